@@ -1,0 +1,230 @@
+/*
+ * The settings of the agent, the exporter and the command. To add one, add a field here and a row in conf/table.c.
+ *
+ * This code runs inside the JVM: it uses libc alone, ignores the locale, and never prints or exits. It may use the
+ * heap, so none of it is for a signal handler.
+ */
+#ifndef RINGPROF_CONF_CONF_H
+#define RINGPROF_CONF_CONF_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Sizes of text include the final NUL. */
+enum {
+    CONF_NAME_MAX = 256,
+    CONF_PATH_MAX = 1024,
+    CONF_URL_MAX = 512,
+    CONF_ATTRIBUTES_MAX = 4096,
+    CONF_HEADERS_MAX = 16384,
+    CONF_TEXT_MAX = 16384,
+    CONF_SETTINGS_MAX = 96,
+};
+
+/* Weakest first. */
+enum conf_source {
+    CONF_SOURCE_DEFAULT,
+    CONF_SOURCE_FILE,
+    CONF_SOURCE_OTEL,
+    CONF_SOURCE_VARIABLE,
+    CONF_SOURCE_OPTION,
+    CONF_SOURCE_OVERRIDE,
+};
+
+enum conf_throttle_kind {
+    CONF_THROTTLE_PERIOD, /* value: nanoseconds between samples */
+    CONF_THROTTLE_RATE,   /* value: samples a second, for the whole process */
+    CONF_THROTTLE_BYTES,  /* value: bytes between samples */
+};
+
+struct conf_throttle {
+    enum conf_throttle_kind kind;
+    uint64_t value; /* never 0 */
+};
+
+enum conf_engine {
+    CONF_ENGINE_AUTO,
+    CONF_ENGINE_TIMER,
+    CONF_ENGINE_PERF,
+    CONF_ENGINE_ITIMER,
+};
+
+enum conf_format {
+    CONF_FORMAT_JFR = 1 << 0, /* always present */
+    CONF_FORMAT_PPROF = 1 << 1,
+};
+
+enum conf_access {
+    CONF_ACCESS_OWNER,
+    CONF_ACCESS_GROUP, /* the group may read the store too */
+};
+
+enum conf_compression {
+    CONF_COMPRESSION_GZIP,
+    CONF_COMPRESSION_ZSTD,
+    CONF_COMPRESSION_NONE,
+};
+
+enum conf_attach {
+    CONF_ATTACH_NONE,
+    CONF_ATTACH_JFR,
+    CONF_ATTACH_PPROF,
+};
+
+struct conf_origin {
+    enum conf_source source;
+    uint32_t detail; /* the line of the file, or which OTEL_* variable */
+};
+
+/* Plain data: copy it by assignment. It takes about 14 KiB, so keep it off small stacks. Unset text is "". */
+struct conf {
+    char config[CONF_PATH_MAX]; /* every path is absolute */
+    bool enabled;
+    char service_name[CONF_NAME_MAX];              /* "": the agent fills in the main class or jar */
+    char resource_attributes[CONF_ATTRIBUTES_MAX]; /* read with conf_next_attribute() */
+    uint64_t window_ns;
+    uint64_t min_uptime_ns;
+    uint64_t exit_timeout_ns;
+    struct {
+        bool enabled;
+        struct conf_throttle throttle;
+        enum conf_engine engine;
+    } cpu;
+    struct {
+        bool enabled;
+        struct conf_throttle throttle;
+    } wall;
+    struct {
+        uint64_t cpu_ppm; /* millionths: 1% is 10000 */
+    } budget;
+    struct {
+        char dir[CONF_PATH_MAX];
+        uint64_t size;
+        uint64_t names; /* both generations together */
+    } ring;
+    struct {
+        char dir[CONF_PATH_MAX]; /* by default "", until conf_resolve_store_dir() */
+        uint32_t formats;        /* bits of enum conf_format */
+        enum conf_access access;
+    } store;
+    struct {
+        uint64_t age_ns;
+        uint64_t size;
+    } retention;
+    struct {
+        char endpoint[CONF_URL_MAX]; /* conf_profiles_url() chooses between these two */
+        char profiles_endpoint[CONF_URL_MAX];
+        char headers_file[CONF_PATH_MAX]; /* read with conf_load_headers() */
+        uint64_t timeout_ns;              /* 0: unlimited */
+        char ca[CONF_PATH_MAX];
+        char client_certificate[CONF_PATH_MAX];
+        char client_key[CONF_PATH_MAX];
+        enum conf_compression compression;
+        enum conf_attach attach;
+        bool thread_names;
+    } otlp;
+
+    struct conf_origin origins[CONF_SETTINGS_MAX]; /* by row of the table; see conf_source_of() */
+    uint64_t file_stamp;                           /* see conf_file_changed() */
+};
+
+/* Faults. The strings last only for the call, and hold no secret and no control character. */
+struct conf_fault {
+    const char *where;   /* a file's path, a variable's name or "agent options" */
+    unsigned line;       /* 0 outside a file */
+    const char *message; /* one whole line: place, cause and cure, with no "ringprof: " and no newline */
+};
+
+/* Wherever a reporter is taken, NULL drops the faults. */
+struct conf_reporter {
+    void (*fault)(void *context, const struct conf_fault *fault);
+    void *context;
+};
+
+/* The agent's reporter: prints five faults at most, and conf_printer_finish() then prints how many more there were. */
+struct conf_printer {
+    void (*print)(const char *line);
+    unsigned count;
+};
+struct conf_reporter conf_printer_start(struct conf_printer *printer, void (*print)(const char *line));
+void conf_printer_finish(const struct conf_printer *printer);
+
+void conf_defaults(struct conf *conf);
+
+/*
+ * conf_load() - fill @conf from the defaults, the file, @environment (as `environ`) and the agent's @options.
+ * Either may be NULL. @conf is always usable: a faulty value leaves that of the next weaker source.
+ * Return: the number of faults.
+ */
+unsigned conf_load(struct conf *conf, const char *options, char *const *environment,
+                   const struct conf_reporter *reporter);
+
+/* Applies "key=value,..." on top of @conf, as CONF_SOURCE_OVERRIDE. Returns the number of faults. */
+unsigned conf_override(struct conf *conf, const char *options, const struct conf_reporter *reporter);
+
+/* Where the value of @key, such as "cpu.engine", came from. */
+enum conf_source conf_source_of(const struct conf *conf, const char *key);
+
+/*
+ * conf_write() - write the settings and their sources, but no secret, as NUL-terminated text.
+ * Return: its length, or -ENOSPC. CONF_TEXT_MAX bytes are always enough.
+ */
+int conf_write(const struct conf *conf, char *text, size_t size);
+
+/*
+ * conf_read() - read what conf_write() of any release wrote. The text is distrusted, and ends at @length or a NUL.
+ * What is unknown or damaged keeps its default.
+ * Return: 0, or -EINVAL if it is not such text; @conf then holds the defaults.
+ */
+int conf_read(struct conf *conf, const char *text, size_t length);
+
+/* Calls @changed (if not NULL) for each setting that differs, and returns how many do. Secrets are not compared. */
+unsigned conf_compare(const struct conf *running, const struct conf *fresh,
+                      void (*changed)(void *context, const char *key, bool needs_restart), void *context);
+
+/* Copies from @running the settings that need a restart, so that @fresh tells what is really in force. */
+void conf_keep_fixed(struct conf *fresh, const struct conf *running);
+
+/* Whether the file was changed, replaced, made or removed since conf_load() or the last call. Costs one stat(). */
+bool conf_file_changed(struct conf *conf);
+
+/*
+ * conf_resolve_store_dir() - unless the user set store.dir, choose it: a real folder that is this user's alone.
+ * Without @create nothing is made, and the choice is the one that @create would make.
+ * Return: 0, or a negative errno after one fault; store.dir is then "".
+ */
+int conf_resolve_store_dir(struct conf *conf, bool create, const struct conf_reporter *reporter);
+
+/* Writes the full URL to which profiles go. False if there is no endpoint. */
+enum {
+    CONF_PROFILES_URL_MAX = CONF_URL_MAX + 32,
+};
+bool conf_profiles_url(const struct conf *conf, char url[CONF_PROFILES_URL_MAX]);
+
+/* The resource attributes of all sources, decoded, each key once. service.name is not among them. */
+struct conf_attribute {
+    size_t cursor; /* start with 0 */
+    char key[CONF_NAME_MAX];
+    char value[CONF_PATH_MAX];
+};
+bool conf_next_attribute(const struct conf *conf, struct conf_attribute *attribute);
+
+/* The OTLP headers: secret, and so no part of struct conf. */
+struct conf_headers {
+    size_t length;
+    char lines[CONF_HEADERS_MAX]; /* "Name: value\0" for each; no line holds a control character */
+};
+
+/*
+ * conf_load_headers() - read otlp.headers from @environment or the file that @conf names, and otlp.headers.file,
+ * which wins where both have a name. Call it again to pick up a rotated token.
+ * Return: the number of faults in otlp.headers.file; those of otlp.headers are conf_load()'s to report.
+ */
+unsigned conf_load_headers(struct conf_headers *headers, const struct conf *conf, char *const *environment,
+                           const struct conf_reporter *reporter);
+
+/* The line after @previous (NULL for the first), or NULL. */
+const char *conf_next_header(const struct conf_headers *headers, const char *previous);
+
+#endif
