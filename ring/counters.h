@@ -1,0 +1,53 @@
+/* The ring file's counters. Each only grows; a window reports the growth between its two seals. */
+#ifndef RING_COUNTERS_H
+#define RING_COUNTERS_H
+
+#define RING_MAX_COUNTERS 128
+
+/* Stored format: add at the end. */
+#define RING_COUNTERS(X)                       \
+    X(SAMPLES_CPU, "samples.cpu")              \
+    X(SAMPLES_WALL, "samples.wall")            \
+    X(SAMPLES_ALLOC, "samples.alloc")          \
+    X(SAMPLES_LOCK, "samples.lock")            \
+    X(EVENTS, "events")                        \
+    X(LOST_RING_FULL, "lost.ring_full")        \
+    X(LOST_RING_BUSY, "lost.ring_busy")        \
+    X(LOST_NO_SCRATCH, "lost.no_scratch")      \
+    X(LOST_NESTED, "lost.nested")              \
+    X(LOST_DAMAGED, "lost.damaged_records")    \
+    X(LOST_WINDOWS, "lost.windows")            \
+    X(LOST_MESSAGES, "lost.messages")          \
+    X(STACKS_TRUNCATED, "stacks.truncated")    \
+    X(STACKS_UNFINISHED, "stacks.unfinished")  \
+    X(STACKS_UNNAMED, "stacks.names_full")     \
+    X(THREADS_UNSAMPLED, "threads.unsampled")  \
+    X(NAMES_RENEWED, "names.renewed")          \
+    X(PROCESS_CPU_NS, "process.cpu_ns")        \
+    X(COST_HANDLER_NS, "cost.handlers_ns")     \
+    X(COST_THREAD_NS, "cost.agent_thread_ns")  \
+    X(COST_EXPORTER_NS, "cost.exporter_ns")    \
+    X(COST_TABLES_NS, "cost.unwind_tables_ns") \
+    X(BUDGET_LIMITED_NS, "budget.limited_ns")  \
+    X(EXPORTER_RESTARTS, "exporter.restarts")
+
+enum ring_counter {
+#define X(id, name) RING_COUNTER_##id,
+    RING_COUNTERS(X)
+#undef X
+    RING_COUNTER_COUNT
+};
+
+_Static_assert(RING_COUNTER_COUNT <= RING_MAX_COUNTERS, "the section is of fixed size");
+
+static inline const char *ring_counter_name(enum ring_counter counter)
+{
+    static const char *const names[] = {
+#define X(id, name) name,
+        RING_COUNTERS(X)
+#undef X
+    };
+    return names[counter];
+}
+
+#endif
