@@ -1,15 +1,19 @@
 VERSION := 0.1.0
 BUILD ?= build
 ARCH ?= $(shell $(CC) -dumpmachine | cut -d- -f1)
+JOBS ?= $(shell nproc)
+VENV := .tools/venv/bin
 JAVA_HOME ?= $(patsubst %/bin/javac,%,$(realpath $(shell command -v javac)))
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror
-COMMON_FLAGS := -std=gnu11 -D_GNU_SOURCE -DRINGPROF_VERSION='"$(VERSION)"' -I. -I$(BUILD)/gen $(WARNINGS) -MMD -MP
+SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DRINGPROF_VERSION='"$(VERSION)"' -I. -I$(BUILD)/gen
+COMMON_FLAGS := $(SOURCE_FLAGS) $(WARNINGS) -MMD -MP
+JNI_FLAGS := -isystem $(JAVA_HOME)/include -isystem $(JAVA_HOME)/include/linux
+TIDY_FLAGS := $(SOURCE_FLAGS) $(JNI_FLAGS)
 
 # Fortified calls are missing from musl, and the agent must load there too.
-AGENT_FLAGS := -fPIC -fvisibility=hidden -fno-omit-frame-pointer -U_FORTIFY_SOURCE -ffunction-sections \
-	-isystem $(JAVA_HOME)/include -isystem $(JAVA_HOME)/include/linux
+AGENT_FLAGS := -fPIC -fvisibility=hidden -fno-omit-frame-pointer -U_FORTIFY_SOURCE -ffunction-sections $(JNI_FLAGS)
 AGENT_LIBS := -lpthread -ldl -lrt
 TOOL_LIBS := -Wl,--as-needed -lprotobuf-c -lzstd -lz -lelf -liberty -lunwind-generic -lunwind -lpthread -ldl -lm
 
@@ -60,6 +64,8 @@ $(BUILD)/gen/%.o: $(BUILD)/gen/%.c | $(PROTO_SOURCES)
 
 clean:
 	rm -rf $(BUILD)
+
+include mk/*.mk
 
 .PHONY: all clean
 .SECONDARY:

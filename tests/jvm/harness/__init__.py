@@ -1,0 +1,26 @@
+"""Runs real JVMs under the agent and reads what they leave behind. See docs/testing.md."""
+
+from .build import native_library
+from .jdks import Jdk, system_jdk
+from .jvm import Jvm
+from .paths import AGENT, BUILD, EXPORTER, RINGPROF, ROOT
+from .processes import Process, wait_until
+from .profiles import Profile, jfr_events
+from .sandbox import Sandbox
+
+__all__ = [
+    "AGENT",
+    "BUILD",
+    "EXPORTER",
+    "RINGPROF",
+    "ROOT",
+    "Jdk",
+    "Jvm",
+    "Process",
+    "Profile",
+    "Sandbox",
+    "jfr_events",
+    "native_library",
+    "system_jdk",
+    "wait_until",
+]
