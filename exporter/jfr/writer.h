@@ -1,0 +1,28 @@
+/* Writes windows as JFR chunks. docs/formats.md describes what they hold. */
+#ifndef RINGPROF_JFR_WRITER_H
+#define RINGPROF_JFR_WRITER_H
+
+#include "exporter/util/buffer.h"
+#include "exporter/window/window.h"
+
+/*
+ * Each function appends to `out`. The window must have been through window_round().
+ * Return: 0, -ENOMEM, -EINVAL if it is not rounded, or -EFBIG if the reader would refuse its size.
+ */
+
+/* A whole .jfr file. Such files can be joined end to end. */
+int jfr_write(const struct window *window, struct buffer *out);
+
+/* The same as a .jfr.zst file. */
+int jfr_write_compressed(const struct window *window, struct buffer *out);
+
+/* A file of several windows. Start from all zeros. */
+struct jfr_file {
+    const struct event_catalog *catalog; /* NULL for the one in ring/event_types.c */
+    uint32_t last_key;                   /* constants are numbered through the file, as Pyroscope needs */
+    bool started;
+};
+
+int jfr_write_chunk(struct jfr_file *file, const struct window *window, struct buffer *out);
+
+#endif

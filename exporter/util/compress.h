@@ -1,0 +1,22 @@
+/* Whole-buffer compression. Each function appends to `out` and returns 0 or a negative errno. */
+#ifndef RINGPROF_UTIL_COMPRESS_H
+#define RINGPROF_UTIL_COMPRESS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "exporter/util/buffer.h"
+
+/* One gzip member. Members that follow each other decompress as one. */
+int compress_gzip(const void *data, size_t size, struct buffer *out);
+
+/* One zstd frame, with a checksum. */
+int compress_zstd(const void *data, size_t size, struct buffer *out);
+
+bool is_zstd(const void *data, size_t size);
+
+/* Takes any number of members or frames. -EBADMSG for damage, -EFBIG for more than `limit` bytes of output. */
+int decompress_gzip(const void *data, size_t size, size_t limit, struct buffer *out);
+int decompress_zstd(const void *data, size_t size, size_t limit, struct buffer *out);
+
+#endif

@@ -1,0 +1,11 @@
+/* Hashes that are the same on every machine and in every release, so they may be stored. Not for secrets. */
+#ifndef RINGPROF_UTIL_HASH_H
+#define RINGPROF_UTIL_HASH_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+uint64_t hash64(const void *data, size_t size, uint64_t seed);
+void hash128(const void *data, size_t size, uint8_t digest[16]);
+
+#endif

@@ -1,0 +1,93 @@
+/*
+ * The JVM events that travel through the rings and are stored in windows. To add one, give it an id below and a
+ * row in event_types.c: the writers and the reader follow the table.
+ *
+ * Ids are stored in ring files and JFR files, so one is never reused. Leave a released type's fields alone, too:
+ * Mission Control takes two layouts in one file for two types.
+ */
+#ifndef RINGPROF_RING_EVENT_TYPES_H
+#define RINGPROF_RING_EVENT_TYPES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum event_type_id {
+    EVENT_DATA_LOSS = 1,
+};
+
+enum {
+    EVENT_MAX_ID = 999,    /* of event types, and of value types, which are numbered apart */
+    EVENT_MAX_VALUES = 32, /* in one event, with structs flattened */
+};
+
+enum event_field_kind {
+    FIELD_LONG,
+    FIELD_INT,
+    FIELD_BOOLEAN,
+    FIELD_FLOAT,
+    FIELD_DOUBLE,
+    FIELD_STRING,
+    FIELD_TIMESPAN,   /* nanoseconds */
+    FIELD_TIMESTAMP,  /* nanoseconds since the epoch */
+    FIELD_BYTES,      /* an amount of memory */
+    FIELD_ADDRESS,    /* a place in memory */
+    FIELD_PERCENTAGE, /* a float; 1 is 100% */
+    FIELD_THREAD,
+    FIELD_CLASS,
+    FIELD_METHOD,
+    FIELD_STACK,
+    FIELD_POOLED, /* a string in a type of its own, such as jdk.types.GCName */
+    FIELD_STRUCT, /* several values, such as jdk.types.VirtualSpace */
+};
+
+struct event_field {
+    const char *name;
+    const char *label;
+    enum event_field_kind kind;
+    const struct event_value_type *type; /* for FIELD_POOLED and FIELD_STRUCT */
+};
+
+/* A pooled type has one FIELD_STRING. A struct has fields of any kind but FIELD_STRUCT. */
+struct event_value_type {
+    uint16_t id;
+    const char *name;
+    const char *label;
+    const struct event_field *fields;
+    size_t field_count;
+};
+
+enum event_type_flag {
+    EVENT_HAS_DURATION = 1,
+    EVENT_HAS_THREAD = 2,
+    EVENT_HAS_STACK = 4,
+};
+
+struct event_type {
+    uint16_t id;
+    const char *name;
+    const char *label;
+    const char *category; /* outermost first, joined by '/' */
+    unsigned flags;
+    const struct event_field *fields;
+    size_t field_count;
+};
+
+/* Fills `fields` and `field_count` from a list of struct event_field initialisers. */
+#define EVENT_FIELDS(...)                                \
+    .fields = (const struct event_field[]){__VA_ARGS__}, \
+    .field_count = sizeof((const struct event_field[]){__VA_ARGS__}) / sizeof(struct event_field)
+
+struct event_catalog {
+    const struct event_type *types;
+    size_t count;
+};
+
+extern const struct event_catalog event_catalog;
+
+/* Returns NULL for an id that this release does not know. */
+const struct event_type *event_type_find(unsigned id);
+
+/* An event has one value for each field, and for each field of a struct. Lists those fields and returns their count. */
+size_t event_type_flatten(const struct event_type *type, const struct event_field *fields[EVENT_MAX_VALUES]);
+
+#endif
