@@ -1,0 +1,30 @@
+/* The low-priority thread that keeps an unwind table ready for each library that the agent has met. */
+#ifndef EXPORTER_NATIVE_TABLES_H
+#define EXPORTER_NATIVE_TABLES_H
+
+#include "ring/file.h"
+
+struct native_tables;
+
+/*
+ * native_tables_start() - start the thread, for a JVM that is alive. `file` must outlast it.
+ * It writes nothing until the JVM is `min_uptime_ns` old, or one second if that is less. It makes `store_dir` if need
+ * be, and posts no message. Its CPU time goes to RING_COUNTER_COST_TABLES_NS, and is part of the process's CPU clock.
+ * Return: 0 or a negative errno.
+ */
+int native_tables_start(const struct ring_file *file, const char *store_dir, uint64_t min_uptime_ns,
+                        struct native_tables **out);
+
+/* Call on each turn of the main loop: it costs one load unless `tables_wanted` has grown. Takes NULL. */
+void native_tables_poke(struct native_tables *tables);
+
+/*
+ * native_tables_stop() - abandon the table in hand, and end the thread. Takes NULL.
+ * On a busy machine that thread may be slow to run, so call this after setting `exporter_done`.
+ */
+void native_tables_stop(struct native_tables *tables);
+
+/* Removes the tables that were kept beside the ring file for want of a store. For whoever removes the ring file. */
+void native_tables_remove_fallback(const struct ring_file *file);
+
+#endif
