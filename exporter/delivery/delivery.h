@@ -1,0 +1,98 @@
+/*
+ * Sends windows over OTLP/HTTP, at least once, with the store as the backlog. See docs/otlp.md.
+ *
+ * A window's path is always that of its .jfr.zst. Without an endpoint every call succeeds and does nothing: there is
+ * no thread and no libcurl. Call everything from one thread. Only delivery_flush(), delivery_stop(), delivery_ship()
+ * and delivery_probe() wait for the network. Deadlines are CLOCK_MONOTONIC nanoseconds. Headers come from `environ`.
+ */
+#ifndef RINGPROF_DELIVERY_DELIVERY_H
+#define RINGPROF_DELIVERY_DELIVERY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "conf/conf.h"
+
+/* NAME.jfr.zst has the marker NAME.unsent. */
+#define DELIVERY_MARKER_SUFFIX ".unsent"
+
+enum {
+    DELIVERY_MESSAGE_MAX = 480,
+    DELIVERY_MEMORY_MAX = 16 << 20, /* bytes of windows that wait in memory */
+};
+
+/* Totals are since delivery_new(). */
+struct delivery_status {
+    uint64_t windows_sent;
+    uint64_t windows_refused; /* by the backend, for good, in whole or in part */
+    uint64_t windows_dropped; /* unreadable, or pushed out of memory */
+    uint64_t failed_attempts;
+    uint64_t bytes_sent;
+    uint64_t backlog; /* windows that wait, those in memory included */
+    uint64_t backlog_in_memory;
+    uint64_t last_success_epoch_ns; /* 0: never */
+    uint64_t last_error_epoch_ns;
+    bool failing;                          /* the last attempt did not succeed */
+    char last_error[DELIVERY_MESSAGE_MAX]; /* printable and free of secrets; it stays after a recovery */
+};
+
+struct delivery;
+
+/*
+ * @say gets one printable line, without "ringprof: " or a newline, for each change of state. It is called from the
+ * sending thread too, never after delivery_stop(), and must not call this interface. conf->store.dir may be "".
+ * Return: NULL when out of memory.
+ */
+struct delivery *delivery_new(const struct conf *conf, void (*say)(void *context, const char *line), void *context);
+
+/* From now on a thread sends whenever there is an endpoint: fresh windows first, then what it finds in the store. */
+void delivery_start(struct delivery *delivery);
+
+/* Takes over changed settings. What was meant for an earlier endpoint is not sent to the new one. */
+void delivery_configure(struct delivery *delivery, const struct conf *conf);
+
+/*
+ * delivery_mark() - note that a window is to be sent. Call it before the commit, once its folder exists.
+ * @origin: NULL for our own JVM. For a recovered one, its recorded settings: they say where its windows are to go.
+ * Return: 0, or a negative errno; then hand the window to delivery_keep().
+ */
+int delivery_mark(struct delivery *delivery, const char *path, const struct conf *origin);
+
+/* The marked window now has its name. */
+void delivery_committed(struct delivery *delivery, const char *path);
+
+/*
+ * delivery_keep() - send a window that could not be stored or marked, from a copy of its .jfr.zst in memory.
+ * Beyond DELIVERY_MEMORY_MAX the oldest give way. @name is for messages; @origin is as for delivery_mark().
+ * Return: 0; -ENOTCONN if it is not meant for our endpoint, or there is none; -EFBIG; -ENOMEM.
+ */
+int delivery_keep(struct delivery *delivery, const char *name, const void *data, size_t size,
+                  const struct conf *origin);
+
+/* Waits until all is sent, or what is left must wait for a retry, or the deadline. Return: whether all is sent. */
+bool delivery_flush(struct delivery *delivery, uint64_t deadline);
+
+/*
+ * Lets a request that is under way run until the deadline, abandons it then, and frees @delivery, which may be NULL.
+ * What is unsent stays in the store.
+ */
+void delivery_stop(struct delivery *delivery, uint64_t deadline);
+
+/*
+ * delivery_ship() - in place of delivery_start(): search the store, and send its backlog from this thread.
+ * It gives up within seconds on a backend that fails. A later call goes on with the same back-off.
+ * Return: whether nothing is left waiting; delivery_get_status() has the rest.
+ */
+bool delivery_ship(struct delivery *delivery);
+
+void delivery_get_status(struct delivery *delivery, struct delivery_status *status);
+
+/* For retention, and after a failed commit: whether a window waits for any endpoint, and the end of that wait. */
+bool delivery_is_unsent(const char *path);
+void delivery_unmark(const char *path);
+
+/* Sends a profile of one sample, as the service "ringprof-check". @message tells how that went, either way. */
+bool delivery_probe(const struct conf *conf, char message[DELIVERY_MESSAGE_MAX]);
+
+#endif
