@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import Jvm, Sandbox, jdks, system_jdk
+from harness import Collector, Jvm, Sandbox, jdks, system_jdk, tools
 
 # A test that uses one of these fixtures needs no `tool` marker.
 TOOL_FIXTURES = {"pprof", "collector", "jmc", "converter", "async_profiler", "javac_sources"}
@@ -53,11 +53,11 @@ def pytest_collection_modifyitems(config, items):
     config.hook.pytest_deselected(items=[item for item in items if not wanted(item)])
     items[:] = filter(wanted, items)
     for item in items:
-        jdk, tools = jdk_of(item), tools_needed(item)
+        jdk, needed = jdk_of(item), tools_needed(item)
         if jdk and jdk.version < oldest_jdk(item):
             item.add_marker(pytest.mark.skip(f"needs JDK {oldest_jdk(item)} or later: make test-all runs it"))
-        elif tools and not config.option.tools:
-            item.add_marker(pytest.mark.skip(f"needs {', '.join(tools)}: make test-all runs it"))
+        elif needed and not config.option.tools:
+            item.add_marker(pytest.mark.skip(f"needs {', '.join(needed)}: make test-all runs it"))
 
 
 @pytest.fixture(scope="module")
@@ -82,3 +82,34 @@ def shared_jvm(tmp_path_factory, jdk):
     """For a module-scoped fixture that runs a program once, for several tests to read. Has a sandbox of its own."""
     with Sandbox(tmp_path_factory.mktemp("shared")) as sandbox:
         yield Jvm(sandbox, jdk)
+
+
+@pytest.fixture
+def collector(sandbox):
+    """A running Collector. Send to `collector.endpoint`."""
+    return Collector(sandbox)
+
+
+@pytest.fixture(scope="session")
+def pprof():
+    return tools.Pprof()
+
+
+@pytest.fixture(scope="session")
+def jmc():
+    return tools.Jmc()
+
+
+@pytest.fixture(scope="session")
+def converter():
+    return tools.Converter()
+
+
+@pytest.fixture(scope="session")
+def async_profiler():
+    return tools.async_profiler()
+
+
+@pytest.fixture(scope="session")
+def javac_sources():
+    return tools.javac_sources()

@@ -1,6 +1,7 @@
 """Runs real JVMs under the agent and reads what they leave behind. See docs/testing.md."""
 
 from .build import native_library
+from .collector import Collector
 from .jdks import Jdk, system_jdk
 from .jvm import Jvm
 from .paths import AGENT, BUILD, EXPORTER, RINGPROF, ROOT
@@ -14,6 +15,7 @@ __all__ = [
     "EXPORTER",
     "RINGPROF",
     "ROOT",
+    "Collector",
     "Jdk",
     "Jvm",
     "Process",

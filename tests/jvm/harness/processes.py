@@ -52,7 +52,7 @@ class Process:
         self.stdout_path = log.with_suffix(".out")
         self.stderr_path = log.with_suffix(".err")
         with self.stdout_path.open("wb") as stdout, self.stderr_path.open("wb") as stderr:
-            popen = {"stdin": subprocess.PIPE, "stdout": stdout, "stderr": stderr, "start_new_session": True} | popen
+            popen = {"stdin": subprocess.PIPE, "stdout": stdout, "stderr": stderr, "start_new_session": True, **popen}
             self.popen: subprocess.Popen[bytes] = subprocess.Popen(self.argv, env=env, cwd=cwd, **popen)
         self.pid: int = self.popen.pid
 

@@ -47,10 +47,13 @@ class Sandbox:
         self._earlier = [process.pid for process in descendants()]
         self._numbers = itertools.count(1)
 
+    def new_path(self, stem: str, suffix: str = "") -> Path:
+        return self.dir / f"{stem}{next(self._numbers)}{suffix}"
+
     def start(self, argv: Iterable[object], env: Environment | None = None, **popen: Any) -> Process:
         """Starts any program. `popen` goes to subprocess.Popen."""
         variables = {name: str(value) for name, value in {**self.env, **(env or {})}.items() if value is not None}
-        process = Process(argv, variables, self.dir, self.dir / f"process{next(self._numbers)}", **popen)
+        process = Process(argv, variables, self.dir, self.new_path("process"), **popen)
         self._started.append(process)
         return process
 
@@ -77,7 +80,7 @@ class Sandbox:
     def dump(self, format: str, *args: object, type: str | None = "cpu") -> Path:
         """Runs `ringprof dump`, and returns the file."""
         self.settle()
-        path = self.dir / f"dump{next(self._numbers)}.{format}"
+        path = self.new_path("dump", f".{format}")
         self.ringprof("dump", *(["--type", type] if type else []), "--format", format, "-o", path, *args)
         return path
 
@@ -88,7 +91,7 @@ class Sandbox:
         """The stored windows as `zstd -dc` joins them, untouched by the command."""
         windows = self.windows()
         assert windows, "the store has no window"
-        path = self.dir / f"windows{next(self._numbers)}.jfr"
+        path = self.new_path("windows", ".jfr")
         self.start(["zstd", "-d", "-c", *windows]).wait().stdout_path.rename(path)
         return path
 

@@ -1,0 +1,68 @@
+"""A real OpenTelemetry Collector on loopback, which writes what it receives to files."""
+
+import json
+import re
+import signal
+from collections.abc import Mapping
+from typing import Any
+
+from .processes import wait_until
+from .sandbox import Sandbox
+from .tools import installed
+
+SIGNALS = ("profiles", "logs", "metrics")
+
+
+class Collector:
+    """`http` adds to the receiver's settings, such as `tls`. It can be stopped, and started again on the same port."""
+
+    def __init__(self, sandbox: Sandbox, http: Mapping[str, Any] | None = None) -> None:
+        self._sandbox = sandbox
+        self._http = http or {}
+        self._folder = sandbox.new_path("collector")
+        self._folder.mkdir()
+        self.port = 0
+        self.start()
+
+    @property
+    def endpoint(self) -> str:
+        return f"{'https' if 'tls' in self._http else 'http'}://127.0.0.1:{self.port}"
+
+    def start(self) -> None:
+        config = self._folder / "config.json"
+        config.write_text(json.dumps(self._config()))
+        self.process = self._sandbox.start(
+            [installed("bin/collector", "go"), "--feature-gates=service.profilesSupport", f"--config=file:{config}"]
+        )
+        self.process.wait_for("Everything is ready")
+        listening = re.search(r"Starting HTTP server.*127\.0\.0\.1:(\d+)", self.process.stderr)
+        assert listening, self.process
+        self.port = int(listening[1])
+
+    def stop(self) -> None:
+        """Once this returns, `requests` has all that was accepted."""
+        self.process.signal(signal.SIGTERM)
+        self.process.wait()
+
+    def requests(self, kind: str = "profiles") -> list[dict[str, Any]]:
+        """What has been written out so far, in OTLP's JSON form."""
+        whole_lines = (self._folder / f"{kind}.json").read_text().split("\n")[:-1]
+        return [json.loads(line) for line in whole_lines]
+
+    def wait_for(self, count: int = 1, kind: str = "profiles") -> list[dict[str, Any]]:
+        wait_until(lambda: len(self.requests(kind)) >= count, f"{count} requests of {kind} at the Collector")
+        return self.requests(kind)
+
+    def _config(self) -> dict[str, Any]:
+        files = {
+            f"file/{kind}": {"path": str(self._folder / f"{kind}.json"), "append": True, "flush_interval": "50ms"}
+            for kind in SIGNALS
+        }
+        return {
+            "receivers": {"otlp": {"protocols": {"http": {"endpoint": f"127.0.0.1:{self.port}", **self._http}}}},
+            "exporters": files,
+            "service": {
+                "telemetry": {"metrics": {"level": "none"}},
+                "pipelines": {kind: {"receivers": ["otlp"], "exporters": [f"file/{kind}"]} for kind in SIGNALS},
+            },
+        }

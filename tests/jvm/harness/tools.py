@@ -1,0 +1,67 @@
+"""Other people's readers and profilers, which tests/tools/install puts in .tools/."""
+
+import re
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from .build import compile_java
+from .jdks import pinned_jdk
+from .paths import CACHE, ROOT, TOOLS
+from .processes import output_of
+from .profiles import Profile, Stack
+
+
+def installed(path: str, tool: str) -> Path:
+    if not (TOOLS / path).exists():
+        raise FileNotFoundError(f".tools/{path} is missing: run tests/tools/install {tool}")
+    return TOOLS / path
+
+
+def async_profiler(release: str = "newest") -> Path:
+    """The agent library of the newest release, or of `4.5`."""
+    return installed(f"maven/async-profiler-{release}/libasyncProfiler.so", "maven")
+
+
+def javac_sources() -> Path:
+    """A file of javac arguments that lists a large source tree, valid on every JDK."""
+    sources = sorted(installed("maven/sources", "maven").rglob("*.java"))
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile("w", dir=CACHE, delete=False) as listing:
+        listing.writelines(f'"{source}"\n' for source in sources)
+    return Path(listing.name).replace(CACHE / "javac-sources")
+
+
+class Pprof:
+    def run(self, *args: object) -> str:
+        return output_of(installed("bin/pprof", "go"), "-symbolize=none", *args)
+
+    def profile(self, *files: Path, sample_type: str = "cpu", unit: str = "ns") -> Profile:
+        """The files merged, by `pprof -traces`. `unit` is ns, B or count."""
+        stacks: Counter[Stack] = Counter()
+        printed = self.run("-traces", f"-sample_index={sample_type}", f"-unit={unit}", *files)
+        for trace in re.split(r"^-+\+-+\n", printed, flags=re.MULTILINE)[1:]:
+            # Labels come first; the value stands before the leaf, and the callers follow.
+            if sample := re.search(r"^ *(\d+)[a-zA-Z]*   (.*)", trace, flags=re.MULTILINE | re.DOTALL):
+                frames = [line.strip().removesuffix(" (inline)") for line in sample[2].splitlines()]
+                stacks[tuple(reversed(frames))] += int(sample[1])
+        return Profile(stacks)
+
+
+class Jmc:
+    def profile(self, recording: Path) -> Profile:
+        """Counts events as Mission Control's parser sees them. Each stack's root is the name of the event's type."""
+        jdk = pinned_jdk(21)
+        jars = [installed(f"maven/jmc-{name}.jar", "maven") for name in ("common", "flightrecorder", "lz4")]
+        classes = compile_java("jmc", [ROOT / "tests/tools/java/JmcRead.java"], jdk, 17, jars)
+        return Profile.parse(output_of(jdk.java, "-cp", ":".join(map(str, [classes, *jars])), "JmcRead", recording))
+
+
+class Converter:
+    def profile(self, recording: Path, *options: str) -> Profile:
+        """By async-profiler's converter, given options such as --cpu or --wall. Frames lose their type suffix."""
+        jar = installed("maven/jfr-converter.jar", "maven")
+        with tempfile.TemporaryDirectory() as folder:
+            output = Path(folder, "profile.collapsed")
+            output_of(pinned_jdk(21).java, "-jar", jar, "--dot", "-o", "collapsed", *options, recording, output)
+            return Profile.parse(re.sub(r"_\[.\](?=[; ])", "", output.read_text()))
