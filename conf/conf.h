@@ -160,11 +160,18 @@ void conf_defaults(struct conf *conf);
 unsigned conf_load(struct conf *conf, const char *options, char *const *environment,
                    const struct conf_reporter *reporter);
 
+/* The same with the file at @path, whatever `config` says. */
+unsigned conf_load_file(struct conf *conf, const char *path, const char *options, char *const *environment,
+                        const struct conf_reporter *reporter);
+
 /* Applies "key=value,..." on top of @conf, as CONF_SOURCE_OVERRIDE. Returns the number of faults. */
 unsigned conf_override(struct conf *conf, const char *options, const struct conf_reporter *reporter);
 
 /* Where the value of @key, such as "cpu.engine", came from. */
 enum conf_source conf_source_of(const struct conf *conf, const char *key);
+
+/* "default", "file", "otel", "variable", "option" or "override". */
+const char *conf_source_name(enum conf_source source);
 
 /*
  * conf_write() - write the settings and their sources, but no secret, as NUL-terminated text.

@@ -1,0 +1,144 @@
+/* Reads a text file as any editor may have saved it. iconv is no option: it loads modules into the JVM. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "conf/loader.h"
+
+enum {
+    FILE_MAX = 256 * 1024,
+};
+
+struct content {
+    char *bytes;
+    size_t length;
+};
+
+static int read_content(int fd, struct content *content)
+{
+    content->bytes = malloc(FILE_MAX + 1);
+    if (!content->bytes)
+        return -ENOMEM;
+    while (content->length <= FILE_MAX) {
+        ssize_t count = read(fd, content->bytes + content->length, FILE_MAX + 1 - content->length);
+
+        if (count == 0)
+            return 0;
+        if (count > 0)
+            content->length += (size_t)count;
+        else if (errno != EINTR)
+            return -errno;
+    }
+    return -EFBIG;
+}
+
+/* Only a regular file: a pipe would stall the JVM, or give up text that was meant for another reader. */
+static int load_content(const char *path, struct content *content)
+{
+    struct stat status;
+
+    if (stat(path, &status) != 0)
+        return -errno;
+    if (!S_ISREG(status.st_mode))
+        return -ESPIPE;
+
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0)
+        return -errno;
+    int error = read_content(fd, content);
+    close(fd);
+    return error;
+}
+
+static void add_utf8(struct phrase *out, uint32_t code)
+{
+    static const uint8_t first[] = {0, 0xc0, 0xe0, 0xf0};
+    unsigned more = 0U + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+
+    phrase_add_char(out, (char)(first[more] | code >> (6 * more)));
+    while (more-- > 0)
+        phrase_add_char(out, (char)(0x80 | (code >> (6 * more) & 0x3f)));
+}
+
+static uint32_t unit_at(const uint8_t *bytes, bool big_endian)
+{
+    return (uint32_t)(big_endian ? bytes[0] << 8 | bytes[1] : bytes[1] << 8 | bytes[0]);
+}
+
+/* UTF-16 shows by its byte-order mark, or by the NUL in its first character. */
+static int convert_utf16(struct content *content)
+{
+    const uint8_t *bytes = (const uint8_t *)content->bytes;
+
+    if (content->length < 2)
+        return 0;
+    bool big_endian = bytes[0] == 0 || unit_at(bytes, true) == 0xfeff;
+    if (!big_endian && bytes[1] != 0 && unit_at(bytes, false) != 0xfeff)
+        return 0;
+
+    char *converted = malloc(2 * content->length);
+    if (!converted)
+        return -ENOMEM;
+    struct phrase out = phrase_in(converted, 2 * content->length);
+    for (size_t i = 0; i + 2 <= content->length; i += 2) {
+        uint32_t code = unit_at(bytes + i, big_endian);
+        uint32_t next = i + 4 <= content->length ? unit_at(bytes + i + 2, big_endian) : 0;
+
+        if ((code & 0xfc00) == 0xd800 && (next & 0xfc00) == 0xdc00) {
+            code = 0x10000 + ((code & 0x3ff) << 10 | (next & 0x3ff));
+            i += 2;
+        }
+        add_utf8(&out, code);
+    }
+    free(content->bytes);
+    *content = (struct content){converted, out.length};
+    return 0;
+}
+
+static void report_unreadable(struct conf_loader *loader, int error)
+{
+    if (error == -EFBIG)
+        conf_fault(loader, "the file is ignored: it is over the limit of %dKiB; shorten it", FILE_MAX / 1024);
+    else if (error == -ESPIPE)
+        conf_fault(loader, "this is not a regular file, and is ignored; name the file itself");
+    else if (error == -EILSEQ)
+        conf_fault(loader, "the file is ignored: it is not text; save it as UTF-8");
+    else
+        conf_fault(loader, "cannot read the file: %s; check its path and permissions", strerror(-error));
+}
+
+void conf_visit_lines(struct conf_loader *loader, const char *path, bool may_be_missing,
+                      void (*visit)(struct conf_loader *loader, struct span line, void *context), void *context)
+{
+    struct content content = {0};
+
+    if (strcmp(path, "/dev/null") == 0)
+        return;
+    loader->where = path;
+    loader->line = 0;
+
+    int error = load_content(path, &content);
+    if (!error)
+        error = convert_utf16(&content);
+    if (!error && content.length > 0 && memchr(content.bytes, '\0', content.length))
+        error = -EILSEQ;
+    if (error && !(may_be_missing && (error == -ENOENT || error == -ENOTDIR)))
+        report_unreadable(loader, error);
+
+    for (struct span rest = {content.bytes, error ? 0 : content.length}; rest.length > 0;) {
+        struct span line = {rest.at, span_find(rest, "\r\n")};
+
+        rest = span_after(rest, line.length);
+        if (!span_take_prefix(&rest, "\r\n"))
+            rest = span_after(rest, 1);
+        line = span_trim(line);
+        loader->line++;
+        if (line.length > 0 && line.at[0] != '#' && line.at[0] != ';')
+            visit(loader, line, context);
+    }
+    loader->line = 0;
+    free(content.bytes);
+}

@@ -1,0 +1,198 @@
+/* Reads the sources from the weakest to the strongest, so that a faulty value leaves the last valid one. */
+#include <string.h>
+#include <sys/stat.h>
+
+#include "conf/loader.h"
+
+enum {
+    VALUE_SHOWN = 40,
+};
+
+void conf_defaults(struct conf *conf)
+{
+    char buffer[1];
+    struct phrase why = phrase_in(buffer, sizeof(buffer));
+
+    memset(conf, 0, sizeof(*conf));
+    for (const struct conf_setting *setting = conf_settings; setting < conf_settings + conf_setting_count; setting++)
+        if (setting->initial)
+            conf_parse_value(setting, span_of(setting->initial), &conf_plain_syntax, conf_field(conf, setting), &why);
+}
+
+static bool is_option(const struct conf_loader *loader)
+{
+    return loader->origin.source >= CONF_SOURCE_OPTION;
+}
+
+/* A mistyped separator can put another setting's secret into any value. */
+static bool may_show(const struct conf_setting *setting, struct span value)
+{
+    return setting->kind < CONF_TEXT && value.length > 0 && value.length <= VALUE_SHOWN &&
+           span_find(value, "=:@") == value.length && span_is_utf8(value);
+}
+
+/* Within one source, service.name itself beats the attribute of that name. */
+static void adopt_service_name(struct conf_loader *loader)
+{
+    struct conf *conf = loader->conf;
+    struct conf_origin *origin = &conf->origins[conf_row(conf_find(span_of("service.name")))];
+    char name[CONF_NAME_MAX];
+
+    if (conf_take_service_name(conf->resource_attributes, name) && origin->source < loader->origin.source) {
+        memcpy(conf->service_name, name, strlen(name) + 1);
+        *origin = loader->origin;
+    }
+}
+
+static bool parse(const struct conf_loader *loader, const struct conf_setting *setting, struct span value,
+                  struct phrase *why)
+{
+    struct conf_syntax syntax = {
+        .pair_separators = is_option(loader) ? "+," : ",",
+        .file = loader->origin.source == CONF_SOURCE_FILE ? loader->where : NULL,
+    };
+
+    if (setting->kind == CONF_SECRET && is_option(loader))
+        return phrase_refuse(why, "options are printed by the JVM and seen by other users; put headers in "
+                                  "RINGPROF_OTLP_HEADERS, or in a file named by otlp.headers.file");
+    if (syntax.file && setting->offset == offsetof(struct conf, config) && setting->kind == CONF_PATH)
+        return phrase_refuse(why, "a file cannot name another; use RINGPROF_CONFIG or the agent option");
+    return conf_parse_value(setting, value, &syntax, conf_field(loader->conf, setting), why);
+}
+
+void conf_assign(struct conf_loader *loader, const struct conf_setting *setting, struct span value)
+{
+    char buffer[CONF_WHY_MAX];
+    struct phrase why = phrase_in(buffer, sizeof(buffer));
+
+    if (loader->only && loader->only != setting)
+        return;
+    if (loader->headers) {
+        if (conf_parse_headers(value, NULL, &why)) {
+            loader->headers->length = 0;
+            conf_parse_headers(value, loader->headers, &why);
+        }
+    } else if (parse(loader, setting, value, &why)) {
+        loader->conf->origins[conf_row(setting)] = loader->origin;
+        if (setting->kind == CONF_ATTRIBUTES)
+            adopt_service_name(loader);
+    } else if (may_show(setting, value)) {
+        conf_fault(loader, "%s = %.*s is ignored: %s", setting->key, (int)value.length, value.at, buffer);
+    } else {
+        conf_fault(loader, "%s is ignored: %s", setting->key, buffer);
+    }
+}
+
+/* A value in quotes may hold commas. */
+static struct span take_option_value(struct span *rest)
+{
+    struct span after = span_trim(*rest);
+    struct span quoted;
+
+    if (span_take_quoted(&after, &quoted) && span_trim(span_take(&after, ",")).length == 0) {
+        *rest = after;
+        return quoted;
+    }
+    return span_trim(span_take(rest, ","));
+}
+
+static void read_options(struct conf_loader *loader, const char *options, enum conf_source source)
+{
+    loader->origin = (struct conf_origin){.source = source};
+    loader->where = source == CONF_SOURCE_OPTION ? "agent options" : "arguments";
+    for (struct span rest = span_of(options ? options : ""); rest.length > 0;) {
+        size_t end = span_find(rest, "=,");
+        bool has_value = end < rest.length && rest.at[end] == '=';
+        struct span key = span_trim(span_take(&rest, "=,"));
+        struct span value = has_value ? take_option_value(&rest) : span_of("");
+        const struct conf_setting *setting = conf_find(key);
+
+        if (setting && has_value) {
+            loader->after_secret = setting->kind == CONF_SECRET;
+            conf_assign(loader, setting, value);
+        } else if (has_value) {
+            conf_fault_unknown(loader, key);
+        } else if (key.length > 0) {
+            bool shown = !loader->after_secret && key.length <= VALUE_SHOWN && span_find(key, " :@") == key.length;
+
+            key = shown ? key : span_of("an item");
+            conf_fault(loader, "%.*s is ignored: it has no =; write key=value%s%s%s, and join a list's items by +",
+                       (int)key.length, key.at, shown ? ", as " : "", shown ? conf_nearest(key)->key : "",
+                       shown ? "=..." : "");
+        }
+    }
+}
+
+/* stat() follows links, so a swapped one shows as another inode. */
+static uint64_t stamp_of(const char *path)
+{
+    struct stat status;
+    uint64_t stamp = 0;
+
+    if (stat(path, &status) != 0)
+        return 0;
+
+    const uint64_t facts[] = {
+        status.st_dev,
+        status.st_ino,
+        (uint64_t)status.st_size,
+        (uint64_t)status.st_mtim.tv_sec,
+        (uint64_t)status.st_mtim.tv_nsec,
+        (uint64_t)status.st_ctim.tv_sec,
+        (uint64_t)status.st_ctim.tv_nsec,
+    };
+    for (size_t i = 0; i < sizeof(facts) / sizeof(facts[0]); i++)
+        stamp = (stamp ^ facts[i]) * 0x9e3779b97f4a7c15;
+    return stamp;
+}
+
+bool conf_file_changed(struct conf *conf)
+{
+    uint64_t before = conf->file_stamp;
+
+    conf->file_stamp = stamp_of(conf->config);
+    return conf->file_stamp != before;
+}
+
+static void read_file_argument(struct conf_loader *loader, const char *path)
+{
+    loader->origin = (struct conf_origin){.source = CONF_SOURCE_OVERRIDE};
+    loader->where = "arguments";
+    if (path)
+        conf_assign(loader, conf_find(span_of("config")), span_of(path));
+}
+
+unsigned conf_load_file(struct conf *conf, const char *path, const char *options, char *const *environment,
+                        const struct conf_reporter *reporter)
+{
+    struct conf_loader finder = {.conf = conf, .only = conf_find(span_of("config"))};
+    struct conf_loader loader = {.conf = conf, .reporter = reporter};
+
+    conf_defaults(conf);
+    conf_read_environment(&finder, environment);
+    read_options(&finder, options, CONF_SOURCE_OPTION);
+    read_file_argument(&finder, path);
+
+    /* Stamped first, so that a change during the read is seen later. */
+    conf->file_stamp = stamp_of(conf->config);
+    conf_read_file(&loader, conf->config, conf_source_of(conf, "config") == CONF_SOURCE_DEFAULT);
+    conf_read_environment(&loader, environment);
+    read_options(&loader, options, CONF_SOURCE_OPTION);
+    read_file_argument(&loader, path);
+    conf_check_protocol(&loader, environment);
+    return loader.faults;
+}
+
+unsigned conf_load(struct conf *conf, const char *options, char *const *environment,
+                   const struct conf_reporter *reporter)
+{
+    return conf_load_file(conf, NULL, options, environment, reporter);
+}
+
+unsigned conf_override(struct conf *conf, const char *options, const struct conf_reporter *reporter)
+{
+    struct conf_loader loader = {.conf = conf, .reporter = reporter};
+
+    read_options(&loader, options, CONF_SOURCE_OVERRIDE);
+    return loader.faults;
+}

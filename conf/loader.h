@@ -1,0 +1,42 @@
+/* What the readers of the sources share. */
+#ifndef RINGPROF_CONF_LOADER_H
+#define RINGPROF_CONF_LOADER_H
+
+#include "conf/value.h"
+
+struct conf_loader {
+    struct conf *conf;
+    const struct conf_reporter *reporter;
+    unsigned faults;
+
+    /* For a pass that looks for one setting alone. */
+    const struct conf_setting *only;
+    struct conf_headers *headers; /* if set, @only is the secret one, and @conf may be NULL */
+
+    /* The place being read. */
+    struct conf_origin origin;
+    const char *where;
+    unsigned line;
+    bool after_secret; /* unknown text here may be the rest of a secret */
+};
+
+/* Reports a fault at the place being read. */
+__attribute__((format(printf, 2, 3))) void conf_fault(struct conf_loader *loader, const char *format, ...);
+
+/* Reports that @key is unknown, naming the nearest valid one. */
+void conf_fault_unknown(struct conf_loader *loader, struct span key);
+
+/* Sets @setting from the place being read, or reports why not. */
+void conf_assign(struct conf_loader *loader, const struct conf_setting *setting, struct span value);
+
+void conf_read_file(struct conf_loader *loader, const char *path, bool may_be_missing);
+void conf_read_environment(struct conf_loader *loader, char *const *environment);
+
+/* Reports an OTEL_* protocol that we do not speak. To be called once the endpoint is known. */
+void conf_check_protocol(struct conf_loader *loader, char *const *environment);
+
+/* Calls @visit for each line of a text file that is neither blank nor a comment, trimmed and in UTF-8. */
+void conf_visit_lines(struct conf_loader *loader, const char *path, bool may_be_missing,
+                      void (*visit)(struct conf_loader *loader, struct span line, void *context), void *context);
+
+#endif

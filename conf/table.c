@@ -1,0 +1,146 @@
+/* After changing a row, `UPDATE_DOCS=1 build/tests/test_conf_docs` rewrites conf/ringprof.conf and docs/settings.md. */
+#include "conf/table.h"
+
+#include <limits.h>
+#include <string.h>
+
+#define FIELD(name) .offset = offsetof(struct conf, name), .size = sizeof(((struct conf *)0)->name)
+#define OTLP(name) .otel = {"OTEL_EXPORTER_OTLP_" name, "OTEL_EXPORTER_OTLP_PROFILES_" name}
+
+#define MICROSECOND 1000ULL
+#define MILLISECOND (1000 * MICROSECOND)
+#define SECOND (1000 * MILLISECOND)
+#define MINUTE (60 * SECOND)
+#define DAY (1440 * MINUTE)
+#define KIB 1024ULL
+#define MIB (1024 * KIB)
+#define GIB (1024 * MIB)
+
+const struct conf_setting conf_settings[] = {
+    {"config", CONF_PATH, FIELD(config), .initial = "/etc/ringprof/ringprof.conf", .needs_restart = true,
+     .help = "The file of settings. The default one may be missing."},
+    {"enabled", CONF_SWITCH, FIELD(enabled), .initial = "true", .otel = {"OTEL_SDK_DISABLED"},
+     .help = "The off switch for everything."},
+    {"service.name", CONF_TEXT, FIELD(service_name), .unset = "the main class or jar", .otel = {"OTEL_SERVICE_NAME"},
+     .needs_restart = true, .help = "The name under which profiles are stored and sent."},
+    {"resource.attributes", CONF_ATTRIBUTES, FIELD(resource_attributes), .otel = {"OTEL_RESOURCE_ATTRIBUTES"},
+     .needs_restart = true, .help = "Attributes of every profile. Those of all sources are merged."},
+    {"window", CONF_DURATION, FIELD(window_ns), .initial = "15s", .min = SECOND, .max = 10 * MINUTE,
+     .help = "How much time each stored and sent profile covers."},
+    {"min.uptime", CONF_DURATION, FIELD(min_uptime_ns), .initial = "1s", .max = 60 * MINUTE, .needs_restart = true,
+     .help = "A JVM that exits normally before this stores and sends nothing."},
+    {"exit.timeout", CONF_DURATION, FIELD(exit_timeout_ns), .initial = "2s", .max = 10 * MINUTE,
+     .help = "The longest that the last window may delay the JVM's exit."},
+
+    {"cpu.enabled", CONF_SWITCH, FIELD(cpu.enabled), .initial = "true", .help = "Sample threads as they use the CPU."},
+    {"cpu.throttle", CONF_PERIOD_OR_RATE, FIELD(cpu.throttle), .initial = "10ms", .min = 100 * MICROSECOND,
+     .max = MINUTE, .help = "The CPU time between a thread's samples, or a rate for the whole process."},
+    {"cpu.engine", CONF_CHOICE, FIELD(cpu.engine), .initial = "auto", .words = "auto timer perf itimer",
+     .needs_restart = true, .help = "What counts CPU time: a timer for each thread, perf events, or one for all."},
+    {"wall.enabled", CONF_SWITCH, FIELD(wall.enabled), .initial = "true",
+     .help = "Sample threads whether they run or wait."},
+    {"wall.throttle", CONF_PERIOD_OR_RATE, FIELD(wall.throttle), .initial = "100ms", .min = MILLISECOND, .max = MINUTE,
+     .help = "The time between a thread's samples, or a rate for the whole process."},
+    {"budget.cpu", CONF_SHARE, FIELD(budget.cpu_ppm), .initial = "1%", .min = 10, .max = 1000000,
+     .help = "The ceiling on agent plus exporter, as a share of the CPUs that the process may use."},
+
+    {"ring.dir", CONF_PATH, FIELD(ring.dir), .initial = "/dev/shm", .needs_restart = true,
+     .help = "Where ring files live; best on a tmpfs."},
+    {"ring.size", CONF_SIZE, FIELD(ring.size), .initial = "4MiB", .min = 64 * KIB, .max = GIB, .needs_restart = true,
+     .help = "The room for samples, all rings together."},
+    {"ring.names", CONF_SIZE, FIELD(ring.names), .initial = "2MiB", .min = 64 * KIB, .max = 256 * MIB,
+     .needs_restart = true, .help = "The room for names of methods and threads, both generations together."},
+
+    {"store.dir", CONF_PATH, FIELD(store.dir),
+     .unset = "/var/lib/ringprof/UID if it can be made, else ringprof-UID in the temporary folder",
+     .needs_restart = true, .help = "Where windows are stored. One user's JVMs may share it."},
+    {"store.formats", CONF_SET, FIELD(store.formats), .initial = "jfr+pprof", .words = "jfr pprof",
+     .min = CONF_FORMAT_JFR, .help = "The files written for each window."},
+    {"store.access", CONF_CHOICE, FIELD(store.access), .initial = "owner", .words = "owner group",
+     .needs_restart = true, .help = "Who may read new files and folders of the store."},
+    {"retention.age", CONF_DURATION, FIELD(retention.age_ns), .initial = "24h", .min = SECOND, .max = 3650 * DAY,
+     .help = "Older windows are deleted, those of earlier runs too."},
+    {"retention.size", CONF_SIZE, FIELD(retention.size), .initial = "256MiB", .min = KIB, .max = 16384 * GIB,
+     .help = "The ceiling on the whole store. The largest service gives way first."},
+
+    {"otlp.endpoint", CONF_URL, FIELD(otlp.endpoint), .otel = {"OTEL_EXPORTER_OTLP_ENDPOINT"},
+     .help = "The base URL of an OTLP/HTTP receiver. With no endpoint, nothing is sent."},
+    {"otlp.profiles.endpoint", CONF_URL, FIELD(otlp.profiles_endpoint),
+     .otel = {"OTEL_EXPORTER_OTLP_PROFILES_ENDPOINT"}, .help = "The full URL for profiles; nothing is appended."},
+    {"otlp.headers", CONF_SECRET, OTLP("HEADERS"), .help = "Headers of each request. Secret: never an agent option."},
+    {"otlp.headers.file", CONF_PATH, FIELD(otlp.headers_file), .help = "A file of more headers, one on each line."},
+    {"otlp.timeout", CONF_DURATION, FIELD(otlp.timeout_ns), .initial = "10s", .max = 30 * DAY, OTLP("TIMEOUT"),
+     .help = "The longest that one request may take; 0 is no limit."},
+    {"otlp.ca", CONF_PATH, FIELD(otlp.ca), .unset = "the system's", OTLP("CERTIFICATE"),
+     .help = "A PEM file of the authorities to trust."},
+    {"otlp.client.certificate", CONF_PATH, FIELD(otlp.client_certificate), OTLP("CLIENT_CERTIFICATE"),
+     .help = "A PEM file of the client's certificate chain, for mutual TLS."},
+    {"otlp.client.key", CONF_PATH, FIELD(otlp.client_key), OTLP("CLIENT_KEY"),
+     .help = "A PEM file of that certificate's private key."},
+    {"otlp.compression", CONF_CHOICE, FIELD(otlp.compression), .initial = "gzip", .words = "gzip zstd none",
+     OTLP("COMPRESSION"), .help = "How requests are compressed. The Collector takes zstd; Pyroscope does not."},
+    {"otlp.attach", CONF_CHOICE, FIELD(otlp.attach), .initial = "none", .words = "none jfr pprof",
+     .help = "A file of the window to send along, as the profile's original payload."},
+    {"otlp.thread.names", CONF_SWITCH, FIELD(otlp.thread_names), .initial = "false",
+     .help = "Send each sample's thread name. Pyroscope makes a series of each."},
+};
+
+const size_t conf_setting_count = sizeof(conf_settings) / sizeof(conf_settings[0]);
+
+_Static_assert(sizeof(conf_settings) / sizeof(conf_settings[0]) <= CONF_SETTINGS_MAX, "raise CONF_SETTINGS_MAX");
+
+const struct conf_setting *conf_find(struct span key)
+{
+    for (size_t i = 0; i < conf_setting_count; i++)
+        if (span_is(key, conf_settings[i].key))
+            return &conf_settings[i];
+    return NULL;
+}
+
+/* In half slips, so that a key with a part left out ranks just behind an equally misspelt whole one. */
+static unsigned distance_to(struct span typed, const char *key)
+{
+    unsigned best = 2 * span_distance(typed, key);
+    struct span start = span_of(key);
+
+    for (const char *dot = strchr(key, '.'); dot; dot = strchr(dot + 1, '.')) {
+        unsigned to_tail = (2 * span_distance(typed, dot + 1)) + 3;
+
+        best = to_tail < best ? to_tail : best;
+    }
+    if (typed.length >= 3 && typed.length < start.length && best > 3) {
+        start.length = typed.length;
+        best = span_equals(typed, start) ? 3 : best;
+    }
+    return best;
+}
+
+const struct conf_setting *conf_nearest(struct span key)
+{
+    const struct conf_setting *nearest = conf_settings;
+    unsigned least = UINT_MAX;
+
+    for (size_t i = 0; i < conf_setting_count; i++) {
+        unsigned distance = distance_to(key, conf_settings[i].key);
+
+        if (distance < least) {
+            least = distance;
+            nearest = &conf_settings[i];
+        }
+    }
+    return nearest;
+}
+
+void conf_variable_name(const struct conf_setting *setting, struct phrase *out)
+{
+    phrase_format(out, "RINGPROF_");
+    for (const char *c = setting->key; *c; c++)
+        phrase_add_char(out, (char)(ascii_is_letter(*c) ? *c - 'a' + 'A' : '_'));
+}
+
+enum conf_source conf_source_of(const struct conf *conf, const char *key)
+{
+    const struct conf_setting *setting = conf_find(span_of(key));
+
+    return setting ? conf->origins[conf_row(setting)].source : CONF_SOURCE_DEFAULT;
+}

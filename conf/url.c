@@ -1,0 +1,55 @@
+#include <string.h>
+
+#include "conf/quantity.h"
+#include "conf/value.h"
+
+bool conf_check_url(struct span url, struct phrase *why)
+{
+    struct span rest = url;
+    uint64_t port = 0;
+
+    if (span_take_prefix(&rest, "grpc://"))
+        return phrase_refuse(why, "gRPC is not supported; write the receiver's OTLP/HTTP address, as http://HOST:4318");
+    if (!span_take_prefix(&rest, "http://") && !span_take_prefix(&rest, "https://"))
+        return phrase_refuse(why, "it does not start with http:// or https://; write it as http://HOST:4318");
+    /* Anywhere, since a password with a slash in it would pass for a path. */
+    if (span_find(rest, "@") < rest.length)
+        return phrase_refuse(why, "it holds a user name or password; take them out, and put Authorization=Basic%%20... "
+                                  "in RINGPROF_OTLP_HEADERS or otlp.headers.file (write an @ of the path as %%40)");
+    if (span_find(rest, " \"<>\\{}#") < rest.length)
+        return phrase_refuse(why, "it holds a space or one of \"<>\\{}#; take that out, or percent-encode it");
+
+    struct span authority = {rest.at, span_find(rest, "/?")};
+    bool bracketed = authority.length > 0 && authority.at[0] == '[';
+    size_t host_length = bracketed ? span_find(authority, "]") + 1 : span_find(authority, ":");
+    if (host_length == 0 || host_length > authority.length)
+        return phrase_refuse(why, "it names no host; write it as http://HOST:4318");
+
+    rest = span_after(authority, host_length);
+    if (rest.length > 0 && (!span_take_prefix(&rest, ":") || quantity_parse(QUANTITY_NUMBER, rest, &port) != 0 ||
+                            port == 0 || port > UINT16_MAX))
+        return phrase_refuse(why, "its port is not a number from 1 to 65535; write it as http://HOST:4318");
+    return true;
+}
+
+bool conf_profiles_url(const struct conf *conf, char url[CONF_PROFILES_URL_MAX])
+{
+    struct phrase out = phrase_in(url, CONF_PROFILES_URL_MAX);
+    enum conf_source base_source = conf_source_of(conf, "otlp.endpoint");
+
+    /* OTEL_EXPORTER_OTLP_ENDPOINT is often set for traces, so it does not displace a URL meant for profiles. */
+    bool base_wins = base_source > CONF_SOURCE_OTEL && base_source > conf_source_of(conf, "otlp.profiles.endpoint");
+    if (conf->otlp.profiles_endpoint[0] && !base_wins) {
+        phrase_add(&out, span_of(conf->otlp.profiles_endpoint));
+        return true;
+    }
+
+    struct span base = {conf->otlp.endpoint, strcspn(conf->otlp.endpoint, "?")};
+    const char *query = base.at + base.length;
+    if (base.length == 0)
+        return false;
+    while (base.length > 1 && base.at[base.length - 1] == '/')
+        base.length--;
+    phrase_format(&out, "%.*s/v1development/profiles%s", (int)base.length, base.at, query);
+    return true;
+}
