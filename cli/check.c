@@ -1,0 +1,170 @@
+/* ringprof check: the settings in force, where each came from, and what is wrong with them. */
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/json.h"
+#include "cli/settings.h"
+#include "cli/table.h"
+#include "conf/loader.h"
+
+struct check {
+    struct conf conf;
+    struct conf_headers headers;
+    struct conf_reporter reporter;
+    unsigned fault_count;
+    struct buffer messages; /* each with its NUL, to be printed below the table, where they are seen */
+    struct cli_json json;
+    cJSON *faults;
+};
+
+static void note_fault(void *context, const struct conf_fault *fault)
+{
+    struct check *check = context;
+
+    check->fault_count++;
+    buffer_append(&check->messages, fault->message, strlen(fault->message) + 1);
+    if (!check->json.root)
+        return;
+
+    cJSON *item = cli_json_add(&check->json, check->faults, NULL, cJSON_CreateObject());
+    cli_json_text(&check->json, item, "where", fault->where);
+    if (fault->line)
+        cli_json_count(&check->json, item, "line", fault->line);
+    cli_json_text(&check->json, item, "message", fault->message);
+}
+
+static void check_readable(struct check *check, const char *key, const char *path)
+{
+    struct conf_loader place = {.reporter = &check->reporter, .where = key};
+
+    if (path[0] && access(path, R_OK) != 0)
+        conf_fault(&place, "cannot read %s: %s; check its path and permissions", path, strerror(errno));
+}
+
+static void check_files(struct check *check)
+{
+    const struct conf *conf = &check->conf;
+    struct conf_loader place = {.reporter = &check->reporter, .where = "otlp.client.key"};
+
+    conf_load_headers(&check->headers, conf, environ, &check->reporter);
+    check_readable(check, "otlp.ca", conf->otlp.ca);
+    check_readable(check, "otlp.client.certificate", conf->otlp.client_certificate);
+    check_readable(check, "otlp.client.key", conf->otlp.client_key);
+    if (conf->otlp.client_key[0] && !conf->otlp.client_certificate[0])
+        conf_fault(&place, "a key is of no use without its certificate; set otlp.client.certificate too");
+}
+
+struct row {
+    const struct conf_setting *setting;
+    enum conf_source source;
+    char value[CONF_ATTRIBUTES_MAX];
+    char from[CONF_PATH_MAX + 16];
+};
+
+static void fill_row(const struct conf *conf, size_t index, struct row *row)
+{
+    struct conf_origin origin = conf->origins[index];
+    struct phrase value = phrase_in(row->value, sizeof(row->value));
+    struct phrase from = phrase_in(row->from, sizeof(row->from));
+
+    row->setting = &conf_settings[index];
+    row->source = origin.source;
+    if (row->setting->kind == CONF_SECRET && origin.source != CONF_SOURCE_DEFAULT)
+        phrase_format(&value, "(hidden)");
+    conf_format_value(row->setting, conf_value(conf, row->setting), &value);
+    conf_describe_origin(conf, origin, &from);
+}
+
+static int print_table(const struct conf *conf)
+{
+    struct cli_table table = {.columns = "lll"};
+    char url[CONF_PROFILES_URL_MAX];
+    struct row row;
+
+    cli_table_cell(&table, "SETTING");
+    cli_table_cell(&table, "VALUE");
+    cli_table_cell(&table, "SOURCE");
+    for (size_t i = 0; i < conf_setting_count; i++) {
+        fill_row(conf, i, &row);
+        cli_table_cell(&table, "%s", row.setting->key);
+        if (row.value[0])
+            cli_table_cell(&table, "%s", row.value);
+        else
+            cli_table_cell(&table, row.setting->unset ? "(%s)" : "%s",
+                           row.setting->unset ? row.setting->unset : "none");
+        cli_table_cell(&table, "%s", row.from);
+    }
+
+    int error = cli_table_finish(&table, stdout);
+    if (!conf->enabled)
+        puts("\nProfiling is off.");
+    else if (conf_profiles_url(conf, url))
+        printf("\nProfiles are stored, and sent to %s\n", url);
+    else
+        puts("\nProfiles are stored. There is no endpoint, so nothing is sent.");
+    return error;
+}
+
+static int print_json(struct check *check)
+{
+    struct cli_json *json = &check->json;
+    char url[CONF_PROFILES_URL_MAX];
+    struct row row;
+
+    cli_json_add(json, json->root, "ok", cJSON_CreateBool(check->fault_count == 0));
+    cli_json_text(json, json->root, "profiles_url", conf_profiles_url(&check->conf, url) ? url : NULL);
+
+    cJSON *settings = cli_json_add(json, json->root, "settings", cJSON_CreateObject());
+    for (size_t i = 0; i < conf_setting_count; i++) {
+        fill_row(&check->conf, i, &row);
+
+        cJSON *item = cli_json_add(json, settings, row.setting->key, cJSON_CreateObject());
+        cli_json_text(json, item, "value", row.value[0] ? row.value : NULL);
+        cli_json_text(json, item, "source", conf_source_name(row.source));
+        cli_json_text(json, item, "from", row.from);
+    }
+    return cli_json_finish(json, stdout);
+}
+
+static int print_report(struct check *check, bool as_json)
+{
+    int error = as_json ? print_json(check) : print_table(&check->conf);
+    const char *messages = buffer_text(&check->messages);
+
+    if (error || check->messages.failed)
+        return cli_fail("out of memory");
+    for (size_t at = 0; at < check->messages.size; at += strlen(messages + at) + 1)
+        cli_message("%s", messages + at);
+    return check->fault_count > 0 ? CLI_FAILED : CLI_OK;
+}
+
+static int run_check(const struct cli_arguments *args)
+{
+    struct check check = {.reporter = {note_fault, &check}};
+    bool as_json = cli_value(args, "json");
+
+    if (as_json) {
+        check.json = cli_json_start();
+        check.faults = cli_json_add(&check.json, check.json.root, "faults", cJSON_CreateArray());
+    }
+    cli_load_settings(&check.conf, args->operand_count > 0 ? args->operands[0] : NULL, &check.reporter);
+    conf_resolve_store_dir(&check.conf, false, &check.reporter);
+    check_files(&check);
+
+    int status = print_report(&check, as_json);
+    buffer_release(&check.messages);
+    return status;
+}
+
+const struct cli_command cli_check = {
+    .name = "check",
+    .usage = "[FILE] [--send] [--json]",
+    .summary = "Print the settings in force and their sources, and find faults in them",
+    .details = "The settings are those of a JVM started from this environment: its variables, the agent's options in\n"
+               "JAVA_TOOL_OPTIONS, and FILE or else the usual file. The exit status is 1 if there is any fault.\n",
+    .options = {{"send", 0, NULL, "Also try the OTLP endpoint"}, {"json", 0, NULL, "Print JSON instead of a table"}},
+    .max_operands = 1,
+    .run = run_check,
+};

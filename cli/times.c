@@ -1,0 +1,196 @@
+#include "cli/times.h"
+
+#include <errno.h>
+#include <time.h>
+
+#include "conf/quantity.h"
+#include "ring/clock.h"
+
+static const int64_t second = (int64_t)NS_PER_S;
+static const char not_a_time[] = "it is not a time; write it as 10m (ago), 03:12 or 2026-03-01T03:12:00+01:00";
+
+struct moment {
+    struct tm fields;
+    int64_t fraction;
+    bool has_zone;
+    int zone_seconds;
+};
+
+static bool take_digits(struct span *text, size_t least, size_t most, int *number)
+{
+    size_t count = 0;
+
+    for (*number = 0; count < most && count < text->length && ascii_is_digit(text->at[count]); count++)
+        *number = (*number * 10) + (text->at[count] - '0');
+    *text = span_after(*text, count);
+    return count >= least;
+}
+
+static bool take_date(struct span *text, struct tm *fields)
+{
+    if (!take_digits(text, 4, 4, &fields->tm_year) || !span_take_prefix(text, "-") ||
+        !take_digits(text, 1, 2, &fields->tm_mon) || !span_take_prefix(text, "-") ||
+        !take_digits(text, 1, 2, &fields->tm_mday))
+        return false;
+    fields->tm_year -= 1900;
+    fields->tm_mon--;
+    return true;
+}
+
+static bool take_clock(struct span *text, struct moment *moment)
+{
+    struct tm *fields = &moment->fields;
+    int digit = 0;
+
+    if (!take_digits(text, 1, 2, &fields->tm_hour) || !span_take_prefix(text, ":") ||
+        !take_digits(text, 2, 2, &fields->tm_min))
+        return false;
+    if (!span_take_prefix(text, ":"))
+        return true;
+    if (!take_digits(text, 2, 2, &fields->tm_sec))
+        return false;
+    if (span_take_prefix(text, ".") || span_take_prefix(text, ","))
+        for (int64_t scale = second / 10; take_digits(text, 1, 1, &digit); scale /= 10)
+            moment->fraction += digit * scale;
+    return true;
+}
+
+static bool read_zone(struct span text, struct moment *moment)
+{
+    int hours = 0;
+    int minutes = 0;
+
+    text = span_trim(text);
+    moment->has_zone = text.length > 0;
+    if (text.length == 0 || span_is(text, "Z") || span_is(text, "UTC") || span_is(text, "GMT"))
+        return true;
+
+    int sign = span_take_prefix(&text, "-") ? -1 : 1;
+    if ((sign > 0 && !span_take_prefix(&text, "+")) || !take_digits(&text, 2, 2, &hours))
+        return false;
+    if ((span_take_prefix(&text, ":") || text.length > 0) && !take_digits(&text, 2, 2, &minutes))
+        return false;
+    moment->zone_seconds = sign * ((hours * 3600) + (minutes * 60));
+    return text.length == 0 && hours <= 18 && minutes < 60;
+}
+
+/* libc turns 30 February into a day of March, and a skipped hour into the next. */
+static bool is_unchanged(const struct tm *before, const struct tm *after)
+{
+    return before->tm_mon == after->tm_mon && before->tm_mday == after->tm_mday && before->tm_hour == after->tm_hour &&
+           before->tm_min == after->tm_min && before->tm_sec == after->tm_sec;
+}
+
+static const char *from_seconds(int64_t seconds, int64_t fraction, int64_t *time)
+{
+    if (seconds < -86400 || seconds >= INT64_MAX / second)
+        return "it is out of range; write a time from 1970 to 2261";
+    *time = seconds < 0 ? 0 : (seconds * second) + fraction;
+    return NULL;
+}
+
+static const char *resolve(const struct moment *moment, int64_t *time)
+{
+    struct tm fields = moment->fields;
+    time_t seconds = timegm(&fields) - moment->zone_seconds;
+    bool found = moment->has_zone;
+
+    if (!is_unchanged(&moment->fields, &fields))
+        return "there is no such date or time; write it as YEAR-MONTH-DAY HOUR:MINUTE";
+    for (int summer = 0; summer <= 1 && !moment->has_zone; summer++) {
+        fields = moment->fields;
+        fields.tm_isdst = summer;
+
+        time_t local = mktime(&fields);
+        if (!is_unchanged(&moment->fields, &fields))
+            continue;
+        if (found && local != seconds)
+            return "the clocks went back, so that time came twice; add its zone, as in +01:00";
+        found = true;
+        seconds = local;
+    }
+    if (!found)
+        return "the clocks went forward and skipped that time; add a zone, as in +01:00";
+    return from_seconds(seconds, moment->fraction, time);
+}
+
+/* Gives a time of day the last date on which it was not after @now. */
+static void choose_date(struct moment *moment, int64_t now)
+{
+    time_t seconds = (now / second) + moment->zone_seconds;
+    struct tm today = {0};
+
+    tzset();
+    (moment->has_zone ? gmtime_r : localtime_r)(&seconds, &today);
+
+    struct tm day = moment->fields;
+    day.tm_year = today.tm_year;
+    day.tm_mon = today.tm_mon;
+    day.tm_mday = today.tm_mday;
+    if (timegm(&day) > timegm(&today)) {
+        day.tm_mday--;
+        timegm(&day);
+    }
+    moment->fields.tm_year = day.tm_year;
+    moment->fields.tm_mon = day.tm_mon;
+    moment->fields.tm_mday = day.tm_mday;
+}
+
+static const char *parse_moment(struct span text, int64_t now, int64_t *time)
+{
+    struct moment moment = {0};
+    struct span after_date = text;
+    bool has_date = take_date(&after_date, &moment.fields);
+    bool has_clock = !has_date || span_take_prefix(&after_date, "T") || span_take_prefix(&after_date, " ");
+
+    text = has_date ? after_date : text;
+    if ((has_clock && !take_clock(&text, &moment)) || !read_zone(text, &moment))
+        return not_a_time;
+    if (!has_date)
+        choose_date(&moment, now);
+    return resolve(&moment, time);
+}
+
+const char *cli_parse_time(const char *text, int64_t now, int64_t *time)
+{
+    struct span whole = span_trim(span_of(text));
+    struct span rest = whole;
+    uint64_t amount = 0;
+
+    if (span_take_prefix(&rest, "@")) {
+        if (quantity_parse(QUANTITY_NUMBER, rest, &amount) != 0 || amount > INT64_MAX)
+            return "write whole seconds since 1970 after the @";
+        return from_seconds((int64_t)amount, 0, time);
+    }
+    span_take_prefix(&rest, "-");
+    if (rest.length > 4 && span_is(span_after(rest, rest.length - 4), " ago"))
+        rest.length -= 4;
+
+    int error = span_is(whole, "now") ? 0 : quantity_parse(QUANTITY_DURATION, rest, &amount);
+    if (error == -EDOM)
+        return "a number with no unit is ambiguous; write it as 10m (ago), or @SECONDS since 1970";
+    if (error)
+        return parse_moment(whole, now, time);
+    *time = amount < (uint64_t)now ? now - (int64_t)amount : 0;
+    return NULL;
+}
+
+static int read_time(const struct cli_arguments *args, const char *name, int64_t now, int64_t *time)
+{
+    const char *text = cli_value(args, name);
+    const char *why = text ? cli_parse_time(text, now, time) : NULL;
+
+    return why ? cli_misuse(args->command, "--%s %s: %s", name, text, why) : CLI_OK;
+}
+
+int cli_period(const struct cli_arguments *args, int64_t *since, int64_t *until)
+{
+    int64_t now = (int64_t)clock_ns(CLOCK_REALTIME);
+
+    if (read_time(args, "since", now, since) != CLI_OK || read_time(args, "until", now, until) != CLI_OK)
+        return CLI_USAGE;
+    if (cli_value(args, "since") && cli_value(args, "until") && *since > *until)
+        return cli_misuse(args->command, "--since %s is later than --until %s; swap them, or give dates",
+                          cli_value(args, "since"), cli_value(args, "until"));
+    return CLI_OK;
+}
