@@ -1,13 +1,17 @@
+# make            builds the agent, the exporter and the command into build/, and installs nothing
+# make demo       profiles javac for some seconds
+# make test       runs the units, and the tests on the system's JDK; docs/testing.md has the other targets
 VERSION := 0.1.0
 BUILD ?= build
-ARCH ?= $(shell $(CC) -dumpmachine | cut -d- -f1)
+ARCH ?= $(shell $(CC) -dumpmachine 2>/dev/null | cut -d- -f1)
 JOBS ?= $(shell nproc)
 VENV := .tools/venv/bin
-JAVA_HOME ?= $(patsubst %/bin/javac,%,$(realpath $(shell command -v javac)))
+JAVA_HOME := $(or $(JAVA_HOME),$(patsubst %/bin/javac,%,$(realpath $(shell command -v javac))))
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror
-SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DRINGPROF_VERSION='"$(VERSION)"' -I. -I$(BUILD)/gen
+SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DRINGPROF_VERSION='"$(VERSION)"' -I. -I$(BUILD)/gen \
+	-idirafter /usr/include/libiberty
 COMMON_FLAGS := $(SOURCE_FLAGS) $(WARNINGS) -MMD -MP
 JNI_FLAGS := -isystem $(JAVA_HOME)/include -isystem $(JAVA_HOME)/include/linux
 TIDY_FLAGS := $(SOURCE_FLAGS) $(JNI_FLAGS)
@@ -26,41 +30,45 @@ PROTO_SOURCES := $(PROTOS:%.proto=$(BUILD)/gen/%.pb-c.c)
 AGENT_OBJECTS := $(patsubst %.c,$(BUILD)/pic/%.o,$(call sources,agent ring conf))
 CORE_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %/main.c,$(call sources,ring conf exporter cli))) \
 	$(PROTO_SOURCES:.c=.o)
-UNITS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
+
+# Opens a recipe: makes the target's folder, and prints one short line instead of the command, unless V=1.
+step = $(if $(V),,@printf '%-7s%s\n' $(1) $@ && )mkdir -p $(@D) &&
+LINK_TOOL = $(call step,LINK)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)
+
+# Targets that install packages then start make anew, since only then can it find the JDK and the compiler.
+MAKE_PARALLEL = $(MAKE) --no-print-directory -j$(JOBS) --output-sync
+MAKE_SERIAL = $(MAKE) --no-print-directory -j1
 
 all: $(BUILD)/libringprof.so $(BUILD)/ringprof-exporter $(BUILD)/ringprof
 
 $(BUILD)/libringprof.so: $(AGENT_OBJECTS) agent/exports.map
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,defs,-z,nodelete,--gc-sections,--version-script=agent/exports.map \
-		-o $@ $(AGENT_OBJECTS) $(AGENT_LIBS)
+	$(call step,LINK)$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,defs,-z,nodelete,--gc-sections \
+		-Wl,--version-script=agent/exports.map -o $@ $(AGENT_OBJECTS) $(AGENT_LIBS)
 
 $(BUILD)/libcore.a: $(CORE_OBJECTS)
-	rm -f $@ && $(AR) qcs $@ $^
+	$(call step,AR)rm -f $@ && $(AR) qcs $@ $^
 
 $(BUILD)/ringprof-exporter: $(BUILD)/obj/exporter/main.o $(BUILD)/libcore.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)
+	$(LINK_TOOL)
 
 $(BUILD)/ringprof: $(BUILD)/obj/cli/main.o $(BUILD)/libcore.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)
+	$(LINK_TOOL)
 
-$(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libcore.a
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS) -lcmocka
+$(BUILD)/pic/%.o: %.c | $(BUILD)/dependencies-found
+	$(call step,CC)$(CC) $(COMMON_FLAGS) $(CFLAGS) $(AGENT_FLAGS) -c -o $@ $<
 
-$(BUILD)/pic/%.o: %.c
-	@mkdir -p $(@D)
-	$(CC) $(COMMON_FLAGS) $(CFLAGS) $(AGENT_FLAGS) -c -o $@ $<
+$(BUILD)/obj/%.o: %.c | $(BUILD)/dependencies-found $(PROTO_SOURCES)
+	$(call step,CC)$(CC) $(COMMON_FLAGS) $(CFLAGS) -c -o $@ $<
 
-$(BUILD)/obj/%.o: %.c | $(PROTO_SOURCES)
-	@mkdir -p $(@D)
-	$(CC) $(COMMON_FLAGS) $(CFLAGS) -c -o $@ $<
+$(PROTO_SOURCES): $(BUILD)/gen/%.pb-c.c: %.proto | $(BUILD)/dependencies-found
+	$(call step,PROTOC)protoc-c --c_out=$(BUILD)/gen $<
 
-$(BUILD)/gen/%.pb-c.c: %.proto
-	@mkdir -p $(@D)
-	protoc-c --c_out=$(BUILD)/gen $<
+$(BUILD)/gen/%.o: $(BUILD)/gen/%.c $(PROTO_SOURCES)
+	$(call step,CC)$(CC) -I$(BUILD)/gen $(CFLAGS) -c -o $@ $<
 
-$(BUILD)/gen/%.o: $(BUILD)/gen/%.c | $(PROTO_SOURCES)
-	$(CC) -I$(BUILD)/gen $(CFLAGS) -c -o $@ $<
+$(BUILD)/dependencies-found: packaging/dependencies
+	@CC='$(CC)' packaging/install-deps --check build
+	@mkdir -p $(@D) && touch $@
 
 clean:
 	rm -rf $(BUILD)
@@ -68,5 +76,5 @@ clean:
 include mk/*.mk
 
 .PHONY: all clean
-.SECONDARY:
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+.DELETE_ON_ERROR:
+-include $(shell find $(BUILD)/obj $(BUILD)/pic -name '*.d' 2>/dev/null)

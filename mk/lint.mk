@@ -1,4 +1,5 @@
-# make lint checks the whole tree; make lint FILES='a.c b.py' only those files.
+# make lint checks the whole tree; make lint FILES='a.c b.py' only those files. The same goes for make format.
+# Java is checked where the harness compiles it (-Xlint -Werror), and Go where tests/tools/install builds it (go vet).
 FILES ?= $(wildcard $(shell git ls-files --cached --others --exclude-standard 2>/dev/null))
 
 C_FILES = $(filter %.c %.h %.cpp,$(FILES))
@@ -10,6 +11,12 @@ SHELL_FILES = $(shell grep -lE '^\#!.*(/| )(ba)?sh$$' $(filter-out %.md,$(FILES)
 on = $(if $(strip $(2)),$(1) $(2),:)
 
 lint: lint-format lint-tidy lint-shell lint-python
+
+lint-format lint-tidy lint-shell lint-python format: setup-lint
+
+setup-lint:
+	@packaging/install-deps --check lint
+	@tests/tools/install python
 
 lint-format:
 	@$(call on,clang-format --dry-run -Werror,$(C_FILES))
@@ -31,4 +38,4 @@ format:
 	@$(call on,$(VENV)/ruff check --quiet --fix-only,$(PYTHON_FILES))
 	@$(call on,$(VENV)/ruff format --quiet,$(PYTHON_FILES))
 
-.PHONY: lint lint-format lint-tidy lint-shell lint-python format
+.PHONY: setup-lint lint lint-format lint-tidy lint-shell lint-python format

@@ -1,0 +1,77 @@
+# Targets named run-* install nothing. PYTEST_FLAGS adds options, such as -k NAME.
+PYTEST = $(VENV)/python -m pytest --quiet --numprocesses=2 --dist=loadfile $(PYTEST_FLAGS)
+
+SANITIZED := $(BUILD)/sanitized
+SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
+FUZZ_SECONDS ?= 5
+
+UNITS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
+FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/fuzz_*.c))
+# A file of tests/unit/ that is not a test is shared by them all.
+SUPPORT_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
+
+test: setup-test
+	@$(MAKE_PARALLEL) all run-units
+	@$(MAKE_SERIAL) run-jvm
+
+test-all: setup-wide
+	@$(MAKE_SERIAL) test run-wide run-sanitized run-fuzz
+
+soak: setup-wide
+	@$(MAKE_PARALLEL) all
+	TEST_BUILD=$(BUILD) $(PYTEST) --soak --jdks=all --tools
+
+# BENCH_FLAGS adds options: see tests/bench/main.py --help.
+bench: setup-test
+	@packaging/install-deps wide
+	@tests/tools/install jdks maven
+	@$(MAKE_PARALLEL) all
+	TEST_BUILD=$(BUILD) PYTHONPATH=tests/jvm $(VENV)/python tests/bench/main.py $(BENCH_FLAGS)
+
+setup-test:
+	@packaging/install-deps build test
+	@tests/tools/install python
+
+setup-wide: setup-test
+	@packaging/install-deps wide
+	@tests/tools/install jdks maven go
+
+run-units: $(UNITS:=.run)
+
+run-jvm: all
+	packaging/check-agent $(BUILD)/libringprof.so
+	TEST_BUILD=$(BUILD) $(PYTEST)
+
+run-wide: all
+	TEST_BUILD=$(BUILD) $(PYTEST) --jdks=all --tools --rest
+
+# A sanitizer's runtime cannot share a process with the JVM, so the plain agent starts the sanitized exporter.
+MAKE_SANITIZED = $(MAKE_PARALLEL) BUILD=$(SANITIZED) CC=clang CFLAGS='$(SANITIZE)' WARNINGS=-w
+run-sanitized: $(BUILD)/libringprof.so
+	@$(MAKE_SANITIZED) $(SANITIZED)/ringprof-exporter $(SANITIZED)/ringprof run-units
+	cp $< $(SANITIZED)/
+	TEST_BUILD=$(SANITIZED) $(PYTEST) -m 'not unsanitized'
+
+run-fuzz:
+	@$(MAKE_SANITIZED) run-fuzzers
+
+run-fuzzers: $(FUZZERS:=.run)
+
+$(BUILD)/tests/%.run: $(BUILD)/tests/%
+	@timeout 300 $< 2>&1
+
+# Inputs that a run finds stay in the build folder, beside any that crashed. The seeds are only read.
+$(BUILD)/fuzz/fuzz_%.run: $(BUILD)/fuzz/fuzz_%
+	@mkdir -p $<.corpus
+	@$< -max_total_time=$(FUZZ_SECONDS) -timeout=60 -close_fd_mask=3 -artifact_prefix=$<. \
+		$<.corpus $(wildcard tests/fuzz/$*/) >$<.log 2>&1 || { tail -n 60 $<.log; exit 1; }
+	@echo "fuzz_$*: $$(tail -n 1 $<.log)"
+
+$(UNITS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(SUPPORT_OBJECTS) $(BUILD)/libcore.a
+	$(LINK_TOOL) -lcmocka
+
+$(FUZZERS): $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/libcore.a
+	$(LINK_TOOL) -fsanitize=fuzzer
+
+.PHONY: test test-all soak bench setup-test setup-wide
+.PHONY: run-units run-jvm run-wide run-sanitized run-fuzz run-fuzzers
