@@ -1,0 +1,41 @@
+/*
+ * The store's folders and files, reached through directory descriptors so that nothing planted can redirect a write.
+ * The store itself may be a symbolic link of this user's or root's; nothing inside it is ever followed.
+ * Each function returns a negative errno on failure.
+ */
+#ifndef RINGPROF_STORE_FOLDER_H
+#define RINGPROF_STORE_FOLDER_H
+
+#include <stddef.h>
+
+#include "conf/conf.h"
+#include "exporter/store/name.h"
+
+/* Return: a descriptor of the store's top folder. -EPERM if it is a stranger's symbolic link. */
+int store_open(const char *store_dir);
+
+/* As store_open(), and makes the folder and its parents if need be. */
+int store_make(const char *store_dir, enum conf_access access);
+
+/* Return: a descriptor of a folder in the store, whoever owns it. -ENOTDIR for a symbolic link. */
+int store_open_folder(int store, const char *folder);
+
+/* The same for writing. It is made if need be; -EPERM unless it is this user's. */
+int store_make_folder(int store, const char *folder, enum conf_access access);
+
+/* Return: a descriptor of a window's file. `flags` is O_RDONLY or O_RDWR. -EPERM unless it is a regular file. */
+int store_open_file(int folder, const struct store_name *name, enum store_file file, int flags);
+
+bool store_has_file(int folder, const struct store_name *name, enum store_file file);
+
+/* Creates or replaces a window's file, whole or not at all. A killed writer leaves ".NAME.SUFFIX.tmp". Return: 0. */
+int store_write(int folder, const struct store_name *name, enum store_file file, const void *data, size_t size,
+                enum conf_access access);
+
+/* Return: 0; -ENOENT if it was not there. */
+int store_remove(int folder, const struct store_name *name, enum store_file file);
+
+/* Whether `text` names what a killed store_write() leaves. */
+bool store_is_draft(const char *text);
+
+#endif
