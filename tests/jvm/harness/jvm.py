@@ -10,6 +10,8 @@ from .paths import AGENT
 from .processes import TIMEOUT, Process
 from .sandbox import Environment, Sandbox
 
+JAVAC_MAIN = "com.sun.tools.javac.Main"
+
 
 def agent_option(settings: Mapping[str, object] | None = None, library: Path = AGENT) -> str:
     options = ",".join(
@@ -54,3 +56,11 @@ class Jvm:
     def run(self, main: str, *args: object, timeout: float = TIMEOUT, check: bool = True, **start: Any) -> Process:
         """Starts the program and waits for its exit."""
         return self.start(main, *args, **start).wait(timeout, check)
+
+    def javac(self, sources: Path, **start: Any) -> Process:
+        """Runs the JDK's compiler on the files that `sources` lists."""
+        classes = self.sandbox.new_path("classes")
+        classes.mkdir()
+        arguments = ["-nowarn", "-proc:none", "-encoding", "UTF-8", "-d", classes, f"@{sources}"]
+        compiler = [self.jdk.home / "lib/tools.jar"] if self.jdk.version == 8 else []
+        return self.run(JAVAC_MAIN, *arguments, classpath=compiler, timeout=5 * TIMEOUT, **start)

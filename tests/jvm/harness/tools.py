@@ -5,9 +5,9 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from .build import compile_java
+from .build import cached, compile_java
 from .jdks import pinned_jdk
-from .paths import CACHE, ROOT, TOOLS
+from .paths import ROOT, TOOLS
 from .processes import output_of
 from .profiles import Profile, Stack
 
@@ -23,13 +23,11 @@ def async_profiler(release: str = "newest") -> Path:
     return installed(f"maven/async-profiler-{release}/libasyncProfiler.so", "maven")
 
 
-def javac_sources() -> Path:
-    """A file of javac arguments that lists a large source tree, valid on every JDK."""
-    sources = sorted(installed("maven/sources", "maven").rglob("*.java"))
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", dir=CACHE, delete=False) as listing:
-        listing.writelines(f'"{source}"\n' for source in sources)
-    return Path(listing.name).replace(CACHE / "javac-sources")
+def javac_sources(package: str = "") -> Path:
+    """A file of javac arguments that lists a large source tree, valid on every JDK, or just one folder of it."""
+    root = installed("maven/sources", "maven").resolve()
+    lines = [f'-sourcepath "{root}"', *(f'"{source}"' for source in sorted((root / package).rglob("*.java")))]
+    return cached("javac-sources", [], lines, lambda out: (out / "list").write_text("\n".join(lines))) / "list"
 
 
 class Pprof:
