@@ -60,6 +60,18 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.skip(f"needs {', '.join(needed)}: make test-all runs it"))
 
 
+def pytest_terminal_summary(terminalreporter):
+    for report in terminalreporter.getreports("passed") + terminalreporter.getreports("failed"):
+        for _, text in report.user_properties:
+            terminalreporter.write_line(f"{report.head_line}: {text}")
+
+
+@pytest.fixture
+def figure(record_property):
+    """figure(text) prints what a test measured, at the end of the run."""
+    return lambda text: record_property("figure", text)
+
+
 @pytest.fixture(scope="module")
 def jdk(request):
     """Each selected JDK in turn."""
