@@ -1,0 +1,26 @@
+/* Finds the windows in a store that wait for one destination. */
+#ifndef RINGPROF_DELIVERY_BACKLOG_H
+#define RINGPROF_DELIVERY_BACKLOG_H
+
+#include "exporter/delivery/marker.h"
+#include "exporter/util/array.h"
+#include "exporter/util/intern.h"
+
+enum {
+    /* A younger marker without a window belongs to a commit that is under way. */
+    BACKLOG_ORPHAN_AGE_S = 600,
+};
+
+/* All zeros is empty. */
+struct backlog {
+    struct intern paths;
+    ARRAY(uint32_t) attempts; /* of path id n, at n - 1 */
+    unsigned foreign;         /* windows that wait for other destinations */
+    unsigned damaged;         /* markers that say nothing, and are now removed */
+};
+
+/* Also removes orphaned and damaged markers. Return: 0, or a negative errno if some of the store was not seen. */
+int backlog_find(struct backlog *backlog, const char *store, struct destination destination);
+void backlog_release(struct backlog *backlog);
+
+#endif

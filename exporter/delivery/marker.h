@@ -1,0 +1,85 @@
+/* The file NAME.unsent, which says that NAME.jfr.zst is still to be sent, and where. Paths here are the window's. */
+#ifndef RINGPROF_DELIVERY_MARKER_H
+#define RINGPROF_DELIVERY_MARKER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "conf/conf.h"
+#include "exporter/util/buffer.h"
+
+#define MARKER_MAGIC "RPUNSENT"
+#define MARKER_WINDOW_SUFFIX ".jfr.zst"
+
+enum {
+    MARKER_VERSION = 1,
+    MARKER_PARTS_MAX = 224, /* parts beyond these are sent again at each attempt */
+};
+
+/* Credentials are no part of it, since they rotate. */
+struct destination {
+    uint64_t url;    /* hash; 0: there is no endpoint */
+    uint64_t tenant; /* hash of X-Scope-OrgID, or of its absence; 0: not known */
+};
+
+/* These numbers are stored. */
+enum marker_signal {
+    MARKER_PROFILES = 0,
+    MARKER_LOGS = 1,
+    MARKER_METRICS = 2,
+    MARKER_SIGNAL_COUNT,
+};
+
+/* These too. They fix the requests, whoever sends them. */
+enum marker_option {
+    MARKER_THREAD_NAMES = 1 << 0,
+    MARKER_ATTACH_JFR = 1 << 1,
+    MARKER_ATTACH_PPROF = 1 << 2,
+};
+
+struct marker_parts {
+    uint32_t count;                     /* of requests; 0 before the first attempt */
+    uint8_t done[MARKER_PARTS_MAX / 8]; /* a bit for each that was accepted, or refused for good */
+};
+
+/* The file, byte for byte, little-endian. It is updated in place, by the holder of its flock(). */
+struct marker {
+    char magic[8];
+    uint32_t version;
+    uint32_t signals; /* a bit for each enum marker_signal that is outstanding */
+    struct destination destination;
+    uint32_t options;
+    uint32_t attempts; /* that failed, by any process */
+    uint32_t reserved[6];
+    struct marker_parts parts[MARKER_SIGNAL_COUNT];
+};
+
+_Static_assert(sizeof(struct marker) == 160 && offsetof(struct marker, parts) == 64, "stored format");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "stored format");
+
+/* @headers is NULL where they are not known. */
+struct destination destination_of(const struct conf *conf, const struct conf_headers *headers);
+
+/* The marker of a window that was recorded under @conf. */
+struct marker marker_for(const struct conf *conf, struct destination destination);
+
+/* Whether profiles are outstanding for @destination. */
+bool marker_is_for(const struct marker *marker, struct destination destination);
+
+/* Each returns 0 or a negative errno. */
+int marker_create(const char *path, const struct marker *marker);
+
+/* -ENOENT if there is none; -EBADMSG if it is damaged or no file of this user's; -ENOTSUP for a later version. */
+int marker_read(const char *path, struct marker *marker);
+
+/* Locks and reads it. Return: a descriptor, whose closing unlocks; -EAGAIN if another has it; or as marker_read(). */
+int marker_claim(const char *path, struct marker *marker);
+
+/* Records progress in a claimed marker, or removes it once no signal is outstanding. */
+int marker_update(int fd, const char *path, const struct marker *marker);
+
+/* Appends the window's bytes. As for a marker, a symbolic link or a file of another user is -EBADMSG. */
+int marker_read_window(const char *path, struct buffer *out);
+
+#endif

@@ -1,0 +1,205 @@
+#include "exporter/delivery/sender.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "exporter/encode/otlp.h"
+#include "exporter/encode/pprof.h"
+#include "exporter/jfr/reader.h"
+#include "exporter/util/compress.h"
+
+enum {
+    REQUEST_MAX = 64 << 20, /* before compression: the limit that OTLP recommends */
+};
+
+struct sender *sender_new(const struct conf *conf, const atomic_bool *cancel)
+{
+    struct sender *sender = calloc(1, sizeof(*sender));
+
+    if (!sender || !(sender->client = http_client_new())) {
+        free(sender);
+        return NULL;
+    }
+    sender->conf = *conf;
+    sender->cancel = cancel;
+    return sender;
+}
+
+void sender_free(struct sender *sender)
+{
+    if (!sender)
+        return;
+    http_client_free(sender->client);
+    free(sender);
+}
+
+static void note_headers_fault(void *context, const struct conf_fault *fault)
+{
+    struct sender *sender = context;
+
+    if (!sender->headers_fault[0])
+        snprintf(sender->headers_fault, sizeof(sender->headers_fault), "%s", fault->message);
+}
+
+void sender_refresh(struct sender *sender)
+{
+    struct conf_reporter reporter = {.fault = note_headers_fault, .context = sender};
+
+    sender->headers_fault[0] = '\0';
+    conf_load_headers(&sender->headers, &sender->conf, environ, &reporter);
+    sender->destination = destination_of(&sender->conf, &sender->headers);
+}
+
+void sender_post(struct sender *sender, const struct buffer *body, struct verdict *verdict)
+{
+    char url[CONF_PROFILES_URL_MAX];
+    struct buffer packed = {0};
+    struct http_reply reply = {0};
+    int error = 0;
+
+    conf_profiles_url(&sender->conf, url);
+    if (sender->conf.otlp.compression == CONF_COMPRESSION_GZIP)
+        error = compress_gzip(body->data, body->size, &packed);
+    else if (sender->conf.otlp.compression == CONF_COMPRESSION_ZSTD)
+        error = compress_zstd(body->data, body->size, &packed);
+
+    struct http_request request = {
+        .conf = &sender->conf,
+        .headers = &sender->headers,
+        .url = url,
+        .body = packed.size ? &packed : body,
+        .cancel = sender->cancel,
+    };
+    if (error) {
+        verdict_set(verdict, OUTCOME_FAILED, "cannot compress a request: %s", strerror(-error));
+    } else {
+        http_post(sender->client, &request, &reply);
+        verdict_of_reply(&request, &reply, sender->headers_fault[0] != '\0', verdict);
+        sender->bytes_sent += reply.fault == HTTP_REPLIED ? request.body->size : 0;
+    }
+    buffer_release(&reply.body);
+    buffer_release(&packed);
+}
+
+/* A payload that would make its request too large is left out: the profile matters more. */
+static int attach(const struct window *window, const struct buffer *file, uint32_t options, struct buffer *payload,
+                  struct otlp_options *encoding)
+{
+    int error = 0;
+
+    if (options & MARKER_ATTACH_JFR)
+        error = decompress_zstd(file->data, file->size, REQUEST_MAX / 2, payload);
+    else if (options & MARKER_ATTACH_PPROF)
+        error = pprof_write_compressed(window, payload);
+    if (!error && payload->size && payload->size <= REQUEST_MAX / 2) {
+        encoding->payload_format = options & MARKER_ATTACH_JFR ? "jfr" : "pprof";
+        encoding->payload = payload->data;
+        encoding->payload_size = payload->size;
+    }
+    return error == -EFBIG ? 0 : error;
+}
+
+static int encode(const struct parcel *parcel, otlp_requests *requests)
+{
+    struct otlp_options encoding = {.thread_names = parcel->marker.options & MARKER_THREAD_NAMES};
+    struct buffer stored = {0};
+    struct buffer payload = {0};
+    struct window *window = NULL;
+    const struct buffer *file = parcel->data.size ? &parcel->data : &stored;
+    int error = parcel->data.size ? 0 : marker_read_window(parcel->path, &stored);
+
+    if (!error)
+        error = jfr_read(file->data, file->size, &window);
+    if (!error)
+        error = attach(window, file, parcel->marker.options, &payload, &encoding);
+    if (!error)
+        error = otlp_encode(window, &encoding, requests);
+    window_free(window);
+    buffer_release(&payload);
+    buffer_release(&stored);
+    return error;
+}
+
+static void judge_own_error(const char *path, int error, struct verdict *verdict)
+{
+    if (error == -ENOENT)
+        *verdict = (struct verdict){.outcome = OUTCOME_NONE};
+    else if (error == -EAGAIN)
+        *verdict = (struct verdict){.outcome = OUTCOME_BUSY};
+    else if (error == -ENOMEM || error == -EMFILE || error == -ENFILE)
+        verdict_set(verdict, OUTCOME_FAILED, "cannot prepare a window for sending: %s", strerror(-error));
+    else
+        verdict_set(verdict, OUTCOME_UNREADABLE, "skipped %s, which cannot be sent: %s", path,
+                    error == -EBADMSG || error == -EINVAL ? "it is damaged, or not ours" : strerror(-error));
+}
+
+/* @fd is the claimed marker, or -1. A part that is put off holds back no other; one without a reply does. */
+static void send_parts(struct sender *sender, struct parcel *parcel, int fd, const otlp_requests *requests,
+                       struct verdict *verdict)
+{
+    struct marker_parts *parts = &parcel->marker.parts[MARKER_PROFILES];
+
+    /* Another release may split the window in another way. */
+    if (parts->count != requests->count)
+        *parts = (struct marker_parts){.count = (uint32_t)requests->count};
+    for (size_t i = 0; i < requests->count && verdict->outcome < OUTCOME_FAILED; i++) {
+        uint8_t bit = (uint8_t)(1U << i % 8);
+        struct verdict part;
+
+        if (i < MARKER_PARTS_MAX && parts->done[i / 8] & bit)
+            continue;
+        sender_post(sender, &requests->items[i].body, &part);
+        /* A second "later" is about the backend, not about one part. */
+        bool overloaded = part.outcome == OUTCOME_DEFERRED && verdict->outcome == OUTCOME_DEFERRED;
+        if (part.outcome >= verdict->outcome)
+            *verdict = part;
+        if (overloaded)
+            break;
+        if (outcome_is_final(part.outcome) && i < MARKER_PARTS_MAX) {
+            parts->done[i / 8] |= bit;
+            if (fd >= 0 && i + 1 < requests->count)
+                marker_update(fd, parcel->path, &parcel->marker);
+        }
+    }
+}
+
+static void attempt(struct sender *sender, struct parcel *parcel, int fd, struct verdict *verdict)
+{
+    otlp_requests requests = {0};
+    int error = encode(parcel, &requests);
+
+    if (error)
+        judge_own_error(parcel->path, error, verdict);
+    else
+        send_parts(sender, parcel, fd, &requests, verdict);
+    otlp_requests_release(&requests);
+
+    if (outcome_is_final(verdict->outcome))
+        parcel->marker.signals &= ~(1U << MARKER_PROFILES);
+    else
+        parcel->marker.attempts += parcel->marker.attempts < UINT32_MAX;
+    /* If this fails the window may go again, under the same ids. One of a later release is left to that release. */
+    if (fd >= 0 && error != -ENOTSUP)
+        marker_update(fd, parcel->path, &parcel->marker);
+}
+
+void sender_send(struct sender *sender, struct parcel *parcel, struct verdict *verdict)
+{
+    int fd = -1;
+
+    *verdict = (struct verdict){.outcome = OUTCOME_NONE};
+    if (!parcel->data.size && (fd = marker_claim(parcel->path, &parcel->marker)) < 0) {
+        judge_own_error(parcel->path, fd, verdict);
+        return;
+    }
+    if (marker_is_for(&parcel->marker, sender->destination))
+        attempt(sender, parcel, fd, verdict);
+    else if (parcel->data.size)
+        verdict_set(verdict, OUTCOME_UNREADABLE, "dropped %s from memory: it was meant for another endpoint",
+                    parcel->path);
+    if (fd >= 0)
+        close(fd);
+}

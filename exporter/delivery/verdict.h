@@ -1,0 +1,42 @@
+/* What came of sending, by the rules of OTLP/HTTP, and how to tell the user. */
+#ifndef RINGPROF_DELIVERY_VERDICT_H
+#define RINGPROF_DELIVERY_VERDICT_H
+
+#include "exporter/delivery/delivery.h"
+#include "exporter/delivery/http.h"
+
+/* Of a window in several parts, the last outcome in this order counts. */
+enum outcome {
+    OUTCOME_NONE, /* nothing to send: empty, gone, or meant for another destination */
+    OUTCOME_ACCEPTED,
+    OUTCOME_WARNED, /* accepted, with a remark */
+    OUTCOME_REFUSED,
+    OUTCOME_UNREADABLE,
+    /* After these, the window still waits. */
+    OUTCOME_BUSY,     /* another process is sending it */
+    OUTCOME_DEFERRED, /* the backend said "later" */
+    OUTCOME_FAILED,   /* no reply */
+    OUTCOME_CANCELLED,
+};
+
+struct verdict {
+    enum outcome outcome;
+    long cause; /* the HTTP status, or a negated enum http_fault: equal causes are one state */
+    uint64_t retry_after_s;
+    char message[DELIVERY_MESSAGE_MAX]; /* printable, without secrets; "" where there is nothing to say */
+};
+
+static inline bool outcome_is_final(enum outcome outcome)
+{
+    return outcome < OUTCOME_BUSY;
+}
+
+/* With @headers_faulty, a refusal of our credentials is not final: the file that holds them may yet be mended. */
+void verdict_of_reply(const struct http_request *request, const struct http_reply *reply, bool headers_faulty,
+                      struct verdict *verdict);
+
+/* For what happened on our side. */
+void verdict_set(struct verdict *verdict, enum outcome outcome, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+#endif
