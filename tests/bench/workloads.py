@@ -9,6 +9,7 @@ from pathlib import Path
 
 from harness import Jvm, native_library, tools
 from harness.jvm import JAVAC_MAIN
+from harness.paths import PROGRAMS
 from profilers import Profiler, Rates
 
 # A measure's name, with its unit, and its value in one run.
@@ -46,7 +47,7 @@ def javac(trial: Trial) -> Measures:
     slots = sandbox.dir / "handler-times"
     slots.write_bytes(bytes(4 * HANDLER_SLOTS))
     shim = {"LD_PRELOAD": native_library(Path(__file__).with_name("handler_clock.c")), "HANDLER_CLOCK_FILE": slots}
-    sources = tools.javac_sources("org/apache/commons/lang3/tuple" if trial.smoke else "")
+    sources = [PROGRAMS / "Spin.java"] if trial.smoke else tools.javac_sources()
     trial.jvm.javac(sources, env=shim, **trial.profiler.arguments(sandbox, Rates()))
     trial.require_samples("cpu", f"{JAVAC_MAIN}.main")
     micros = [nanos / 1000 for nanos in array.array("I", slots.read_bytes()) if nanos]

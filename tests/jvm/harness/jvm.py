@@ -57,10 +57,12 @@ class Jvm:
         """Starts the program and waits for its exit."""
         return self.start(main, *args, **start).wait(timeout, check)
 
-    def javac(self, sources: Path, **start: Any) -> Process:
-        """Runs the JDK's compiler on the files that `sources` lists."""
+    def javac(self, sources: Iterable[Path], **start: Any) -> Process:
+        """Runs the JDK's compiler."""
+        listing = self.sandbox.new_path("sources")
+        listing.write_text("".join(f'"{source}"\n' for source in sources))
         classes = self.sandbox.new_path("classes")
         classes.mkdir()
-        arguments = ["-nowarn", "-proc:none", "-encoding", "UTF-8", "-d", classes, f"@{sources}"]
+        arguments = ["-nowarn", "-proc:none", "-encoding", "UTF-8", "-d", classes, f"@{listing}"]
         compiler = [self.jdk.home / "lib/tools.jar"] if self.jdk.version == 8 else []
         return self.run(JAVAC_MAIN, *arguments, classpath=compiler, timeout=5 * TIMEOUT, **start)

@@ -5,7 +5,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from .build import cached, compile_java
+from .build import compile_java
 from .jdks import pinned_jdk
 from .paths import ROOT, TOOLS
 from .processes import output_of
@@ -23,11 +23,9 @@ def async_profiler(release: str = "newest") -> Path:
     return installed(f"maven/async-profiler-{release}/libasyncProfiler.so", "maven")
 
 
-def javac_sources(package: str = "") -> Path:
-    """A file of javac arguments that lists a large source tree, valid on every JDK, or just one folder of it."""
-    root = installed("maven/sources", "maven").resolve()
-    lines = [f'-sourcepath "{root}"', *(f'"{source}"' for source in sorted((root / package).rglob("*.java")))]
-    return cached("javac-sources", [], lines, lambda out: (out / "list").write_text("\n".join(lines))) / "list"
+def javac_sources() -> list[Path]:
+    """A large source tree that every JDK can compile."""
+    return sorted(installed("maven/sources", "maven").rglob("*.java"))
 
 
 class Pprof:
