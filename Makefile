@@ -19,7 +19,7 @@ TIDY_FLAGS := $(SOURCE_FLAGS) $(JNI_FLAGS)
 # Fortified calls are missing from musl, and the agent must load there too.
 AGENT_FLAGS := -fPIC -fvisibility=hidden -fno-omit-frame-pointer -U_FORTIFY_SOURCE -ffunction-sections $(JNI_FLAGS)
 AGENT_LIBS := -lpthread -ldl -lrt
-TOOL_LIBS := -Wl,--as-needed -lprotobuf-c -lcjson -lzstd -lz -lelf -liberty -lunwind-generic -lunwind -lpthread -ldl -lm
+TOOL_LIBS := -Wl,--as-needed -lprotobuf-c -lcjson -lzstd -lz -lelf -llzma -liberty -lunwind-generic -lunwind -lpthread -ldl -lm
 
 # A folder named after a processor is built for that processor alone.
 OTHER_ARCHES := $(filter-out $(ARCH),x86_64 aarch64)

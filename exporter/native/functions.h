@@ -1,0 +1,22 @@
+/* A library's functions, by address. It takes 8 bytes for each: sizes and names stay in the file until asked for. */
+#ifndef EXPORTER_NATIVE_FUNCTIONS_H
+#define EXPORTER_NATIVE_FUNCTIONS_H
+
+#include "exporter/native/binary.h"
+
+struct functions;
+
+/* Takes over `library`, also on failure. `path` and `debug_root` lead to its separate debug file. */
+struct functions *functions_new(struct binary *library, const char *path, const char *debug_root);
+void functions_free(struct functions *functions);
+
+/* Whether a file has been overwritten in place since it was indexed. No more names are then read. */
+bool functions_are_stale(const struct functions *functions);
+
+/* Finds the last function or PLT stub that starts at or before `address`, and reads nothing. It may end too soon. */
+bool functions_find(const struct functions *functions, uint32_t address, uint32_t *start);
+
+/* Appends the demangled name of the function at `start`. Return: its size; 0 if it has no name. */
+uint32_t functions_read(const struct functions *functions, uint32_t start, struct buffer *name);
+
+#endif

@@ -1,0 +1,18 @@
+/*
+ * What native code's reading needs to know of the processor. Each port defines:
+ *
+ *   PROCESSOR_MACHINE             its e_machine
+ *   PROCESSOR_FRAME_POINTER       libunwind's number for that register
+ *   processor_plt_slot()          the address of the slot that a PLT stub jumps through, or 0
+ *   processor_is_padding()        whether the bytes between two functions can only be alignment
+ */
+#ifndef EXPORTER_NATIVE_PROCESSOR_H
+#define EXPORTER_NATIVE_PROCESSOR_H
+
+#if defined(__x86_64__)
+#include "exporter/native/x86_64/processor.h"
+#else
+#error "ringprof has not been ported to this processor"
+#endif
+
+#endif
