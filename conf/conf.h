@@ -167,6 +167,9 @@ unsigned conf_load_file(struct conf *conf, const char *path, const char *options
 /* Applies "key=value,..." on top of @conf, as CONF_SOURCE_OVERRIDE. Returns the number of faults. */
 unsigned conf_override(struct conf *conf, const char *options, const struct conf_reporter *reporter);
 
+/* The same for one setting, whose @value is taken whole: commas in it are not separators. */
+unsigned conf_override_one(struct conf *conf, const char *key, const char *value, const struct conf_reporter *reporter);
+
 /* Where the value of @key, such as "cpu.engine", came from. */
 enum conf_source conf_source_of(const struct conf *conf, const char *key);
 

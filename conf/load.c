@@ -154,12 +154,17 @@ bool conf_file_changed(struct conf *conf)
     return conf->file_stamp != before;
 }
 
-static void read_file_argument(struct conf_loader *loader, const char *path)
+unsigned conf_override_one(struct conf *conf, const char *key, const char *value, const struct conf_reporter *reporter)
 {
-    loader->origin = (struct conf_origin){.source = CONF_SOURCE_OVERRIDE};
-    loader->where = "arguments";
-    if (path)
-        conf_assign(loader, conf_find(span_of("config")), span_of(path));
+    struct conf_loader loader = {
+        .conf = conf, .reporter = reporter, .origin.source = CONF_SOURCE_OVERRIDE, .where = "arguments"};
+    const struct conf_setting *setting = conf_find(span_of(key));
+
+    if (setting)
+        conf_assign(&loader, setting, span_of(value));
+    else
+        conf_fault_unknown(&loader, span_of(key));
+    return loader.faults;
 }
 
 unsigned conf_load_file(struct conf *conf, const char *path, const char *options, char *const *environment,
@@ -171,14 +176,16 @@ unsigned conf_load_file(struct conf *conf, const char *path, const char *options
     conf_defaults(conf);
     conf_read_environment(&finder, environment);
     read_options(&finder, options, CONF_SOURCE_OPTION);
-    read_file_argument(&finder, path);
+    if (path)
+        conf_override_one(conf, "config", path, NULL);
 
     /* Stamped first, so that a change during the read is seen later. */
     conf->file_stamp = stamp_of(conf->config);
     conf_read_file(&loader, conf->config, conf_source_of(conf, "config") == CONF_SOURCE_DEFAULT);
     conf_read_environment(&loader, environment);
     read_options(&loader, options, CONF_SOURCE_OPTION);
-    read_file_argument(&loader, path);
+    if (path)
+        loader.faults += conf_override_one(conf, "config", path, reporter);
     conf_check_protocol(&loader, environment);
     return loader.faults;
 }
