@@ -7,17 +7,13 @@ enum {
     KEY_MAX = 128,
 };
 
-static bool starts_comment(char c)
-{
-    return c == '#' || c == ';';
-}
-
 /* In free text a comment starts only after a blank, so that "a#b" and "a;b" stay whole. */
 static struct span strip_comment(struct span text, bool is_free_text)
 {
     for (size_t i = 0; i < text.length; i++) {
-        if (starts_comment(text.at[i]) &&
-            (!is_free_text || (i > 0 && span_trim((struct span){text.at + i - 1, 1}).length == 0))) {
+        bool after_blank = i > 0 && (text.at[i - 1] == ' ' || text.at[i - 1] == '\t');
+
+        if ((text.at[i] == '#' || text.at[i] == ';') && (after_blank || !is_free_text)) {
             text.length = i;
             break;
         }

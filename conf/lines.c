@@ -10,6 +10,8 @@
 
 enum {
     FILE_MAX = 256 * 1024,
+    /* The wrong file, such as a log, must not slow the start of a JVM. */
+    FAULTS_MAX = 100,
 };
 
 struct content {
@@ -98,6 +100,21 @@ static int convert_utf16(struct content *content)
     return 0;
 }
 
+/* Text copied from a web page has no-break spaces, which would silently make a name another. */
+static void replace_no_break_spaces(struct content *content)
+{
+    struct span rest = {content->bytes, content->length};
+
+    for (content->length = 0; rest.length > 0; content->length++) {
+        if (span_take_prefix(&rest, "\u00a0")) {
+            content->bytes[content->length] = ' ';
+        } else {
+            content->bytes[content->length] = rest.at[0];
+            rest = span_after(rest, 1);
+        }
+    }
+}
+
 static void report_unreadable(struct conf_loader *loader, int error)
 {
     if (error == -EFBIG)
@@ -127,6 +144,8 @@ void conf_visit_lines(struct conf_loader *loader, const char *path, bool may_be_
         error = -EILSEQ;
     if (error && !(may_be_missing && (error == -ENOENT || error == -ENOTDIR)))
         report_unreadable(loader, error);
+    if (!error)
+        replace_no_break_spaces(&content);
 
     for (struct span rest = {content.bytes, error ? 0 : content.length}; rest.length > 0;) {
         struct span line = {rest.at, span_find(rest, "\r\n")};
@@ -136,8 +155,13 @@ void conf_visit_lines(struct conf_loader *loader, const char *path, bool may_be_
             rest = span_after(rest, 1);
         line = span_trim(line);
         loader->line++;
-        if (line.length > 0 && line.at[0] != '#' && line.at[0] != ';')
-            visit(loader, line, context);
+        if (line.length == 0 || line.at[0] == '#' || line.at[0] == ';')
+            continue;
+        if (loader->faults >= FAULTS_MAX) {
+            conf_fault(loader, "the rest is ignored after %d faults; check that this is the right file", FAULTS_MAX);
+            break;
+        }
+        visit(loader, line, context);
     }
     loader->line = 0;
     free(content.bytes);

@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "conf/quantity.h"
 #include "conf/value.h"
 
@@ -16,10 +14,13 @@ bool conf_check_url(struct span url, struct phrase *why)
     if (span_find(rest, "@") < rest.length)
         return phrase_refuse(why, "it holds a user name or password; take them out, and put Authorization=Basic%%20... "
                                   "in RINGPROF_OTLP_HEADERS or otlp.headers.file (write an @ of the path as %%40)");
+    if (span_find(rest, "?") < rest.length)
+        return phrase_refuse(why, "it has a query, and a URL is not kept secret; take that out, and put a token in "
+                                  "RINGPROF_OTLP_HEADERS or otlp.headers.file");
     if (span_find(rest, " \"<>\\{}#") < rest.length)
         return phrase_refuse(why, "it holds a space or one of \"<>\\{}#; take that out, or percent-encode it");
 
-    struct span authority = {rest.at, span_find(rest, "/?")};
+    struct span authority = {rest.at, span_find(rest, "/")};
     bool bracketed = authority.length > 0 && authority.at[0] == '[';
     size_t host_length = bracketed ? span_find(authority, "]") + 1 : span_find(authority, ":");
     if (host_length == 0 || host_length > authority.length)
@@ -44,12 +45,11 @@ bool conf_profiles_url(const struct conf *conf, char url[CONF_PROFILES_URL_MAX])
         return true;
     }
 
-    struct span base = {conf->otlp.endpoint, strcspn(conf->otlp.endpoint, "?")};
-    const char *query = base.at + base.length;
+    struct span base = span_of(conf->otlp.endpoint);
     if (base.length == 0)
         return false;
     while (base.length > 1 && base.at[base.length - 1] == '/')
         base.length--;
-    phrase_format(&out, "%.*s/v1development/profiles%s", (int)base.length, base.at, query);
+    phrase_format(&out, "%.*s/v1development/profiles", (int)base.length, base.at);
     return true;
 }

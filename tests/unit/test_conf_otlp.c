@@ -26,7 +26,7 @@ static void the_url_follows_the_specification(void **state)
     assert_url(NULL, both + 1, NULL, "http://g/a/v1development/profiles");
     assert_url(NULL, both, NULL, "http://p/x");
     assert_url("otlp.profiles.endpoint = http://f/y", both + 1, NULL, "http://f/y");
-    assert_url(NULL, both, "otlp.endpoint=http://o:1?t=2", "http://o:1/v1development/profiles?t=2");
+    assert_url(NULL, both, "otlp.endpoint=http://o:1", "http://o:1/v1development/profiles");
     assert_url(NULL, both, "otlp.endpoint=none", "");
 }
 
@@ -143,6 +143,7 @@ static void secrets_are_shown_nowhere(void **state)
         {.options = "otlp.endpoint=https://me:hunter2,x@host"},
         {.variable = "OTEL_EXPORTER_OTLP_ENDPOINT=https://me:1/hunter2@host"},
         {.variable = "OTEL_EXPORTER_OTLP_PROFILES_ENDPOINT=me:hunter2@host"},
+        {.variable = "RINGPROF_OTLP_ENDPOINT=https://host/?key=hunter2"},
         {.variable = "OTEL_EXPORTER_OTLP_HEADERS=Bearer hunter2"},
         {.variable = "RINGPROF_OTLP_HEADERS=a=hunter2\nb=c"},
         {.variable = "RINGPROF_OTLP_HEADERS=Basic hunter2=="},

@@ -69,6 +69,18 @@ static void unusable_files_are_named(void **state)
     }
 }
 
+static void the_wrong_file_is_given_up(void **state)
+{
+    struct buffer log = {0};
+
+    (void)state;
+    for (unsigned i = 0; i < 5000; i++)
+        buffer_printf(&log, "INFO request %u done\n", i);
+    assert_int_equal(conf_fixture_load(buffer_text(&log), NULL, NULL), 101);
+    assert_fault("test.conf:101: the rest is ignored");
+    buffer_release(&log);
+}
+
 static void assert_sample_was_read(void)
 {
     assert_setting("service.name", "caf\u00e9#\U0001F600", CONF_SOURCE_FILE);
@@ -80,7 +92,7 @@ static void files_mean_the_same_however_they_were_saved(void **state)
     static const char *const files[] = {
         "service.name = caf\u00e9#\U0001F600\n[cpu]\nthrottle = 5ms\n",
         "\ufeffservice.name=caf\u00e9#\U0001F600\r\n\r\n[cpu]\r\nthrottle=5ms",
-        "service.name=caf\u00e9#\U0001F600\rcpu.throttle=5ms\r",
+        "service.name=caf\u00e9#\U0001F600\u00a0# ours\rcpu.throttle=5ms\r",
         "; ours\n\tService.Name\t=\t'caf\u00e9#\U0001F600' # why\n [ CPU ] ; hot\nTHROTTLE = 5 MS;why\n",
         "\"service.name\" = \u201ccaf\u00e9#\U0001F600\u201d\ncpu.throttle\u00a0=\u00a0\"5ms\"#why\n",
         "service.name = caf\u00e9#\U0001F600\t# it's ours\ncpu.throttle = 1ms\n[wall]\n[]\ncpu.throttle = 5ms\n",
@@ -180,6 +192,7 @@ int main(void)
         CONF_TEST(the_strongest_valid_source_wins),
         CONF_TEST(the_file_is_named_by_option_or_variable),
         CONF_TEST(unusable_files_are_named),
+        CONF_TEST(the_wrong_file_is_given_up),
         CONF_TEST(files_mean_the_same_however_they_were_saved),
         CONF_TEST(faults_name_the_line_and_the_nearest_key),
         CONF_TEST(relative_paths_start_where_they_were_written),
