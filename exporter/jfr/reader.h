@@ -9,6 +9,7 @@ enum {
     JFR_MAX_UNPACKED = 1 << 30,      /* bytes in a compressed file or a pipe, once unpacked */
     JFR_MAX_WINDOW_MEMORY = 1 << 30, /* bytes that one chunk may take as a window */
     JFR_MAX_PROPERTIES = 4096,       /* attributes, settings and counters in one chunk */
+    JFR_MAX_CONSTANTS = 1 << 24,     /* entries in the pools of one chunk */
 };
 
 struct jfr_reader;

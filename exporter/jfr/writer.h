@@ -5,9 +5,12 @@
 #include "exporter/util/buffer.h"
 #include "exporter/window/window.h"
 
+/* Each period of CPU time is an event of its own, so a wild weight would make a huge file. */
+#define JFR_MAX_CPU_PERIODS (1 << 24)
+
 /*
  * Each function appends to `out`. The window must have been through window_round().
- * Return: 0, -ENOMEM, -EINVAL if it is not rounded, or -EFBIG if the reader would refuse its size.
+ * Return: 0, -ENOMEM, -EINVAL if it is not rounded, or -EFBIG beyond that limit or one of the reader's.
  */
 
 /* A whole .jfr file. Such files can be joined end to end. */

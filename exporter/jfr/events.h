@@ -1,0 +1,18 @@
+/* Turns a chunk's events into a window. */
+#ifndef RINGPROF_JFR_EVENTS_H
+#define RINGPROF_JFR_EVENTS_H
+
+#include "exporter/jfr/chunk.h"
+#include "exporter/window/window.h"
+
+/* What outlasts a chunk: other profilers need not repeat their settings in each one. */
+struct jfr_recording {
+    const struct event_catalog *catalog;
+    int64_t cpu_period, wall_period; /* 0 until stated */
+    char sampled_event[128];         /* async-profiler's `event` setting */
+};
+
+/* Fills an empty window. Return: 1; 0 for the empty chunk that starts each of our files; or `chunk->error`. */
+int jfr_read_events(struct jfr_chunk *chunk, struct jfr_recording *recording, struct window *window);
+
+#endif

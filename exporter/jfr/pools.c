@@ -1,0 +1,394 @@
+#include "exporter/jfr/pools.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "exporter/jfr/format.h"
+#include "exporter/jfr/output.h"
+#include "exporter/jfr/schema.h"
+#include "exporter/window/names.h"
+
+/* A JFR method stands for one of the window's, in frames of one kind if JFR has no frame type for that kind. */
+struct method_use {
+    uint32_t method;
+    int32_t kind; /* enum frame_kind, or JFR_KIND_FROM_FRAME */
+};
+
+struct pooled_string {
+    uint32_t type, string;
+};
+
+/* Each table numbers the entries of one pool. A key is `base` plus that number. */
+struct jfr_pools {
+    const struct window *window;
+    uint32_t base;
+    struct intern threads, stacks, mappings; /* of ids in the window */
+    struct intern methods;                   /* of struct method_use */
+    struct intern classes;                   /* of symbol keys */
+    struct intern symbols;                   /* of text */
+    struct intern pooled_strings;            /* of struct pooled_string */
+    bool has_kernel_frames;
+
+    struct buffer written; /* the pools so far, and how many */
+    size_t written_count;
+    struct buffer entries; /* the same for the entries of the pool at hand */
+    size_t entry_count;
+    bool failed;
+};
+
+#define TABLES(pools)                                                                                  \
+    {                                                                                                  \
+        &(pools)->threads, &(pools)->stacks, &(pools)->mappings, &(pools)->methods, &(pools)->classes, \
+            &(pools)->symbols, &(pools)->pooled_strings                                                \
+    }
+
+struct jfr_pools *jfr_pools_new(const struct window *window, uint32_t last_key)
+{
+    struct jfr_pools *pools = calloc(1, sizeof(*pools));
+    if (!pools)
+        return NULL;
+    pools->window = window;
+    pools->base = last_key;
+    for (uint32_t id = 1; id <= window->frames.count; id++)
+        pools->has_kernel_frames |= window_frame(window, id)->kind == FRAME_KERNEL;
+    return pools;
+}
+
+void jfr_pools_free(struct jfr_pools *pools)
+{
+    if (!pools)
+        return;
+    struct intern *tables[] = TABLES(pools);
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        intern_release(tables[i]);
+    buffer_release(&pools->written);
+    buffer_release(&pools->entries);
+    free(pools);
+}
+
+static uint32_t key_of_id(const struct jfr_pools *pools, struct intern *table, uint32_t id)
+{
+    return id ? pools->base + intern_add(table, &id, sizeof(id)) : 0;
+}
+
+static uint32_t id_at(const struct intern *table, uint32_t number)
+{
+    return *(const uint32_t *)intern_key(table, number);
+}
+
+static uint32_t key_of_text(struct jfr_pools *pools, const char *text)
+{
+    return pools->base + intern_add(&pools->symbols, text, strlen(text));
+}
+
+static uint32_t key_of_method(struct jfr_pools *pools, uint32_t method, int32_t kind)
+{
+    struct method_use use = {method, kind};
+    return method ? pools->base + intern_add(&pools->methods, &use, sizeof(use)) : 0;
+}
+
+uint32_t jfr_thread_key(struct jfr_pools *pools, uint32_t thread)
+{
+    return key_of_id(pools, &pools->threads, thread);
+}
+
+uint32_t jfr_stack_key(struct jfr_pools *pools, uint32_t stack)
+{
+    return key_of_id(pools, &pools->stacks, stack);
+}
+
+uint32_t jfr_method_key(struct jfr_pools *pools, uint32_t method)
+{
+    return key_of_method(pools, method, JFR_KIND_FROM_FRAME);
+}
+
+uint32_t jfr_symbol_key(struct jfr_pools *pools, uint32_t string)
+{
+    return string ? key_of_text(pools, window_string(pools->window, string)) : 0;
+}
+
+uint32_t jfr_class_key(struct jfr_pools *pools, uint32_t name)
+{
+    return key_of_id(pools, &pools->classes, jfr_symbol_key(pools, name));
+}
+
+uint32_t jfr_pooled_string_key(struct jfr_pools *pools, const struct event_value_type *type, uint32_t string)
+{
+    struct pooled_string entry = {type->id, string};
+    return string ? pools->base + intern_add(&pools->pooled_strings, &entry, sizeof(entry)) : 0;
+}
+
+/* Returns where the entry's fields go. */
+static struct buffer *begin_entry(struct jfr_pools *pools, uint32_t key)
+{
+    pools->entry_count++;
+    jfr_put_varint(&pools->entries, key);
+    return &pools->entries;
+}
+
+/* A pool without entries is left out: the JDK fails on one. */
+static void end_pool(struct jfr_pools *pools, unsigned type)
+{
+    if (!pools->entry_count)
+        return;
+    pools->written_count++;
+    jfr_put_varint(&pools->written, type);
+    jfr_put_varint(&pools->written, pools->entry_count);
+    buffer_append(&pools->written, pools->entries.data, pools->entries.size);
+    pools->entries.size = 0;
+    pools->entry_count = 0;
+}
+
+/*
+ * Where "Kernel" is defined, async-profiler's converter takes "Native" for C, and drops the method's class.
+ * So "Kernel" is defined only where it is needed, and there a Java native method is written as compiled.
+ */
+static enum jfr_frame_type frame_type(const struct jfr_pools *pools, enum frame_kind kind)
+{
+    static const enum jfr_frame_type types[FRAME_KIND_COUNT] = {
+        [FRAME_INTERPRETED] = JFR_FRAME_INTERPRETED,
+        [FRAME_C1] = JFR_FRAME_C1,
+        [FRAME_C2] = JFR_FRAME_JIT,
+        [FRAME_INLINED] = JFR_FRAME_INLINED,
+        [FRAME_JAVA_NATIVE] = JFR_FRAME_NATIVE,
+        [FRAME_NATIVE] = JFR_FRAME_CPP,
+        [FRAME_KERNEL] = JFR_FRAME_KERNEL,
+        [FRAME_STUB] = JFR_FRAME_CPP,
+        [FRAME_MARKER] = JFR_FRAME_CPP,
+    };
+    return kind == FRAME_JAVA_NATIVE && pools->has_kernel_frames ? JFR_FRAME_JIT : types[kind];
+}
+
+static void put_enumerations(struct jfr_pools *pools)
+{
+    for (uint32_t type = 0; type < JFR_FRAME_TYPE_COUNT; type++) {
+        if (type != JFR_FRAME_KERNEL || pools->has_kernel_frames)
+            jfr_put_string(begin_entry(pools, type), jfr_frame_type_names[type]);
+    }
+    end_pool(pools, JFR_FRAME_TYPE);
+    for (uint32_t state = 0; state < JFR_STATE_COUNT; state++)
+        jfr_put_string(begin_entry(pools, 1 + state), jfr_state_names[state]);
+    end_pool(pools, JFR_THREAD_STATE);
+}
+
+struct numbered_stack {
+    struct window_stack stack;
+    uint32_t number;
+};
+
+static int compare_from_root(const void *left, const void *right)
+{
+    const struct window_stack *a = left;
+    const struct window_stack *b = right;
+    for (size_t i = a->depth, j = b->depth; i > 0 && j > 0; i--, j--) {
+        if (a->frames[i - 1] != b->frames[j - 1])
+            return COMPARE(a->frames[i - 1], b->frames[j - 1]);
+    }
+    return COMPARE(a->depth, b->depth);
+}
+
+/* `method_keys` remembers the key for each frame. */
+static void put_stack(struct jfr_pools *pools, const struct numbered_stack *entry, uint32_t *method_keys)
+{
+    const struct window_stack *stack = &entry->stack;
+    struct buffer *out = begin_entry(pools, pools->base + entry->number);
+    jfr_put_varint(out,
+                   stack->depth && window_frame(pools->window, stack->frames[stack->depth - 1])->kind == FRAME_MARKER);
+    jfr_put_varint(out, stack->depth);
+    for (size_t i = 0; i < stack->depth; i++) {
+        uint32_t id = stack->frames[i] <= pools->window->frames.count ? stack->frames[i] : 0;
+        const struct window_frame *frame = window_frame(pools->window, id);
+        if (!method_keys[id])
+            method_keys[id] = key_of_method(pools, frame->method,
+                                            frame->kind <= FRAME_INLINED ? JFR_KIND_FROM_FRAME : (int32_t)frame->kind);
+        jfr_put_varint(out, method_keys[id]);
+        jfr_put_int(out, frame->line);
+        jfr_put_int(out, frame->bci);
+        jfr_put_varint(out, frame_type(pools, frame->kind));
+    }
+}
+
+/* Stacks are most of a chunk. Those with the same callers go side by side, where zstd finds them cheaply. */
+static void put_stacks(struct jfr_pools *pools)
+{
+    uint32_t count = pools->stacks.count;
+    struct numbered_stack *sorted = calloc((size_t)count + 1, sizeof(*sorted));
+    uint32_t *method_keys = calloc((size_t)pools->window->frames.count + 1, sizeof(*method_keys));
+    if (sorted && method_keys) {
+        for (uint32_t i = 0; i < count; i++)
+            sorted[i] = (struct numbered_stack){window_stack(pools->window, id_at(&pools->stacks, i + 1)), i + 1};
+        qsort(sorted, count, sizeof(*sorted), compare_from_root);
+        for (uint32_t i = 0; i < count; i++)
+            put_stack(pools, &sorted[i], method_keys);
+        end_pool(pools, JFR_STACK_TRACE);
+    } else {
+        pools->failed = true;
+    }
+    free(sorted);
+    free(method_keys);
+}
+
+/* Returns what follows the field type at `text`, or NULL if there is none. */
+static const char *after_field_type(const char *text)
+{
+    text += strspn(text, "[");
+    if (*text != 'L')
+        return *text && strchr("BCDFIJSZ", *text) ? text + 1 : NULL;
+    size_t length = strcspn(text, ";()");
+    return length > 1 && text[length] == ';' ? text + length + 1 : NULL;
+}
+
+static bool is_descriptor(const char *text)
+{
+    if (*text++ != '(')
+        return false;
+    while (text && *text != ')')
+        text = after_field_type(text);
+    if (text)
+        text = text[1] == 'V' ? text + 2 : after_field_type(text + 1);
+    return text && !*text;
+}
+
+/* JFR readers need a class, a name and a well-formed descriptor. Where one is missing, they get a stand-in. */
+static void put_methods(struct jfr_pools *pools)
+{
+    const struct window *window = pools->window;
+    for (uint32_t number = 1; number <= pools->methods.count; number++) {
+        const struct method_use *use = intern_key(&pools->methods, number);
+        const struct window_method *method = window_method(window, use->method);
+        const char *class_name =
+            method->class_name ? window_string(window, method->class_name) : names_library(window, method->mapping);
+        const char *descriptor = window_string(window, method->descriptor);
+        char offset[24];
+        if (!method->name) {
+            const struct window_mapping *mapping = window_mapping(window, method->mapping);
+            snprintf(offset, sizeof(offset), "0x%" PRIx64, method->address - mapping->start + mapping->file_offset);
+        }
+        struct buffer *out = begin_entry(pools, pools->base + number);
+        jfr_put_varint(out, key_of_id(pools, &pools->classes, key_of_text(pools, class_name)));
+        jfr_put_varint(out, key_of_text(pools, method->name ? window_string(window, method->name) : offset));
+        jfr_put_varint(out, key_of_text(pools, is_descriptor(descriptor) ? descriptor : "()V"));
+        jfr_put_varint(out, method->modifiers);
+        jfr_put_varint(out, false); /* hidden */
+    }
+    end_pool(pools, JFR_METHOD);
+}
+
+static void put_method_details(struct jfr_pools *pools)
+{
+    for (uint32_t number = 1; number <= pools->methods.count; number++) {
+        const struct method_use *use = intern_key(&pools->methods, number);
+        const struct window_method *method = window_method(pools->window, use->method);
+        if (use->kind == JFR_KIND_FROM_FRAME && method->class_name && method->name && !method->mapping &&
+            !method->address && is_descriptor(window_string(pools->window, method->descriptor)))
+            continue;
+        struct buffer *out = begin_entry(pools, pools->base + number);
+        jfr_put_int(out, use->kind);
+        jfr_put_varint(out, jfr_symbol_key(pools, method->class_name));
+        jfr_put_varint(out, jfr_symbol_key(pools, method->name));
+        jfr_put_varint(out, jfr_symbol_key(pools, method->descriptor));
+        jfr_put_varint(out, key_of_id(pools, &pools->mappings, method->mapping));
+        jfr_put_varint(out, method->address);
+    }
+    end_pool(pools, JFR_METHOD_DETAIL);
+}
+
+static void put_mappings(struct jfr_pools *pools)
+{
+    for (uint32_t number = 1; number <= pools->mappings.count; number++) {
+        const struct window_mapping *mapping = window_mapping(pools->window, id_at(&pools->mappings, number));
+        struct buffer *out = begin_entry(pools, pools->base + number);
+        jfr_put_string(out, window_string(pools->window, mapping->path));
+        jfr_put_string(out, window_string(pools->window, mapping->build_id));
+        jfr_put_varint(out, mapping->start);
+        jfr_put_varint(out, mapping->limit);
+        jfr_put_varint(out, mapping->file_offset);
+    }
+    end_pool(pools, JFR_MAPPING);
+}
+
+static void put_threads(struct jfr_pools *pools)
+{
+    const struct window *window = pools->window;
+    /* The details come first, since naming a carrier can add a thread. */
+    for (uint32_t number = 1; number <= pools->threads.count; number++) {
+        uint32_t carrier = window_thread(window, id_at(&pools->threads, number))->carrier;
+        if (carrier)
+            jfr_put_varint(begin_entry(pools, pools->base + number), jfr_thread_key(pools, carrier));
+    }
+    end_pool(pools, JFR_THREAD_DETAIL);
+
+    for (uint32_t number = 1; number <= pools->threads.count; number++) {
+        const struct window_thread *thread = window_thread(window, id_at(&pools->threads, number));
+        struct buffer *out = begin_entry(pools, pools->base + number);
+        jfr_put_string(out, window_string(window, thread->os_name));
+        jfr_put_long(out, thread->os_id);
+        jfr_put_string(out, thread->java_id || thread->java_name ? window_string(window, thread->java_name) : NULL);
+        jfr_put_long(out, thread->java_id);
+        jfr_put_varint(out, thread->is_virtual != 0);
+    }
+    end_pool(pools, JFR_THREAD);
+}
+
+static void put_classes_and_symbols(struct jfr_pools *pools)
+{
+    for (uint32_t number = 1; number <= pools->classes.count; number++) {
+        struct buffer *out = begin_entry(pools, pools->base + number);
+        jfr_put_varint(out, 0); /* loader */
+        jfr_put_varint(out, id_at(&pools->classes, number));
+        jfr_put_varint(out, 0); /* package */
+        jfr_put_varint(out, 0); /* modifiers */
+    }
+    end_pool(pools, JFR_CLASS);
+    for (uint32_t number = 1; number <= pools->symbols.count; number++)
+        jfr_put_string(begin_entry(pools, pools->base + number), intern_key(&pools->symbols, number));
+    end_pool(pools, JFR_SYMBOL);
+}
+
+static void put_pooled_strings(struct jfr_pools *pools)
+{
+    bool done[EVENT_MAX_ID + 1] = {0};
+    for (uint32_t first = 1; first <= pools->pooled_strings.count; first++) {
+        uint32_t type = ((const struct pooled_string *)intern_key(&pools->pooled_strings, first))->type;
+        for (uint32_t number = first; !done[type] && number <= pools->pooled_strings.count; number++) {
+            const struct pooled_string *entry = intern_key(&pools->pooled_strings, number);
+            if (entry->type == type)
+                jfr_put_string(begin_entry(pools, pools->base + number), window_string(pools->window, entry->string));
+        }
+        done[type] = true;
+        end_pool(pools, JFR_CATALOG_VALUE_TYPES + type);
+    }
+}
+
+uint32_t jfr_put_checkpoint(struct buffer *out, struct jfr_pools *pools)
+{
+    /* Each pool comes before those that it can add to. */
+    put_enumerations(pools);
+    put_pooled_strings(pools);
+    put_threads(pools);
+    put_stacks(pools);
+    put_methods(pools);
+    put_method_details(pools);
+    put_mappings(pools);
+    put_classes_and_symbols(pools);
+
+    size_t record = jfr_begin_record(out, JFR_RECORD_CHECKPOINT);
+    jfr_put_long(out, pools->window->start);
+    jfr_put_long(out, 0);   /* duration */
+    jfr_put_long(out, 0);   /* distance to the checkpoint before: there is none */
+    jfr_put_varint(out, 1); /* kind: a flush, after which streaming readers may use what came so far */
+    jfr_put_varint(out, pools->written_count);
+    buffer_append(out, pools->written.data, pools->written.size);
+    jfr_end_record(out, record);
+
+    uint32_t largest = 0;
+    const struct intern *tables[] = TABLES(pools);
+    out->failed |= pools->failed || pools->written.failed || pools->entries.failed;
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        out->failed |= tables[i]->failed;
+        largest = tables[i]->count > largest ? tables[i]->count : largest;
+    }
+    return pools->base + largest;
+}
