@@ -137,6 +137,7 @@ struct window_counter {
     int64_t value;
 };
 
+typedef ARRAY(struct window_sample) window_samples;
 typedef ARRAY(struct window_property) window_properties;
 
 /* The first group is set directly. Read the arrays freely, but add to them through the functions below. */
@@ -146,7 +147,7 @@ struct window {
     int64_t start, end;              /* epoch ns */
     int64_t cpu_period, wall_period; /* ns; needed if there are such samples */
 
-    ARRAY(struct window_sample) samples;
+    window_samples samples;
     ARRAY(struct window_event) events;
     ARRAY(union window_value) values;
     window_properties attributes; /* of the resource, such as service.name */

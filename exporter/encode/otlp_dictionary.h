@@ -1,0 +1,31 @@
+/* The tables that the profiles of one OTLP request share. An entry is encoded when it is first used. */
+#ifndef RINGPROF_ENCODE_OTLP_DICTIONARY_H
+#define RINGPROF_ENCODE_OTLP_DICTIONARY_H
+
+#include "exporter/proto/otlp.pb-c.h"
+#include "exporter/util/buffer.h"
+#include "exporter/window/window.h"
+
+struct otlp_dictionary;
+
+/* With `shorten`, stacks and values keep to Pyroscope's limits. NULL when out of memory. */
+struct otlp_dictionary *otlp_dictionary_new(const struct window *window, bool shorten);
+void otlp_dictionary_free(struct otlp_dictionary *dictionary);
+
+/* The Dictionary message so far. It has `failed` set if anything was left out. */
+const struct buffer *otlp_dictionary_encoded(struct otlp_dictionary *dictionary);
+
+/* Each returns an index into its table. */
+int32_t otlp_string(struct otlp_dictionary *dictionary, const char *text);
+int32_t otlp_text_attribute(struct otlp_dictionary *dictionary, const char *key, const char *text);
+int32_t otlp_number_attribute(struct otlp_dictionary *dictionary, const char *key, int64_t number);
+int32_t otlp_link(struct otlp_dictionary *dictionary, uint32_t link);
+
+/* A class, if there is one, becomes the leaf: as an attribute, each would make a series in Pyroscope. */
+int32_t otlp_stack(struct otlp_dictionary *dictionary, uint32_t stack, uint32_t class_name);
+
+/* Fills in an attribute's value, which lasts as long as the dictionary. */
+void otlp_text_value(struct otlp_dictionary *dictionary, const char *text, Otlp__Value *value);
+void otlp_number_value(int64_t number, Otlp__Value *value);
+
+#endif
