@@ -6,11 +6,6 @@
 #include "exporter/util/array.h"
 #include "exporter/util/intern.h"
 
-enum {
-    /* A younger marker without a window belongs to a commit that is under way. */
-    BACKLOG_ORPHAN_AGE_S = 600,
-};
-
 /* All zeros is empty. */
 struct backlog {
     struct intern paths;
@@ -19,7 +14,7 @@ struct backlog {
     unsigned damaged;         /* markers that say nothing, and are now removed */
 };
 
-/* Also removes orphaned and damaged markers. Return: 0, or a negative errno if some of the store was not seen. */
+/* Also removes damaged markers; retention removes orphans. Return: 0, or a negative errno if the search fell short. */
 int backlog_find(struct backlog *backlog, const char *store, struct destination destination);
 void backlog_release(struct backlog *backlog);
 

@@ -135,6 +135,7 @@ static void search_store(struct delivery *delivery)
 static void send_parcel(struct delivery *delivery, struct parcel *parcel)
 {
     struct sender *sender = delivery->sender;
+    uint64_t tenant = sender->destination.tenant;
     struct verdict verdict;
 
     delivery->sending = true;
@@ -150,6 +151,8 @@ static void send_parcel(struct delivery *delivery, struct parcel *parcel)
     /* A failure under settings that have changed meanwhile says nothing of the new ones. */
     if (delivery->conf_changed)
         queue_retry_now(&delivery->queue);
+    if (sender->destination.tenant != tenant)
+        delivery->next_search = 0;
     report_headers(&delivery->report, sender->headers_fault, now);
     report_attempt(&delivery->report, &verdict, strikes, now);
     delivery->report.status.bytes_sent = sender->bytes_sent;

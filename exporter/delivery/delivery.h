@@ -14,9 +14,6 @@
 
 #include "conf/conf.h"
 
-/* NAME.jfr.zst has the marker NAME.unsent. */
-#define DELIVERY_MARKER_SUFFIX ".unsent"
-
 enum {
     DELIVERY_MESSAGE_MAX = 480,
     DELIVERY_MEMORY_MAX = 16 << 20, /* bytes of windows that wait in memory */
@@ -33,7 +30,7 @@ struct delivery_status {
     uint64_t backlog_in_memory;
     uint64_t last_success_epoch_ns; /* 0: never */
     uint64_t last_error_epoch_ns;
-    bool failing;                          /* the last attempt did not succeed */
+    bool failing;                          /* the backend does not take windows now */
     char last_error[DELIVERY_MESSAGE_MAX]; /* printable and free of secrets; it stays after a recovery */
 };
 

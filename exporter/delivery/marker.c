@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 #include "exporter/delivery/delivery.h"
+#include "exporter/store/folder.h"
 #include "exporter/util/file.h"
 #include "exporter/util/hash.h"
-#include "exporter/util/text.h"
 
 enum {
     WINDOW_FILE_MAX = 256 << 20,
@@ -57,42 +57,45 @@ bool marker_is_for(const struct marker *marker, struct destination destination)
            (!marker->destination.tenant || marker->destination.tenant == destination.tenant);
 }
 
-static int name_marker(const char *path, char name[PATH_MAX])
+/* Return: a descriptor of the folder that holds the window. */
+static int open_folder(const char *path, struct store_name *name)
 {
-    if (!text_ends_with(path, MARKER_WINDOW_SUFFIX))
+    const char *slash = strrchr(path, '/');
+    char folder[PATH_MAX];
+
+    if (!slash || slash - path >= PATH_MAX || store_name_parse(slash + 1, name) != STORE_JFR)
         return -EINVAL;
-    int stem = (int)(strlen(path) - strlen(MARKER_WINDOW_SUFFIX));
-    return snprintf(name, PATH_MAX, "%.*s" DELIVERY_MARKER_SUFFIX, stem, path) < PATH_MAX ? 0 : -ENAMETOOLONG;
+    snprintf(folder, sizeof(folder), "%.*s", (int)(slash - path), path);
+    return store_open_folder(AT_FDCWD, folder);
 }
 
 int marker_create(const char *path, const struct marker *marker)
 {
-    char name[PATH_MAX];
-    int error = name_marker(path, name);
+    struct store_name name;
+    int folder = open_folder(path, &name);
 
-    return error ? error : file_write_atomic(name, marker, sizeof(*marker), S_IRUSR | S_IWUSR);
+    if (folder < 0)
+        return folder;
+    int error = store_write(folder, &name, STORE_MARKER, marker, sizeof(*marker), CONF_ACCESS_OWNER);
+    close(folder);
+    return error;
 }
 
 /* What someone else put into a shared folder must not be sent under our credentials. */
-static int open_own(const char *name, int access)
+static int open_own(const char *path, enum store_file file, int flags)
 {
+    struct store_name name;
     struct stat status;
-    int fd = open(name, access | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+    int folder = open_folder(path, &name);
 
-    if (fd < 0)
-        return errno == ELOOP || errno == EISDIR ? -EBADMSG : -errno;
-    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_uid == geteuid())
+    if (folder < 0)
+        return folder;
+    int fd = store_open_file(folder, &name, file, flags);
+    close(folder);
+    if (fd < 0 || (fstat(fd, &status) == 0 && status.st_uid == geteuid()))
         return fd;
     close(fd);
-    return -EBADMSG;
-}
-
-static int open_marker(const char *path, int access)
-{
-    char name[PATH_MAX];
-    int error = name_marker(path, name);
-
-    return error ? error : open_own(name, access);
+    return -EPERM;
 }
 
 static int read_open(int fd, struct marker *marker)
@@ -114,7 +117,7 @@ static int read_open(int fd, struct marker *marker)
 
 int marker_read(const char *path, struct marker *marker)
 {
-    int fd = open_marker(path, O_RDONLY);
+    int fd = open_own(path, STORE_MARKER, O_RDONLY);
 
     if (fd < 0)
         return fd;
@@ -125,11 +128,11 @@ int marker_read(const char *path, struct marker *marker)
 
 int marker_claim(const char *path, struct marker *marker)
 {
-    int fd = open_marker(path, O_RDWR);
+    int fd = open_own(path, STORE_MARKER, O_RDWR);
 
     /* A store that has turned read-only still has windows to send. */
-    if (fd == -EROFS)
-        fd = open_marker(path, O_RDONLY);
+    if (fd == -EROFS || fd == -EACCES)
+        fd = open_own(path, STORE_MARKER, O_RDONLY);
     if (fd < 0)
         return fd;
     /* Where the file system has no locks, a window may go twice, which the protocol allows. */
@@ -140,19 +143,21 @@ int marker_claim(const char *path, struct marker *marker)
     return error;
 }
 
-static int remove_marker(const char *path)
+int marker_remove(const char *path)
 {
-    char name[PATH_MAX];
-    int error = name_marker(path, name);
+    struct store_name name;
+    int folder = open_folder(path, &name);
 
-    if (error)
-        return error;
-    return unlink(name) == 0 || errno == ENOENT ? 0 : -errno;
+    if (folder < 0)
+        return folder;
+    int error = store_remove(folder, &name, STORE_MARKER);
+    close(folder);
+    return error;
 }
 
 int marker_update(int fd, const char *path, const struct marker *marker)
 {
-    if (!marker->signals && remove_marker(path) == 0)
+    if (!marker->signals && marker_remove(path) == 0)
         return 0;
     ssize_t written = pwrite(fd, marker, sizeof(*marker), 0);
     if (written < 0)
@@ -162,7 +167,7 @@ int marker_update(int fd, const char *path, const struct marker *marker)
 
 int marker_read_window(const char *path, struct buffer *out)
 {
-    int fd = open_own(path, O_RDONLY);
+    int fd = open_own(path, STORE_JFR, O_RDONLY);
 
     if (fd < 0)
         return fd;
@@ -173,13 +178,12 @@ int marker_read_window(const char *path, struct buffer *out)
 
 bool delivery_is_unsent(const char *path)
 {
-    char name[PATH_MAX];
-    struct stat status;
+    struct marker marker;
 
-    return name_marker(path, name) == 0 && lstat(name, &status) == 0;
+    return marker_read(path, &marker) != -ENOENT;
 }
 
 void delivery_unmark(const char *path)
 {
-    remove_marker(path);
+    marker_remove(path);
 }

@@ -10,7 +10,6 @@
 #include "exporter/util/buffer.h"
 
 #define MARKER_MAGIC "RPUNSENT"
-#define MARKER_WINDOW_SUFFIX ".jfr.zst"
 
 enum {
     MARKER_VERSION = 1,
@@ -69,8 +68,9 @@ bool marker_is_for(const struct marker *marker, struct destination destination);
 
 /* Each returns 0 or a negative errno. */
 int marker_create(const char *path, const struct marker *marker);
+int marker_remove(const char *path);
 
-/* -ENOENT if there is none; -EBADMSG if it is damaged or no file of this user's; -ENOTSUP for a later version. */
+/* -ENOENT if there is none; -EBADMSG if damaged; -ENOTSUP for a later version; -EPERM if no file of this user's. */
 int marker_read(const char *path, struct marker *marker);
 
 /* Locks and reads it. Return: a descriptor, whose closing unlocks; -EAGAIN if another has it; or as marker_read(). */
@@ -79,7 +79,7 @@ int marker_claim(const char *path, struct marker *marker);
 /* Records progress in a claimed marker, or removes it once no signal is outstanding. */
 int marker_update(int fd, const char *path, const struct marker *marker);
 
-/* Appends the window's bytes. As for a marker, a symbolic link or a file of another user is -EBADMSG. */
+/* Appends the window's bytes. As for a marker, a symbolic link or a file of another user is -EPERM. */
 int marker_read_window(const char *path, struct buffer *out);
 
 #endif

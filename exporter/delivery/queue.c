@@ -66,7 +66,7 @@ static void drop_oldest_in_memory(struct queue *queue)
 /* A stored window that finds no room here is found again by the next search. */
 static int add(struct queue *queue, struct parcel *parcel)
 {
-    struct parcel **slot = array_push(&queue->parcels);
+    struct parcel **slot = array_push(&queue->parcels); // NOLINT(bugprone-sizeof-expression): they are pointers
 
     if (!slot) {
         queue->dropped += parcel->data.size > 0;

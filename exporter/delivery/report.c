@@ -10,10 +10,15 @@ enum {
     TOPIC_HEADERS = 100,
     TOPIC_STRIKES,
     TOPIC_VERDICTS = 10000,
-    UNREADABLE_BURST = 10,
 };
 
-static bool may_say(struct report *report, long key, unsigned burst, uint64_t now)
+enum {
+    UNREADABLE_BURST = 10,
+    STRIKES_TOLD = 3, /* fewer may be short outages */
+};
+
+/* An unknown topic displaces the one that has been quiet longest. */
+static struct report_topic *find_topic(struct report *report, long key)
 {
     struct report_topic *topic = &report->topics[0];
 
@@ -22,11 +27,23 @@ static bool may_say(struct report *report, long key, unsigned burst, uint64_t no
             topic = &report->topics[i];
     if (topic->key != key)
         *topic = (struct report_topic){.key = key};
+    return topic;
+}
+
+static bool may_say(struct report *report, long key, unsigned burst, uint64_t now)
+{
+    struct report_topic *topic = find_topic(report, key);
+
     if (topic->lines >= burst && now - topic->last_said < REPORT_QUIET_S * NS_PER_S)
         return false;
     topic->lines += topic->lines < burst;
     topic->last_said = now;
     return true;
+}
+
+static bool is_news(struct report *report, long key, uint64_t now)
+{
+    return find_topic(report, key)->lines == 0 && may_say(report, key, 1, now);
 }
 
 static void tell(const struct report *report, const char *line)
@@ -80,7 +97,7 @@ void report_attempt(struct report *report, const struct verdict *verdict, uint32
         break;
     case OUTCOME_WARNED:
         note_success(report);
-        if (may_say(report, topic_of(verdict), 1, now))
+        if (is_news(report, topic_of(verdict), now))
             tell(report, verdict->message);
         break;
     case OUTCOME_UNREADABLE:
@@ -94,11 +111,11 @@ void report_attempt(struct report *report, const struct verdict *verdict, uint32
     case OUTCOME_FAILED:
         status->windows_refused += verdict->outcome == OUTCOME_REFUSED;
         status->failed_attempts += verdict->outcome != OUTCOME_REFUSED;
-        status->failing = true;
+        status->failing = status->failing || !strikes;
         note_error(report, verdict);
         if (!strikes)
             announce_fault(report, verdict, now);
-        else if (may_say(report, TOPIC_STRIKES, 1, now))
+        else if (strikes == STRIKES_TOLD && may_say(report, TOPIC_STRIKES, 1, now))
             tell(report, "the backend takes other windows but keeps putting one off; that one stays in the backlog");
         break;
     default:
@@ -117,6 +134,6 @@ void report_headers(struct report *report, const char *fault, uint64_t now)
 
 void report_notice(struct report *report, enum report_notice notice, const char *line, uint64_t now)
 {
-    if (may_say(report, notice, 1, now))
+    if (is_news(report, notice, now))
         tell(report, line);
 }

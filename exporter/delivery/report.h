@@ -43,7 +43,7 @@ enum report_notice {
     REPORT_NO_SEARCH,
 };
 
-/* For what is no attempt's outcome. Each kind is said once in REPORT_QUIET_S at most. */
+/* For what is no attempt's outcome. Each kind is said once. */
 void report_notice(struct report *report, enum report_notice notice, const char *line, uint64_t now);
 
 #endif

@@ -33,6 +33,7 @@ void sender_free(struct sender *sender)
     if (!sender)
         return;
     http_client_free(sender->client);
+    intern_release(&sender->finished);
     free(sender);
 }
 
@@ -123,6 +124,21 @@ static int encode(const struct parcel *parcel, otlp_requests *requests)
     return error;
 }
 
+static const char *describe(int error)
+{
+    switch (error) {
+    case -EBADMSG:
+    case -EINVAL:
+        return "it is damaged";
+    case -EPERM:
+        return "it is no regular file of this user's";
+    case -ENOTSUP:
+        return "a later release of ringprof wrote it";
+    default:
+        return strerror(-error);
+    }
+}
+
 static void judge_own_error(const char *path, int error, struct verdict *verdict)
 {
     if (error == -ENOENT)
@@ -132,8 +148,7 @@ static void judge_own_error(const char *path, int error, struct verdict *verdict
     else if (error == -ENOMEM || error == -EMFILE || error == -ENFILE)
         verdict_set(verdict, OUTCOME_FAILED, "cannot prepare a window for sending: %s", strerror(-error));
     else
-        verdict_set(verdict, OUTCOME_UNREADABLE, "skipped %s, which cannot be sent: %s", path,
-                    error == -EBADMSG || error == -EINVAL ? "it is damaged, or not ours" : strerror(-error));
+        verdict_set(verdict, OUTCOME_UNREADABLE, "not sending %s: %s", path, describe(error));
 }
 
 /* @fd is the claimed marker, or -1. A part that is put off holds back no other; one without a reply does. */
@@ -181,9 +196,12 @@ static void attempt(struct sender *sender, struct parcel *parcel, int fd, struct
         parcel->marker.signals &= ~(1U << MARKER_PROFILES);
     else
         parcel->marker.attempts += parcel->marker.attempts < UINT32_MAX;
-    /* If this fails the window may go again, under the same ids. One of a later release is left to that release. */
-    if (fd >= 0 && error != -ENOTSUP)
-        marker_update(fd, parcel->path, &parcel->marker);
+    if (fd < 0)
+        return;
+    /* A later release's window stays marked for that release. Each search finds it, as it does in a read-only store. */
+    bool noted = error != -ENOTSUP && marker_update(fd, parcel->path, &parcel->marker) == 0;
+    if (!noted && outcome_is_final(verdict->outcome))
+        intern_add(&sender->finished, parcel->path, strlen(parcel->path));
 }
 
 void sender_send(struct sender *sender, struct parcel *parcel, struct verdict *verdict)
@@ -191,6 +209,8 @@ void sender_send(struct sender *sender, struct parcel *parcel, struct verdict *v
     int fd = -1;
 
     *verdict = (struct verdict){.outcome = OUTCOME_NONE};
+    if (intern_find(&sender->finished, parcel->path, strlen(parcel->path)))
+        return;
     if (!parcel->data.size && (fd = marker_claim(parcel->path, &parcel->marker)) < 0) {
         judge_own_error(parcel->path, fd, verdict);
         return;

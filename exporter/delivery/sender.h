@@ -13,6 +13,7 @@ struct sender {
     struct http_client *client;
     const atomic_bool *cancel;
     uint64_t bytes_sent;
+    struct intern finished; /* paths of windows that are done with, though their markers do not say so */
 };
 
 /* @cancel may be NULL. NULL when out of memory. */
