@@ -1,0 +1,351 @@
+/* Markers, parts and verdicts, with real windows in a real store and a scripted server on loopback. */
+#include "tests/unit/conf_fixture.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "exporter/delivery/sender.h"
+#include "exporter/jfr/writer.h"
+#include "exporter/store/list.h"
+#include "exporter/util/file.h"
+#include "exporter/util/hash.h"
+#include "ring/clock.h"
+
+enum {
+    SCRIPT_MAX = 4,
+};
+
+static struct {
+    int listener;
+    pthread_t thread;
+    int statuses[SCRIPT_MAX + 1];
+    uint64_t bodies[SCRIPT_MAX]; /* hashes */
+} server;
+
+static struct conf *const conf = &conf_fixture.conf;
+static struct buffer said;
+static struct buffer path;
+static struct buffer marker_path;
+static struct buffer file;
+
+static void serve_one(FILE *stream, size_t turn)
+{
+    char text[8192];
+    size_t size = 0;
+
+    while (fgets(text, sizeof(text), stream) && text[0] != '\r')
+        if (strncmp(text, "Content-Length:", strlen("Content-Length:")) == 0)
+            size = strtoul(strchr(text, ' '), NULL, 10);
+    server.bodies[turn] = hash64(text, fread(text, 1, size < sizeof(text) ? size : sizeof(text), stream), 0);
+    dprintf(fileno(stream), "HTTP/1.1 %d X\r\nConnection: close\r\nContent-Length: 0\r\n\r\n", server.statuses[turn]);
+}
+
+static void *serve(void *context)
+{
+    for (size_t turn = 0; server.statuses[turn]; turn++) {
+        FILE *stream = fdopen(accept(server.listener, NULL, NULL), "r");
+
+        if (!stream)
+            break;
+        serve_one(stream, turn);
+        fclose(stream);
+    }
+    return context;
+}
+
+/* Answers as many requests as there are statuses. Any more are accepted by the kernel, and stall. */
+#define SERVE(...)                                                                            \
+    do {                                                                                      \
+        memcpy(server.statuses, (int[SCRIPT_MAX + 1]){__VA_ARGS__}, sizeof(server.statuses)); \
+        assert_int_equal(pthread_create(&server.thread, NULL, serve, NULL), 0);               \
+    } while (0)
+
+static void end_serving(void)
+{
+    shutdown(server.listener, SHUT_RDWR);
+    assert_int_equal(pthread_join(server.thread, NULL), 0);
+}
+
+static void note_line(void *context, const char *line)
+{
+    buffer_printf(context, "%s\n", line);
+}
+
+/* With a probe, which travels in a request of its own, it has two parts. */
+static void make_window(void)
+{
+    struct window *window = window_new();
+
+    assert_non_null(window);
+    window->run_id[0] = 1;
+    window->start = 1800000000 * (int64_t)NS_PER_S;
+    window->end = window->start + (int64_t)NS_PER_S;
+    window->cpu_period = 1000;
+    uint32_t frame = window_add_named_frame(window, "hot", FRAME_STUB);
+    struct window_sample sample = {.time = window->start, .value = 3000, .stack = window_add_stack(window, &frame, 1)};
+    window_add_sample(window, &sample);
+    sample.type = SAMPLE_PROBE;
+    sample.subject = window_add_string(window, "faults");
+    window_add_sample(window, &sample);
+    assert_int_equal(jfr_write_compressed(window, &file), 0);
+
+    struct store_entry entry = {store_name_of(window), "app"};
+    store_append_path(&path, conf->store.dir, &entry, STORE_JFR);
+    store_append_path(&marker_path, conf->store.dir, &entry, STORE_MARKER);
+    window_free(window);
+}
+
+static int setup(void **state)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof(address);
+    char options[128];
+
+    assert_int_equal(conf_fixture_setup(state), 0);
+    server.listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    assert_int_equal(bind(server.listener, (struct sockaddr *)&address, size), 0);
+    assert_int_equal(listen(server.listener, SCRIPT_MAX), 0);
+    assert_int_equal(getsockname(server.listener, (struct sockaddr *)&address, &size), 0);
+    snprintf(options, sizeof(options), "store.dir=store,otlp.endpoint=http://127.0.0.1:%d", ntohs(address.sin_port));
+    assert_int_equal(conf_fixture_load(NULL, NULL, options), 0);
+    assert_int_equal(mkdir("store", 0700) | mkdir("store/app", 0700), 0);
+    make_window();
+    return 0;
+}
+
+static int teardown(void **state)
+{
+    close(server.listener);
+    buffer_release(&said);
+    buffer_release(&path);
+    buffer_release(&marker_path);
+    buffer_release(&file);
+    return conf_fixture_teardown(state);
+}
+
+static void write_file(struct buffer *name, const void *data, size_t size)
+{
+    assert_int_equal(file_write_atomic(buffer_text(name), data, size, 0600), 0);
+}
+
+static struct marker store_marked(void)
+{
+    struct marker marker = marker_for(conf, destination_of(conf, NULL));
+
+    assert_int_equal(marker_create(buffer_text(&path), &marker), 0);
+    write_file(&path, file.data, file.size);
+    return marker;
+}
+
+/* Each attempt is by a new sender, as after a restart. */
+static enum outcome attempt(void)
+{
+    struct sender *sender = sender_new(conf, NULL);
+    struct parcel *parcel = parcel_new(buffer_text(&path));
+    struct verdict verdict;
+
+    assert_true(sender && parcel);
+    sender_refresh(sender);
+    sender_send(sender, parcel, &verdict);
+    parcel_free(parcel);
+    sender_free(sender);
+    return verdict.outcome;
+}
+
+static bool is_marked(void)
+{
+    return access(buffer_text(&marker_path), F_OK) == 0;
+}
+
+/* Returns the number of windows that wait for our endpoint. */
+static unsigned search(unsigned foreign, unsigned damaged)
+{
+    struct backlog found = {0};
+
+    assert_int_equal(backlog_find(&found, conf->store.dir, destination_of(conf, NULL)), 0);
+    assert_int_equal(found.foreign, foreign);
+    assert_int_equal(found.damaged, damaged);
+    unsigned count = found.paths.count;
+    backlog_release(&found);
+    return count;
+}
+
+static void test_marker_of_version_1_stays_readable(void **state)
+{
+    static const char stored[160] = "RPUNSENT\1\0\0\0\1\0\0\0"
+                                    "\x91\x69\x13\xf2\x88\x7d\xb1\x85\0\0\0\0\0\0\0\0\2\0\0\0\7";
+    struct marker marker;
+
+    (void)state;
+    write_file(&marker_path, stored, sizeof(stored));
+    assert_int_equal(marker_read(buffer_text(&path), &marker), 0);
+    assert_int_equal(marker.options, MARKER_ATTACH_JFR);
+    assert_int_equal(marker.attempts, 7);
+    assert_int_equal(conf_fixture_load(NULL, NULL, "otlp.endpoint=http://localhost:4318"), 0);
+    assert_true(marker_is_for(&marker, destination_of(conf, NULL)));
+}
+
+static void test_only_outstanding_parts_go_again(void **state)
+{
+    struct marker marker = store_marked();
+
+    (void)state;
+    SERVE(503, 200, 200);
+    assert_int_equal(attempt(), OUTCOME_DEFERRED);
+    assert_int_equal(marker_read(buffer_text(&path), &marker), 0);
+    assert_int_equal(marker.attempts, 1);
+    assert_int_equal(attempt(), OUTCOME_ACCEPTED);
+    end_serving();
+    assert_int_not_equal(server.bodies[0], server.bodies[1]);
+    assert_int_equal(server.bodies[0], server.bodies[2]);
+    assert_false(is_marked());
+}
+
+static void test_signal_that_is_not_ours_keeps_the_marker(void **state)
+{
+    struct marker marker = store_marked();
+
+    (void)state;
+    marker.signals |= 1U << MARKER_LOGS;
+    write_file(&marker_path, &marker, sizeof(marker));
+    SERVE(400, 200);
+    assert_int_equal(attempt(), OUTCOME_REFUSED);
+    end_serving();
+    assert_int_equal(marker_read(buffer_text(&path), &marker), 0);
+    assert_int_equal(marker.signals, 1U << MARKER_LOGS);
+    assert_int_equal(attempt(), OUTCOME_NONE);
+}
+
+static void test_claimed_window_is_left_to_its_holder(void **state)
+{
+    struct marker marker = store_marked();
+    int fd = marker_claim(buffer_text(&path), &marker);
+
+    (void)state;
+    assert_true(fd >= 0);
+    assert_int_equal(attempt(), OUTCOME_BUSY);
+    marker.signals = 0;
+    assert_int_equal(marker_update(fd, buffer_text(&path), &marker), 0);
+    close(fd);
+    assert_int_equal(attempt(), OUTCOME_NONE);
+}
+
+static void test_search_sorts_out_markers(void **state)
+{
+    struct marker marker = store_marked();
+
+    (void)state;
+    assert_int_equal(search(0, 0), 1);
+    assert_int_equal(unlink(buffer_text(&path)), 0);
+    assert_int_equal(search(0, 0), 0);
+    assert_true(is_marked()); /* its commit may be under way */
+
+    store_marked();
+    marker.version++;
+    write_file(&marker_path, &marker, sizeof(marker));
+    assert_int_equal(search(1, 0), 0);
+    assert_true(is_marked());
+
+    marker.version--;
+    for (size_t size = 0; size < sizeof(marker); size++) {
+        write_file(&marker_path, &marker, size);
+        assert_int_equal(search(0, 1), 0);
+        assert_false(is_marked());
+    }
+}
+
+static void test_link_in_place_of_a_window_is_not_sent(void **state)
+{
+    (void)state;
+    store_marked();
+    assert_int_equal(rename(buffer_text(&path), "store/app/elsewhere"), 0);
+    assert_int_equal(symlink("elsewhere", buffer_text(&path)), 0);
+    assert_int_equal(attempt(), OUTCOME_UNREADABLE);
+}
+
+static void test_recovered_window_goes_where_its_jvm_would_have_sent_it(void **state)
+{
+    static struct conf origin;
+    struct delivery *delivery = delivery_new(conf, NULL, NULL);
+
+    (void)state;
+    write_file(&path, file.data, file.size);
+    conf_defaults(&origin);
+    assert_int_equal(delivery_mark(delivery, buffer_text(&path), &origin), 0);
+    assert_false(is_marked());
+    assert_int_equal(conf_override(&origin, "otlp.endpoint=http://127.0.0.1:1", NULL), 0);
+    assert_int_equal(delivery_mark(delivery, buffer_text(&path), &origin), 0);
+    assert_int_equal(search(1, 0), 0);
+    assert_int_equal(delivery_keep(delivery, "name", file.data, file.size, &origin), -ENOTCONN);
+    assert_int_equal(delivery_mark(delivery, buffer_text(&path), conf), 0);
+    assert_int_equal(search(0, 0), 1);
+    delivery_stop(delivery, 0);
+}
+
+static void test_window_in_memory_is_sent_or_reported_lost(void **state)
+{
+    struct delivery *delivery = delivery_new(conf, note_line, &said);
+    struct delivery_status status;
+
+    (void)state;
+    SERVE(200, 200);
+    delivery_start(delivery);
+    assert_int_equal(delivery_keep(delivery, "first", file.data, file.size, NULL), 0);
+    assert_true(delivery_flush(delivery, ring_now() + 60 * NS_PER_S));
+    assert_int_equal(delivery_keep(delivery, "second", file.data, file.size, NULL), 0);
+    assert_false(delivery_flush(delivery, ring_now() + 50 * NS_PER_MS));
+    delivery_get_status(delivery, &status);
+    assert_int_equal(status.windows_sent, 1);
+    assert_int_equal(status.backlog_in_memory, 1);
+    delivery_stop(delivery, 0);
+    end_serving();
+    assert_string_equal(buffer_text(&said), "windows lost, since they could be neither stored nor sent: 1\n");
+}
+
+static void test_only_four_statuses_are_retried(void **state)
+{
+    static struct conf_headers headers;
+    struct http_request request = {.conf = conf, .headers = &headers, .url = "http://host/path?key=secret"};
+    struct verdict verdict;
+
+    (void)state;
+    for (long status = 200; status < 600; status++) {
+        bool retried = status == 429 || status == 502 || status == 503 || status == 504;
+
+        verdict_of_reply(&request, &(struct http_reply){.status = status}, false, &verdict);
+        assert_int_equal(verdict.outcome, status < 300 ? OUTCOME_ACCEPTED
+                                          : retried    ? OUTCOME_DEFERRED
+                                                       : OUTCOME_REFUSED);
+        assert_null(strstr(verdict.message, "secret"));
+    }
+    for (enum http_fault fault = HTTP_NO_LIBRARY; fault <= HTTP_OTHER_FAULT; fault++) {
+        verdict_of_reply(&request, &(struct http_reply){.fault = fault}, false, &verdict);
+        assert_int_equal(verdict.outcome, fault == HTTP_HUGE_REPLY ? OUTCOME_REFUSED : OUTCOME_FAILED);
+    }
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(test_marker_of_version_1_stays_readable),
+        TEST(test_only_outstanding_parts_go_again),
+        TEST(test_signal_that_is_not_ours_keeps_the_marker),
+        TEST(test_claimed_window_is_left_to_its_holder),
+        TEST(test_search_sorts_out_markers),
+        TEST(test_link_in_place_of_a_window_is_not_sent),
+        TEST(test_recovered_window_goes_where_its_jvm_would_have_sent_it),
+        TEST(test_window_in_memory_is_sent_or_reported_lost),
+        TEST(test_only_four_statuses_are_retried),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
