@@ -2,18 +2,20 @@
 #ifndef EXPORTER_NATIVE_TABLES_H
 #define EXPORTER_NATIVE_TABLES_H
 
+#include "conf/conf.h"
 #include "ring/file.h"
 
 struct native_tables;
 
 /*
  * native_tables_start() - start the thread, for a JVM that is alive. `file` must outlast it.
- * It writes nothing until the JVM is `min_uptime_ns` old, or one second if that is less. It makes `store_dir` if need
- * be, and posts no message. Its CPU time goes to RING_COUNTER_COST_TABLES_NS, and is part of the process's CPU clock.
+ * It writes nothing until the JVM is `min_uptime_ns` old, or one second if that is less. It makes `store_dir`, with
+ * `access`, if need be. Its CPU time goes to RING_COUNTER_COST_TABLES_NS. Nearly all of that is spent in child
+ * processes, which the exporter's own CPU clock leaves out.
  * Return: 0 or a negative errno.
  */
-int native_tables_start(const struct ring_file *file, const char *store_dir, uint64_t min_uptime_ns,
-                        struct native_tables **out);
+int native_tables_start(const struct ring_file *file, const char *store_dir, enum conf_access access,
+                        uint64_t min_uptime_ns, struct native_tables **out);
 
 /* Call on each turn of the main loop: it costs one load unless `tables_wanted` has grown. Takes NULL. */
 void native_tables_poke(struct native_tables *tables);
