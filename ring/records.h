@@ -245,14 +245,17 @@ struct ring_name_stack {
 
 #define RING_DIGEST_SPAN 4096U
 
+static inline uint32_t ring_text_digest_more(uint32_t digest, const uint8_t *text, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        digest = (digest ^ text[i]) * 16777619U;
+    return digest;
+}
+
 /* FNV-1a over the first RING_DIGEST_SPAN bytes of the first executable segment, or all of it if it is shorter. */
 static inline uint32_t ring_text_digest(const uint8_t *text, size_t size)
 {
-    uint32_t digest = 2166136261U;
-
-    for (size_t i = 0; i < size && i < RING_DIGEST_SPAN; i++)
-        digest = (digest ^ text[i]) * 16777619U;
-    return digest;
+    return ring_text_digest_more(2166136261U, text, size < RING_DIGEST_SPAN ? size : RING_DIGEST_SPAN);
 }
 
 _Static_assert(sizeof(struct ring_record) == 24 && sizeof(struct ring_sample) == 48, "stored format");

@@ -186,6 +186,11 @@ static struct unwind_rule rule_at(struct derivation *derivation, void *state, ui
     if (unw_get_reg(&cursor, PROCESSOR_FRAME_POINTER, &fp) == 0 && fp != marker(FROM_FP) &&
         !explain_saved(derivation, fp, cfa, &rule.fp_base, &rule.fp_offset))
         return none;
+    /* In the epilogue of a function that realigns the stack, GCC goes on counting from an fp that it has restored. */
+    if (rule.fp_base == UNWIND_FP && rule.cfa_base != UNWIND_FP) {
+        rule.fp_base = UNWIND_UNSAVED;
+        rule.fp_offset = 0;
+    }
     rule.kind = unw_is_signal_frame(&derivation->function_cursor) > 0 ? UNWIND_SIGNAL : UNWIND_CALL;
     return rule;
 }
