@@ -41,6 +41,7 @@ struct cli_command {
 };
 
 extern const struct cli_command cli_check;
+extern const struct cli_command cli_dump;
 extern const struct cli_command cli_run;
 
 /* Sorts @words (NULL-terminated; reordered in place) into @args. Return: CLI_OK, or CLI_USAGE after a message. */

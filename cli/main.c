@@ -6,6 +6,7 @@
 
 static const struct cli_command *const commands[] = {
     &cli_check,
+    &cli_dump,
 };
 
 enum {

@@ -419,6 +419,7 @@ int jfr_read_events(struct jfr_chunk *chunk, struct jfr_recording *recording, st
     };
     reader.resolver = jfr_resolver_new(chunk, reader.origin, window);
     if (reader.plans && reader.resolver) {
+        window->number = recording->chunks++;
         window->start = chunk->start;
         window->end = window_sum(chunk->start, chunk->duration);
         make_plans(&reader);

@@ -9,7 +9,8 @@
 struct jfr_recording {
     const struct event_catalog *catalog;
     int64_t cpu_period, wall_period; /* 0 until stated */
-    char sampled_event[128];         /* async-profiler's `event` setting */
+    uint64_t chunks;
+    char sampled_event[128]; /* async-profiler's `event` setting */
 };
 
 /* Fills an empty window. Return: 1; 0 for the empty chunk that starts each of our files; or `chunk->error`. */

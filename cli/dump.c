@@ -1,0 +1,89 @@
+/* ringprof dump: merges windows into one file. */
+#include <errno.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/dump_formats.h"
+#include "cli/output.h"
+#include "cli/selection.h"
+#include "exporter/util/text.h"
+
+enum format {
+    COLLAPSED,
+    JFR,
+    PPROF,
+    OTLP,
+    FORMAT_COUNT,
+};
+
+static const char *const format_names[FORMAT_COUNT + 1] = {"collapsed", "jfr", "pprof", "otlp", NULL};
+static dump_format *const writers[FORMAT_COUNT] = {dump_collapsed, dump_jfr, dump_pprof, dump_otlp};
+
+static enum format format_of_path(const char *path)
+{
+    static const struct {
+        const char *suffix;
+        enum format format;
+    } suffixes[] = {{".jfr", JFR}, {".pb.gz", PPROF}, {".pprof", PPROF}, {".otlp", OTLP}};
+    for (size_t i = 0; path && i < COUNT_OF(suffixes); i++) {
+        if (text_ends_with(path, suffixes[i].suffix))
+            return suffixes[i].format;
+    }
+    return COLLAPSED;
+}
+
+static int write_output(struct selection *selection, enum format format, const char *path)
+{
+    struct cli_output output;
+    if (cli_output_open(&output, path, format != COLLAPSED) != CLI_OK)
+        return CLI_FAILED;
+    int error = writers[format](selection, output.fd);
+    int close_error = cli_output_close(&output, error == 0);
+    if (!error)
+        error = close_error;
+    if (error == -ENODATA)
+        return selection_explain_empty(selection);
+    if (error && error != -ECANCELED)
+        cli_message("cannot write %s: %s", output.name, strerror(-error));
+    return error ? CLI_FAILED : CLI_OK;
+}
+
+static int run_dump(const struct cli_arguments *args)
+{
+    const char *path = cli_value(args, "output");
+    size_t format = format_of_path(path);
+    if (cli_choice(args, "format", format_names, &format) != CLI_OK)
+        return CLI_USAGE;
+    const char *type = cli_value(args, "type");
+    if (!type)
+        type = format == COLLAPSED ? "cpu" : "all";
+    bool all = strcmp(type, "all") == 0;
+    if (all && format == COLLAPSED)
+        return cli_misuse(args->command, "collapsed stacks hold one type; choose it with --type, such as --type cpu");
+
+    struct selection selection;
+    int status = selection_parse(args, &selection);
+    selection.type = all ? NULL : type;
+    if (status == CLI_OK)
+        status = write_output(&selection, (enum format)format, path);
+    selection_release(&selection);
+    return status;
+}
+
+const struct cli_command cli_dump = {
+    .name = "dump",
+    .usage = "[--type TYPE] [--format FORMAT] [-o FILE] [OPTION...] [RECORDING...]",
+    .summary = "Merge windows into one profile",
+    .details = "Reads the store, or else each RECORDING: a .jfr or .jfr.zst file from ringprof, the JDK or\n"
+               "async-profiler. Collapsed values are in the type's unit: nanoseconds, bytes or hits.\n"
+               "The exit status is 1 if nothing was selected.\n",
+    .options =
+        {
+            {"type", 0, "TYPE", "cpu, wall, alloc, live, lock, a probe's name, or all (default; cpu for collapsed)"},
+            {"format", 0, "FORMAT", "collapsed, jfr, pprof or otlp (default: by FILE's name, else collapsed)"},
+            {"output", 'o', "FILE", "Where to write (default: -, the standard output)"},
+            SELECTION_OPTIONS,
+        },
+    .max_operands = SIZE_MAX,
+    .run = run_dump,
+};

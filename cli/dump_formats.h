@@ -1,0 +1,12 @@
+/* Each writes a selection in one format, holding only a bounded part of it in memory. */
+#ifndef RINGPROF_CLI_DUMP_FORMATS_H
+#define RINGPROF_CLI_DUMP_FORMATS_H
+
+#include "cli/selection.h"
+
+/* Return: 0; -ENODATA, with nothing written, if the selection is empty; or as selection_read(). */
+typedef int dump_format(struct selection *selection, int fd);
+
+dump_format dump_collapsed, dump_jfr, dump_pprof, dump_otlp;
+
+#endif

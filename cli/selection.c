@@ -1,0 +1,198 @@
+#include "cli/selection.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "cli/settings.h"
+#include "cli/times.h"
+#include "exporter/jfr/reader.h"
+#include "exporter/window/merge.h"
+#include "exporter/window/names.h"
+
+struct reading {
+    struct selection *selection;
+    selection_visitor *visit;
+    void *context;
+    struct live_snapshots snapshots;
+};
+
+int selection_parse(const struct cli_arguments *args, struct selection *selection)
+{
+    const char *store = cli_value(args, "store");
+    *selection = (struct selection){
+        .files = (const char *const *)args->operands,
+        .file_count = args->operand_count,
+        .query = {.service = cli_value(args, "service"), .until = INT64_MAX},
+    };
+    if (cli_period(args, &selection->query.since, &selection->query.until) != CLI_OK)
+        return CLI_USAGE;
+    /* 0 would mean no end. */
+    if (selection->query.until == 0)
+        selection->query.until = -1;
+    if (store && selection->file_count)
+        return cli_misuse(args->command, "give either --store or files, not both");
+    if (store && snprintf(selection->store, sizeof(selection->store), "%s", store) >= (int)sizeof(selection->store))
+        return cli_misuse(args->command, "the path given to --store is too long");
+    return store || selection->file_count ? CLI_OK : cli_default_store(selection->store);
+}
+
+void selection_release(struct selection *selection)
+{
+    store_listing_release(&selection->listing);
+    intern_release(&selection->types);
+}
+
+static const char *type_of(const struct window *window, const struct window_sample *sample)
+{
+    return sample->type == SAMPLE_PROBE ? window_string(window, sample->subject) : names_sample_type(sample->type);
+}
+
+static void keep_type(struct selection *selection, struct window *window)
+{
+    const char *last_type = NULL;
+    bool wanted = false;
+    size_t kept = 0;
+    for (size_t i = 0; i < window->samples.count; i++) {
+        const char *type = type_of(window, &window->samples.items[i]);
+        if (type != last_type) {
+            intern_add(&selection->types, type, strlen(type));
+            wanted = !selection->type || strcmp(type, selection->type) == 0;
+            last_type = type;
+        }
+        if (wanted)
+            window->samples.items[kept++] = window->samples.items[i];
+    }
+    window->samples.count = kept;
+}
+
+/* Return: whether any of the window is in the period. */
+static bool keep_period(const struct store_query *query, struct window *window)
+{
+    int64_t until = query->until ? query->until : INT64_MAX;
+    if (window->end < query->since || window->start >= until)
+        return false;
+    /* A sample can be a little older than its window, so only an edge that is inside the window cuts. */
+    int64_t first = query->since > window->start ? query->since : INT64_MIN;
+    int64_t last = until < window->end ? until - 1 : INT64_MAX;
+    size_t kept = 0;
+    for (size_t i = 0; i < window->samples.count; i++) {
+        const struct window_sample *sample = &window->samples.items[i];
+        if (sample->type == SAMPLE_LIVE || (sample->time >= first && sample->time <= last))
+            window->samples.items[kept++] = *sample;
+    }
+    window->samples.count = kept;
+    kept = 0;
+    for (size_t i = 0; i < window->events.count; i++) {
+        if (window->events.items[i].time >= first && window->events.items[i].time <= last)
+            window->events.items[kept++] = window->events.items[i];
+    }
+    window->events.count = kept;
+    window->start = query->since > window->start ? query->since : window->start;
+    window->end = until < window->end ? until : window->end;
+    return true;
+}
+
+static int offer(struct reading *reading, struct window *window)
+{
+    struct selection *selection = reading->selection;
+    if (!selection->earliest || window->start < selection->earliest)
+        selection->earliest = window->start;
+    if (window->end > selection->latest)
+        selection->latest = window->end;
+    const char *service = window_attribute(window, "service.name");
+    if (selection->file_count && selection->query.service &&
+        (!service || strcmp(service, selection->query.service) != 0)) {
+        selection->other_services++;
+        return 0;
+    }
+    if (!keep_period(&selection->query, window))
+        return 0;
+    keep_type(selection, window);
+    selection->windows++;
+    selection->samples += window->samples.count;
+    int error = live_snapshots_take(&reading->snapshots, window);
+    return error ? error : reading->visit(reading->context, window);
+}
+
+static void skip(struct selection *selection, const char *path, bool whole, const char *reason)
+{
+    selection->damaged++;
+    if (selection->readings == 1)
+        cli_message("skipped %s%s: %s", whole ? "" : "part of ", path, reason);
+}
+
+static int read_file(struct reading *reading, const char *path)
+{
+    struct selection *selection = reading->selection;
+    struct jfr_reader *reader;
+    int error = jfr_reader_open(path, &reader);
+    if (error && selection->file_count) {
+        cli_message("cannot read %s: %s%s", path, strerror(-error),
+                    error == -EISDIR ? "; name a store with --store" : "");
+        return -ECANCELED;
+    }
+    /* Retention may have removed a window since it was listed. */
+    if (error && error != -ENOENT)
+        skip(selection, path, true, strerror(-error));
+    if (error)
+        return 0;
+
+    const char *fault = NULL;
+    bool any_read = false;
+    struct window *window;
+    for (int result; !error && (result = jfr_reader_next(reader, &window)) != 0; window_free(window)) {
+        if (result > 0 || result == -ENOMEM)
+            error = result > 0 ? offer(reading, window) : result;
+        else if (!fault)
+            fault = jfr_reader_fault(reader);
+        any_read |= result > 0;
+    }
+    if (fault)
+        skip(selection, path, !any_read, fault);
+    jfr_reader_free(reader);
+    return error;
+}
+
+static int list_store(struct selection *selection)
+{
+    int error = store_list(selection->store, &selection->query, &selection->listing);
+    selection->listed = true;
+    if (error == -ENOENT)
+        cli_message("there is no store at %s; name one with --store, or try `ringprof run -- java ...`",
+                    selection->store);
+    else if (error)
+        cli_message("cannot read the store %s: %s", selection->store, strerror(-error));
+    else if (selection->listing.unreadable)
+        cli_message("skipped %u of the services in %s, which this user may not read", selection->listing.unreadable,
+                    selection->store);
+    return error ? -ECANCELED : 0;
+}
+
+static int read_store(struct reading *reading)
+{
+    struct selection *selection = reading->selection;
+    int error = selection->listed ? 0 : list_store(selection);
+    struct buffer path = {0};
+    for (size_t i = 0; i < selection->listing.entries.count && !error; i++) {
+        path.size = 0;
+        store_append_path(&path, selection->store, &selection->listing.entries.items[i], STORE_JFR);
+        const char *text = buffer_text(&path);
+        error = path.failed ? -ENOMEM : read_file(reading, text);
+    }
+    buffer_release(&path);
+    return error;
+}
+
+int selection_read(struct selection *selection, selection_visitor *visit, void *context)
+{
+    struct reading reading = {.selection = selection, .visit = visit, .context = context};
+    selection->readings++;
+    selection->windows = selection->samples = selection->damaged = selection->other_services = 0;
+    int error = selection->file_count ? 0 : read_store(&reading);
+    for (size_t i = 0; i < selection->file_count && !error; i++)
+        error = read_file(&reading, selection->files[i]);
+    for (size_t i = 0; i < reading.snapshots.windows.count && !error; i++)
+        error = visit(context, reading.snapshots.windows.items[i]);
+    live_snapshots_release(&reading.snapshots);
+    return error;
+}
