@@ -23,7 +23,9 @@ struct status_fault {
 struct status_store {
     _Atomic uint64_t windows_stored;
     _Atomic uint64_t unsent_dropped; /* windows that retention removed before they were sent */
-    uint64_t reserved[14];
+    _Atomic uint64_t attempted_window; /* its number, and how often exporters have tried to store it */
+    _Atomic uint64_t attempts;
+    uint64_t reserved[12];
     struct status_fault fault;
 };
 
@@ -34,13 +36,16 @@ struct status_delivery {
     _Atomic uint64_t windows_refused; /* given up for good */
     _Atomic uint64_t bytes_sent;
     _Atomic uint64_t last_success_epoch_ns;
-    uint64_t reserved[10];
+    _Atomic uint64_t windows_dropped; /* unreadable, or pushed out of memory */
+    uint64_t reserved[9];
     struct status_fault fault;
 };
 
 struct exporter_status {
     _Atomic uint32_t version; /* 0 until an exporter has started */
-    uint32_t reserved[31];
+    _Atomic uint32_t reports_wanted; /* incremented by anyone, who then rings `exporter_bell` */
+    _Atomic uint32_t reports_served; /* futex: the value of `reports_wanted` that this report answers */
+    uint32_t reserved[29];
     struct status_store store;
     struct status_delivery delivery;
 };

@@ -1,0 +1,74 @@
+#include "exporter/journal/describe.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "conf/value.h"
+#include "exporter/journal/ending.h"
+#include "ring/control.h"
+
+static void set_attribute(struct window *window, const char *key, const char *value)
+{
+    char *rest;
+    const long long number = strtoll(value, &rest, 10);
+
+    /* The one attribute of ours that OpenTelemetry defines as a number. */
+    if (strcmp(key, "process.pid") == 0 && rest != value && !*rest)
+        window_set_number_attribute(window, key, number);
+    else
+        window_set_attribute(window, key, value);
+}
+
+void describe_resource(struct window *window, const struct ring_file *file, const struct conf *conf)
+{
+    char text[RING_TEXT_SIZE];
+    const char *end = text + ring_text_read(file->resource, text);
+
+    for (const char *key = text; key < end;) {
+        const char *value = key + strlen(key) + 1;
+
+        if (value >= end)
+            break;
+        set_attribute(window, key, value);
+        key = value + strlen(value) + 1;
+    }
+
+    const char *service = window_attribute(window, "service.name");
+
+    if (!service || !*service)
+        window_set_attribute(window, "service.name", conf->service_name[0] ? conf->service_name : "unknown_service");
+}
+
+static void describe_settings(struct window *window, const struct conf *conf)
+{
+    char text[CONF_ATTRIBUTES_MAX];
+
+    for (size_t i = 0; i < conf_setting_count; i++) {
+        struct phrase value = phrase_in(text, sizeof(text));
+
+        conf_format_value(&conf_settings[i], conf_value(conf, &conf_settings[i]), &value);
+        if (value.length)
+            window_set_setting(window, conf_settings[i].key, text);
+    }
+}
+
+static void describe_counters(struct window *window, const struct ring_seal *previous, const struct ring_seal *seal)
+{
+    for (enum ring_counter counter = 0; counter < RING_COUNTER_COUNT; counter++) {
+        const int64_t growth = (int64_t)(seal->counters[counter] - previous->counters[counter]);
+
+        /* Damage is found after the seal, and a window has counted its own already. */
+        if (growth > 0 && counter != RING_COUNTER_LOST_DAMAGED)
+            window_count(window, ring_counter_name(counter), growth);
+    }
+}
+
+int describe_window(struct window *window, const struct ring_file *file, const struct conf *conf,
+                    const struct ring_seal *previous, const struct ring_seal *seal)
+{
+    describe_resource(window, file, conf);
+    describe_settings(window, conf);
+    describe_counters(window, previous, seal);
+    ending_describe(window, (struct ending){seal->ending, seal->ending_detail});
+    return window_status(window);
+}

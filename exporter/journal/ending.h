@@ -1,0 +1,34 @@
+/* How a JVM ended, as far as can be known from outside it. */
+#ifndef RINGPROF_JOURNAL_ENDING_H
+#define RINGPROF_JOURNAL_ENDING_H
+
+#include "exporter/window/window.h"
+#include "ring/file.h"
+
+/* Stored in a seal. */
+enum ending_kind {
+    ENDING_NONE = 0, /* it still runs */
+    ENDING_EXITED = 1,
+    ENDING_KILLED = 2,     /* gone without notice */
+    ENDING_CRASHED = 3,    /* detail: the signal */
+    ENDING_OOM_KILLED = 4, /* as ENDING_KILLED; detail: OOM kills in its cgroup during the last window */
+};
+
+struct ending {
+    uint32_t kind;
+    uint32_t detail;
+};
+
+/* For a JVM that is dead or exiting. */
+struct ending ending_of(const struct ring_file *file, uint64_t oom_kills);
+
+/* "exited", "killed" and so on. */
+const char *ending_name(uint32_t kind);
+
+/* Adds the event ringprof.JvmEnd, and after any end but an exit the attribute ringprof.jvm.end. */
+void ending_describe(struct window *window, struct ending ending);
+
+/* The OOM kills in this process's cgroup so far, or 0 if unknown. `root` is where /proc and /sys are: "". */
+uint64_t ending_oom_kills(const char *root);
+
+#endif

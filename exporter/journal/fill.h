@@ -1,0 +1,20 @@
+/* The records between two seals, as a window. Nothing in the ring file or the seals is trusted. */
+#ifndef RINGPROF_JOURNAL_FILL_H
+#define RINGPROF_JOURNAL_FILL_H
+
+#include "exporter/native/symbols.h"
+#include "exporter/window/window.h"
+#include "ring/file.h"
+
+/*
+ * fill_window() - give a new window its identity, times, samples, events and periods, and round it.
+ * What is damaged is left out, and counted in the window as RING_COUNTER_LOST_DAMAGED.
+ * Return: 0 or -ENOMEM.
+ */
+int fill_window(struct window *window, const struct ring_file *file, const struct ring_seal *previous,
+                const struct ring_seal *seal, struct native_symbols *symbols);
+
+/* The time of the latest record after `previous` that is no later than `limit`, or 0. */
+uint64_t fill_latest_time(const struct ring_file *file, const struct ring_seal *previous, uint64_t limit);
+
+#endif

@@ -1,0 +1,210 @@
+#include "exporter/journal/journal.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "exporter/journal/describe.h"
+#include "exporter/journal/fill.h"
+#include "exporter/journal/save.h"
+#include "exporter/native/tables.h"
+#include "exporter/say.h"
+#include "exporter/status.h"
+#include "ring/clock.h"
+#include "ring/control.h"
+#include "ring/seal.h"
+
+/* Less than this between the two clocks is noise in reading them, and must not open a gap between windows. */
+#define CLOCK_STEP_NS NS_PER_S
+
+/* How long after its last heartbeat a dead JVM is believed to have written records. */
+#define HEARTBEAT_TRUST_NS (3600 * NS_PER_S)
+
+bool journal_read_settings(const struct ring_file *file, struct conf *conf)
+{
+    char text[RING_TEXT_SIZE];
+    const size_t length = ring_text_read(file->settings, text);
+
+    return conf_read(conf, text, length) == 0;
+}
+
+void journal_remove(const struct ring_file *file)
+{
+    native_tables_remove_fallback(file);
+    (void)unlink(file->path);
+}
+
+bool journal_is_removed(const struct ring_file *file)
+{
+    struct stat status;
+
+    return fstat(file->fd, &status) == 0 && status.st_nlink == 0;
+}
+
+static const char *cure_for(int err)
+{
+    switch (-err) {
+    case ENOSPC:
+    case EDQUOT:
+        return "free some space or lower retention.size";
+    case EPERM:
+    case ENOTDIR:
+        return "it and the service's folder must be real folders of this user's";
+    case EFBIG:
+        return "raise the limit on file sizes (ulimit -f)";
+    default:
+        return "set store.dir to a writable folder";
+    }
+}
+
+static const char *fate_of(const struct journal *journal, const struct save_outcome *outcome)
+{
+    if (outcome->stored)
+        return "Windows lack their .pb.gz";
+    if (outcome->queued)
+        return "Windows are sent from memory";
+    return journal->recovering ? "A dead JVM's last window waits in its ring file" : "Windows are lost";
+}
+
+static void report(const struct journal *journal, const struct save_outcome *outcome)
+{
+    struct status_store *status = &exporter_status(journal->file)->store;
+    const char *dir = journal->conf->store.dir;
+    char text[STATUS_TEXT_SIZE];
+
+    status->windows_stored += outcome->stored;
+    if (!outcome->store_error) {
+        if (status_fault_clear(&status->fault) && !journal->recovering)
+            say("the store %s can be written again", dir);
+        return;
+    }
+    (void)snprintf(text, sizeof(text), "cannot write to the store %.240s: %s; %s. %s until then",
+                   dir[0] ? dir : "in any default place", strerror(-outcome->store_error),
+                   cure_for(outcome->store_error), fate_of(journal, outcome));
+    if (status_fault_set(&status->fault, text) && !journal->recovering)
+        say("%s", text);
+}
+
+/* Return: 0 if the window is stored, queued or lost for good; else why it waits. */
+static int store_window(struct journal *journal, const struct ring_seal *seal)
+{
+    const struct save_target target = {journal->conf->store.dir, journal->conf, journal->delivery, journal->recovering};
+    struct window *window = window_new();
+    struct save_outcome outcome;
+    int err = window ? fill_window(window, journal->file, &journal->last, seal, journal->symbols) : -ENOMEM;
+
+    native_symbols_rest(journal->symbols);
+    if (!err)
+        err = describe_window(window, journal->file, journal->conf, &journal->last, seal);
+    if (err || (!journal->conf->enabled && !window->samples.count && !window->events.count))
+        goto out;
+
+    const int no_store = journal->store_is_settled ? 0 : conf_resolve_store_dir(journal->conf, true, NULL);
+
+    err = save_window(&target, window, &outcome);
+    if (err)
+        goto out;
+    if (no_store)
+        outcome.store_error = no_store;
+    report(journal, &outcome);
+    journal->bytes += outcome.bytes;
+    if (!outcome.stored && !outcome.queued && journal->recovering) {
+        /* The window is not to blame. */
+        exporter_status(journal->file)->store.attempts = 0;
+        err = outcome.store_error;
+        goto out;
+    }
+    ring_count(journal->file, RING_COUNTER_LOST_WINDOWS, !outcome.stored && !outcome.queued);
+    ring_count(journal->file, RING_COUNTER_LOST_DAMAGED,
+               (uint64_t)window_counter(window, ring_counter_name(RING_COUNTER_LOST_DAMAGED)));
+out:
+    window_free(window);
+    return err;
+}
+
+static void give_up(const struct journal *journal)
+{
+    static const char text[] = "a window is lost: the exporter died or ran out of memory each time that it tried to "
+                               "store it; allow more memory, or lower ring.size";
+
+    ring_count(journal->file, RING_COUNTER_LOST_WINDOWS, 1);
+    if (status_fault_set(&exporter_status(journal->file)->store.fault, text))
+        say("%s", text);
+}
+
+static int finish(struct journal *journal, const struct ring_seal *seal)
+{
+    struct status_store *status = &exporter_status(journal->file)->store;
+    int err = 0;
+
+    if (atomic_exchange(&status->attempted_window, seal->number) != seal->number)
+        status->attempts = 0;
+    if (status->attempts++ < JOURNAL_ATTEMPTS)
+        err = store_window(journal, seal);
+    else
+        give_up(journal);
+    if (err)
+        return err;
+    ring_seal_finish(journal->file, seal);
+    journal->last = *seal;
+    return 0;
+}
+
+int journal_resume(struct journal *journal)
+{
+    struct ring_seal pending;
+
+    return ring_seal_pending(journal->file, &journal->last, &pending) ? finish(journal, &pending) : 0;
+}
+
+static uint64_t last_sign_of_life(const struct journal *journal)
+{
+    const uint64_t heartbeat = atomic_load(&journal->file->state->heartbeat);
+    const uint64_t latest = fill_latest_time(journal->file, &journal->last, heartbeat + HEARTBEAT_TRUST_NS);
+
+    return latest > heartbeat ? latest : heartbeat;
+}
+
+/* A window starts where the last one ended, unless the wall clock was stepped: it then moves, and keeps its length. */
+static void set_times(const struct journal *journal, struct ring_seal *seal, uint64_t now)
+{
+    const struct ring_seal *last = &journal->last;
+    const uint64_t seen = (uint64_t)atomic_load(&journal->file->state->epoch_offset);
+    uint64_t offset = last->end_epoch_ns - last->end_time;
+
+    if (seen - offset + CLOCK_STEP_NS > 2 * CLOCK_STEP_NS)
+        offset = seen;
+    seal->end_time = now > last->end_time ? now : last->end_time;
+    seal->start_epoch_ns = last->end_time + offset;
+    seal->end_epoch_ns = seal->end_time + offset;
+}
+
+int journal_seal(struct journal *journal, struct ending ending)
+{
+    struct ring_seal seal;
+    int err = journal_resume(journal);
+
+    if (err || journal->last.ending != ENDING_NONE)
+        return err;
+
+    const uint64_t now = journal->recovering ? last_sign_of_life(journal) : ring_now();
+
+    ring_seal_begin(journal->file, &journal->last, &seal);
+    set_times(journal, &seal, now);
+    seal.ending = ending.kind;
+    seal.ending_detail = ending.detail;
+    ring_seal_publish(journal->file, &seal);
+    return finish(journal, &seal);
+}
+
+int journal_end(struct journal *journal, struct ending ending)
+{
+    int err = -ENOMEM;
+
+    /* Enough for a half-done window and the last one. */
+    for (int try = 0; err == -ENOMEM && try <= 2 * JOURNAL_ATTEMPTS; try++)
+        err = journal_seal(journal, ending);
+    return err;
+}

@@ -1,0 +1,163 @@
+/* Records that become samples. */
+#include "exporter/journal/reading.h"
+#include "ring/clock.h"
+
+enum {
+    KNOWN_PARTS = RING_PART_LINK | RING_PART_VIRTUAL | RING_PART_TALLY,
+};
+
+struct parts {
+    struct window_link link;
+    uint64_t virtual_id;
+    struct ring_tally tally;
+};
+
+_Static_assert(sizeof(struct window_link) == sizeof(struct ring_link), "one is read as the other");
+
+static enum thread_state state_of(uint8_t state)
+{
+    static const enum thread_state states[] = {
+        [RING_STATE_RUNNING] = THREAD_RUNNING,   [RING_STATE_NATIVE] = THREAD_NATIVE,
+        [RING_STATE_SLEEPING] = THREAD_SLEEPING, [RING_STATE_WAITING] = THREAD_WAITING,
+        [RING_STATE_PARKED] = THREAD_PARKED,     [RING_STATE_BLOCKED] = THREAD_BLOCKED,
+    };
+
+    return state < COUNT_OF(states) ? states[state] : THREAD_UNKNOWN;
+}
+
+/* Lengthens the thread's last wall sample if nothing has changed since; else starts a new one. */
+static void add_wall(struct reading *reading, struct window_sample *sample)
+{
+    struct window *window = reading->window;
+    const int64_t last_seen = sample->time + sample->span;
+
+    if (sample->thread >= reading->wall_runs.count &&
+        !array_extend(&reading->wall_runs, sample->thread + 1 - reading->wall_runs.count)) {
+        window->failed = true;
+        return;
+    }
+
+    size_t *last = &reading->wall_runs.items[sample->thread];
+    struct window_sample *run = *last ? &window->samples.items[*last - 1] : NULL;
+    const size_t count = window->samples.count;
+
+    if (run && run->stack == sample->stack && run->state == sample->state && run->link == sample->link) {
+        run->value = window_sum(run->value, sample->value);
+        run->span = last_seen - run->time;
+        return;
+    }
+    if (run && sample->time < run->time + run->span) {
+        sample->time = run->time + run->span;
+        sample->span = last_seen - sample->time;
+    }
+    window_add_sample(window, sample);
+    if (window->samples.count > count)
+        *last = window->samples.count;
+}
+
+static bool take_parts(struct unread *unread, unsigned present, struct parts *parts)
+{
+    return (!(present & RING_PART_LINK) || unread_take(unread, &parts->link, sizeof(parts->link))) &&
+           (!(present & RING_PART_VIRTUAL) || unread_take(unread, &parts->virtual_id, sizeof(parts->virtual_id))) &&
+           (!(present & RING_PART_TALLY) || unread_take(unread, &parts->tally, sizeof(parts->tally)));
+}
+
+static uint32_t thread_of(const struct reading *reading, const struct ring_record *record, uint64_t virtual_id)
+{
+    const uint32_t thread = resolve(reading->resolver, record->generation, record->thread, RESOLVE_THREAD);
+    const struct window_thread carried = {.java_id = (int64_t)virtual_id, .is_virtual = 1, .carrier = thread};
+
+    return virtual_id ? window_add_thread(reading->window, &carried) : thread;
+}
+
+bool read_sample(struct reading *reading, const union ring_record_buffer *record)
+{
+    static const enum sample_type types[RING_SAMPLE_KINDS] = {
+        [RING_SAMPLE_CPU] = SAMPLE_CPU,      [RING_SAMPLE_WALL] = SAMPLE_WALL, [RING_SAMPLE_ALLOC] = SAMPLE_ALLOC,
+        [RING_SAMPLE_MONITOR] = SAMPLE_LOCK, [RING_SAMPLE_PARK] = SAMPLE_LOCK, [RING_SAMPLE_PROBE] = SAMPLE_PROBE,
+    };
+    const struct ring_sample *in = &record->sample;
+    const uint32_t generation = in->record.generation;
+
+    if (in->record.size < sizeof(*in))
+        return false;
+    /* A later release's. */
+    if (in->kind >= RING_SAMPLE_KINDS || (in->parts & ~KNOWN_PARTS))
+        return true;
+
+    struct unread unread = unread_after(record, sizeof(*in));
+    struct parts parts = {.tally = {.count = 1, .observed = in->weight}};
+    const uint32_t *words =
+        take_parts(&unread, in->parts, &parts) ? unread_skip(&unread, in->word_count * sizeof(*words)) : NULL;
+
+    if (!words || in->weight > READING_LONGEST_NS || parts.tally.count > INT64_MAX)
+        return false;
+
+    const enum sample_type type = types[in->kind];
+    struct window_sample sample = {
+        .time = reading_time(reading, in->record.time, type == SAMPLE_LOCK ? parts.tally.observed : 0),
+        .value = (int64_t)in->weight,
+        .count = (int64_t)parts.tally.count,
+        .link = window_add_link(reading->window, &parts.link),
+        .type = type,
+        .state = in->kind == RING_SAMPLE_PARK ? THREAD_PARKED : THREAD_BLOCKED,
+    };
+
+    sample.thread = thread_of(reading, &in->record, parts.virtual_id);
+    sample.stack = resolve_words(reading->resolver, generation, words, in->word_count);
+    if (type == SAMPLE_WALL) {
+        sample.state = state_of(in->state);
+        add_wall(reading, &sample);
+        return true;
+    }
+    sample.subject =
+        resolve(reading->resolver, generation, in->subject, type == SAMPLE_PROBE ? RESOLVE_TEXT : RESOLVE_CLASS);
+    window_add_sample(reading->window, &sample);
+    return true;
+}
+
+bool read_wall_repeats(struct reading *reading, const union ring_record_buffer *record)
+{
+    const struct ring_record *in = &record->record;
+    const uint64_t period = reading->seal->wall_period_ns;
+    struct unread unread = unread_after(record, sizeof(*in));
+    struct ring_wall_repeat repeat;
+
+    while (unread_take(&unread, &repeat, sizeof(repeat))) {
+        const uint64_t weight = repeat.weight_us * NS_PER_US;
+        /* A repeat may stand for several observations, of which the record's time is the last. */
+        struct window_sample sample = {
+            .time = reading_time(reading, in->time, period && weight > period ? weight - period : 0),
+            .value = (int64_t)weight,
+            .type = SAMPLE_WALL,
+            .state = state_of(repeat.state),
+        };
+
+        sample.span = reading_time(reading, in->time, 0) - sample.time;
+        sample.thread = resolve(reading->resolver, in->generation, repeat.thread, RESOLVE_THREAD);
+        sample.stack = resolve(reading->resolver, in->generation, repeat.stack, RESOLVE_STACK);
+        add_wall(reading, &sample);
+    }
+    return unread.size == 0;
+}
+
+bool read_live(struct reading *reading, const union ring_record_buffer *record)
+{
+    const struct ring_record *in = &record->record;
+    struct unread unread = unread_after(record, sizeof(*in));
+    struct ring_live_site site;
+
+    while (unread_take(&unread, &site, sizeof(site))) {
+        struct window_sample sample = {
+            .time = reading_time(reading, in->time, 0),
+            .value = (int64_t)site.bytes,
+            .count = (int64_t)site.objects,
+            .type = SAMPLE_LIVE,
+        };
+
+        sample.stack = resolve(reading->resolver, in->generation, site.stack, RESOLVE_STACK);
+        sample.subject = resolve(reading->resolver, in->generation, site.object_class, RESOLVE_CLASS);
+        window_add_sample(reading->window, &sample);
+    }
+    return unread.size == 0;
+}

@@ -1,0 +1,76 @@
+#include "exporter/report.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "exporter/say.h"
+#include "exporter/status.h"
+#include "ring/clock.h"
+#include "ring/control.h"
+
+/* Drops that are further apart than this belong to different outages. */
+#define DROP_PAUSE_NS (3600 * NS_PER_S)
+
+void report_start(struct report *report, const struct ring_file *file)
+{
+    *report = (struct report){.file = file, .tables_ns_at_start = ring_counter(file, RING_COUNTER_COST_TABLES_NS)};
+    atomic_store(&exporter_status(file)->version, STATUS_VERSION);
+    atomic_store(&file->state->exporter_pid, (uint32_t)getpid());
+}
+
+static void add_growth(_Atomic uint64_t *total, uint64_t *added, uint64_t now)
+{
+    if (now <= *added)
+        return;
+    atomic_fetch_add(total, now - *added);
+    *added = now;
+}
+
+void report_cost(struct report *report)
+{
+    const uint64_t process = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    const uint64_t tables = ring_counter(report->file, RING_COUNTER_COST_TABLES_NS) - report->tables_ns_at_start;
+
+    if (process > tables)
+        add_growth(&report->file->counters[RING_COUNTER_COST_EXPORTER_NS], &report->cost_ns, process - tables);
+}
+
+void report_status(struct report *report, struct delivery *delivery)
+{
+    struct exporter_status *status = exporter_status(report->file);
+    struct status_delivery *out = &status->delivery;
+    const uint32_t wanted = atomic_load(&status->reports_wanted);
+    struct delivery_status in;
+
+    report_cost(report);
+    delivery_get_status(delivery, &in);
+    out->backlog_windows = in.backlog - in.backlog_in_memory;
+    out->queued_windows = in.backlog_in_memory;
+    add_growth(&out->windows_sent, &report->windows_sent, in.windows_sent);
+    add_growth(&out->windows_refused, &report->windows_refused, in.windows_refused);
+    add_growth(&out->windows_dropped, &report->windows_dropped, in.windows_dropped);
+    add_growth(&out->bytes_sent, &report->bytes_sent, in.bytes_sent);
+    if (in.last_success_epoch_ns)
+        out->last_success_epoch_ns = in.last_success_epoch_ns;
+    if (in.last_error_epoch_ns && in.last_error_epoch_ns != out->fault.epoch_ns) {
+        (void)status_fault_set(&out->fault, in.last_error);
+        out->fault.epoch_ns = in.last_error_epoch_ns;
+    }
+    out->fault.lasting = in.failing;
+    if (atomic_exchange(&status->reports_served, wanted) != wanted)
+        ring_wake(&status->reports_served);
+}
+
+void report_dropped(struct report *report, uint64_t windows)
+{
+    const uint64_t now = ring_now();
+
+    if (!windows)
+        return;
+    exporter_status(report->file)->store.unsent_dropped += windows;
+    if (!report->last_drop || now - report->last_drop > DROP_PAUSE_NS)
+        say("retention is dropping unsent windows, %" PRIu64 " so far; bring the backend back, or raise "
+            "retention.size or retention.age",
+            windows);
+    report->last_drop = now;
+}

@@ -1,0 +1,220 @@
+#include "exporter/store/sweep.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "exporter/store/folder.h"
+#include "exporter/store/list.h"
+#include "exporter/store/retention.h"
+#include "ring/clock.h"
+
+/* Clocks of machines that share a store differ a little, and another exporter may have sealed since `now`. */
+#define FUTURE_NS (60 * (int64_t)NS_PER_S)
+
+enum {
+    DRAFT_LIFE_S = 600,
+};
+
+/* One file at first, then one window. */
+struct item {
+    struct store_name name;
+    uint64_t bytes;
+    uint8_t files; /* a bit for each enum store_file */
+    bool future;   /* dated by a clock that has since been set back */
+    bool doomed;
+};
+
+struct service {
+    char folder[STORE_FOLDER_MAX];
+    size_t first, next, end; /* its items; those before `next` are doomed */
+    uint64_t bytes;          /* of those that are not */
+};
+
+struct census {
+    struct sweep *sweep;
+    ARRAY(struct item) items;
+    ARRAY(struct service) services;
+};
+
+/* In the order in which windows give way. */
+static int compare_items(const void *left, const void *right)
+{
+    const struct item *a = left;
+    const struct item *b = right;
+
+    return a->future != b->future ? COMPARE(b->future, a->future) : store_name_compare(&a->name, &b->name);
+}
+
+static int visit_file(void *context, int folder, const char *text)
+{
+    struct census *census = context;
+    struct store_name name;
+    struct stat status;
+    const int file = store_name_parse(text, &name);
+
+    if (file < 0 && !store_is_draft(text))
+        return 0;
+    if (fstatat(folder, text, &status, AT_SYMLINK_NOFOLLOW) != 0 || status.st_uid != geteuid())
+        return 0;
+    if (file < 0) {
+        if (status.st_mtime < time(NULL) - DRAFT_LIFE_S)
+            (void)unlinkat(folder, text, 0);
+        return 0;
+    }
+
+    struct item *item = array_push(&census->items);
+
+    if (!item)
+        return -ENOMEM;
+    item->name = name;
+    item->bytes = retention_footprint((uint64_t)status.st_size);
+    item->files = (uint8_t)(1U << file);
+    item->future = name.end > window_sum(census->sweep->now, FUTURE_NS);
+    return 0;
+}
+
+/* Sorts the files that were found last, and joins those of each window. */
+static void gather_windows(struct census *census, struct service *service)
+{
+    struct item *items = census->items.items;
+
+    qsort(items + service->first, census->items.count - service->first, sizeof(*items), compare_items);
+    for (size_t i = service->first; i < census->items.count; i++) {
+        service->bytes += items[i].bytes;
+        if (service->end > service->first && compare_items(&items[service->end - 1], &items[i]) == 0) {
+            items[service->end - 1].bytes += items[i].bytes;
+            items[service->end - 1].files |= items[i].files;
+        } else {
+            items[service->end++] = items[i];
+        }
+    }
+    census->items.count = service->end;
+}
+
+static int visit_service(void *context, int store, const char *text)
+{
+    struct census *census = context;
+    const size_t first = census->items.count;
+    const int folder = text[0] == '.' || strlen(text) >= STORE_FOLDER_MAX ? -1 : store_open_folder(store, text);
+
+    if (folder < 0)
+        return 0;
+
+    const int err = store_walk(folder, DT_REG, visit_file, census);
+
+    close(folder);
+    if (err == -ENOMEM)
+        return err;
+    if (census->items.count == first)
+        return 0;
+
+    struct service *service = array_push(&census->services);
+
+    if (!service)
+        return -ENOMEM;
+    memcpy(service->folder, text, strlen(text));
+    service->first = service->next = service->end = first;
+    gather_windows(census, service);
+    return 0;
+}
+
+static void doom(struct census *census, struct service *service, struct item *item)
+{
+    if (item->doomed)
+        return;
+    item->doomed = true;
+    service->bytes -= item->bytes;
+    census->sweep->bytes_left -= item->bytes;
+}
+
+static void doom_by_age(struct census *census)
+{
+    for (size_t s = 0; s < census->services.count; s++) {
+        struct service *service = &census->services.items[s];
+
+        census->sweep->bytes_left += service->bytes;
+        for (size_t i = service->first; i < service->end; i++)
+            if (census->items.items[i].name.end < census->sweep->expired_before)
+                doom(census, service, &census->items.items[i]);
+    }
+}
+
+static void doom_by_size(struct census *census)
+{
+    struct item *items = census->items.items;
+    size_t newest = 0;
+
+    if (census->sweep->bytes_left <= census->sweep->size_limit)
+        return;
+    for (size_t i = 1; i < census->items.count; i++)
+        if (compare_items(&items[i], &items[newest]) > 0)
+            newest = i;
+    while (census->sweep->bytes_left > census->sweep->size_goal) {
+        struct service *largest = NULL;
+
+        for (size_t s = 0; s < census->services.count; s++) {
+            struct service *service = &census->services.items[s];
+
+            if (service->next < service->end && service->next != newest &&
+                (!largest || service->bytes > largest->bytes))
+                largest = service;
+        }
+        if (!largest)
+            return;
+        doom(census, largest, &items[largest->next++]);
+    }
+}
+
+/* Return: whether the window was committed and still to be sent. */
+static bool remove_window(int folder, const struct item *item)
+{
+    bool removed[STORE_FILE_KINDS];
+
+    for (int file = STORE_FILE_KINDS - 1; file >= 0; file--)
+        removed[file] = (item->files & 1U << file) && store_remove(folder, &item->name, (enum store_file)file) == 0;
+    return removed[STORE_MARKER] && removed[STORE_JFR];
+}
+
+static void remove_doomed(const struct census *census, int store, const struct service *service)
+{
+    struct sweep *sweep = census->sweep;
+    const int folder = store_open_folder(store, service->folder);
+
+    if (folder < 0)
+        return;
+    for (size_t i = service->first; i < service->end; i++) {
+        const struct item *item = &census->items.items[i];
+
+        if (item->doomed)
+            sweep->unsent_removed += remove_window(folder, item);
+        else if (item->name.end < sweep->oldest_left)
+            sweep->oldest_left = item->name.end;
+    }
+    close(folder);
+    /* This fails, as it should, if anything else is in there. */
+    if (!service->bytes)
+        (void)unlinkat(store, service->folder, AT_REMOVEDIR);
+}
+
+int sweep_store(int store, struct sweep *sweep)
+{
+    struct census census = {.sweep = sweep};
+    const int err = store_walk(store, DT_DIR, visit_service, &census);
+
+    sweep->bytes_left = 0;
+    sweep->oldest_left = sweep->now;
+    if (!err && census.items.count) {
+        doom_by_age(&census);
+        doom_by_size(&census);
+        for (size_t s = 0; s < census.services.count; s++)
+            remove_doomed(&census, store, &census.services.items[s]);
+    }
+    free(census.items.items);
+    free(census.services.items);
+    return err;
+}

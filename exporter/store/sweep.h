@@ -1,0 +1,22 @@
+/* One pass over the store that removes windows. It touches only regular files of this user's that have our names. */
+#ifndef RINGPROF_STORE_SWEEP_H
+#define RINGPROF_STORE_SWEEP_H
+
+#include <stdint.h>
+
+/* The caller fills in the first group. Times are epoch ns. */
+struct sweep {
+    int64_t now;
+    int64_t expired_before; /* windows that ended before this go */
+    uint64_t size_limit;    /* beyond this, the largest service's oldest windows go, until `size_goal` is reached */
+    uint64_t size_goal;
+
+    uint64_t bytes_left;
+    int64_t oldest_left; /* the earliest end; `now` at most */
+    uint64_t unsent_removed;
+};
+
+/* The store's newest window is spared for its size. Return: 0, or a negative errno with no window removed. */
+int sweep_store(int store, struct sweep *sweep);
+
+#endif
