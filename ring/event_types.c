@@ -3,6 +3,9 @@
 static const struct event_type types[] = {
     {EVENT_DATA_LOSS, "jdk.DataLoss", "Data Loss", "Flight Recorder", 0,
      EVENT_FIELDS({"amount", "Amount", FIELD_BYTES, NULL}, {"total", "Total", FIELD_BYTES, NULL})},
+    {EVENT_JVM_END, "ringprof.JvmEnd", "JVM End", "ringprof", 0,
+     EVENT_FIELDS({"how", "How", FIELD_STRING, NULL}, {"signal", "Signal", FIELD_INT, NULL},
+                  {"oomKills", "OOM Kills in the Cgroup", FIELD_INT, NULL})},
 };
 
 const struct event_catalog event_catalog = {types, sizeof(types) / sizeof(types[0])};

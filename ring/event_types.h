@@ -13,6 +13,7 @@
 
 enum event_type_id {
     EVENT_DATA_LOSS = 1,
+    EVENT_JVM_END = 2,
 };
 
 enum {

@@ -1,5 +1,6 @@
 #include "exporter/journal/describe.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,7 +20,7 @@ static void set_attribute(struct window *window, const char *key, const char *va
         window_set_attribute(window, key, value);
 }
 
-void describe_resource(struct window *window, const struct ring_file *file, const struct conf *conf)
+static void describe_resource(struct window *window, const struct ring_file *file, const struct conf *conf)
 {
     char text[RING_TEXT_SIZE];
     const char *end = text + ring_text_read(file->resource, text);
@@ -37,6 +38,19 @@ void describe_resource(struct window *window, const struct ring_file *file, cons
 
     if (!service || !*service)
         window_set_attribute(window, "service.name", conf->service_name[0] ? conf->service_name : "unknown_service");
+}
+
+void describe_service(const struct ring_file *file, const struct conf *conf, char service[CONF_NAME_MAX])
+{
+    struct window *window = window_new();
+
+    if (window)
+        describe_resource(window, file, conf);
+
+    const char *name = window ? window_attribute(window, "service.name") : NULL;
+
+    (void)snprintf(service, CONF_NAME_MAX, "%s", name ? name : "");
+    window_free(window);
 }
 
 static void describe_settings(struct window *window, const struct conf *conf)

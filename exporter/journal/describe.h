@@ -6,10 +6,10 @@
 #include "exporter/window/window.h"
 #include "ring/file.h"
 
-/* Sets the resource attributes. service.name is always among them. */
-void describe_resource(struct window *window, const struct ring_file *file, const struct conf *conf);
+/* The service.name that the JVM's windows have, for display: a long one is cut. */
+void describe_service(const struct ring_file *file, const struct conf *conf, char service[CONF_NAME_MAX]);
 
-/* All of it. Return: 0 or -ENOMEM. */
+/* service.name is always among the attributes. Return: 0 or -ENOMEM. */
 int describe_window(struct window *window, const struct ring_file *file, const struct conf *conf,
                     const struct ring_seal *previous, const struct ring_seal *seal);
 

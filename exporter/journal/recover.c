@@ -63,19 +63,11 @@ static void use_store(struct conf *conf, const char *dir)
 
 static void identify(const struct journal *journal, struct recovered *recovered)
 {
-    struct window *window = window_new();
-
-    if (window)
-        describe_resource(window, journal->file, journal->conf);
-
-    const char *service = window ? window_attribute(window, "service.name") : NULL;
-
-    (void)snprintf(recovered->service, sizeof(recovered->service), "%s", service ? service : "");
+    describe_service(journal->file, journal->conf, recovered->service);
     (void)snprintf(recovered->store_dir, sizeof(recovered->store_dir), "%s", journal->conf->store.dir);
     recovered->pid = journal->file->header.pid;
     recovered->ending = journal->last.ending;
     recovered->bytes = journal->bytes;
-    window_free(window);
 }
 
 static int drain(const struct recovery *recovery, struct journal *journal, struct recovered *recovered)

@@ -182,11 +182,17 @@ int store_remove(int folder, const struct store_name *name, enum store_file file
 
 bool store_is_draft(const char *text)
 {
-    char inner[STORE_NAME_MAX];
+    char inner[DRAFT_NAME_MAX];
     struct store_name name;
 
     if (text[0] != '.' || strlen(text) >= sizeof(inner) || !text_ends_with(text + 1, DRAFT_SUFFIX))
         return false;
-    (void)snprintf(inner, sizeof(inner), "%.*s", (int)(strlen(text + 1) - strlen(DRAFT_SUFFIX)), text + 1);
-    return store_name_parse(inner, &name) >= 0;
+    memcpy(inner, text + 1, strlen(text));
+    /* The drafts of exporter/util/file.h have a random part before the suffix. */
+    for (int parts = 0; parts < 2 && strchr(inner, '.'); parts++) {
+        *strrchr(inner, '.') = '\0';
+        if (store_name_parse(inner, &name) >= 0)
+            return true;
+    }
+    return false;
 }

@@ -35,7 +35,7 @@ int store_write(int folder, const struct store_name *name, enum store_file file,
 /* Return: 0; -ENOENT if it was not there. */
 int store_remove(int folder, const struct store_name *name, enum store_file file);
 
-/* Whether `text` names what a killed store_write() leaves. */
+/* Whether `text` names what a killed writer of a window's file leaves. */
 bool store_is_draft(const char *text);
 
 #endif

@@ -1,0 +1,19 @@
+/* Finding the ring files of profiled JVMs. */
+#ifndef RINGPROF_CLI_RINGS_H
+#define RINGPROF_CLI_RINGS_H
+
+#include <stdint.h>
+
+#include "cli/command.h"
+#include "exporter/util/intern.h"
+
+/* Return: CLI_OK, or CLI_USAGE after a message. */
+int cli_parse_pid(const struct cli_command *command, const char *text, uint32_t *pid);
+
+/* Adds the path by which we reach the ring file that a process has mapped, in whatever container. Return: if found. */
+bool cli_ring_of_process(uint32_t pid, struct intern *paths);
+
+/* Cause and cure of an error of ring_file_open(). */
+const char *cli_ring_fault(int err);
+
+#endif
