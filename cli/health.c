@@ -23,7 +23,8 @@ static const enum ring_counter lost[] = {RING_COUNTER_LOST_RING_FULL, RING_COUNT
 static const enum ring_counter costs[] = {RING_COUNTER_COST_HANDLER_NS, RING_COUNTER_COST_THREAD_NS,
                                           RING_COUNTER_COST_EXPORTER_NS};
 
-#define PROBLEM(health, ...) (buffer_printf(&(health)->problems, __VA_ARGS__), buffer_append_byte(&(health)->problems, 0))
+#define PROBLEM(health, ...) \
+    (buffer_printf(&(health)->problems, __VA_ARGS__), buffer_append_byte(&(health)->problems, 0))
 
 /* The sum of some counters, less what they were at a seal unless that is NULL. */
 static uint64_t sum(const struct ring_file *file, const enum ring_counter *counters, size_t count,
@@ -98,7 +99,8 @@ static void check_running(struct health *health, bool answered)
     const int64_t silence = (int64_t)(clock_ns(CLOCK_REALTIME) - heartbeat);
 
     if (!answered && ring_file_is_locked(file, RING_LOCK_DRAIN))
-        PROBLEM(health, "the exporter, pid %" PRIu32 ", does not answer; if it is hung, kill it and the agent starts another",
+        PROBLEM(health,
+                "the exporter, pid %" PRIu32 ", does not answer; if it is hung, kill it and the agent starts another",
                 atomic_load(&file->state->exporter_pid));
     else if (!answered)
         PROBLEM(health, "no exporter is running, so nothing is stored; the JVM's stderr says why");

@@ -14,7 +14,7 @@ struct health {
     uint32_t ticket;   /* of the report that was asked for */
     uint64_t uptime_ns;
     uint64_t samples, samples_lost;
-    uint64_t cost_ns; /* of agent and exporter, without the building of unwind tables */
+    uint64_t cost_ns;       /* of agent and exporter, without the building of unwind tables */
     struct buffer problems; /* each names cause and cure, and ends with a NUL */
 };
 

@@ -7,6 +7,8 @@
 static const struct cli_command *const commands[] = {
     &cli_check,
     &cli_dump,
+    &cli_ship,
+    &cli_status,
 };
 
 enum {

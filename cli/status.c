@@ -13,6 +13,7 @@
 #include "conf/quantity.h"
 #include "exporter/journal/recover.h"
 #include "exporter/status.h"
+#include "exporter/util/array.h"
 #include "exporter/util/text.h"
 #include "ring/clock.h"
 
@@ -297,7 +298,8 @@ static int run_status(const struct cli_arguments *args)
     const int err = take_survey(&survey, survey.pid && !rings);
 
     if (err)
-        status = cli_fail("cannot read the folder %s: %s; give the JVMs' ring.dir with --rings", survey.dir, strerror(-err));
+        status =
+            cli_fail("cannot read the folder %s: %s; give the JVMs' ring.dir with --rings", survey.dir, strerror(-err));
     else if (args->operand_count && !survey.jvms.count)
         status = cli_fail("process %s is not a profiled JVM that this user may look at", args->operands[0]);
     else if ((cli_value(args, "json") ? print_json(&survey) : print_table(&survey)) != 0)
@@ -315,8 +317,9 @@ const struct cli_command cli_status = {
     .name = "status",
     .usage = "[PID] [--rings DIR] [--json]",
     .summary = "Show each profiled JVM, and whether all is well",
-    .details = "COST is the CPU time of agent and exporter since the start, as a share of one CPU. SAMPLES and LOST count\n"
-               "samples; STORED, SENT and BACKLOG count windows. The exit status is 1 if anything is wrong.\n",
+    .details =
+        "COST is the CPU time of agent and exporter since the start, as a share of one CPU. SAMPLES and LOST count\n"
+        "samples; STORED, SENT and BACKLOG count windows. The exit status is 1 if anything is wrong.\n",
     .options = {{"rings", 0, "DIR", "Where the ring files are (default: ring.dir)"},
                 {"json", 0, NULL, "Print JSON instead of a table"}},
     .max_operands = 1,

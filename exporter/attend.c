@@ -209,7 +209,8 @@ static int see_off(struct attendant *attendant)
     const struct ring_file *file = attendant->file;
     struct delivery *delivery = attendant->journal.delivery;
     const uint64_t oom_kills = ending_oom_kills("");
-    const struct ending ending = ending_of(file, oom_kills > attendant->oom_kills ? oom_kills - attendant->oom_kills : 0);
+    const struct ending ending =
+        ending_of(file, oom_kills > attendant->oom_kills ? oom_kills - attendant->oom_kills : 0);
 
     start_sending(attendant);
     report_cost(&attendant->report);
@@ -268,7 +269,8 @@ static int start(struct attendant *attendant)
         return 0;
     attendant->oom_kills = ending_oom_kills("");
 
-    const int err = native_tables_start(file, conf->store.dir, conf->min_uptime_ns, &attendant->tables);
+    const int err =
+        native_tables_start(file, conf->store.dir, conf->store.access, conf->min_uptime_ns, &attendant->tables);
 
     if (err)
         say("native stacks are walked by frame pointers alone: cannot start a thread: %s", strerror(-err));

@@ -13,7 +13,7 @@
 
 void report_start(struct report *report, const struct ring_file *file)
 {
-    *report = (struct report){.file = file, .tables_ns_at_start = ring_counter(file, RING_COUNTER_COST_TABLES_NS)};
+    *report = (struct report){.file = file};
     atomic_store(&exporter_status(file)->version, STATUS_VERSION);
     atomic_store(&file->state->exporter_pid, (uint32_t)getpid());
 }
@@ -28,11 +28,9 @@ static void add_growth(_Atomic uint64_t *total, uint64_t *added, uint64_t now)
 
 void report_cost(struct report *report)
 {
-    const uint64_t process = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-    const uint64_t tables = ring_counter(report->file, RING_COUNTER_COST_TABLES_NS) - report->tables_ns_at_start;
-
-    if (process > tables)
-        add_growth(&report->file->counters[RING_COUNTER_COST_EXPORTER_NS], &report->cost_ns, process - tables);
+    /* Unwind tables are built by child processes, which this clock leaves out. */
+    add_growth(&report->file->counters[RING_COUNTER_COST_EXPORTER_NS], &report->cost_ns,
+               clock_ns(CLOCK_PROCESS_CPUTIME_ID));
 }
 
 void report_status(struct report *report, struct delivery *delivery)

@@ -8,7 +8,6 @@
 /* The ring file's totals outlast an exporter, so this remembers what this one has added to them. */
 struct report {
     const struct ring_file *file;
-    uint64_t tables_ns_at_start;
     uint64_t cost_ns;
     uint64_t windows_sent, windows_refused, windows_dropped, bytes_sent;
     uint64_t last_drop; /* when retention last removed an unsent window, or 0 */

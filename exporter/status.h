@@ -22,7 +22,7 @@ struct status_fault {
 
 struct status_store {
     _Atomic uint64_t windows_stored;
-    _Atomic uint64_t unsent_dropped; /* windows that retention removed before they were sent */
+    _Atomic uint64_t unsent_dropped;   /* windows that retention removed before they were sent */
     _Atomic uint64_t attempted_window; /* its number, and how often exporters have tried to store it */
     _Atomic uint64_t attempts;
     uint64_t reserved[12];
@@ -42,7 +42,7 @@ struct status_delivery {
 };
 
 struct exporter_status {
-    _Atomic uint32_t version; /* 0 until an exporter has started */
+    _Atomic uint32_t version;        /* 0 until an exporter has started */
     _Atomic uint32_t reports_wanted; /* incremented by anyone, who then rings `exporter_bell` */
     _Atomic uint32_t reports_served; /* futex: the value of `reports_wanted` that this report answers */
     uint32_t reserved[29];

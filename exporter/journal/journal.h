@@ -20,7 +20,7 @@ struct journal {
     struct delivery *delivery;
     struct native_symbols *symbols;
     bool store_is_settled; /* store.dir is used as it stands */
-    bool recovering; /* the JVM was not ours: its clock is unknown, and a window that has nowhere to go waits */
+    bool recovering;       /* the JVM was not ours: its clock is unknown, and a window that has nowhere to go waits */
 
     struct ring_seal last; /* the last one that was finished */
     uint64_t bytes;        /* added to the store; the caller may reset it */

@@ -196,8 +196,8 @@ static struct answer take_frame(struct resolver *resolver, uint32_t generation, 
     case RING_WORD_NATIVE:
         return look_up(resolver, &(struct key){generation, rest, USE_NATIVE, words[1]});
     case RING_WORD_KERNEL:
-        return (struct answer){
-            .id = native_symbols_kernel_frame(resolver->symbols, resolver->window, (uint64_t)words[2] << 32 | words[1])};
+        return (struct answer){.id = native_symbols_kernel_frame(resolver->symbols, resolver->window,
+                                                                 (uint64_t)words[2] << 32 | words[1])};
     default:
         return (struct answer){.id = marker(resolver, rest)};
     }

@@ -1,4 +1,5 @@
-/* Turns the ring file's names into a window's ids. A damaged name is counted, and becomes 0 or the frame "[unknown]". */
+/* Turns the ring file's names into a window's ids. A damaged name is counted, and becomes 0 or the frame "[unknown]".
+ */
 #ifndef RINGPROF_JOURNAL_RESOLVE_H
 #define RINGPROF_JOURNAL_RESOLVE_H
 
