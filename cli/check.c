@@ -8,6 +8,7 @@
 #include "cli/settings.h"
 #include "cli/table.h"
 #include "conf/loader.h"
+#include "exporter/delivery/delivery.h"
 
 struct check {
     struct conf conf;
@@ -17,6 +18,8 @@ struct check {
     struct buffer messages; /* each with its NUL, to be printed below the table, where they are seen */
     struct cli_json json;
     cJSON *faults;
+    bool sent;
+    char outcome[DELIVERY_MESSAGE_MAX];
 };
 
 static void note_fault(void *context, const struct conf_fault *fault)
@@ -54,6 +57,15 @@ static void check_files(struct check *check)
     check_readable(check, "otlp.client.key", conf->otlp.client_key);
     if (conf->otlp.client_key[0] && !conf->otlp.client_certificate[0])
         conf_fault(&place, "a key is of no use without its certificate; set otlp.client.certificate too");
+}
+
+static void try_endpoint(struct check *check)
+{
+    struct conf_loader place = {.reporter = &check->reporter, .where = "otlp.endpoint"};
+
+    check->sent = delivery_probe(&check->conf, check->outcome);
+    if (!check->sent)
+        conf_fault(&place, "%s", check->outcome);
 }
 
 struct row {
@@ -115,6 +127,8 @@ static int print_json(struct check *check)
 
     cli_json_add(json, json->root, "ok", cJSON_CreateBool(check->fault_count == 0));
     cli_json_text(json, json->root, "profiles_url", conf_profiles_url(&check->conf, url) ? url : NULL);
+    if (check->sent)
+        cli_json_text(json, json->root, "sent", check->outcome);
 
     cJSON *settings = cli_json_add(json, json->root, "settings", cJSON_CreateObject());
     for (size_t i = 0; i < conf_setting_count; i++) {
@@ -135,6 +149,8 @@ static int print_report(struct check *check, bool as_json)
 
     if (error || check->messages.failed)
         return cli_fail("out of memory");
+    if (check->sent && !as_json)
+        puts(check->outcome);
     for (size_t at = 0; at < check->messages.size; at += strlen(messages + at) + 1)
         cli_message("%s", messages + at);
     return check->fault_count > 0 ? CLI_FAILED : CLI_OK;
@@ -152,6 +168,8 @@ static int run_check(const struct cli_arguments *args)
     cli_load_settings(&check.conf, args->operand_count > 0 ? args->operands[0] : NULL, &check.reporter);
     conf_resolve_store_dir(&check.conf, false, &check.reporter);
     check_files(&check);
+    if (cli_value(args, "send"))
+        try_endpoint(&check);
 
     int status = print_report(&check, as_json);
     buffer_release(&check.messages);

@@ -1,0 +1,179 @@
+/* ringprof run: a program under the agent, by way of JAVA_TOOL_OPTIONS, so that scripts and build tools work too. */
+#include <errno.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/launch.h"
+#include "cli/run_report.h"
+#include "cli/settings.h"
+#include "conf/value.h"
+#include "exporter/util/array.h"
+#include "ring/clock.h"
+
+enum {
+    JDK8_TOOL_OPTIONS_MAX = 1023,
+    STATUS_CANNOT_RUN = 126,
+    STATUS_NOT_FOUND = 127,
+};
+
+static int find_agent(char path[PATH_MAX])
+{
+    char self[PATH_MAX];
+    const char *folder = realpath("/proc/self/exe", self) ? dirname(self) : "/usr/bin";
+    const char *const places[][2] = {{folder, ""}, {folder, "/../lib/ringprof"}, {"/usr/lib/ringprof", ""}};
+
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        char candidate[PATH_MAX + 64];
+
+        snprintf(candidate, sizeof(candidate), "%s%s/libringprof.so", places[i][0], places[i][1]);
+        if (!realpath(candidate, path))
+            continue;
+        if (strchr(path, '='))
+            return cli_fail("the JVM cannot load %s, as the path holds a =; move ringprof to another folder", path);
+        return CLI_OK;
+    }
+    return cli_fail("cannot find libringprof.so in %s or /usr/lib/ringprof; put it beside this command", folder);
+}
+
+/* A comma starts another setting where a '=' follows it, unless the value is made of such pairs. */
+static unsigned apply_argument(struct conf *given, const char *argument)
+{
+    struct span value = span_of(argument);
+    struct span key = span_take(&value, "=");
+    const struct conf_setting *setting = conf_find(key);
+    const char *comma = strchr(value.at, ',');
+    bool is_whole = setting && comma && (!strchr(comma, '=') || setting->kind >= CONF_ATTRIBUTES);
+
+    return is_whole ? conf_override_one(given, setting->key, value.at, &cli_fault_printer)
+                    : conf_override(given, argument, &cli_fault_printer);
+}
+
+/* Written afresh, so that paths are absolute and hold even if the program changes its folder. */
+static int append_setting(struct buffer *options, const struct conf *given, const struct conf_setting *setting)
+{
+    char buffer[CONF_ATTRIBUTES_MAX];
+    struct phrase value = phrase_in(buffer, sizeof(buffer));
+
+    conf_format_value(setting, conf_value(given, setting), &value);
+
+    const char *quote = "";
+    if (strchr(buffer, ',') || span_unquote(span_of(buffer)).length != value.length)
+        quote = strchr(buffer, '"') ? "'" : "\"";
+    if (quote[0] && strchr(buffer, quote[0]))
+        return cli_fail("%s cannot be an agent option, as it holds both kinds of quote; set its variable",
+                        setting->key);
+    buffer_printf(options, ",%s=%s", setting->key, quote);
+    for (const char *c = buffer; *c; c++) {
+        if (*c == '+' && setting->kind == CONF_ATTRIBUTES)
+            buffer_append_text(options, "%2B");
+        else
+            buffer_append_byte(options, (uint8_t)*c);
+    }
+    buffer_append_text(options, quote);
+    return CLI_OK;
+}
+
+static int append_arguments(struct buffer *options, const struct cli_arguments *args)
+{
+    struct conf given;
+    unsigned faults = 0;
+
+    conf_defaults(&given);
+    for (size_t i = 0; i < args->operand_count; i++)
+        faults += apply_argument(&given, args->operands[i]);
+    for (size_t i = 0; faults == 0 && i < conf_setting_count; i++)
+        if (given.origins[i].source == CONF_SOURCE_OVERRIDE)
+            faults += append_setting(options, &given, &conf_settings[i]) != CLI_OK;
+    return faults > 0 ? CLI_USAGE : CLI_OK;
+}
+
+static void append_quoted(struct buffer *out, const char *word)
+{
+    bool is_plain = !strpbrk(word, " \t\n\v\f\r'\"");
+
+    buffer_append_text(out, is_plain ? "" : "'");
+    for (; *word; word++) {
+        if (*word == '\'')
+            buffer_append_text(out, "'\"'\"");
+        buffer_append_byte(out, (uint8_t)*word);
+    }
+    buffer_append_text(out, is_plain ? "" : "'");
+}
+
+/* Sets the variable, and loads into @conf what the agent will make of it. */
+static int set_tool_options(const struct cli_arguments *args, const char *launch_id, struct conf *conf)
+{
+    struct buffer options = {0};
+    struct buffer others = {0};
+    struct buffer variable = {0};
+    char agent[PATH_MAX];
+
+    cli_split_tool_options(getenv("JAVA_TOOL_OPTIONS"), &options, &others);
+    buffer_printf(&options, "%smin.uptime=0,resource.attributes=" RUN_ATTRIBUTE "=%s", options.size ? "," : "",
+                  launch_id);
+
+    int status = append_arguments(&options, args);
+    if (status == CLI_OK)
+        status = find_agent(agent);
+    if (status != CLI_OK)
+        goto out;
+
+    buffer_append_text(&variable, "-agentpath:");
+    append_quoted(&variable, agent);
+    buffer_append_byte(&variable, '=');
+    append_quoted(&variable, buffer_text(&options));
+    buffer_append_text(&variable, buffer_text(&others));
+    if (setenv("JAVA_TOOL_OPTIONS", buffer_text(&variable), 1) != 0 || variable.failed || options.failed ||
+        others.failed)
+        status = cli_fail("out of memory");
+    if (variable.size > JDK8_TOOL_OPTIONS_MAX)
+        cli_message("JAVA_TOOL_OPTIONS is now over %d bytes, so JDK 8 would ignore all of it; for that JDK, move "
+                    "settings to RINGPROF_* variables",
+                    JDK8_TOOL_OPTIONS_MAX);
+    cli_load_settings(conf, NULL, NULL);
+out:
+    buffer_release(&options);
+    buffer_release(&others);
+    buffer_release(&variable);
+    return status;
+}
+
+static int run_program(const struct cli_arguments *args)
+{
+    uint64_t start = clock_ns(CLOCK_REALTIME);
+    char launch_id[40];
+    struct conf conf;
+
+    if (!args->program)
+        return cli_misuse(args->command, "name the program to run, as in: ringprof run -- java -jar app.jar");
+    snprintf(launch_id, sizeof(launch_id), "%" PRIx64 "-%d", start, (int)getpid());
+
+    int status = set_tool_options(args, launch_id, &conf);
+    if (status != CLI_OK)
+        return status;
+    status = launch_and_wait(args->program, conf.exit_timeout_ns + NS_PER_S);
+    if (status < 0) {
+        cli_message("cannot run %s: %s; check its name and PATH", args->program[0], strerror(-status));
+        return status == -ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+    }
+    run_report(&conf, launch_id, (int64_t)start);
+    return status;
+}
+
+const struct cli_command cli_run = {
+    .name = "run",
+    .usage = "[KEY=VALUE...] -- java ...",
+    .summary = "Run a program under the agent, then print what was hot",
+    .details =
+        "The program may be anything that starts JVMs. Each KEY=VALUE is a setting; `ringprof check` lists them.\n"
+        "The report goes to stderr, and the exit status is the program's.\n\n"
+        "Example: ringprof run cpu.throttle=1ms -- java -jar app.jar\n",
+    .max_operands = SIZE_MAX,
+    .takes_program = true,
+    .run = run_program,
+};
