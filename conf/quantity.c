@@ -80,9 +80,8 @@ static uint64_t take_unit(struct span *text, const struct unit *units)
         phrase_add_char(&name, '/');
     phrase_add(&name, span_trim(typed));
     for (; units->names; units++)
-        for (struct span names = span_of(units->names); names.length > 0;)
-            if (span_equals(span_take(&names, " "), (struct span){buffer, name.length}))
-                return units->scale;
+        if (span_word_index((struct span){buffer, name.length}, units->names) >= 0)
+            return units->scale;
     return 0;
 }
 

@@ -118,6 +118,16 @@ bool span_take_prefix(struct span *span, const char *prefix)
     return true;
 }
 
+int span_word_index(struct span word, const char *words)
+{
+    int index = 0;
+
+    for (struct span rest = span_of(words); rest.length > 0; index++)
+        if (span_equals(span_take(&rest, " "), span_trim(word)))
+            return index;
+    return -1;
+}
+
 static unsigned smaller(unsigned a, unsigned b)
 {
     return a < b ? a : b;

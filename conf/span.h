@@ -34,6 +34,9 @@ bool span_equals(struct span a, struct span b);
 bool span_is(struct span span, const char *word);
 bool span_take_prefix(struct span *span, const char *prefix);
 
+/* The place of @word among @words, which have spaces between them, or -1. */
+int span_word_index(struct span word, const char *words);
+
 /* How many typing slips apart two words are, by their first 64 bytes. */
 unsigned span_distance(struct span typed, const char *word);
 

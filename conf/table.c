@@ -33,13 +33,15 @@ const struct conf_setting conf_settings[] = {
      .help = "The longest that the last window may delay the JVM's exit."},
 
     {"cpu.enabled", CONF_SWITCH, FIELD(cpu.enabled), .initial = "true", .help = "Sample threads as they use the CPU."},
-    {"cpu.throttle", CONF_PERIOD_OR_RATE, FIELD(cpu.throttle), .initial = "10ms", .min = 100 * MICROSECOND,
-     .max = MINUTE, .help = "The CPU time between a thread's samples, or a rate for the whole process."},
+    {"cpu.throttle", CONF_PERIOD_OR_RATE, FIELD(cpu.throttle), .guesses = "interval cpu.interval cpu.period cpu.rate",
+     .initial = "10ms", .min = 100 * MICROSECOND, .max = MINUTE,
+     .help = "The CPU time between a thread's samples, or a rate for the whole process."},
     {"cpu.engine", CONF_CHOICE, FIELD(cpu.engine), .initial = "auto", .words = "auto timer perf itimer",
      .needs_restart = true, .help = "What counts CPU time: a timer for each thread, perf events, or one for all."},
     {"wall.enabled", CONF_SWITCH, FIELD(wall.enabled), .initial = "true",
      .help = "Sample threads whether they run or wait."},
-    {"wall.throttle", CONF_PERIOD_OR_RATE, FIELD(wall.throttle), .initial = "100ms", .min = MILLISECOND, .max = MINUTE,
+    {"wall.throttle", CONF_PERIOD_OR_RATE, FIELD(wall.throttle), .guesses = "wall.interval wall.period wall.rate",
+     .initial = "100ms", .min = MILLISECOND, .max = MINUTE,
      .help = "The time between a thread's samples, or a rate for the whole process."},
     {"budget.cpu", CONF_SHARE, FIELD(budget.cpu_ppm), .initial = "1%", .min = 10, .max = 1000000,
      .help = "The ceiling on agent plus exporter, as a share of the CPUs that the process may use."},
@@ -51,7 +53,7 @@ const struct conf_setting conf_settings[] = {
     {"ring.names", CONF_SIZE, FIELD(ring.names), .initial = "2MiB", .min = 64 * KIB, .max = 256 * MIB,
      .needs_restart = true, .help = "The room for names of methods and threads, both generations together."},
 
-    {"store.dir", CONF_PATH, FIELD(store.dir),
+    {"store.dir", CONF_PATH, FIELD(store.dir), .guesses = "dir file output store.path",
      .unset = "/var/lib/ringprof/UID if it can be made, else ringprof-UID in the temporary folder",
      .needs_restart = true, .help = "Where windows are stored. One user's JVMs may share it."},
     {"store.formats", CONF_SET, FIELD(store.formats), .initial = "jfr+pprof", .words = "jfr pprof",
@@ -63,7 +65,8 @@ const struct conf_setting conf_settings[] = {
     {"retention.size", CONF_SIZE, FIELD(retention.size), .initial = "256MiB", .min = KIB, .max = 16384 * GIB,
      .help = "The ceiling on the whole store. The largest service gives way first."},
 
-    {"otlp.endpoint", CONF_URL, FIELD(otlp.endpoint), .otel = {"OTEL_EXPORTER_OTLP_ENDPOINT"},
+    {"otlp.endpoint", CONF_URL, FIELD(otlp.endpoint), .guesses = "url otlp.url otlp.server",
+     .otel = {"OTEL_EXPORTER_OTLP_ENDPOINT"},
      .help = "The base URL of an OTLP/HTTP receiver. With no endpoint, nothing is sent."},
     {"otlp.profiles.endpoint", CONF_URL, FIELD(otlp.profiles_endpoint),
      .otel = {"OTEL_EXPORTER_OTLP_PROFILES_ENDPOINT"}, .help = "The full URL for profiles; nothing is appended."},
@@ -123,6 +126,8 @@ const struct conf_setting *conf_nearest(struct span key)
     for (size_t i = 0; i < conf_setting_count; i++) {
         unsigned distance = distance_to(key, conf_settings[i].key);
 
+        if (conf_settings[i].guesses && span_word_index(key, conf_settings[i].guesses) >= 0)
+            return &conf_settings[i];
         if (distance < least) {
             least = distance;
             nearest = &conf_settings[i];

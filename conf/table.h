@@ -34,6 +34,7 @@ struct conf_setting {
     uint64_t max;
     const char *words;   /* with spaces between */
     const char *otel[2]; /* the standard variables that set it; the second wins */
+    const char *guesses; /* wrong keys, with spaces between, for which this one is suggested */
     bool needs_restart;
     const char *help;
 };

@@ -111,19 +111,9 @@ static bool refuse(const struct conf_setting *setting, const char *cause, struct
     return false;
 }
 
-static int find_word(const char *words, struct span word)
-{
-    int index = 0;
-
-    for (struct span rest = span_of(words); rest.length > 0; index++)
-        if (span_equals(span_take(&rest, " "), span_trim(word)))
-            return index;
-    return -1;
-}
-
 static bool parse_switch(const struct conf_setting *setting, struct span text, bool *field, struct phrase *why)
 {
-    int index = find_word("false true no yes off on 0 1", text);
+    int index = span_word_index(text, "false true no yes off on 0 1");
 
     if (index < 0)
         return refuse(setting, "it is neither on nor off", why);
@@ -169,7 +159,7 @@ static bool parse_throttle(const struct conf_setting *setting, struct span text,
 
 static bool parse_choice(const struct conf_setting *setting, struct span text, uint32_t *field, struct phrase *why)
 {
-    int index = find_word(setting->words, text);
+    int index = span_word_index(text, setting->words);
 
     if (index < 0)
         return refuse(setting, "there is no such choice", why);
@@ -182,7 +172,7 @@ static bool parse_set(const struct conf_setting *setting, struct span text, uint
     uint32_t bits = 0;
 
     for (struct span rest = span_is(text, "none") ? span_of("") : text; rest.length > 0;) {
-        int index = find_word(setting->words, span_take(&rest, list_separators));
+        int index = span_word_index(span_take(&rest, list_separators), setting->words);
 
         if (index < 0)
             return refuse(setting, "it has an unknown item", why);

@@ -124,8 +124,9 @@ static void faults_name_the_line_and_the_nearest_key(void **state)
     (void)state;
     assert_int_equal(conf_fixture_load("\r\nwindow = 15\r\nendpoint = x\nservice.name = \"a\nring.size: 8M\n"
                                        "[cpu]\nthrotle = 1ms\nwindow = 5s\n\x1b[2J = 1\nenabled = no\n",
-                                       VARIABLES("RINGPROF_WINDWO=5s"), "store.formats=jfr,pprof,retention=1h"),
-                     10);
+                                       VARIABLES("RINGPROF_WINDWO=5s"),
+                                       "store.formats=jfr,pprof,retention=1h,interval=1ms"),
+                     11);
     assert_fault("test.conf:2: window = 15 is ignored");
     assert_fault("test.conf:3: unknown setting \"endpoint\"; did you mean otlp.endpoint?");
     assert_fault("test.conf:4: service.name is ignored: its quote is not closed");
@@ -135,6 +136,7 @@ static void faults_name_the_line_and_the_nearest_key(void **state)
     assert_fault("RINGPROF_WINDWO: unknown setting; did you mean RINGPROF_WINDOW?");
     assert_fault("agent options: pprof is ignored: it has no =");
     assert_fault("\"retention\"; did you mean retention.age?");
+    assert_fault("\"interval\"; did you mean cpu.throttle?");
     assert_no_fault_shows("\x1b");
     assert_true(conf->enabled && !conf->cpu.enabled);
 }
