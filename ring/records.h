@@ -96,16 +96,18 @@ struct ring_sample {
 #define RING_WORD_MARK 0xc0000000U
 
 /* Frames that say why others are missing. Stored format: add at the end. */
-#define RING_MARKS(X)                 \
-    X(TRUNCATED, "[truncated]")       \
-    X(BROKEN, "[unwalkable]")         \
-    X(DEOPTIMIZING, "[deoptimizing]") \
-    X(NO_RULES, "[no unwind rules]")  \
-    X(UNKNOWN_CODE, "[unknown code]") \
-    X(NAMES_FULL, "[names full]")     \
-    X(LOST, "[lost]")                 \
-    X(CONTINUATION, "[continuation]") \
-    X(NO_JAVA_FRAMES, "[no Java frames]")
+#define RING_MARKS(X)                       \
+    X(TRUNCATED, "[truncated]")             \
+    X(BROKEN, "[unwalkable]")               \
+    X(DEOPTIMIZING, "[deoptimizing]")       \
+    X(NO_RULES, "[no unwind rules]")        \
+    X(UNKNOWN_CODE, "[unknown code]")       \
+    X(NAMES_FULL, "[names full]")           \
+    X(LOST, "[lost]")                       \
+    X(CONTINUATION, "[continuation]")       \
+    X(NO_JAVA_FRAMES, "[no Java frames]")   \
+    X(BEFORE_SAMPLING, "[before sampling]") \
+    X(RAN_BRIEFLY, "[ran briefly]")
 
 enum ring_mark {
 #define X(id, name) RING_MARK_##id,

@@ -13,8 +13,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* guard_word(), guard_u32(), guard_u16() and guard_u8(), each of an address. */
+/* guard_word(), guard_u32(), guard_u16() and guard_u8(), each of an address; and the context_ accessors. */
 #if defined(__x86_64__)
+#include "agent/guard/x86_64/context.h"
 #include "agent/guard/x86_64/loads.h"
 #else
 #error "ringprof has not been ported to this processor"

@@ -1,0 +1,20 @@
+/* Names for the routines that HotSpot generates, such as jbyte_arraycopy: one blob holds dozens of them. */
+#ifndef AGENT_HOTSPOT_STUBS_H
+#define AGENT_HOTSPOT_STUBS_H
+
+#include <jni.h>
+#include <stdint.h>
+
+struct stub {
+    uintptr_t start;
+    uintptr_t end;
+    char name[48];
+};
+
+/* Learns the routines generated so far, and listens for more. Call after code_start(). */
+void stubs_learn(JavaVM *vm);
+
+/* Context: signal handler. Return: NULL if `pc` is in none. */
+const struct stub *stubs_find(uintptr_t pc);
+
+#endif
