@@ -1,0 +1,32 @@
+/* Writing a sample whose stack is in a scratch. */
+#ifndef AGENT_RECORD_SAMPLE_H
+#define AGENT_RECORD_SAMPLE_H
+
+#include "agent/record/scratch.h"
+#include "agent/threads/thread.h"
+
+struct sample {
+    enum ring_sample_kind kind;
+    enum ring_thread_state state;
+    uint64_t time;
+    uint64_t weight;
+    ring_ref subject;
+    struct ring_tally tally; /* left out if its count is 0 */
+};
+
+/* Context: signal handler. The stack stays in the scratch. `thread` may be NULL. */
+void sample_write(struct scratch *scratch, struct thread *thread, const struct sample *sample);
+
+/* Writes a sample that has a mark for a stack. Context: signal handler. */
+void sample_write_mark(struct thread *thread, enum ring_sample_kind kind, uint64_t weight, enum ring_mark mark);
+
+/* Keeps the weight of a sample that could not be written. Context: signal handler. */
+void sample_lose(enum ring_sample_kind kind, uint64_t weight);
+
+/* Writes the lost weight, under the frame [lost], so that totals stay true. */
+void sample_flush_lost(void);
+
+/* Counts the time since `start` as the agent's own cost. Context: signal handler, or a callback on the JVM's thread. */
+void sample_charge(uint64_t start);
+
+#endif
