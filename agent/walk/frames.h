@@ -1,0 +1,40 @@
+/* Naming one Java frame, which must be live, and adding it to a scratch's stack. Context: signal handler. */
+#ifndef AGENT_WALK_FRAMES_H
+#define AGENT_WALK_FRAMES_H
+
+#include "agent/hotspot/method.h"
+#include "agent/record/scratch.h"
+
+enum frame_result {
+    FRAME_ADDED,
+    FRAME_INVALID,  /* that is no frame */
+    FRAME_TOO_DEEP, /* the stack has RING_MAX_FRAMES */
+    FRAME_UNNAMED,  /* the generation is full */
+};
+
+/* Return: 0 or a negative errno. */
+int frames_start(void);
+
+/* `bcp` may be anything; the frame has a line only if it points into the method. */
+enum frame_result frames_add_interpreted(struct scratch *scratch, const struct method *method, uintptr_t bcp);
+
+struct compiled_frame {
+    uintptr_t nmethod;
+    uint32_t size;
+};
+
+/* The quick way for a return address met before. Return: FRAME_INVALID if this is not one. */
+enum frame_result frames_add_known_return(struct scratch *scratch, uintptr_t pc, struct compiled_frame *frame);
+
+/* A frame of an nmethod that will go on at `pc`. `sp` is its own, unextended. */
+enum frame_result frames_add_return(struct scratch *scratch, const struct blob *blob, uintptr_t pc, uintptr_t sp);
+
+/* A frame of an nmethod that is about to run the instruction at `pc`; 0 if it is only entering or leaving. */
+enum frame_result frames_add_running(struct scratch *scratch, const struct blob *blob, uintptr_t pc);
+
+enum frame_result frames_add_stub(struct scratch *scratch, const struct blob *blob, uintptr_t pc);
+
+/* A method's name, for a field of an event. Return: 0 if it cannot be named. */
+ring_ref frames_method_ref(struct scratch *scratch, const struct method *method);
+
+#endif

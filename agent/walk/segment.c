@@ -1,0 +1,128 @@
+#include "agent/walk/segment.h"
+
+#include "agent/walk/continuation.h"
+
+enum {
+    /* Further down, a call may have been bound to another method while its first callee was still running. */
+    CALLS_CHECKED = 3,
+};
+
+enum segment_end segment_refuse(struct walk *walk, enum frame_result result)
+{
+    if (result != FRAME_TOO_DEEP && result != FRAME_UNNAMED)
+        return SEGMENT_FAILED;
+    scratch_mark(walk->scratch, result == FRAME_TOO_DEEP ? RING_MARK_TRUNCATED : RING_MARK_NAMES_FULL);
+    return SEGMENT_STOPPED;
+}
+
+static bool is_above(const struct walk *walk, uintptr_t address, uintptr_t floor)
+{
+    return address >= floor && address < walk->stack_high && address % WORD == 0;
+}
+
+static enum frame_result step_interpreted(struct walk *walk, struct registers *frame, struct callee *callee)
+{
+    const uintptr_t fp = frame->fp;
+    struct method method;
+
+    if (!is_above(walk, fp, frame->sp) || !method_read(frame_slot(fp, SLOT_METHOD), &method))
+        return FRAME_INVALID;
+    *frame = caller_of_interpreted(fp);
+    *callee = (struct callee){.method = method.address};
+    if (frame->sp <= fp)
+        return FRAME_INVALID;
+    return frames_add_interpreted(walk->scratch, &method, frame_slot(fp, slot_of_bcp()));
+}
+
+static enum frame_result step_blob(struct walk *walk, const struct blob *blob, struct registers *frame,
+                                   struct callee *callee)
+{
+    const struct registers own = *frame;
+
+    *callee = (struct callee){blob->address, blob->is_nmethod ? nmethod_method(blob->address) : 0};
+    if (blob->frame_size)
+        *frame = caller_at(own.sp + blob->frame_size);
+    else if (!blob->is_nmethod && is_above(walk, own.fp, own.sp))
+        *frame = caller_by_frame_pointer(own.fp);
+    else
+        return FRAME_INVALID;
+    if (blob->is_nmethod)
+        return frames_add_return(walk->scratch, blob, own.pc, own.sp);
+    return frames_add_stub(walk->scratch, blob, own.pc);
+}
+
+static bool is_entry_frame(const struct walk *walk, struct registers frame)
+{
+    return is_above(walk, frame.fp, frame.sp) && is_above(walk, frame_slot(frame.fp, SLOT_CALL_WRAPPER), frame.fp);
+}
+
+static bool is_upcall_stub(const struct blob *blob)
+{
+    const struct symbol name = {blob->name, UINT32_MAX};
+
+    return symbol_starts_with(name, "upcall_stub") || symbol_starts_with(name, "UpcallStub");
+}
+
+/* The common case, and the reason for the cache: no search of the code heap and no decoding. */
+static enum frame_result step_known(struct walk *walk, struct registers *frame)
+{
+    struct compiled_frame known;
+    enum frame_result result = frames_add_known_return(walk->scratch, frame->pc, &known);
+
+    if (result != FRAME_ADDED)
+        return result;
+    if (!walk->first_method)
+        walk->first_method = nmethod_method(known.nmethod);
+    *frame = caller_at(frame->sp + known.size);
+    return result;
+}
+
+enum segment_end segment_walk(struct walk *walk, struct registers frame, const struct callee *callee)
+{
+    struct callee last = callee ? *callee : (struct callee){0};
+
+    for (int to_check = callee ? CALLS_CHECKED : 0;; to_check--) {
+        enum frame_result result = FRAME_INVALID;
+        struct blob blob = {0};
+
+        if (!code_contains(frame.pc) || !is_above(walk, frame.sp, 0))
+            return SEGMENT_FAILED;
+        if (frame.pc == code_ranges.call_stub_return) {
+            walk->frame = frame;
+            return is_entry_frame(walk, frame) ? SEGMENT_ENTRY : SEGMENT_FAILED;
+        }
+        if (code_is_interpreter(frame.pc)) {
+            result = step_interpreted(walk, &frame, &last);
+        } else if (to_check > 0 || (result = step_known(walk, &frame)) == FRAME_INVALID) {
+            if (!code_find(frame.pc, &blob))
+                return SEGMENT_FAILED;
+            if (continuation_is_barrier(&blob))
+                return continuation_walk(walk);
+            if (to_check > 0 && arch_call_fit(&blob, frame.pc, &last) == CALL_UNFIT)
+                return SEGMENT_FAILED;
+            result = step_blob(walk, &blob, &frame, &last);
+        }
+        if (result != FRAME_ADDED)
+            return segment_refuse(walk, result);
+        if (!walk->first_method)
+            walk->first_method = last.method;
+        if (blob.address && !blob.is_nmethod && is_upcall_stub(&blob)) {
+            walk->frame = frame;
+            return SEGMENT_UPCALL;
+        }
+    }
+}
+
+enum segment_end segment_try(struct walk *walk, struct registers frame, const struct callee *callee)
+{
+    struct scratch *scratch = walk->scratch;
+    const uint32_t word_count = scratch->word_count;
+    const uint32_t depth = scratch->depth;
+    const enum segment_end end = segment_walk(walk, frame, callee);
+
+    if (end == SEGMENT_FAILED) {
+        scratch->word_count = word_count;
+        scratch->depth = depth;
+    }
+    return end;
+}

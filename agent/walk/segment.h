@@ -1,0 +1,66 @@
+/* A segment is a run of Java frames with no native frame among them. Internal to the walker. */
+#ifndef AGENT_WALK_SEGMENT_H
+#define AGENT_WALK_SEGMENT_H
+
+#include "agent/native/native.h"
+#include "agent/walk/frames.h"
+
+struct walk {
+    struct scratch *scratch;
+    uintptr_t java_thread; /* or 0 */
+    uintptr_t stack_high;
+    uintptr_t first_method;
+    struct registers frame; /* where the last segment ended */
+};
+
+enum segment_end {
+    SEGMENT_FAILED,
+    SEGMENT_ENTRY,   /* `frame` is the entry frame through which native code called Java */
+    SEGMENT_UPCALL,  /* `frame` is the native code that called Java through a foreign-function stub */
+    SEGMENT_STOPPED, /* the stack is finished, with a mark if it needs one */
+};
+
+/* What a guessed caller should be calling. */
+struct callee {
+    uintptr_t blob;
+    uintptr_t method; /* 0 for a stub */
+};
+
+/*
+ * segment_walk() - add frames from `frame`, whose pc is a return address, to the end of their segment.
+ * With `callee`, `frame` is only a guess, and the first calls must fit what they are said to have called.
+ * The frames added stay on SEGMENT_FAILED too.
+ */
+enum segment_end segment_walk(struct walk *walk, struct registers frame, const struct callee *callee);
+
+/* As segment_walk(), but adds nothing on SEGMENT_FAILED. */
+enum segment_end segment_try(struct walk *walk, struct registers frame, const struct callee *callee);
+
+/* Return: SEGMENT_STOPPED, after a mark, if no frame can follow one that ended in `result`; else SEGMENT_FAILED. */
+enum segment_end segment_refuse(struct walk *walk, enum frame_result result);
+
+/* The rest differs by processor. */
+
+enum call_fit {
+    CALL_UNFIT,
+    CALL_MAY_FIT,
+    CALL_FITS,
+};
+
+/* Whether the instruction before `pc`, in `caller`, is a call that leads to `callee`. */
+enum call_fit arch_call_fit(const struct blob *caller, uintptr_t pc, const struct callee *callee);
+
+/* Walks from an interrupted instruction in the code cache, where a frame may be half built or half gone. */
+enum segment_end arch_walk_interrupted(struct walk *walk, const ucontext_t *context);
+
+/* Walks from generated code that called native code without leaving an anchor. */
+enum segment_end arch_walk_leaf_caller(struct walk *walk, struct registers frame);
+
+/* Searches the stack upwards from `frame` for the nearest Java frames. */
+enum segment_end arch_walk_by_search(struct walk *walk, struct registers frame);
+
+#if defined(__x86_64__)
+#include "agent/walk/x86_64/frame_layout.h"
+#endif
+
+#endif

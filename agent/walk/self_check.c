@@ -1,0 +1,154 @@
+#include "agent/walk/self_check.h"
+
+#include <string.h>
+
+#include "agent/hotspot/flags.h"
+#include "agent/threads/java.h"
+#include "agent/walk/frames.h"
+#include "agent/walk/walk.h"
+#include "ring/clock.h"
+#include "ring/names.h"
+
+enum {
+    ATTEMPTS = 100,
+    FRAMES_COMPARED = 16,
+    WARMING_CALLS = 2000,
+    NMETHODS_CHECKED = 32,
+};
+
+static void pause_briefly(void)
+{
+    const struct timespec pause = timespec_from_ns(2 * NS_PER_MS);
+
+    nanosleep(&pause, NULL);
+}
+
+static const void *name_at(const struct scratch *scratch, ring_ref ref)
+{
+    return (const uint8_t *)ring_generation(recording, scratch->generation) + ref;
+}
+
+static bool frame_matches(jvmtiEnv *jvmti, const struct scratch *scratch, const struct ring_name_frame *frame,
+                          const jvmtiFrameInfo *expected)
+{
+    const struct ring_name_method *method = name_at(scratch, frame->method);
+    char *name;
+    bool same;
+
+    if ((*jvmti)->GetMethodName(jvmti, expected->method, &name, NULL, NULL) != JVMTI_ERROR_NONE)
+        return false;
+    same = strlen(name) == method->name_length && memcmp(name, method->text, method->name_length) == 0;
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)name);
+    return same && frame->bci == (uint16_t)expected->location;
+}
+
+/* Whether our walk of a waiting thread gives the methods and bytecode indexes that the JVM's own does. */
+static bool stack_matches(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, struct scratch *scratch)
+{
+    jvmtiFrameInfo expected[FRAMES_COMPARED];
+    jint count;
+    jint matched = 0;
+
+    if ((*jvmti)->GetStackTrace(jvmti, thread, 0, FRAMES_COMPARED, expected, &count) != JVMTI_ERROR_NONE || count < 2)
+        return false;
+    scratch_clear_stack(scratch);
+    (void)walk_java_frames(scratch, java_thread_of(jni, thread));
+    if (scratch->marked_at)
+        return false;
+    for (uint32_t i = 0; i < scratch->word_count; i++) {
+        for (ring_ref ref = scratch->words[i]; ref; matched++) {
+            const struct ring_name_frame *frame = name_at(scratch, ref);
+
+            if (matched == count || !frame_matches(jvmti, scratch, frame, &expected[matched]))
+                return false;
+            ref = frame->inlined_into;
+        }
+    }
+    return matched == count;
+}
+
+/* Every JVM has threads that wait with a few Java frames, such as the reference handler, soon after its start. */
+static bool some_stack_matches(jvmtiEnv *jvmti, JNIEnv *jni, struct scratch *scratch)
+{
+    bool matches = false;
+    jthread *threads;
+    jint count;
+
+    if ((*jvmti)->GetAllThreads(jvmti, &count, &threads) != JVMTI_ERROR_NONE)
+        return false;
+    for (jint i = 0; i < count; i++) {
+        matches = matches || stack_matches(jvmti, jni, threads[i], scratch);
+        (*jni)->DeleteLocalRef(jni, threads[i]);
+    }
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)threads);
+    return matches;
+}
+
+/* Gives the compiler something to do. */
+static void warm_up(JNIEnv *jni)
+{
+    jclass class = (*jni)->FindClass(jni, "java/lang/Long");
+    jmethodID method = jni_failed(jni) ? NULL : (*jni)->GetStaticMethodID(jni, class, "reverse", "(J)J");
+
+    for (jlong i = 0; !jni_failed(jni) && method && i < WARMING_CALLS; i++)
+        (void)(*jni)->CallStaticLongMethod(jni, class, method, i);
+}
+
+static bool debug_points_decode(const struct blob *blob, struct scratch *scratch, uint32_t *decoded)
+{
+    for (struct debug_point point = nmethod_debug_point(blob, blob->code); point.scope;
+         point = nmethod_debug_point(blob, point.pc + 1)) {
+        const uint32_t depth = nmethod_scopes(blob, point, scratch->scopes, SCRATCH_SCOPES);
+
+        if (depth == 0 || point.pc > blob->end || blob->frame_size % (2 * WORD) || *decoded > UINT16_MAX)
+            return *decoded > UINT16_MAX;
+        for (uint32_t i = 0; i < depth; i++) {
+            struct method_names names;
+            struct method method;
+
+            if (!method_read(scratch->scopes[i].method, &method) || !method_names(&method, &names) ||
+                scratch->scopes[i].bci > (int32_t)method.code_size)
+                return false;
+        }
+        (*decoded)++;
+    }
+    return true;
+}
+
+/* Return: whether most compiled methods decode. One that is being installed or dropped just now may not. */
+static bool compiled_code_decodes(struct scratch *scratch)
+{
+    struct blob blob = {0};
+    uint32_t good = 0;
+    uint32_t bad = 0;
+
+    while (good + bad < NMETHODS_CHECKED && code_next(&blob)) {
+        uint32_t decoded = 0;
+
+        if (blob.is_nmethod && !debug_points_decode(&blob, scratch, &decoded))
+            bad++;
+        else if (decoded)
+            good++;
+    }
+    return good > 4 * bad;
+}
+
+const char *walk_self_check(jvmtiEnv *jvmti, JNIEnv *jni)
+{
+    struct scratch *scratch = scratch_claim();
+    bool stacks = false;
+    bool compiled = !flag_is_on("UseCompiler");
+
+    for (int attempt = 0; scratch && attempt < ATTEMPTS && !(stacks && compiled); attempt++) {
+        if (!compiled)
+            warm_up(jni);
+        pause_briefly();
+        stacks = stacks || some_stack_matches(jvmti, jni, scratch);
+        compiled = compiled || compiled_code_decodes(scratch);
+    }
+    if (scratch)
+        scratch_release(scratch);
+    if (!stacks)
+        return "no stack matched the JVM's own";
+    return compiled ? NULL : "compiled methods could not be decoded";
+}

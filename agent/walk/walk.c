@@ -1,0 +1,261 @@
+#include "agent/walk/walk.h"
+
+#include "agent/walk/segment.h"
+
+enum {
+    /* Of a thread that the JVM does not know; only a bound on how far a wild walk can go. */
+    ASSUMED_STACK_SIZE = 256 << 20,
+    RED_ZONE = 128,
+};
+
+const char *walk_start(void)
+{
+    const char *missing = code_start();
+
+    if (missing)
+        return missing;
+    return frames_start() == 0 ? NULL : "memory for the cache of frames";
+}
+
+/* Where a thread left Java code. Its sp is 0 if there is no Java frame below. */
+static struct registers read_anchor(uintptr_t anchor)
+{
+    struct registers frame = {.sp = guard_word(anchor + hotspot.anchor.sp)};
+
+    if (frame.sp) {
+        frame.fp = guard_word(anchor + hotspot.anchor.fp);
+        frame.pc = guard_word(anchor + hotspot.anchor.pc);
+        if (!frame.pc)
+            frame.pc = anchor_default_pc(frame.sp);
+    }
+    return frame;
+}
+
+static struct registers thread_anchor(const struct walk *walk)
+{
+    return walk->java_thread ? read_anchor(walk->java_thread + hotspot.thread.anchor) : (struct registers){0};
+}
+
+static struct registers anchor_below_entry(const struct walk *walk)
+{
+    return read_anchor(frame_slot(walk->frame.fp, SLOT_CALL_WRAPPER) + hotspot.anchor.in_call_wrapper);
+}
+
+static bool is_in_java(const struct walk *walk)
+{
+    return walk->java_thread && guard_u32(walk->java_thread + hotspot.thread.state) == THREAD_IN_JAVA;
+}
+
+static uintptr_t deoptimization(const struct walk *walk)
+{
+    return walk->java_thread ? guard_word(walk->java_thread + hotspot.thread.vframes) : 0;
+}
+
+static enum segment_end stop(struct walk *walk, enum ring_mark mark)
+{
+    scratch_mark(walk->scratch, mark);
+    return SEGMENT_STOPPED;
+}
+
+/* A mark for frames that are missing in the middle of a stack. Return: false if it ended the stack instead. */
+static bool mark_gap(struct walk *walk, enum ring_mark mark)
+{
+    const bool room = walk->scratch->depth < RING_MAX_FRAMES;
+
+    scratch_mark(walk->scratch, room ? mark : RING_MARK_TRUNCATED);
+    return room;
+}
+
+/* The top of the stack is being rebuilt, but the JVM has noted which frame it replaces, and that frame's caller. */
+static enum segment_end walk_deoptimization(struct walk *walk, uintptr_t vframes)
+{
+    const uintptr_t pc = saved_frame(vframes + hotspot.vframes.original).pc;
+    struct blob blob;
+
+    if (!mark_gap(walk, RING_MARK_DEOPTIMIZING))
+        return SEGMENT_STOPPED;
+    if (code_find(pc, &blob) && blob.is_nmethod)
+        (void)frames_add_running(walk->scratch, &blob, pc - 1);
+    return segment_walk(walk, saved_frame(vframes + hotspot.vframes.caller), NULL);
+}
+
+enum native_end {
+    NATIVE_END_JAVA, /* the frame is in the code cache */
+    NATIVE_END_LOST, /* the frame is the last that is certain */
+    NATIVE_END_STOPPED,
+};
+
+/* Adds native frames, up to those of the Java code at `limit`, if that is not 0. */
+static enum native_end walk_native(struct walk *walk, struct native_walk *native, struct registers *frame,
+                                   uintptr_t limit)
+{
+    struct scratch *scratch = walk->scratch;
+    struct registers next = *frame;
+
+    while (!code_contains(next.pc)) {
+        const struct registers own = next;
+        enum native_result result;
+
+        if (limit && own.sp >= limit)
+            return NATIVE_END_LOST;
+        if (scratch->depth >= RING_MAX_FRAMES) {
+            scratch_mark(scratch, RING_MARK_TRUNCATED);
+            return NATIVE_END_STOPPED;
+        }
+        result = native_step(native, &next, &scratch->words[scratch->word_count]);
+        if (result == NATIVE_NAMES_FULL) {
+            scratch_mark(scratch, RING_MARK_NAMES_FULL);
+            return NATIVE_END_STOPPED;
+        }
+        if (result == NATIVE_UNKNOWN_CODE)
+            return NATIVE_END_LOST;
+        scratch->word_count += 2;
+        scratch->depth++;
+        *frame = own;
+        if (result == NATIVE_OUTERMOST && !limit)
+            return NATIVE_END_STOPPED;
+        if (result == NATIVE_OUTERMOST || result == NATIVE_STUCK)
+            return NATIVE_END_LOST;
+    }
+    if (limit && next.sp > limit)
+        return NATIVE_END_LOST;
+    *frame = next;
+    return NATIVE_END_JAVA;
+}
+
+/* Adds the native frames from `frame`, and the segment that called them. `anchor` is that segment's, if known. */
+static enum segment_end walk_from_native(struct walk *walk, struct native_walk *native, struct registers frame,
+                                         struct registers anchor, uintptr_t vframes)
+{
+    const uint32_t depth = walk->scratch->depth;
+    const enum native_end native_end = walk_native(walk, native, &frame, anchor.sp);
+    const enum ring_mark why_lost = walk->scratch->depth ? RING_MARK_NO_RULES : RING_MARK_UNKNOWN_CODE;
+    enum segment_end end;
+
+    if (native_end == NATIVE_END_STOPPED)
+        return SEGMENT_STOPPED;
+    if (vframes)
+        return walk_deoptimization(walk, vframes);
+    if (native_end == NATIVE_END_JAVA && !anchor.sp)
+        return arch_walk_leaf_caller(walk, frame);
+    if (!anchor.sp && !(depth == 0 && is_in_java(walk)))
+        return stop(walk, why_lost);
+    if (native_end == NATIVE_END_LOST && !mark_gap(walk, why_lost))
+        return SEGMENT_STOPPED;
+    if (!anchor.sp)
+        return arch_walk_by_search(walk, frame);
+    end = segment_try(walk, anchor, NULL);
+    return end == SEGMENT_FAILED && native_end == NATIVE_END_JAVA ? arch_walk_leaf_caller(walk, frame) : end;
+}
+
+static bool is_native_code(struct native_walk native, struct registers frame)
+{
+    uint32_t words[2];
+
+    native.interrupted = false;
+    return !code_contains(frame.pc) && native_step(&native, &frame, words) != NATIVE_UNKNOWN_CODE;
+}
+
+/* The JVM's C++ code calls generated stubs too. */
+static enum segment_end walk_from_stub(struct walk *walk, struct native_walk *native, struct registers frame)
+{
+    const struct registers anchor = thread_anchor(walk);
+    struct registers caller = caller_of_frameless(frame);
+
+    if (!is_native_code(*native, caller))
+        caller = caller_by_frame_pointer(frame.fp);
+    native->interrupted = false;
+    if (caller.sp > frame.sp && is_native_code(*native, caller))
+        return walk_from_native(walk, native, caller, anchor, 0);
+    if (anchor.sp)
+        return segment_try(walk, anchor, NULL);
+    if (!is_in_java(walk))
+        return SEGMENT_FAILED;
+    return mark_gap(walk, RING_MARK_BROKEN) ? arch_walk_by_search(walk, frame) : SEGMENT_STOPPED;
+}
+
+static enum segment_end walk_first_segment(struct walk *walk, struct native_walk *native, const ucontext_t *context)
+{
+    const struct registers frame = {context_pc(context), context_sp(context), context_fp(context),
+                                    context_link(context)};
+    const uintptr_t vframes = deoptimization(walk);
+    enum segment_end end;
+
+    if (!code_contains(frame.pc))
+        return walk_from_native(walk, native, frame, thread_anchor(walk), vframes);
+    if (vframes)
+        return walk_deoptimization(walk, vframes);
+    end = arch_walk_interrupted(walk, context);
+    return end == SEGMENT_FAILED ? walk_from_stub(walk, native, frame) : end;
+}
+
+static void finish(struct walk *walk, enum segment_end end)
+{
+    struct scratch *scratch = walk->scratch;
+
+    if (end == SEGMENT_FAILED && scratch_root_mark(scratch) == RING_MARK_COUNT)
+        scratch_mark(scratch, RING_MARK_BROKEN);
+}
+
+static struct walk begin(struct scratch *scratch, uintptr_t java_thread)
+{
+    return (struct walk){
+        .scratch = scratch,
+        .java_thread = java_thread,
+        .stack_high = java_thread ? guard_word(java_thread + hotspot.thread.stack_base) : 0,
+    };
+}
+
+void walk_interrupted(struct scratch *scratch, uintptr_t java_thread, const ucontext_t *context)
+{
+    const uintptr_t sp = context_sp(context);
+    struct walk walk = begin(scratch, java_thread);
+    struct native_walk native = {.stack_low = sp - RED_ZONE, .generation = scratch->generation, .interrupted = true};
+    enum segment_end end;
+
+    if (!guard_works_under(&context->uc_sigmask)) {
+        finish(&walk, SEGMENT_FAILED);
+        return;
+    }
+    if (!walk.stack_high)
+        walk.stack_high = sp + ASSUMED_STACK_SIZE;
+    /* Native code may have moved to a stack of its own. */
+    native.stack_high = walk.stack_high - sp < ASSUMED_STACK_SIZE ? walk.stack_high : sp + ASSUMED_STACK_SIZE;
+    end = walk_first_segment(&walk, &native, context);
+    while (end == SEGMENT_ENTRY || end == SEGMENT_UPCALL) {
+        const struct registers anchor = end == SEGMENT_ENTRY ? anchor_below_entry(&walk) : (struct registers){0};
+        const struct registers caller = end == SEGMENT_ENTRY ? caller_by_frame_pointer(walk.frame.fp) : walk.frame;
+
+        /* The same few native frames start every Java thread, and would say nothing. */
+        if (end == SEGMENT_ENTRY && !anchor.sp && scratch->word_count)
+            break;
+        native.interrupted = false;
+        end = anchor.sp && anchor.sp <= walk.frame.sp ? SEGMENT_FAILED
+                                                      : walk_from_native(&walk, &native, caller, anchor, 0);
+    }
+    finish(&walk, end);
+}
+
+uintptr_t walk_java_frames(struct scratch *scratch, uintptr_t java_thread)
+{
+    struct walk walk = begin(scratch, java_thread);
+    struct registers anchor = thread_anchor(&walk);
+    enum segment_end end = SEGMENT_ENTRY;
+
+    if (!anchor.sp) {
+        scratch_mark(scratch, RING_MARK_NO_JAVA_FRAMES);
+        return 0;
+    }
+    for (uintptr_t vframes = deoptimization(&walk); end == SEGMENT_ENTRY && anchor.sp; vframes = 0) {
+        const uintptr_t floor = anchor.sp;
+
+        end = vframes ? walk_deoptimization(&walk, vframes) : segment_walk(&walk, anchor, NULL);
+        anchor = anchor_below_entry(&walk);
+        if (end == SEGMENT_UPCALL)
+            end = stop(&walk, RING_MARK_NO_RULES);
+        else if (end == SEGMENT_ENTRY && anchor.sp && anchor.sp <= floor)
+            end = SEGMENT_FAILED;
+    }
+    finish(&walk, end);
+    return walk.first_method;
+}

@@ -1,0 +1,25 @@
+/* Walking a thread's stack, Java and native frames in their true order, into a scratch. */
+#ifndef AGENT_WALK_WALK_H
+#define AGENT_WALK_WALK_H
+
+#include <ucontext.h>
+
+#include "agent/record/scratch.h"
+
+/* Call once the JVM is running and guarded reads work. Return: NULL, or the name of what is missing. */
+const char *walk_start(void);
+
+/*
+ * walk_interrupted() - add the stack of the thread that a signal interrupted. It always adds a frame or a mark.
+ * `java_thread` is its JavaThread, or 0. Context: that signal's handler.
+ */
+void walk_interrupted(struct scratch *scratch, uintptr_t java_thread, const ucontext_t *context);
+
+/*
+ * walk_java_frames() - add the Java frames of a thread that is outside Java code: the caller itself, in a callback of
+ * the JVM, or another thread, in which case the caller must see to it that the thread did not run meanwhile.
+ * Return: the Method of its innermost frame, or 0.
+ */
+uintptr_t walk_java_frames(struct scratch *scratch, uintptr_t java_thread);
+
+#endif

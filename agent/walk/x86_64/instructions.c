@@ -1,0 +1,140 @@
+#include "agent/walk/x86_64/instructions.h"
+
+#include "agent/walk/segment.h"
+
+enum {
+    PUSH_RBP = 0x55,
+    POP_RBP = 0x5d,
+    RET = 0xc3,
+    CALL = 0xe8,
+    /* Three bytes each, as a little-endian number. */
+    MOV_RBP_RSP = 0xe58948,
+    MOV_RBP_RSP_OTHER = 0xec8b48,
+    CALL_R10 = 0xd2ff41,
+    /* The last byte of "48 83 xx imm8" and "48 81 xx imm32". */
+    SUB_RSP = 0xec,
+    ADD_RSP = 0xc4,
+    PROLOGUE_REACH = 96,
+    POLL_INSTRUCTIONS = 3,
+};
+
+static uint32_t three_bytes(uintptr_t at)
+{
+    return guard_u32(at) & 0xffffff;
+}
+
+/* Return: the length of the instruction at `at` if it moves rsp by `amount`, else 0. */
+static uintptr_t moves_rsp(uintptr_t at, uint32_t operation, uint32_t amount)
+{
+    const uint32_t start = three_bytes(at);
+
+    if (start == (operation << 16 | 0x8348) && guard_u8(at + 3) == amount)
+        return 4;
+    return start == (operation << 16 | 0x8148) && guard_u32(at + 3) == amount ? 7 : 0;
+}
+
+/* Either "push rbp; [mov rbp, rsp;] sub rsp, size - 16" or "sub rsp, size - 8; mov [rsp + size - 16], rbp". */
+static enum frame_state prologue_state(const struct blob *blob, uintptr_t pc)
+{
+    for (uintptr_t at = blob->frame_complete - 4; at >= blob->code && at + PROLOGUE_REACH > blob->frame_complete;
+         at--) {
+        uintptr_t length = moves_rsp(at, SUB_RSP, blob->frame_size - (uint32_t)WORD);
+
+        if (length && pc <= at + length)
+            return pc <= at ? FRAME_ABSENT : FRAME_ALLOCATED;
+        if (length || (moves_rsp(at, SUB_RSP, blob->frame_size - 2 * (uint32_t)WORD) && pc > at))
+            return FRAME_BUILT;
+        if (moves_rsp(at, SUB_RSP, blob->frame_size - 2 * (uint32_t)WORD)) {
+            bool linked = three_bytes(at - 3) == MOV_RBP_RSP || three_bytes(at - 3) == MOV_RBP_RSP_OTHER;
+
+            return pc >= (linked ? at - 3 : at) ? FRAME_PUSHED : FRAME_ABSENT;
+        }
+    }
+    return guard_u8(pc - 1) == PUSH_RBP ? FRAME_PUSHED : FRAME_ABSENT;
+}
+
+/* Return: the length of the instruction at `at` if a safepoint poll may have it, else 0. */
+static uintptr_t poll_length(uintptr_t at)
+{
+    switch (guard_u16(at)) {
+    case 0x0585: /* JDK 8: test [rip + disp32], eax */
+    case 0x870f: /* JDK 17: ja rel32 */
+        return 6;
+    case 0xba49: /* JDK 8: mov r10, imm64 */
+        return 10;
+    default:
+        break;
+    }
+    switch (three_bytes(at)) {
+    case 0x028541: /* test [r10], eax */
+        return 3;
+    case 0x578b4d: /* JDK 11: mov r10, [r15 + disp8] */
+    case 0x673b49: /* JDK 17: cmp rsp, [r15 + disp8] */
+        return 4;
+    case 0x978b4d: /* the same two with disp32 */
+    case 0xa73b49:
+        return 7;
+    default:
+        return 0;
+    }
+}
+
+static bool follows_release(const struct blob *blob, uintptr_t at)
+{
+    const uint32_t amount = blob->frame_size - 2 * (uint32_t)WORD;
+
+    return moves_rsp(at - 4, ADD_RSP, amount) == 4 || moves_rsp(at - 7, ADD_RSP, amount) == 7;
+}
+
+/* "add rsp, size - 16; pop rbp", and then a poll and "ret", or a jump to the code that rethrows. */
+static enum frame_state epilogue_state(const struct blob *blob, uintptr_t pc)
+{
+    uintptr_t at = pc;
+
+    if (guard_u8(pc) == POP_RBP && follows_release(blob, pc))
+        return FRAME_PUSHED;
+    if (guard_u8(pc - 1) == POP_RBP && follows_release(blob, pc - 1))
+        return FRAME_ABSENT;
+    for (int i = 0; i < POLL_INSTRUCTIONS; i++)
+        at += poll_length(at);
+    return guard_u8(at) == RET ? FRAME_ABSENT : FRAME_BUILT;
+}
+
+enum frame_state frame_state_at(const struct blob *blob, uintptr_t pc)
+{
+    if (!blob->frame_size)
+        return FRAME_ABSENT;
+    return pc < blob->frame_complete ? prologue_state(blob, pc) : epilogue_state(blob, pc);
+}
+
+/* Return: where the call before `pc` goes; 1 if that cannot be told; 0 if there is no call. */
+static uintptr_t call_target(uintptr_t pc)
+{
+    if (guard_u8(pc - 5) == CALL)
+        return pc + (uintptr_t)(intptr_t)guard_i32(pc - 4);
+    if (three_bytes(pc - 3) == CALL_R10)
+        return guard_u16(pc - 13) == 0xba49 ? guard_word(pc - 11) : 1;
+    /* Through another register, or through memory. */
+    for (uintptr_t length = 2; length <= 7; length++)
+        if (guard_u8(pc - length) == 0xff && (guard_u8(pc - length + 1) & 0x38) == 0x10)
+            return 1;
+    return 0;
+}
+
+enum call_fit arch_call_fit(const struct blob *caller, uintptr_t pc, const struct callee *callee)
+{
+    const uintptr_t target = call_target(pc);
+    struct blob called;
+
+    /* These are return addresses with no call before them: a deoptimization handler, and a poll that trapped. */
+    if (caller->is_nmethod && (pc >= nmethod_stubs(caller) || (!target && nmethod_debug_point(caller, pc).pc == pc)))
+        return CALL_MAY_FIT;
+    if (!target)
+        return CALL_UNFIT;
+    if (!code_find(target, &called))
+        return target == 1 || code_contains(target) || !callee->method ? CALL_MAY_FIT : CALL_UNFIT;
+    if (called.address == callee->blob || (called.is_nmethod && nmethod_method(called.address) == callee->method))
+        return CALL_FITS;
+    /* Stubs, method handles' linkers and a method's own stubs all pass a call on. */
+    return !called.is_nmethod || !called.frame_size || target >= nmethod_stubs(&called) ? CALL_MAY_FIT : CALL_UNFIT;
+}
