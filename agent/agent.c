@@ -1,0 +1,160 @@
+/* The entry points. Whatever goes wrong, they report success: a failure here would stop the JVM. */
+#include <string.h>
+
+#include "agent/core/identity.h"
+#include "agent/core/keeper.h"
+#include "agent/core/run.h"
+#include "agent/core/say.h"
+#include "agent/core/settings.h"
+#include "agent/core/source.h"
+#include "agent/hotspot/flags.h"
+#include "agent/hotspot/structs.h"
+#include "agent/hotspot/stubs.h"
+#include "agent/native/native.h"
+#include "agent/threads/discovery.h"
+#include "agent/threads/java.h"
+#include "agent/walk/self_check.h"
+#include "agent/walk/walk.h"
+
+static JavaVM *java_vm;
+
+static void say_not_understood(const char *missing)
+{
+    say("not profiling: this JVM (version %u) has no %.*s, which the stack walker needs; try a newer ringprof",
+        hotspot.version, (int)strcspn(missing, "|"), missing);
+}
+
+static bool understand(jvmtiEnv *jvmti)
+{
+    const char *missing;
+
+    if (!structs_open(java_vm)) {
+        say("not profiling: this JVM is not HotSpot");
+        return false;
+    }
+    missing = hotspot_learn(identity_java_version(jvmti));
+    if (missing)
+        say_not_understood(missing);
+    return !missing;
+}
+
+static bool can_walk(jvmtiEnv *jvmti, JNIEnv *jni)
+{
+    const char *missing;
+    const char *failure;
+    int err = guard_install();
+
+    if (!err)
+        err = native_start(recording, settings()->store.dir);
+    if (err) {
+        say("not profiling: cannot prepare to walk stacks: %s", strerror(-err));
+        return false;
+    }
+    missing = walk_start();
+    if (!missing)
+        missing = java_threads_start(java_vm, jni);
+    if (missing) {
+        say_not_understood(missing);
+        return false;
+    }
+    failure = hotspot_is_tested() ? NULL : walk_self_check(jvmti, jni);
+    if (failure)
+        say("not profiling: JDK %u is untested, and the stack walker failed its check there (%s); try a newer ringprof",
+            hotspot.version, failure);
+    return !failure;
+}
+
+static void start_sampling(jvmtiEnv *jvmti, JNIEnv *jni)
+{
+    int err;
+
+    if (!can_walk(jvmti, jni)) {
+        run_abandon();
+        return;
+    }
+    stubs_learn(java_vm);
+    discovery_scan();
+    sources_start(java_vm, jni);
+    sources_configure(settings());
+    err = keeper_start();
+    if (err) {
+        say("not profiling: cannot start the agent's thread: %s", strerror(-err));
+        sources_configure(NULL);
+        run_abandon();
+    }
+}
+
+static void JNICALL on_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
+{
+    (void)thread;
+    start_sampling(jvmti, jni);
+}
+
+static void JNICALL on_death(jvmtiEnv *jvmti, JNIEnv *jni)
+{
+    (void)jvmti;
+    (void)jni;
+    run_close();
+}
+
+/* For a JVM that fails to start, and for native code that calls exit(). */
+static __attribute__((destructor)) void on_process_exit(void)
+{
+    run_close();
+}
+
+/* What can be done before the JVM runs. Return: NULL if there is to be no profiling. */
+static jvmtiEnv *load(JavaVM *vm, const char *options)
+{
+    static atomic_flag loaded = ATOMIC_FLAG_INIT;
+    const jvmtiEventCallbacks callbacks = {.VMInit = on_init, .VMDeath = on_death};
+    struct conf *conf;
+    jvmtiEnv *jvmti;
+
+    if (atomic_flag_test_and_set(&loaded))
+        return NULL;
+    java_vm = vm;
+    conf = settings_load(options);
+    if (conf && !conf->enabled) {
+        atomic_flag_clear(&loaded);
+        return NULL;
+    }
+    jvmti = conf ? jvmti_open(vm, NULL, &callbacks) : NULL;
+    if (!jvmti) {
+        say("not profiling: this JVM gives no JVMTI environment");
+        return NULL;
+    }
+    if (identity_is_brief_tool(jvmti) || !understand(jvmti) || !run_open(jvmti, conf)) {
+        (*jvmti)->DisposeEnvironment(jvmti);
+        return NULL;
+    }
+    /* Without it, compiled code says which line it is at only at calls and safepoint polls. */
+    flag_prefer_on("DebugNonSafepoints");
+    discovery_hook();
+    (void)jvmti_enable(jvmti, JVMTI_EVENT_VM_DEATH, true);
+    return jvmti;
+}
+
+JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved)
+{
+    jvmtiEnv *jvmti = load(vm, options);
+
+    (void)reserved;
+    if (jvmti) {
+        java_threads_watch_renames(vm);
+        sources_load(vm, settings());
+        (void)jvmti_enable(jvmti, JVMTI_EVENT_VM_INIT, true);
+    }
+    return JNI_OK;
+}
+
+JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options, void *reserved)
+{
+    JNIEnv *jni;
+    jvmtiEnv *jvmti = (*vm)->GetEnv(vm, (void **)&jni, JNI_VERSION_1_6) == JNI_OK ? load(vm, options) : NULL;
+
+    (void)reserved;
+    if (jvmti)
+        start_sampling(jvmti, jni);
+    return JNI_OK;
+}

@@ -1,0 +1,22 @@
+/* Starting the exporter, and another whenever it dies. */
+#ifndef AGENT_CORE_EXPORTER_H
+#define AGENT_CORE_EXPORTER_H
+
+#include "ring/file.h"
+
+/* Says what went wrong. Return: whether one was started. */
+bool exporter_start(const struct ring_file *file, char *const *environment);
+
+/* For the agent's thread: reaps a dead one, and starts its successor after a growing pause. */
+void exporter_tend(uint64_t now);
+
+/* At the JVM's exit: waits until the last window is done with, or until `deadline`. */
+void exporter_await(uint64_t deadline);
+
+/* Ends it, for a run that was abandoned as it started. */
+void exporter_dismiss(void);
+
+/* Prints the lines that it has posted. */
+void exporter_relay_messages(void);
+
+#endif

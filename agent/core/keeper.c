@@ -1,0 +1,150 @@
+#include "agent/core/keeper.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <sys/prctl.h>
+
+#include "agent/core/budget.h"
+#include "agent/core/exporter.h"
+#include "agent/core/settings.h"
+#include "agent/core/source.h"
+#include "agent/native/native.h"
+#include "agent/record/renewal.h"
+#include "agent/record/sample.h"
+#include "agent/threads/discovery.h"
+#include "ring/clock.h"
+#include "ring/control.h"
+#include "ring/ring.h"
+
+#define LONGEST_SLEEP_NS (250 * NS_PER_MS)
+#define STACK_SIZE (512UL * 1024)
+
+enum keeper_state {
+    KEEPER_RESTING,
+    KEEPER_WORKING,
+    KEEPER_STOPPED,
+};
+
+static _Atomic uint32_t state;
+static _Atomic bool stopping;
+
+/* For a counter that has one writer and mirrors a clock. */
+static void follow_clock(enum ring_counter counter, clockid_t clock, uint64_t *last)
+{
+    const uint64_t now = clock_ns(clock);
+
+    if (now > *last)
+        ring_count(recording, counter, now - *last);
+    *last = now > *last ? now : *last;
+}
+
+static uint64_t process_cpu;
+
+static void beat(uint64_t now)
+{
+    atomic_store(&recording->state->epoch_offset, (int64_t)(clock_ns(CLOCK_REALTIME) - ring_now()));
+    atomic_store(&recording->state->heartbeat, now);
+    follow_clock(RING_COUNTER_PROCESS_CPU_NS, CLOCK_PROCESS_CPUTIME_ID, &process_cpu);
+}
+
+static void alert_exporter(void)
+{
+    static uint32_t tables_announced;
+    const uint32_t tables_wanted = atomic_load(&recording->state->tables_wanted);
+
+    if (tables_wanted != tables_announced || ring_half_full(recording))
+        ring_bell(&recording->state->exporter_bell);
+    tables_announced = tables_wanted;
+}
+
+/* Return: when there is next something to do. */
+static uint64_t work(uint64_t now)
+{
+    static uint64_t next_second;
+    static uint64_t next_chores;
+    static uint64_t own_cpu;
+    uint64_t next;
+
+    if (settings_tend(recording, now))
+        sources_configure(settings());
+    renewal_tend();
+    native_tend(scratch_drained);
+    next = sources_tend(now);
+    alert_exporter();
+    exporter_relay_messages();
+    if (now >= next_chores) {
+        next_chores = now + LONGEST_SLEEP_NS * 3 / 4;
+        discovery_tend(now);
+        sample_flush_lost();
+        exporter_tend(now);
+    }
+    if (now >= next_second) {
+        next_second = now + NS_PER_S - LONGEST_SLEEP_NS / 2;
+        beat(now);
+        follow_clock(RING_COUNTER_COST_THREAD_NS, CLOCK_THREAD_CPUTIME_ID, &own_cpu);
+        budget_tend(settings(), now);
+    }
+    return next < now + LONGEST_SLEEP_NS ? next : now + LONGEST_SLEEP_NS;
+}
+
+static void *run(void *unused)
+{
+    _Atomic uint32_t *bell = &recording->state->agent_bell;
+
+    (void)unused;
+    (void)prctl(PR_SET_NAME, "ringprof");
+    for (;;) {
+        const uint32_t rung = atomic_load(bell);
+        uint32_t resting = KEEPER_RESTING;
+        uint64_t next;
+
+        if (atomic_load(&stopping) || !atomic_compare_exchange_strong(&state, &resting, KEEPER_WORKING))
+            return NULL;
+        next = work(ring_now());
+        atomic_store(&state, KEEPER_RESTING);
+        if (atomic_load(&stopping))
+            ring_wake(&state);
+        ring_wait(bell, rung, next);
+    }
+}
+
+int keeper_start(void)
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+    sigset_t blocked;
+    sigset_t before;
+    int err = pthread_attr_init(&attributes);
+
+    if (err)
+        return -err;
+    /* It takes none of the application's signals, only the faults of its own guarded reads. */
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    (void)pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    (void)pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    err = pthread_create(&thread, &attributes, run, NULL);
+    /* A library with much thread-local storage can leave too little of a small stack. */
+    if (err)
+        err = pthread_create(&thread, NULL, run, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    return -err;
+}
+
+bool keeper_stop(uint64_t deadline)
+{
+    uint32_t resting = KEEPER_RESTING;
+
+    atomic_store(&stopping, true);
+    while (!atomic_compare_exchange_strong(&state, &resting, KEEPER_STOPPED)) {
+        if (ring_now() >= deadline)
+            return false;
+        ring_wait(&state, KEEPER_WORKING, deadline);
+        resting = KEEPER_RESTING;
+    }
+    beat(ring_now());
+    return true;
+}

@@ -1,0 +1,132 @@
+#include "agent/core/run.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "agent/core/exporter.h"
+#include "agent/core/identity.h"
+#include "agent/core/keeper.h"
+#include "agent/core/machine.h"
+#include "agent/core/say.h"
+#include "agent/core/settings.h"
+#include "agent/core/source.h"
+#include "agent/record/intern.h"
+#include "agent/record/sample.h"
+#include "ring/clock.h"
+#include "ring/control.h"
+
+#define KEEPER_PATIENCE_NS (250 * NS_PER_MS)
+
+static struct ring_file *file;
+static _Atomic bool is_open;
+
+static int create_in(const char *dir, const struct conf *conf)
+{
+    const struct ring_plan plan = {conf->ring.size, conf->ring.names, machine_cpus()};
+
+    return ring_file_create(dir, &plan, &file);
+}
+
+static bool create_file(struct conf *conf)
+{
+    const char *temporary = getenv("TMPDIR");
+    const bool chosen = conf_source_of(conf, "ring.dir") != CONF_SOURCE_DEFAULT;
+    int err = create_in(conf->ring.dir, conf);
+
+    if (err == -ENOENT && chosen && mkdir(conf->ring.dir, 0700) == 0)
+        err = create_in(conf->ring.dir, conf);
+    if (!err)
+        return true;
+    if (!temporary || temporary[0] != '/' || strlen(temporary) >= sizeof(conf->ring.dir))
+        temporary = "/tmp";
+    if (!chosen && create_in(temporary, conf) == 0) {
+        say("cannot make the ring file in %s (%s), so it is in %s; set ring.dir to a tmpfs with room for it",
+            conf->ring.dir, strerror(-err), temporary);
+        (void)snprintf(conf->ring.dir, sizeof(conf->ring.dir), "%s", temporary);
+        return true;
+    }
+    say("not profiling: cannot make a ring file of %llu KiB in %s: %s; set ring.dir to a writable tmpfs with room, or "
+        "lower ring.size",
+        (unsigned long long)(conf->ring.size + conf->ring.names) / 1024, conf->ring.dir, strerror(-err));
+    return false;
+}
+
+static void discard(void)
+{
+    atomic_store(&file->state->phase, RING_PHASE_DISCARDED);
+    (void)unlink(file->path);
+    ring_bell(&file->state->exporter_bell);
+}
+
+static bool reserve_memory(void)
+{
+    int err = scratch_start(file, machine_cpus());
+
+    if (!err)
+        err = intern_start();
+    if (!err)
+        err = threads_start(&sources_observer);
+    if (err)
+        say("not profiling: cannot reserve the agent's tables: %s", strerror(-err));
+    return !err;
+}
+
+bool run_open(jvmtiEnv *jvmti, struct conf *conf)
+{
+    struct conf_printer printer;
+    const struct conf_reporter reporter = conf_printer_start(&printer, say_line);
+
+    (void)conf_resolve_store_dir(conf, false, &reporter);
+    if (!create_file(conf))
+        return false;
+    identity_name_service(jvmti, conf);
+    identity_publish(jvmti, conf, file);
+    settings_publish(file);
+    if (!reserve_memory() || !exporter_start(file, settings_environment())) {
+        discard();
+        ring_file_close(file);
+        return false;
+    }
+    atomic_store(&is_open, true);
+    return true;
+}
+
+void run_abandon(void)
+{
+    if (!atomic_exchange(&is_open, false))
+        return;
+    discard();
+    exporter_dismiss();
+}
+
+void run_close(void)
+{
+    const uint64_t now = ring_now();
+    uint64_t deadline;
+
+    /* A child forked by native code runs our destructor too, and has no ring file. */
+    if (!atomic_load(&is_open) || (uint32_t)getpid() != file->header.pid || !atomic_exchange(&is_open, false))
+        return;
+    /* The exporter stores what there is once the JVM has gone. */
+    if (!keeper_stop(now + KEEPER_PATIENCE_NS)) {
+        atomic_store(&file->state->exit_deadline, now);
+        atomic_store(&file->state->phase, RING_PHASE_EXITING);
+        return;
+    }
+    sources_configure(NULL);
+    if (now - file->header.start_time < settings()->min_uptime_ns) {
+        discard();
+        return;
+    }
+    sample_flush_lost();
+    deadline = now + settings()->exit_timeout_ns;
+    atomic_store(&file->state->exit_deadline, deadline);
+    atomic_store(&file->state->phase, RING_PHASE_EXITING);
+    ring_bell(&file->state->exporter_bell);
+    exporter_await(deadline);
+    exporter_relay_messages();
+}

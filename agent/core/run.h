@@ -1,0 +1,17 @@
+/* A run: the ring file and its exporter, from the agent's load to the JVM's exit. */
+#ifndef AGENT_CORE_RUN_H
+#define AGENT_CORE_RUN_H
+
+#include "agent/hotspot/jvmti.h"
+#include "conf/conf.h"
+
+/* Says what went wrong, and then leaves nothing behind. Return: whether there is now somewhere to record to. */
+bool run_open(jvmtiEnv *jvmti, struct conf *conf);
+
+/* Ends a run that has recorded nothing, and leaves nothing behind. */
+void run_abandon(void);
+
+/* Stops the sources, and waits for the last window within exit.timeout. Only the first call does anything. */
+void run_close(void);
+
+#endif

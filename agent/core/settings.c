@@ -1,0 +1,196 @@
+#include "agent/core/settings.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/core/say.h"
+#include "ring/clock.h"
+#include "ring/control.h"
+
+#define FILE_CHECK_NS (NS_PER_S / 2)
+
+static char *agent_options;
+static char **environment;    /* a copy, since the application may call setenv() at any time */
+static struct conf *standing; /* without the override */
+static struct conf *in_force;
+static char override[RING_REQUEST_SIZE];
+static uint64_t override_until;
+
+const struct conf *settings(void)
+{
+    return in_force;
+}
+
+static char **copy_environment(void)
+{
+    size_t count = 0;
+    char **copy;
+
+    while (environ && environ[count])
+        count++;
+    copy = (char **)calloc(count + 1, sizeof(*copy));
+    for (size_t i = 0, kept = 0; copy && i < count; i++) {
+        copy[kept] = strdup(environ[i]);
+        kept += copy[kept] != NULL;
+    }
+    return copy;
+}
+
+char *const *settings_environment(void)
+{
+    return environment;
+}
+
+static unsigned load(struct conf *conf)
+{
+    struct conf_printer printer;
+    const struct conf_reporter reporter = conf_printer_start(&printer, say_line);
+    const unsigned faults = conf_load(conf, agent_options, environment, &reporter);
+
+    conf_printer_finish(&printer);
+    return faults;
+}
+
+struct conf *settings_load(const char *options)
+{
+    agent_options = strdup(options ? options : "");
+    environment = copy_environment();
+    standing = malloc(sizeof(*standing));
+    in_force = standing;
+    if (!agent_options || !environment || !standing)
+        return NULL;
+    (void)load(standing);
+    return standing;
+}
+
+void settings_publish(const struct ring_file *file)
+{
+    char *text = malloc(CONF_TEXT_MAX);
+    const int length = text ? conf_write(in_force, text, CONF_TEXT_MAX) : -ENOMEM;
+
+    if (length >= 0 && ring_text_publish(file->settings, text, (size_t)length) == 0)
+        ring_bell(&file->state->exporter_bell);
+    free(text);
+}
+
+static void say_if_fixed(void *context, const char *key, bool needs_restart)
+{
+    (void)context;
+    if (needs_restart)
+        say("the change to %s takes effect only when the JVM is started again", key);
+}
+
+static void count_file_fault(void *context, const struct conf_fault *fault)
+{
+    if (strcmp(fault->where, standing->config) == 0)
+        *(unsigned *)context += 1;
+}
+
+/* What the agent filled in at start stays, unless the user now has a value for it. */
+static void keep_derived(struct conf *fresh)
+{
+    if (!fresh->service_name[0])
+        memcpy(fresh->service_name, standing->service_name, sizeof(fresh->service_name));
+    if (!fresh->store.dir[0])
+        memcpy(fresh->store.dir, standing->store.dir, sizeof(fresh->store.dir));
+    if (conf_source_of(fresh, "ring.dir") == CONF_SOURCE_DEFAULT)
+        memcpy(fresh->ring.dir, standing->ring.dir, sizeof(fresh->ring.dir));
+}
+
+static void reload(void)
+{
+    unsigned file_faults = 0;
+    const struct conf_reporter counter = {count_file_fault, &file_faults};
+    struct conf *fresh = malloc(sizeof(*fresh));
+
+    if (!fresh)
+        return;
+    (void)conf_load(fresh, agent_options, environment, &counter);
+    if (file_faults) {
+        (void)load(fresh);
+        say("%s has faults, so the settings from before it changed stay in force", standing->config);
+    } else {
+        keep_derived(fresh);
+        (void)conf_compare(standing, fresh, say_if_fixed, NULL);
+        conf_keep_fixed(fresh, standing);
+        *standing = *fresh;
+    }
+    free(fresh);
+}
+
+static void keep_first_fault(void *context, const struct conf_fault *fault)
+{
+    if (!*(char *)context)
+        (void)snprintf(context, RING_REQUEST_SIZE, "%s", fault->message);
+}
+
+static void refuse_if_fixed(void *context, const char *key, bool needs_restart)
+{
+    if (needs_restart && !*(char *)context)
+        (void)snprintf(context, RING_REQUEST_SIZE, "%s cannot change while the JVM runs", key);
+}
+
+/* Return: 0, or a negative errno with the reason in `reason`; what was in force then stays. */
+static int apply_override(const char *options, char reason[RING_REQUEST_SIZE])
+{
+    const struct conf_reporter reporter = {keep_first_fault, reason};
+    struct conf *fresh = options[0] ? malloc(sizeof(*fresh)) : standing;
+
+    reason[0] = '\0';
+    if (!fresh)
+        return -ENOMEM;
+    if (fresh != standing) {
+        *fresh = *standing;
+        (void)conf_override(fresh, options, &reporter);
+        (void)conf_compare(standing, fresh, refuse_if_fixed, reason);
+        if (reason[0]) {
+            free(fresh);
+            return -EINVAL;
+        }
+    }
+    if (in_force != standing)
+        free(in_force);
+    in_force = fresh;
+    memmove(override, options, strlen(options) + 1);
+    return 0;
+}
+
+static bool answer_request(const struct ring_file *file, uint64_t now)
+{
+    static struct ring_letter request;
+    char reason[RING_REQUEST_SIZE] = "this release does not know that request";
+    int result = -ENOTSUP;
+
+    if (!ring_request_take(file, &request))
+        return false;
+    if (request.kind == RING_REQUEST_OVERRIDE)
+        result = apply_override(request.text, reason);
+    if (result == 0)
+        override_until = request.duration_ns < UINT64_MAX - now ? now + request.duration_ns : UINT64_MAX;
+    ring_request_answer(file, &request, result, reason);
+    return result == 0;
+}
+
+bool settings_tend(const struct ring_file *file, uint64_t now)
+{
+    static uint64_t next_check;
+    char reason[RING_REQUEST_SIZE];
+    bool changed = answer_request(file, now);
+
+    if (override[0] && now >= override_until)
+        changed |= apply_override("", reason) == 0;
+    if (now >= next_check) {
+        next_check = now + FILE_CHECK_NS;
+        if (conf_file_changed(standing)) {
+            reload();
+            (void)apply_override(override, reason);
+            changed = true;
+        }
+    }
+    if (changed)
+        settings_publish(file);
+    return changed;
+}

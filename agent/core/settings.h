@@ -1,0 +1,22 @@
+/* The settings in force: loaded at start, followed as the file changes, and published in the ring file. */
+#ifndef AGENT_CORE_SETTINGS_H
+#define AGENT_CORE_SETTINGS_H
+
+#include "conf/conf.h"
+#include "ring/file.h"
+
+/* Prints any faults. Return: the settings, for the caller to complete, or NULL if there is no memory. */
+struct conf *settings_load(const char *options);
+
+/* The environment as it was at load. */
+char *const *settings_environment(void);
+
+void settings_publish(const struct ring_file *file);
+
+/* Only the agent's thread changes them, so only it may read them once it runs; or a thread that holds it still. */
+const struct conf *settings(void);
+
+/* Follows the file and the mailbox. Return: whether the settings changed. */
+bool settings_tend(const struct ring_file *file, uint64_t now);
+
+#endif

@@ -1,0 +1,59 @@
+#include "agent/core/source.h"
+
+#include "agent/cpu/cpu.h"
+#include "agent/wall/wall.h"
+
+static const struct source *const sources[] = {
+    &cpu_source,
+    &wall_source,
+    NULL,
+};
+
+void sources_load(JavaVM *vm, const struct conf *conf)
+{
+    for (const struct source *const *source = sources; *source; source++)
+        if ((*source)->load)
+            (*source)->load(vm, conf);
+}
+
+void sources_start(JavaVM *vm, JNIEnv *jni)
+{
+    for (const struct source *const *source = sources; *source; source++)
+        if ((*source)->start)
+            (*source)->start(vm, jni);
+}
+
+void sources_configure(const struct conf *conf)
+{
+    for (const struct source *const *source = sources; *source; source++)
+        if ((*source)->configure)
+            (*source)->configure(conf && conf->enabled ? conf : NULL);
+}
+
+uint64_t sources_tend(uint64_t now)
+{
+    uint64_t soonest = SOURCE_IDLE;
+
+    for (const struct source *const *source = sources; *source; source++) {
+        const uint64_t next = (*source)->tend ? (*source)->tend(now) : SOURCE_IDLE;
+
+        soonest = next < soonest ? next : soonest;
+    }
+    return soonest;
+}
+
+static void thread_added(struct thread *thread, bool own)
+{
+    for (const struct source *const *source = sources; *source; source++)
+        if ((*source)->thread_added)
+            (*source)->thread_added(thread, own);
+}
+
+static void thread_removed(struct thread *thread)
+{
+    for (const struct source *const *source = sources; *source; source++)
+        if ((*source)->thread_removed)
+            (*source)->thread_removed(thread);
+}
+
+const struct thread_observer sources_observer = {thread_added, thread_removed};

@@ -1,0 +1,12 @@
+/* CPU samples. */
+#ifndef AGENT_CPU_CPU_H
+#define AGENT_CPU_CPU_H
+
+#include "agent/core/source.h"
+
+extern const struct source cpu_source;
+
+/* The CPU time between a thread's samples now; 0 while the source is off. Context: any. */
+uint64_t cpu_period(void);
+
+#endif

@@ -1,0 +1,169 @@
+#include "agent/cpu/interrupt.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "agent/guard/chain.h"
+#include "agent/record/sample.h"
+#include "agent/walk/walk.h"
+#include "ring/clock.h"
+
+enum {
+    /* The JDK wakes blocked I/O with SIGRTMAX - 2, and programs count up from SIGRTMIN. */
+    FIRST_SIGNAL_BELOW_MAX = 6,
+    SIGNALS_TRIED = 12,
+};
+
+/* The kernel's struct sigevent; libcs disagree on how to name its thread id. */
+struct kernel_sigevent {
+    uint64_t value;
+    int32_t number;
+    int32_t notify;
+    int32_t tid;
+    int32_t padding[11];
+};
+
+static int timer_signal;
+static uint64_t timers_left;
+static _Atomic(sigprof_function *) sigprof_handle;
+static struct sigaction sigprof_before;
+
+void interrupt_sample(struct scratch *scratch, struct thread *thread, const ucontext_t *context, uint64_t time,
+                      uint64_t cpu_weight)
+{
+    const uintptr_t java_thread = thread ? atomic_load_explicit(&thread->java_thread, memory_order_relaxed) : 0;
+    const uint64_t owed = thread ? atomic_exchange_explicit(&thread->wall.owed, 0, memory_order_relaxed) : 0;
+    struct sample sample = {.kind = RING_SAMPLE_CPU, .time = time, .weight = cpu_weight};
+
+    if (!scratch && (cpu_weight || owed))
+        scratch = scratch_claim();
+    if (!scratch) {
+        sample_lose(RING_SAMPLE_CPU, cpu_weight);
+        sample_lose(RING_SAMPLE_WALL, owed);
+        return;
+    }
+    walk_interrupted(scratch, java_thread, context);
+    if (cpu_weight) {
+        sample_write(scratch, thread, &sample);
+        ring_count(recording, RING_COUNTER_SAMPLES_CPU, 1);
+    }
+    if (owed) {
+        const bool in_native = java_thread && guard_works_under(&context->uc_sigmask) &&
+                               guard_u32(java_thread + hotspot.thread.state) == THREAD_IN_NATIVE;
+
+        sample.kind = RING_SAMPLE_WALL;
+        sample.state = in_native ? RING_STATE_NATIVE : RING_STATE_RUNNING;
+        sample.weight = owed;
+        sample_write(scratch, thread, &sample);
+    }
+    scratch_release(scratch);
+}
+
+static _Atomic int *timer_of(struct thread *thread, enum timer_use use)
+{
+    return use == TIMER_FOR_CPU ? &thread->cpu.timer : &thread->wall.timer;
+}
+
+static void on_timer(int number, siginfo_t *info, void *context)
+{
+    const uint32_t value = (uint32_t)info->si_value.sival_int;
+    const enum timer_use use = value % 2;
+    const int saved_errno = errno;
+    struct thread *thread;
+    uint64_t start;
+
+    (void)number;
+    if (info->si_code != SI_TIMER || value / 2 >= threads_slot_count())
+        return;
+    thread = thread_slot(value / 2);
+    /* A signal can outlive its timer, and the slot may be another thread's by now. */
+    if (info->si_timerid != atomic_load_explicit(timer_of(thread, use), memory_order_acquire))
+        return;
+    start = ring_now();
+    interrupt_sample(NULL, thread, context, start,
+                     use == TIMER_FOR_CPU ? timer_engine_expired(thread, (uint32_t)info->si_overrun) : 0);
+    sample_charge(start);
+    errno = saved_errno;
+}
+
+static void on_sigprof(int number, siginfo_t *info, void *context)
+{
+    const int saved_errno = errno;
+    const uint64_t start = ring_now();
+    const bool ours = atomic_load(&sigprof_handle)(info, context, start);
+
+    if (ours)
+        sample_charge(start);
+    errno = saved_errno;
+    if (!ours)
+        (void)chain_signal(&sigprof_before, number, info, context);
+}
+
+/* Handlers stay for good: a signal may still be on its way when its timer has gone. */
+static int install(int number, void (*handler)(int, siginfo_t *, void *))
+{
+    /* SA_ONSTACK is for threads of runtimes, such as Go's, whose own stacks have no room for a handler. */
+    struct sigaction action = {.sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+
+    sigemptyset(&action.sa_mask);
+    return sigaction(number, &action, NULL) == 0 ? 0 : -errno;
+}
+
+int interrupt_use_sigprof(sigprof_function *handle)
+{
+    if (atomic_exchange(&sigprof_handle, handle))
+        return 0;
+    return sigaction(SIGPROF, NULL, &sigprof_before) == 0 ? install(SIGPROF, on_sigprof) : -errno;
+}
+
+/* A signal of our own leaves SIGPROF to Flight Recorder and to other profilers. */
+static int choose_timer_signal(void)
+{
+    struct rlimit pending;
+
+    /* Each timer holds one of the user's queued signals, and the application must be left its share. */
+    timers_left = getrlimit(RLIMIT_SIGPENDING, &pending) == 0 ? pending.rlim_cur / 2 : UINT64_MAX;
+    for (int i = 0; i < SIGNALS_TRIED; i++) {
+        const int number = SIGRTMAX - FIRST_SIGNAL_BELOW_MAX - i;
+        struct sigaction current;
+
+        if (sigaction(number, NULL, &current) == 0 && current.sa_handler == SIG_DFL && install(number, on_timer) == 0) {
+            timer_signal = number;
+            return 0;
+        }
+    }
+    return -EBUSY;
+}
+
+int thread_timer_create(struct thread *thread, enum timer_use use)
+{
+    const int err = timer_signal ? 0 : choose_timer_signal();
+    const struct kernel_sigevent event = {
+        .value = thread_index(thread) * 2 + use, .number = timer_signal, .notify = SIGEV_THREAD_ID, .tid = thread->tid};
+    int id;
+
+    if (err || !timers_left)
+        return err ? err : -EAGAIN;
+    if (syscall(SYS_timer_create, thread_cpu_clock(thread->tid), &event, &id) != 0)
+        return -errno;
+    timers_left--;
+    atomic_store(timer_of(thread, use), id);
+    return 0;
+}
+
+void thread_timer_delete(struct thread *thread, enum timer_use use)
+{
+    const int id = atomic_exchange(timer_of(thread, use), THREAD_NO_TIMER);
+
+    if (id != THREAD_NO_TIMER && syscall(SYS_timer_delete, id) == 0)
+        timers_left++;
+}
+
+int thread_timer_arm(struct thread *thread, enum timer_use use, int flags, uint64_t expiry, uint64_t interval)
+{
+    const struct itimerspec times = {.it_value = timespec_from_ns(expiry), .it_interval = timespec_from_ns(interval)};
+
+    return syscall(SYS_timer_settime, atomic_load(timer_of(thread, use)), flags, &times, NULL) == 0 ? 0 : -errno;
+}

@@ -1,0 +1,42 @@
+/* The signals that interrupt a running thread, and the sample taken when one does. */
+#ifndef AGENT_CPU_INTERRUPT_H
+#define AGENT_CPU_INTERRUPT_H
+
+#include <signal.h>
+
+#include "agent/threads/thread.h"
+
+/* What a timer on a thread's CPU clock is for. */
+enum timer_use {
+    TIMER_FOR_CPU,
+    TIMER_FOR_WALL,
+};
+
+/*
+ * Timers on a thread's CPU clock. One expires only while its thread runs, so it never wakes a blocked thread.
+ * The first two need the thread table locked.
+ */
+int thread_timer_create(struct thread *thread, enum timer_use use);
+void thread_timer_delete(struct thread *thread, enum timer_use use);
+int thread_timer_arm(struct thread *thread, enum timer_use use, int flags, uint64_t expiry, uint64_t interval);
+
+/* The least delay that is sure to end on a tick, rather than while the timer is being armed. */
+#define NEXT_TICK_NS 20000
+
+/* Supplied by the timer engine. Context: signal handler. Return: the weight of this expiry. */
+uint64_t timer_engine_expired(struct thread *thread, uint32_t overruns);
+
+/* Context: signal handler. Return: false if the signal is somebody else's. */
+typedef bool sigprof_function(const siginfo_t *info, const ucontext_t *context, uint64_t start);
+
+/* Has `handle` see each SIGPROF first, in place of any earlier one of ours. Return: 0 or a negative errno. */
+int interrupt_use_sigprof(sigprof_function *handle);
+
+/*
+ * interrupt_sample() - walk the interrupted thread, and write its CPU sample and any wall time that it is owed.
+ * `scratch` may hold kernel frames already; if it is NULL, one is claimed. `thread` may be NULL.
+ */
+void interrupt_sample(struct scratch *scratch, struct thread *thread, const ucontext_t *context, uint64_t time,
+                      uint64_t cpu_weight);
+
+#endif

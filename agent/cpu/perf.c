@@ -1,0 +1,169 @@
+/* A perf event for each thread: periods finer than the kernel's tick, and kernel frames where it allows them. */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "agent/cpu/cpu.h"
+#include "agent/cpu/engine.h"
+#include "agent/cpu/interrupt.h"
+#include "agent/record/mix.h"
+#include "ring/clock.h"
+
+enum {
+    OPEN_CLOSE_ON_EXEC = 8, /* PERF_FLAG_FD_CLOEXEC, which older headers lack */
+    KERNEL_FRAMES = 127,
+    SHORTEST_PERIOD_NS = 10000,
+};
+
+static size_t page_size;
+static bool with_kernel;
+static uint64_t descriptors_left;
+
+static int open_event(pid_t tid, uint64_t first_period)
+{
+    struct perf_event_attr event = {
+        .size = sizeof(event),
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = first_period,
+        .sample_type = with_kernel ? PERF_SAMPLE_CALLCHAIN : 0,
+        .wakeup_events = 1,
+        .disabled = 1,
+        .exclude_kernel = !with_kernel,
+        .exclude_hv = 1,
+        .exclude_callchain_user = 1,
+    };
+    const long fd = syscall(SYS_perf_event_open, &event, tid, -1, -1, OPEN_CLOSE_ON_EXEC);
+
+    return fd < 0 ? -errno : (int)fd;
+}
+
+/* Adds the kernel frames of the newest record. The page after `control` is the kernel's ring of records. */
+static void add_kernel_frames(struct scratch *scratch, struct perf_event_mmap_page *control)
+{
+    const uint64_t *ring = (const uint64_t *)((const uint8_t *)control + page_size);
+    const uint64_t mask = page_size / sizeof(*ring) - 1;
+    const uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
+
+    for (uint64_t tail = control->data_tail; tail < head;) {
+        const uint64_t at = tail / sizeof(*ring);
+        const struct perf_event_header *header = (const struct perf_event_header *)&ring[at & mask];
+        const uint64_t count = header->type == PERF_RECORD_SAMPLE ? ring[(at + 1) & mask] : 0;
+
+        scratch_clear_stack(scratch);
+        for (uint64_t i = 0; i < count && scratch->depth < KERNEL_FRAMES; i++) {
+            const uint64_t pc = ring[(at + 2 + i) & mask];
+
+            if (pc >= (uint64_t)PERF_CONTEXT_MAX)
+                continue;
+            scratch->words[scratch->word_count++] = RING_WORD_KERNEL;
+            scratch->words[scratch->word_count++] = (uint32_t)(pc - (scratch->depth > 0));
+            scratch->words[scratch->word_count++] = (uint32_t)((pc - (scratch->depth > 0)) >> 32);
+            scratch->depth++;
+        }
+        tail = header->size ? tail + header->size : head;
+    }
+    __atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);
+}
+
+/* The clock gives the weight, since periods that end in the kernel give no signal where it is excluded. */
+static uint64_t weigh(struct thread *thread, int fd)
+{
+    uint64_t wanted = cpu_period();
+    const uint64_t now = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    const uint64_t weight = thread->cpu.weight + now - thread->cpu.expiry;
+
+    thread->cpu.weight = 0;
+    thread->cpu.expiry = now;
+    if (wanted && wanted != thread->cpu.period && ioctl(fd, PERF_EVENT_IOC_PERIOD, &wanted) == 0)
+        thread->cpu.period = wanted;
+    return wanted ? weight : 0;
+}
+
+static bool on_signal(const siginfo_t *info, const ucontext_t *context, uint64_t start)
+{
+    struct thread *thread = info->si_code == POLL_IN ? thread_current() : NULL;
+    struct scratch *scratch;
+    void *pages;
+
+    if (!thread || atomic_load(&thread->cpu.perf_fd) != info->si_fd + 1)
+        return false;
+    /* The pages are read only while a scratch is held, which is what detach() waits for. */
+    scratch = scratch_claim();
+    pages = atomic_load(&thread->cpu.perf_pages);
+    if (scratch && pages && guard_works_under(&context->uc_sigmask))
+        add_kernel_frames(scratch, pages);
+    interrupt_sample(scratch, thread, context, start, weigh(thread, info->si_fd));
+    return true;
+}
+
+static int start(void)
+{
+    struct rlimit files;
+    int fd;
+
+    page_size = (size_t)sysconf(_SC_PAGESIZE);
+    /* The application must not run out of descriptors on our account. */
+    descriptors_left = getrlimit(RLIMIT_NOFILE, &files) == 0 ? files.rlim_cur / 4 : 0;
+    with_kernel = true;
+    fd = open_event(0, cpu_period());
+    if (fd < 0) {
+        with_kernel = false;
+        fd = open_event(0, cpu_period());
+    }
+    if (fd < 0)
+        return fd;
+    close(fd);
+    /* Not a real-time signal: those queue, and the kernel answers a full queue with SIGIO, which kills. */
+    return interrupt_use_sigprof(on_signal);
+}
+
+static int attach(struct thread *thread, bool own)
+{
+    const uint64_t period = cpu_period();
+    const uint64_t phase = SHORTEST_PERIOD_NS + random_below(period - SHORTEST_PERIOD_NS, ring_now());
+    const struct f_owner_ex owner = {F_OWNER_TID, thread->tid};
+    const int fd = descriptors_left ? open_event(thread->tid, phase) : -EMFILE;
+    void *pages = MAP_FAILED;
+
+    (void)own;
+    if (fd < 0)
+        return fd;
+    descriptors_left--;
+    if (with_kernel)
+        pages = mmap(NULL, 2 * page_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    /* The first sample comes at a random phase and weighs a whole period, which is fair to short threads. */
+    thread->cpu.period = 0;
+    thread->cpu.weight = period - phase;
+    thread->cpu.expiry = clock_ns(thread_cpu_clock(thread->tid));
+    atomic_store(&thread->cpu.perf_pages, pages == MAP_FAILED ? NULL : pages);
+    atomic_store(&thread->cpu.perf_fd, fd + 1);
+    if (fcntl(fd, F_SETSIG, SIGPROF) != 0 || fcntl(fd, F_SETOWN_EX, &owner) != 0 || fcntl(fd, F_SETFL, O_ASYNC) != 0 ||
+        ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) != 0)
+        return -errno;
+    return 0;
+}
+
+static void detach(struct thread *thread)
+{
+    const int fd = atomic_exchange(&thread->cpu.perf_fd, 0) - 1;
+    void *pages = atomic_exchange(&thread->cpu.perf_pages, NULL);
+    bool unused;
+
+    if (fd < 0)
+        return;
+    (void)ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
+    unused = thread->tid == current_tid() || scratch_drained();
+    /* Two pages and a descriptor are better leaked than taken from under a handler. */
+    if (unused && pages)
+        munmap(pages, 2 * page_size);
+    if (unused && close(fd) == 0)
+        descriptors_left++;
+}
+
+const struct engine perf_engine = {.id = RING_ENGINE_PERF, .start = start, .attach = attach, .detach = detach};

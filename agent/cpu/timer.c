@@ -1,0 +1,87 @@
+/*
+ * A timer on each thread's CPU clock.
+ *
+ * The kernel looks at such timers only on its tick, so each tick that finds a thread running is one chance to sample
+ * it, and stands for one tick of CPU time. A timer of random phase weighs all those chances fairly but the first,
+ * which for a thread that lives a millisecond is the only one. The first tick is therefore sampled apart: with the
+ * probability of any other tick, and with the weight that makes up for it.
+ */
+#include "agent/cpu/cpu.h"
+#include "agent/cpu/engine.h"
+#include "agent/cpu/interrupt.h"
+#include "agent/record/mix.h"
+#include "ring/clock.h"
+
+static uint64_t tick_ns;
+
+static int start(void)
+{
+    struct timespec resolution;
+
+    tick_ns = clock_getres(CLOCK_MONOTONIC_COARSE, &resolution) == 0 ? (uint64_t)resolution.tv_nsec : 4 * NS_PER_MS;
+    return 0;
+}
+
+static uint64_t chance(const struct thread *thread, uint64_t limit)
+{
+    return random_below(limit, mix(ring_now(), (uint64_t)thread->tid));
+}
+
+static int arm_periodic(struct thread *thread, uint64_t expiry, uint64_t period)
+{
+    thread->cpu.period = period;
+    thread->cpu.weight = period;
+    thread->cpu.expiry = expiry;
+    return thread_timer_arm(thread, TIMER_FOR_CPU, TIMER_ABSTIME, expiry, period);
+}
+
+static int arm_at_random(struct thread *thread, uint64_t period)
+{
+    return arm_periodic(thread, clock_ns(thread_cpu_clock(thread->tid)) + NEXT_TICK_NS + chance(thread, period),
+                        period);
+}
+
+static int attach(struct thread *thread, bool own)
+{
+    const uint64_t period = cpu_period();
+    const int err = thread_timer_create(thread, TIMER_FOR_CPU);
+
+    if (err)
+        return err;
+    thread->cpu.fresh = own && chance(thread, period) >= tick_ns;
+    if (!own || thread->cpu.fresh)
+        return arm_at_random(thread, period);
+    thread->cpu.period = 0;
+    thread->cpu.weight = period > tick_ns ? period : tick_ns;
+    return thread_timer_arm(thread, TIMER_FOR_CPU, 0, NEXT_TICK_NS, 0);
+}
+
+static void detach(struct thread *thread)
+{
+    thread_timer_delete(thread, TIMER_FOR_CPU);
+}
+
+uint64_t timer_engine_expired(struct thread *thread, uint32_t overruns)
+{
+    const uint64_t wanted = cpu_period();
+    const uint64_t period = thread->cpu.period;
+    uint64_t weight = thread->cpu.weight + overruns * period;
+
+    if (!wanted)
+        return 0;
+    if (!period) {
+        (void)arm_at_random(thread, wanted);
+        return weight;
+    }
+    /* This thread lost the draw for its first tick. */
+    if (thread->cpu.fresh && thread->cpu.expiry < tick_ns && clock_ns(CLOCK_THREAD_CPUTIME_ID) < tick_ns)
+        weight = 0;
+    thread->cpu.fresh = false;
+    thread->cpu.expiry += (overruns + 1ULL) * period;
+    /* Each thread takes up a new period by itself, counting on from this expiry, so that no time is lost or doubled. */
+    if (wanted != period)
+        (void)arm_periodic(thread, thread->cpu.expiry - period + wanted, wanted);
+    return weight;
+}
+
+const struct engine timer_engine = {.id = RING_ENGINE_TIMER, .start = start, .attach = attach, .detach = detach};
