@@ -85,10 +85,6 @@ bool delivery_ship(struct delivery *delivery);
 
 void delivery_get_status(struct delivery *delivery, struct delivery_status *status);
 
-/* For retention, and after a failed commit: whether a window waits for any endpoint, and the end of that wait. */
-bool delivery_is_unsent(const char *path);
-void delivery_unmark(const char *path);
-
 /* Sends a profile of one sample, as the service "ringprof-check". @message tells how that went, either way. */
 bool delivery_probe(const struct conf *conf, char message[DELIVERY_MESSAGE_MAX]);
 

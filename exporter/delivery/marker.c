@@ -10,7 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "exporter/delivery/delivery.h"
 #include "exporter/store/folder.h"
 #include "exporter/util/file.h"
 #include "exporter/util/hash.h"
@@ -174,16 +173,4 @@ int marker_read_window(const char *path, struct buffer *out)
     int error = file_read_fd(fd, WINDOW_FILE_MAX, out);
     close(fd);
     return error;
-}
-
-bool delivery_is_unsent(const char *path)
-{
-    struct marker marker;
-
-    return marker_read(path, &marker) != -ENOENT;
-}
-
-void delivery_unmark(const char *path)
-{
-    marker_remove(path);
 }
