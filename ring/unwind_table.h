@@ -29,6 +29,7 @@ enum unwind_kind {
     UNWIND_CALL = 1,
     UNWIND_SIGNAL = 2, /* the caller was interrupted, so its pc is not a return address */
     UNWIND_OUTERMOST = 3,
+    UNWIND_BEYOND = 4, /* the way out needs a register that a walk does not have, so any guess would be wrong */
 };
 
 /* What an offset is counted from. */

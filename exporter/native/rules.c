@@ -27,7 +27,6 @@ enum origin {
 
 enum {
     MARKER_SHIFT = 48,
-    MARKER_SKEW = 7, /* so that a marker which an expression has rounded is no longer a whole word away */
     MAX_LOADS = 8,
     MAX_READS = 16 * 1024 * 1024, /* for one function: a DWARF expression can loop */
 };
@@ -48,7 +47,7 @@ struct derivation {
 
 static uint64_t marker(unsigned origin)
 {
-    return ((uint64_t)origin << MARKER_SHIFT) + (1ULL << (MARKER_SHIFT - 1)) + MARKER_SKEW;
+    return ((uint64_t)origin << MARKER_SHIFT) + (1ULL << (MARKER_SHIFT - 1));
 }
 
 static unsigned origin_of(uint64_t value)
@@ -92,6 +91,7 @@ static int find_generated_code(unw_addr_space_t space, unw_word_t *list, void *c
 static int read_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write, void *context)
 {
     struct derivation *derivation = context;
+    unsigned load = 0;
 
     (void)space;
     if (write || ++derivation->reads > MAX_READS)
@@ -100,10 +100,14 @@ static int read_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *v
         *value = eh_frame_word(&derivation->frame, address);
         return 0;
     }
-    if (derivation->load_count == MAX_LOADS)
+    /* An expression reads the same word once for each of its bytes. */
+    while (load < derivation->load_count && derivation->loads[load] != address)
+        load++;
+    if (load == MAX_LOADS)
         return -UNW_EINVAL;
-    *value = marker(FROM_LOAD + derivation->load_count);
-    derivation->loads[derivation->load_count++] = address;
+    if (load == derivation->load_count)
+        derivation->loads[derivation->load_count++] = address;
+    *value = marker(FROM_LOAD + load);
     return 0;
 }
 
@@ -163,10 +167,9 @@ static bool explain_saved(const struct derivation *derivation, uint64_t value, u
     return slot && offset_of(value) == 0 && *base && is_stack_offset(distance, INT16_MAX);
 }
 
-/* A state that needs any other register gets no rule. */
 static struct unwind_rule rule_at(struct derivation *derivation, void *state, uint64_t pc)
 {
-    const struct unwind_rule none = {0};
+    const struct unwind_rule beyond = {.kind = UNWIND_BEYOND};
     struct unwind_rule rule = {0};
     unw_word_t caller_pc, cfa, fp;
     unw_cursor_t cursor;
@@ -177,15 +180,15 @@ static struct unwind_rule rule_at(struct derivation *derivation, void *state, ui
     result = unw_init_remote(&cursor, derivation->space, derivation);
     derivation->pc_was_read = false;
     if (result < 0 || unw_apply_reg_state(&cursor, state) < 0 || unw_get_reg(&cursor, UNW_REG_IP, &caller_pc) < 0)
-        caller_pc = UINT64_MAX;
+        return beyond;
     if (caller_pc == 0)
         return (struct unwind_rule){.kind = UNWIND_OUTERMOST};
     if (unw_get_reg(&cursor, UNW_REG_SP, &cfa) < 0 || !explain_cfa(derivation, cfa, &rule) ||
         !explain_saved(derivation, caller_pc, cfa, &rule.pc_base, &rule.pc_offset))
-        return none;
+        return beyond;
     if (unw_get_reg(&cursor, PROCESSOR_FRAME_POINTER, &fp) == 0 && fp != marker(FROM_FP) &&
         !explain_saved(derivation, fp, cfa, &rule.fp_base, &rule.fp_offset))
-        return none;
+        return beyond;
     /* In the epilogue of a function that realigns the stack, GCC goes on counting from an fp that it has restored. */
     if (rule.fp_base == UNWIND_FP && rule.cfa_base != UNWIND_FP) {
         rule.fp_base = UNWIND_UNSAVED;
@@ -203,7 +206,7 @@ static int add_state(void *context, void *state, size_t size, unw_word_t start, 
     while (start < end && derivation->reads <= MAX_READS) {
         const struct unwind_rule rule = rule_at(derivation, state, start);
         /* One state serves all PLT stubs, by computing with the pc. */
-        const uint64_t next = derivation->pc_was_read && rule.kind != UNWIND_NONE ? start + 1 : end;
+        const uint64_t next = derivation->pc_was_read && rule.kind != UNWIND_BEYOND ? start + 1 : end;
 
         table_writer_add(derivation->writer, start, next, &rule);
         start = next;
