@@ -1,0 +1,141 @@
+/* The rules that libunwind leads to, against those that readelf reads from the same files. */
+#include <stdlib.h>
+
+#include "exporter/native/rules.h"
+#include "exporter/util/file.h"
+#include "ring/unwind_table.h"
+#include "tests/unit/native_fixture.h"
+
+/* Prints "ADDRESS CFA FP RA" for each row of each function. The last row at an address is the one in force. */
+#define READELF_ROWS                                                                              \
+    "readelf --debug-dump=frames-interp,no-follow-links lib.so | sed 's/ ([a-z0-9]*)//g' | awk '" \
+    "/ CIE/ { end = \"\" } / FDE / { end = substr($NF, length($NF) - 15) } "                      \
+    "$1 == \"LOC\" { fp = 0; for (i = 1; i <= NF; i++) if ($i == \"rbp\") fp = i } "              \
+    "length($1) == 16 && ($1 \"\") < end { row[$1] = $2 \" \" (fp ? $fp : \"u\") \" \" $NF } "    \
+    "END { for (at in row) print at, row[at] }'"
+
+static struct unwind_table table_of(const char *path)
+{
+    const union mapping_buffer library = mapping_of(path);
+    const struct library_key key = library_key(&library.mapping);
+    struct binary *binary = binary_from_path(path);
+    struct unwind_table table;
+    struct buffer bytes = {0};
+
+    assert_int_equal(rules_derive(binary, &bytes), 0);
+    assert_int_equal(file_write_atomic("table", bytes.data, bytes.size, 0600), 0);
+    assert_int_equal(unwind_table_map("table", &key, unwind_plain_load, &table), 0);
+    buffer_release(&bytes);
+    binary_free(binary);
+    return table;
+}
+
+static struct unwind_rule rule_at(const struct unwind_table *table, uint32_t address)
+{
+    return unwind_table_rule(table, unwind_table_find(table, address, unwind_plain_load), unwind_plain_load);
+}
+
+/* As a row of READELF_ROWS. */
+static const char *spell(struct unwind_rule rule)
+{
+    static const char *const kinds[] = {"none", "indirect", "signal", "outermost", "beyond"};
+    static char text[64];
+    char fp[16] = "u";
+
+    if (rule.kind != UNWIND_CALL || rule.cfa_is_saved || rule.pc_base != UNWIND_CFA)
+        return kinds[rule.kind];
+    if (rule.fp_base != UNWIND_UNSAVED)
+        snprintf(fp, sizeof(fp), "%s%+d", rule.fp_base == UNWIND_CFA ? "c" : "?", rule.fp_offset);
+    snprintf(text, sizeof(text), "%s%+d %s c%+d", rule.cfa_base == UNWIND_SP ? "rsp" : "rbp", rule.cfa_offset, fp,
+             rule.pc_offset);
+    return text;
+}
+
+static void compare_with_readelf(unsigned least_rows)
+{
+    struct unwind_table table = table_of("lib.so");
+    FILE *rows = shell_output(READELF_ROWS);
+    unsigned equal = 0, others = 0;
+    char line[256], *row;
+
+    while (fgets(line, sizeof(line), rows)) {
+        const char *derived = spell(rule_at(&table, (uint32_t)strtoul(line, &row, 16)));
+
+        row[strcspn(row, "\n")] = '\0';
+        if (strstr(row, "exp"))
+            others++;
+        else if (strcmp(row + strlen(row) - 2, " u") == 0)
+            assert_string_equal(derived, "outermost");
+        else if (strcmp(derived, row + 1) == 0)
+            equal++;
+        else if ((strncmp(row, " rsp", 4) == 0 || strncmp(row, " rbp", 4) == 0) && !strstr(row + 1, " r"))
+            fail_msg("%s, but derived %s", line, derived);
+        else if (strcmp(derived, "beyond") == 0)
+            others++;
+        else
+            fail_msg("%s needs another register, but derived %s", line, derived);
+    }
+    print_message("%u rows equal, %u others; %zu bytes\n", equal, others, table.size);
+    assert_true(equal > least_rows && others < equal / 100);
+    assert_true(table.size < 6 * (size_t)table.entry_count);
+    fclose(rows);
+    unwind_table_unmap(&table);
+}
+
+static void libc_has_the_rules_that_readelf_reads(void **state)
+{
+    (void)state;
+    shell("ln -s " SYSTEM_LIBC " lib.so");
+    compare_with_readelf(10000);
+}
+
+static void libjvm_has_the_rules_that_readelf_reads(void **state)
+{
+    (void)state;
+    shell("ln -s " SYSTEM_LIBJVM " lib.so");
+    compare_with_readelf(100000);
+}
+
+static void code_without_unwind_data_has_no_rule(void **state)
+{
+    (void)state;
+    build_library("lib.so",
+                  "__asm__(\".p2align 4; before: .cfi_startproc; push %rax; .cfi_def_cfa_offset 16; ud2; .cfi_endproc;"
+                  ".p2align 4; bare: ret; .p2align 4; after: .cfi_startproc; ret; .cfi_endproc\");",
+                  "");
+    struct unwind_table table = table_of("lib.so");
+
+    assert_string_equal(spell(rule_at(&table, symbol_address("lib.so", "before") + 1)), "rsp+16 u c-8");
+    assert_string_equal(spell(rule_at(&table, symbol_address("lib.so", "bare"))), "none");
+    assert_string_equal(spell(rule_at(&table, symbol_address("lib.so", "after"))), "rsp+8 u c-8");
+    assert_string_equal(spell(rule_at(&table, table.text_start - 1)), "none");
+    assert_string_equal(spell(rule_at(&table, table.text_start + table.text_size)), "none");
+    unwind_table_unmap(&table);
+}
+
+static void an_endless_expression_is_given_up(void **state)
+{
+    (void)state;
+    /* DW_CFA_def_cfa_expression with a DW_OP_skip to itself. */
+    build_library("lib.so",
+                  "__asm__(\"endless: .cfi_startproc; .cfi_escape 0x0f, 3, 0x2f, 0xfd, 0xff; ret; .cfi_endproc;"
+                  "after: .cfi_startproc; ret; .cfi_endproc\");",
+                  "");
+    struct unwind_table table = table_of("lib.so");
+
+    assert_string_equal(spell(rule_at(&table, symbol_address("lib.so", "endless"))), "beyond");
+    assert_string_equal(spell(rule_at(&table, symbol_address("lib.so", "after"))), "rsp+8 u c-8");
+    unwind_table_unmap(&table);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CONF_TEST(libc_has_the_rules_that_readelf_reads),
+        CONF_TEST(libjvm_has_the_rules_that_readelf_reads),
+        CONF_TEST(code_without_unwind_data_has_no_rule),
+        CONF_TEST(an_endless_expression_is_given_up),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
