@@ -189,21 +189,75 @@ static int compare_from_root(const void *left, const void *right)
     return COMPARE(a->depth, b->depth);
 }
 
-/* `method_keys` remembers the key for each frame. */
-static void put_stack(struct jfr_pools *pools, const struct numbered_stack *entry, uint32_t *method_keys)
+struct named_frame {
+    const char *names[3]; /* owner, name, descriptor */
+    uint32_t frame;
+};
+
+static int compare_names(const void *left, const void *right)
 {
+    const struct named_frame *a = left;
+    const struct named_frame *b = right;
+    for (size_t i = 0; i < COUNT_OF(a->names); i++) {
+        int order = a->names[i] == b->names[i] ? 0 : strcmp(a->names[i], b->names[i]);
+        if (order)
+            return order;
+    }
+    return COMPARE(a->frame, b->frame);
+}
+
+/* JFR readers need a class for every method. Native code gets its library, as with async-profiler. */
+static const char *owner_of(const struct window *window, const struct window_method *method)
+{
+    return method->class_name ? window_string(window, method->class_name) : names_library(window, method->mapping);
+}
+
+static uint32_t valid_frame(const struct window *window, uint32_t id)
+{
+    return id <= window->frames.count ? id : 0;
+}
+
+/* Sets the method key of each frame that is in use. In order of name, methods and symbols compress better. */
+static bool key_frames(struct jfr_pools *pools, uint32_t *method_keys)
+{
+    const struct window *window = pools->window;
+    struct named_frame *used = calloc((size_t)window->frames.count + 1, sizeof(*used));
+    if (!used)
+        return false;
+    size_t count = 0;
+    for (uint32_t number = 1; number <= pools->stacks.count; number++) {
+        struct window_stack stack = window_stack(window, id_at(&pools->stacks, number));
+        for (size_t i = 0; i < stack.depth; i++) {
+            uint32_t id = valid_frame(window, stack.frames[i]);
+            if (method_keys[id]++)
+                continue;
+            const struct window_method *method = window_method(window, window_frame(window, id)->method);
+            used[count++] = (struct named_frame){{owner_of(window, method), window_string(window, method->name),
+                                                  window_string(window, method->descriptor)},
+                                                 id};
+        }
+    }
+    qsort(used, count, sizeof(*used), compare_names);
+    for (size_t i = 0; i < count; i++) {
+        const struct window_frame *frame = window_frame(window, used[i].frame);
+        int32_t kind = frame->kind <= FRAME_INLINED ? JFR_KIND_FROM_FRAME : (int32_t)frame->kind;
+        method_keys[used[i].frame] = key_of_method(pools, frame->method, kind);
+    }
+    free(used);
+    return true;
+}
+
+static void put_stack(struct jfr_pools *pools, const struct numbered_stack *entry, const uint32_t *method_keys)
+{
+    const struct window *window = pools->window;
     const struct window_stack *stack = &entry->stack;
     struct buffer *out = begin_entry(pools, pools->base + entry->number);
-    jfr_put_varint(out,
-                   stack->depth && window_frame(pools->window, stack->frames[stack->depth - 1])->kind == FRAME_MARKER);
+    bool truncated = stack->depth && window_frame(window, stack->frames[stack->depth - 1])->kind == FRAME_MARKER;
+    jfr_put_varint(out, truncated);
     jfr_put_varint(out, stack->depth);
     for (size_t i = 0; i < stack->depth; i++) {
-        uint32_t id = stack->frames[i] <= pools->window->frames.count ? stack->frames[i] : 0;
-        const struct window_frame *frame = window_frame(pools->window, id);
-        if (!method_keys[id])
-            method_keys[id] = key_of_method(pools, frame->method,
-                                            frame->kind <= FRAME_INLINED ? JFR_KIND_FROM_FRAME : (int32_t)frame->kind);
-        jfr_put_varint(out, method_keys[id]);
+        const struct window_frame *frame = window_frame(window, stack->frames[i]);
+        jfr_put_varint(out, method_keys[valid_frame(window, stack->frames[i])]);
         jfr_put_int(out, frame->line);
         jfr_put_int(out, frame->bci);
         jfr_put_varint(out, frame_type(pools, frame->kind));
@@ -216,7 +270,7 @@ static void put_stacks(struct jfr_pools *pools)
     uint32_t count = pools->stacks.count;
     struct numbered_stack *sorted = calloc((size_t)count + 1, sizeof(*sorted));
     uint32_t *method_keys = calloc((size_t)pools->window->frames.count + 1, sizeof(*method_keys));
-    if (sorted && method_keys) {
+    if (sorted && method_keys && key_frames(pools, method_keys)) {
         for (uint32_t i = 0; i < count; i++)
             sorted[i] = (struct numbered_stack){window_stack(pools->window, id_at(&pools->stacks, i + 1)), i + 1};
         qsort(sorted, count, sizeof(*sorted), compare_from_root);
@@ -251,15 +305,18 @@ static bool is_descriptor(const char *text)
     return text && !*text;
 }
 
-/* JFR readers need a class, a name and a well-formed descriptor. Where one is missing, they get a stand-in. */
+/* JFR readers also need a name and a well-formed descriptor. Where one is missing, they get a stand-in. */
 static void put_methods(struct jfr_pools *pools)
 {
     const struct window *window = pools->window;
+    /* Like text compresses best beside like, so the classes' names go first. */
+    for (uint32_t number = 1; number <= pools->methods.count; number++) {
+        const struct method_use *use = intern_key(&pools->methods, number);
+        key_of_text(pools, owner_of(window, window_method(window, use->method)));
+    }
     for (uint32_t number = 1; number <= pools->methods.count; number++) {
         const struct method_use *use = intern_key(&pools->methods, number);
         const struct window_method *method = window_method(window, use->method);
-        const char *class_name =
-            method->class_name ? window_string(window, method->class_name) : names_library(window, method->mapping);
         const char *descriptor = window_string(window, method->descriptor);
         char offset[24];
         if (!method->name) {
@@ -267,7 +324,7 @@ static void put_methods(struct jfr_pools *pools)
             snprintf(offset, sizeof(offset), "0x%" PRIx64, method->address - mapping->start + mapping->file_offset);
         }
         struct buffer *out = begin_entry(pools, pools->base + number);
-        jfr_put_varint(out, key_of_id(pools, &pools->classes, key_of_text(pools, class_name)));
+        jfr_put_varint(out, key_of_id(pools, &pools->classes, key_of_text(pools, owner_of(window, method))));
         jfr_put_varint(out, key_of_text(pools, method->name ? window_string(window, method->name) : offset));
         jfr_put_varint(out, key_of_text(pools, is_descriptor(descriptor) ? descriptor : "()V"));
         jfr_put_varint(out, method->modifiers);
@@ -286,8 +343,8 @@ static void put_method_details(struct jfr_pools *pools)
             continue;
         struct buffer *out = begin_entry(pools, pools->base + number);
         jfr_put_int(out, use->kind);
-        jfr_put_varint(out, jfr_symbol_key(pools, method->class_name));
-        jfr_put_varint(out, jfr_symbol_key(pools, method->name));
+        jfr_put_varint(out, method->class_name != 0);
+        jfr_put_varint(out, method->name != 0);
         jfr_put_varint(out, jfr_symbol_key(pools, method->descriptor));
         jfr_put_varint(out, key_of_id(pools, &pools->mappings, method->mapping));
         jfr_put_varint(out, method->address);

@@ -207,8 +207,10 @@ static void read_method_detail(struct jfr_resolver *resolver, struct jfr_constan
 {
     struct jfr_record record;
     read_constant(resolver, detail, resolver->method_detail_type, &record);
-    method->class_name = jfr_resolve_string(resolver, jfr_named(&record, "className"));
-    method->name = jfr_resolve_string(resolver, jfr_role(&record, ROLE_NAME));
+    if (!jfr_number(jfr_named(&record, "hasClass")))
+        method->class_name = 0;
+    if (!jfr_number(jfr_named(&record, "hasName")))
+        method->name = 0;
     method->descriptor = jfr_resolve_string(resolver, jfr_role(&record, ROLE_DESCRIPTOR));
     method->mapping = resolve_mapping(resolver, jfr_named(&record, "mapping"));
     method->address = (uint64_t)jfr_number(jfr_named(&record, "address"));
@@ -230,18 +232,17 @@ static uint32_t resolve_method(struct jfr_resolver *resolver, struct jfr_value v
     if (!*meaning) {
         struct jfr_record record;
         read_constant(resolver, constant, resolver->method_type, &record);
-        struct window_method method = {.modifiers = (uint32_t)jfr_number(jfr_role(&record, ROLE_MODIFIERS))};
+        struct window_method method = {
+            .class_name = jfr_resolve_class(resolver, jfr_role(&record, ROLE_TYPE)),
+            .name = jfr_resolve_string(resolver, jfr_role(&record, ROLE_NAME)),
+            .descriptor = jfr_resolve_string(resolver, jfr_role(&record, ROLE_DESCRIPTOR)),
+            .modifiers = (uint32_t)jfr_number(jfr_role(&record, ROLE_MODIFIERS)),
+        };
         if (detail) {
             read_method_detail(resolver, detail, &method);
-        } else {
-            uint32_t owner = jfr_resolve_class(resolver, jfr_role(&record, ROLE_TYPE));
-            method.name = jfr_resolve_string(resolver, jfr_role(&record, ROLE_NAME));
-            if (class_is_library) {
-                method.mapping = window_add_mapping(resolver->window, &(struct window_mapping){.path = owner});
-            } else {
-                method.class_name = owner;
-                method.descriptor = jfr_resolve_string(resolver, jfr_role(&record, ROLE_DESCRIPTOR));
-            }
+        } else if (class_is_library) {
+            method.mapping = window_add_mapping(resolver->window, &(struct window_mapping){.path = method.class_name});
+            method.class_name = method.descriptor = 0;
         }
         remember(meaning, window_add_method(resolver->window, &method));
     }

@@ -66,8 +66,8 @@ static const struct event_value_type mapping = {
 /* An entry of a detail pool has the key of the method or thread that it describes. */
 static const struct event_value_type method_detail = {
     JFR_METHOD_DETAIL, "ringprof.types.MethodDetail", "Method as Recorded",
-    EVENT_FIELDS(PLAIN("frameKind", "Frame Kind", INT), POOLED("className", "Class", symbol),
-                 POOLED("name", "Name", symbol), POOLED("descriptor", "Descriptor", symbol),
+    EVENT_FIELDS(PLAIN("frameKind", "Frame Kind", INT), PLAIN("hasClass", "Has a Class", BOOLEAN),
+                 PLAIN("hasName", "Has a Name", BOOLEAN), POOLED("descriptor", "Descriptor", symbol),
                  POOLED("mapping", "Mapped File", mapping), PLAIN("address", "Address", ADDRESS))};
 
 static const struct event_value_type thread_detail = {JFR_THREAD_DETAIL, "ringprof.types.ThreadDetail",

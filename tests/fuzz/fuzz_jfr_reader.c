@@ -1,0 +1,65 @@
+/* Any bytes are read without harm, and what is read can be written in every format and read again. */
+#include <stdlib.h>
+
+#include "exporter/encode/collapsed.h"
+#include "exporter/encode/otlp.h"
+#include "exporter/encode/pprof.h"
+#include "exporter/jfr/reader.h"
+#include "exporter/jfr/writer.h"
+#include "exporter/window/merge.h"
+#include "exporter/window/round.h"
+
+/* Writing more events than this only slows the search down. */
+#define MAX_CPU_PERIODS 10000
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static int64_t cpu_time(const struct window *window)
+{
+    int64_t total = 0;
+    for (size_t i = 0; i < window->samples.count; i++) {
+        if (window->samples.items[i].type == SAMPLE_CPU)
+            total = window_sum(total, window->samples.items[i].value);
+    }
+    return total;
+}
+
+static void write_all_formats(struct window *window)
+{
+    if (window_round(window) != 0 || !window_is_rounded(window))
+        abort();
+    struct buffer bytes = {0};
+    int64_t cpu = cpu_time(window);
+    if ((!cpu || cpu / window->cpu_period <= MAX_CPU_PERIODS) && jfr_write(window, &bytes) == 0) {
+        struct window *again;
+        if (jfr_read(bytes.data, bytes.size, &again) != 0 || cpu_time(again) != cpu)
+            abort();
+        window_free(again);
+    }
+    pprof_write_compressed(window, &bytes);
+    buffer_release(&bytes);
+
+    otlp_requests requests = {0};
+    otlp_encode(window, &(struct otlp_options){.thread_names = true}, &requests);
+    otlp_requests_release(&requests);
+    struct collapsed stacks = {0};
+    collapsed_add(&stacks, window);
+    collapsed_release(&stacks);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct jfr_reader *reader = jfr_reader_new(data, size);
+    struct window *merged = window_new();
+    if (!reader || !merged)
+        abort();
+    struct window *window;
+    for (int result; (result = jfr_reader_next(reader, &window)) != 0; window_free(window)) {
+        if (result == 1 ? window_merge(merged, window) != 0 : !*jfr_reader_fault(reader))
+            abort();
+    }
+    write_all_formats(merged);
+    window_free(merged);
+    jfr_reader_free(reader);
+    return 0;
+}
