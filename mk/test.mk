@@ -75,3 +75,6 @@ $(FUZZERS): $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/libcore.a
 
 .PHONY: test test-all soak bench setup-test setup-wide
 .PHONY: run-units run-jvm run-wide run-sanitized run-fuzz run-fuzzers
+
+$(BUILD)/tests/test_journal_faults: TOOL_LIBS += \
+	$(foreach name,malloc calloc realloc write mkdir mkdirat rename renameat,-Wl,--wrap=$(name))

@@ -111,8 +111,6 @@ static int store_window(struct journal *journal, const struct ring_seal *seal)
     report(journal, &outcome);
     journal->bytes += outcome.bytes;
     if (!outcome.stored && !outcome.queued && journal->recovering) {
-        /* The window is not to blame. */
-        exporter_status(journal->file)->store.attempts = 0;
         err = outcome.store_error;
         goto out;
     }
@@ -145,6 +143,9 @@ static int finish(struct journal *journal, const struct ring_seal *seal)
         err = store_window(journal, seal);
     else
         give_up(journal);
+    /* No JVM needs the room, so a dead one's window can wait for as long as it kills nobody. */
+    if (err && journal->recovering)
+        status->attempts--;
     if (err)
         return err;
     ring_seal_finish(journal->file, seal);
