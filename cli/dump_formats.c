@@ -199,13 +199,20 @@ struct jfr_dump {
     int64_t cpu_period, wall_period;
     struct jfr_file file;
     struct window *chunk;
-    int64_t cpu_events; /* in `chunk` */
+    int64_t cpu_events;   /* in `chunk` */
+    struct intern starts; /* of the chunks written */
     struct buffer bytes;
 };
 
 static int write_jfr_chunk(struct jfr_dump *dump)
 {
-    int error = jfr_write_chunk(&dump->file, dump->chunk, &dump->bytes);
+    /* --since gives the windows of several runs one start, and Mission Control would take them for copies. */
+    int64_t *start = &dump->chunk->start;
+    while (*start < INT64_MAX && intern_find(&dump->starts, start, sizeof(*start)))
+        ++*start;
+    int error = intern_add(&dump->starts, start, sizeof(*start)) ? 0 : -ENOMEM;
+    if (!error)
+        error = jfr_write_chunk(&dump->file, dump->chunk, &dump->bytes);
     window_free(dump->chunk);
     dump->chunk = NULL;
     dump->cpu_events = 0;
@@ -260,6 +267,7 @@ int dump_jfr(struct selection *selection, int fd)
     if (!error)
         error = dump.chunk ? write_jfr_chunk(&dump) : -ENODATA;
     window_free(dump.chunk);
+    intern_release(&dump.starts);
     buffer_release(&dump.bytes);
     return error;
 }

@@ -314,7 +314,8 @@ int jfr_write_chunk(struct jfr_file *file, const struct window *window, struct b
      * forget them, so that files can be joined although each numbers its constants from 1.
      */
     if (!error && (!file->started || file->last_key > LAST_FIRST_KEY)) {
-        struct window empty = {.start = window->start, .end = window->start};
+        /* Of chunks that start in the same nanosecond, Mission Control reads only the first. */
+        struct window empty = {.start = window->start ? window->start - 1 : 1};
         file->last_key = 0;
         file->started = true;
         error = put_chunk(file, &empty, false, out);

@@ -19,7 +19,7 @@ int jfr_write(const struct window *window, struct buffer *out);
 /* The same as a .jfr.zst file. */
 int jfr_write_compressed(const struct window *window, struct buffer *out);
 
-/* A file of several windows. Start from all zeros. */
+/* A file of several windows, no two of which should have the same `start`. Begin with all zeros. */
 struct jfr_file {
     const struct event_catalog *catalog; /* NULL for the one in ring/event_types.c */
     uint32_t last_key;                   /* constants are numbered through the file, as Pyroscope needs */

@@ -7,9 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import Jvm, Profile, Sandbox, system_jdk
-from harness.paths import RINGPROF, ROOT
-from harness.profiles import jfr_events
+from harness import RINGPROF, ROOT, Jvm, Profile, Sandbox, jfr_events, system_jdk
 
 # Its samples are one second apart, from 12:00:01. See fixture_example_window() in tests/unit/window_fixture.c.
 EXAMPLE = ROOT / "tests/fuzz/jfr_reader/version1.jfr"

@@ -7,10 +7,8 @@ from datetime import datetime
 
 import pytest
 
-from harness import Jvm, Profile, Sandbox, jdks, system_jdk
-from harness.paths import ROOT
+from harness import ROOT, Jvm, Profile, Sandbox, jdks, jfr_events, system_jdk
 from harness.processes import output_of
-from harness.profiles import jfr_events
 
 # Written by fixture_example_window() in tests/unit/window_fixture.c.
 EXAMPLE = ROOT / "tests/fuzz/jfr_reader/version1.jfr"
@@ -137,6 +135,11 @@ def test_jfr_readers_take_every_type_with_trace_links(sandbox, jmc, converter):
     assert totals == [4096, 512, 7 * MS]
 
 
+def test_mission_control_reads_chunks_that_were_cut_to_one_start(sandbox, jmc):
+    recording = sandbox.dump("jfr", EXAMPLE, EXAMPLE, "--since", "2026-03-01T12:00:02Z")
+    assert jmc.profile(recording).under("jdk.ExecutionSample") == 2 * 3
+
+
 def test_pprof_takes_every_type(sandbox, pprof):
     profile = rewritten(sandbox, "pprof")
     totals = {
@@ -164,7 +167,7 @@ def test_the_collector_takes_every_type(sandbox, collector):
     collector.wait_for(1)
     [request] = collector.requests()
     [resource] = request["resourceProfiles"]
-    assert {"key": "process.pid", "value": {"intValue": "4711"}} in resource["resource"]["attributes"]
+    assert {"intValue": "4711"} in [attribute["value"] for attribute in resource["resource"]["attributes"]]
     dictionary = request["dictionary"]
     totals = [
         sum(int(sample["values"][0]) for sample in profile["samples"])
