@@ -1,6 +1,7 @@
 /* The entry points. Whatever goes wrong, they report success: a failure here would stop the JVM. */
 #include <string.h>
 
+#include "agent/core/errand.h"
 #include "agent/core/identity.h"
 #include "agent/core/keeper.h"
 #include "agent/core/run.h"
@@ -74,6 +75,7 @@ static void start_sampling(jvmtiEnv *jvmti, JNIEnv *jni)
     }
     stubs_learn(java_vm);
     discovery_scan();
+    errands_lend(jni);
     sources_start(java_vm, jni);
     sources_configure(settings());
     err = keeper_start();
@@ -82,6 +84,7 @@ static void start_sampling(jvmtiEnv *jvmti, JNIEnv *jni)
         sources_configure(NULL);
         run_abandon();
     }
+    errands_reclaim();
 }
 
 static void JNICALL on_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
@@ -93,8 +96,9 @@ static void JNICALL on_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 static void JNICALL on_death(jvmtiEnv *jvmti, JNIEnv *jni)
 {
     (void)jvmti;
-    (void)jni;
+    errands_lend(jni);
     run_close();
+    errands_reclaim();
 }
 
 /* For a JVM that fails to start, and for native code that calls exit(). */

@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 
 #include "agent/core/budget.h"
+#include "agent/core/errand.h"
 #include "agent/core/exporter.h"
 #include "agent/core/settings.h"
 #include "agent/core/source.h"
@@ -70,6 +71,7 @@ static uint64_t work(uint64_t now)
     renewal_tend();
     native_tend(scratch_drained);
     next = sources_tend(now);
+    errands_tend();
     alert_exporter();
     exporter_relay_messages();
     if (now >= next_chores) {

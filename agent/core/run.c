@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/core/errand.h"
 #include "agent/core/exporter.h"
 #include "agent/core/identity.h"
 #include "agent/core/keeper.h"
@@ -111,8 +112,9 @@ void run_close(void)
     /* A child forked by native code runs our destructor too, and has no ring file. */
     if (!atomic_load(&is_open) || (uint32_t)getpid() != file->header.pid || !atomic_exchange(&is_open, false))
         return;
+    errands_stop(now + KEEPER_PATIENCE_NS);
     /* The exporter stores what there is once the JVM has gone. */
-    if (!keeper_stop(now + KEEPER_PATIENCE_NS)) {
+    if (!keeper_stop(ring_now() + KEEPER_PATIENCE_NS)) {
         atomic_store(&file->state->exit_deadline, now);
         atomic_store(&file->state->phase, RING_PHASE_EXITING);
         return;

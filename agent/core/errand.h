@@ -1,0 +1,45 @@
+/*
+ * Jobs that need a JNIEnv, such as turning a JVMTI event on. The agent's own thread has none, and must never wait for
+ * a safepoint, so they run on a daemon thread that is attached to the JVM only while there are any.
+ *
+ * Errands run one at a time, each in a local frame of its own; an exception left pending is cleared. One that is asked
+ * for again before it has begun runs once. So let it read what is wanted now from atomics, and bring that about.
+ */
+#ifndef AGENT_CORE_ERRAND_H
+#define AGENT_CORE_ERRAND_H
+
+#include <jni.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Static, with only `run` set. */
+struct errand {
+    void (*run)(JNIEnv *jni);
+    struct errand *next;
+    bool waiting;
+};
+
+/*
+ * errand_run() - have it done, without waiting. Not for signal handlers.
+ * In a source's start() and first configure() it is done at once, on that Java thread. So it is in the configure(NULL)
+ * at the JVM's exit, if the JVM can still run it and no other is under way; else it is dropped.
+ */
+void errand_run(struct errand *errand);
+
+/* The same for a long job: never on the caller's thread, and so not at all once the JVM is exiting. */
+void errand_post(struct errand *errand);
+
+/* Whether the JVM is exiting, when there is no point in undoing anything. */
+bool errands_exiting(void);
+
+/* For the core. From lend to reclaim, errand_run() on the calling thread uses `jni`. */
+void errands_lend(JNIEnv *jni);
+void errands_reclaim(void);
+
+/* For the agent's thread: tries again if a thread could not be started or attached. */
+void errands_tend(void);
+
+/* Starts no more, and waits until `deadline` for the thread to leave the JVM. */
+void errands_stop(uint64_t deadline);
+
+#endif
