@@ -7,6 +7,7 @@
 #include "exporter/native/debug_file.h"
 #include "exporter/native/plt.h"
 #include "exporter/util/array.h"
+#include "exporter/util/text.h"
 
 enum {
     MAX_ALIASES = 16,
@@ -169,6 +170,9 @@ static size_t obscurity(const Elf64_Sym *symbol, const char *name)
 {
     const size_t is_local = ELF64_ST_BIND(symbol->st_info) == STB_LOCAL;
 
+    /* Under its plain name, a function of the vDSO would look like the one in libc that calls it. */
+    if (text_starts_with(name, "__vdso_"))
+        return 0;
     return (is_local * BINARY_MAX_NAME + strspn(name, "_")) * BINARY_MAX_NAME + strlen(name);
 }
 

@@ -250,7 +250,7 @@ static void the_vdso_is_named_only_if_it_is_this_kernels(void **state)
     union mapping_buffer vdso = mapping_of("vdso.so");
 
     vdso.mapping.path_length = (uint16_t)sprintf(vdso.room + sizeof(vdso.mapping), LIBRARY_VDSO_PATH);
-    assert_name_in(0, &vdso, symbol_address("vdso.so", "gettimeofday"), "gettimeofday");
+    assert_name_in(0, &vdso, symbol_address("vdso.so", "gettimeofday"), "__vdso_gettimeofday");
     vdso.mapping.build_id[0]++;
     vdso.mapping.text_digest++;
     assert_name_in(0, &vdso, symbol_address("vdso.so", "gettimeofday"), "");
