@@ -1,0 +1,25 @@
+import java.io.IOException;
+
+/** Simmer: prints "ready", then uses about a quarter of a CPU under Spin.hot until its input ends. */
+public final class Simmer {
+    public static void main(String[] args) throws IOException {
+        Thread worker = new Thread(Simmer::work, "simmer");
+        worker.setDaemon(true);
+        worker.start();
+        System.out.println("ready");
+        while (System.in.read() >= 0) {
+            continue;
+        }
+    }
+
+    private static void work() {
+        try {
+            while (true) {
+                Spin.hot(25_000_000);
+                Thread.sleep(75);
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}
