@@ -8,6 +8,8 @@
 #include "cli/selection.h"
 #include "exporter/util/text.h"
 
+#define BATCH_MEMORY (96 << 20)
+
 enum format {
     COLLAPSED,
     JFR,
@@ -37,7 +39,7 @@ static int write_output(struct selection *selection, enum format format, const c
     struct cli_output output;
     if (cli_output_open(&output, path, format != COLLAPSED) != CLI_OK)
         return CLI_FAILED;
-    int error = writers[format](selection, output.fd);
+    int error = writers[format](selection, output.fd, BATCH_MEMORY);
     int close_error = cli_output_close(&output, error == 0);
     if (!error)
         error = close_error;

@@ -13,13 +13,6 @@
 #include "exporter/window/round.h"
 #include "exporter/window/totals.h"
 
-enum {
-    /* Merged windows are written out when they reach this size. A stack may then appear again later. */
-    BATCH_MEMORY = 48 << 20,
-    /* A request cannot be written in parts, and servers refuse one of over 64 MiB, which this roughly makes. */
-    OTLP_MEMORY = 128 << 20,
-};
-
 static int write_and_empty(int fd, struct buffer *bytes)
 {
     int error = file_write_all(fd, bytes->data, bytes->size);
@@ -29,6 +22,7 @@ static int write_and_empty(int fd, struct buffer *bytes)
 
 struct collapsed_dump {
     int fd;
+    size_t batch_memory;
     struct collapsed stacks;
 };
 
@@ -36,13 +30,13 @@ static int add_to_collapsed(void *context, struct window *window)
 {
     struct collapsed_dump *dump = context;
     int error = collapsed_add(&dump->stacks, window);
-    return error || collapsed_memory(&dump->stacks) < 2 * BATCH_MEMORY ? error
-                                                                       : collapsed_write(&dump->stacks, dump->fd);
+    return error || collapsed_memory(&dump->stacks) < dump->batch_memory ? error
+                                                                         : collapsed_write(&dump->stacks, dump->fd);
 }
 
-int dump_collapsed(struct selection *selection, int fd)
+int dump_collapsed(struct selection *selection, int fd, size_t batch_memory)
 {
-    struct collapsed_dump dump = {.fd = fd};
+    struct collapsed_dump dump = {.fd = fd, .batch_memory = batch_memory};
     int error = selection_read(selection, add_to_collapsed, &dump);
     if (!error)
         error = selection->samples ? collapsed_write(&dump.stacks, fd) : -ENODATA;
@@ -73,6 +67,7 @@ static int add_to_sum(struct sum *sum, struct window *window, unsigned detail)
 
 struct pprof_dump {
     int fd;
+    size_t batch_memory;
     bool all_types;
     struct sum batch;
     struct window *description; /* of all batches */
@@ -110,12 +105,13 @@ static int add_to_pprof(void *context, struct window *window)
     if (!window->samples.count)
         return 0;
     int error = add_to_sum(&dump->batch, window, TOTALS_BY_THREAD | TOTALS_BY_LINK);
-    return error || window_memory(dump->batch.window) < BATCH_MEMORY ? error : write_pprof_batch(dump, false);
+    return error || window_memory(dump->batch.window) < dump->batch_memory ? error : write_pprof_batch(dump, false);
 }
 
-int dump_pprof(struct selection *selection, int fd)
+int dump_pprof(struct selection *selection, int fd, size_t batch_memory)
 {
-    struct pprof_dump dump = {.fd = fd, .all_types = !selection->type, .description = window_new()};
+    struct pprof_dump dump = {
+        .fd = fd, .batch_memory = batch_memory, .all_types = !selection->type, .description = window_new()};
     int error = dump.description ? selection_read(selection, add_to_pprof, &dump) : -ENOMEM;
     if (!error && dump.batch.window)
         error = write_pprof_batch(&dump, true);
@@ -131,29 +127,35 @@ int dump_pprof(struct selection *selection, int fd)
     return error;
 }
 
+struct otlp_dump {
+    struct sum sum;
+    size_t batch_memory;
+};
+
+/* A request cannot be written in parts, so there is one batch at most. */
 static int add_to_otlp(void *context, struct window *window)
 {
-    struct sum *sum = context;
-    int error = add_to_sum(sum, window, TOTALS_BY_LINK);
-    if (error || window_memory(sum->window) < OTLP_MEMORY)
+    struct otlp_dump *dump = context;
+    int error = add_to_sum(&dump->sum, window, TOTALS_BY_LINK);
+    if (error || window_memory(dump->sum.window) < dump->batch_memory)
         return error;
     cli_message("this is too much for one OTLP request; narrow it with --since and --until, or use --format pprof");
     return -ECANCELED;
 }
 
-int dump_otlp(struct selection *selection, int fd)
+int dump_otlp(struct selection *selection, int fd, size_t batch_memory)
 {
-    struct sum sum = {0};
+    struct otlp_dump dump = {.batch_memory = batch_memory};
     otlp_requests requests = {0};
-    int error = selection_read(selection, add_to_otlp, &sum);
+    int error = selection_read(selection, add_to_otlp, &dump);
     if (!error)
-        error = selection->samples ? window_round(sum.window) : -ENODATA;
+        error = selection->samples ? window_round(dump.sum.window) : -ENODATA;
     if (!error)
-        error = otlp_encode(sum.window, &(struct otlp_options){.unsplit = true}, &requests);
+        error = otlp_encode(dump.sum.window, &(struct otlp_options){.unsplit = true}, &requests);
     if (!error)
         error = requests.count ? write_and_empty(fd, &requests.items[0].body) : -ENODATA;
     otlp_requests_release(&requests);
-    window_free(sum.window);
+    window_free(dump.sum.window);
     return error;
 }
 
@@ -196,6 +198,7 @@ static int64_t usual_period(const struct period_poll *poll, enum sample_type typ
 
 struct jfr_dump {
     int fd;
+    size_t batch_memory;
     int64_t cpu_period, wall_period;
     struct jfr_file file;
     struct window *chunk;
@@ -238,7 +241,7 @@ static int add_to_jfr(void *context, struct window *window)
     window->wall_period = dump->wall_period ? dump->wall_period : window->wall_period;
     int error = window_round(window);
     if (!error && dump->chunk &&
-        (!continues(dump->chunk, window) || window_memory(dump->chunk) > BATCH_MEMORY ||
+        (!continues(dump->chunk, window) || window_memory(dump->chunk) > dump->batch_memory ||
          dump->cpu_events > JFR_MAX_CPU_PERIODS / 8))
         error = write_jfr_chunk(dump);
     if (error)
@@ -252,12 +255,14 @@ static int add_to_jfr(void *context, struct window *window)
     return dump->chunk ? window_merge(dump->chunk, window) : -ENOMEM;
 }
 
-int dump_jfr(struct selection *selection, int fd)
+int dump_jfr(struct selection *selection, int fd, size_t batch_memory)
 {
     struct period_poll poll = {0};
     int error = selection_read(selection, poll_periods, &poll);
-    struct jfr_dump dump = {
-        .fd = fd, .cpu_period = usual_period(&poll, SAMPLE_CPU), .wall_period = usual_period(&poll, SAMPLE_WALL)};
+    struct jfr_dump dump = {.fd = fd,
+                            .batch_memory = batch_memory,
+                            .cpu_period = usual_period(&poll, SAMPLE_CPU),
+                            .wall_period = usual_period(&poll, SAMPLE_WALL)};
     intern_release(&poll.periods);
     free(poll.times.items);
 

@@ -4,8 +4,11 @@
 
 #include "cli/selection.h"
 
-/* Return: 0; -ENODATA, with nothing written, if the selection is empty; or as selection_read(). */
-typedef int dump_format(struct selection *selection, int fd);
+/*
+ * What has been merged is written out whenever it takes `batch_memory` bytes. A stack may then appear again later.
+ * Return: 0; -ENODATA, with nothing written, if the selection is empty; or as selection_read().
+ */
+typedef int dump_format(struct selection *selection, int fd, size_t batch_memory);
 
 dump_format dump_collapsed, dump_jfr, dump_pprof, dump_otlp;
 

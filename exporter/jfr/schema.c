@@ -129,7 +129,8 @@ static void put_bare_field(struct schema *schema, const char *name, unsigned typ
 /* `id_base` is added to the ids of value types; it is 0 for the fixed ones. */
 static void put_fields(struct schema *schema, const struct event_field *fields, size_t count, unsigned id_base)
 {
-    for (const struct event_field *field = fields; field < fields + count; field++) {
+    for (size_t i = 0; i < count; i++) {
+        const struct event_field *field = &fields[i];
         enum event_field_kind kind = field->kind;
         put_bare_field(schema, field->name, kinds[kind].type ? kinds[kind].type : id_base + field->type->id,
                        kinds[kind].pooled, kind == FIELD_STRUCT && id_base == 0, kinds[kind].annotation ? 2 : 1);

@@ -58,7 +58,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (result == 1 ? window_merge(merged, window) != 0 : !*jfr_reader_fault(reader))
             abort();
     }
-    write_all_formats(merged);
+    if (merged->samples.count || merged->events.count)
+        write_all_formats(merged);
     window_free(merged);
     jfr_reader_free(reader);
     return 0;

@@ -170,7 +170,8 @@ static void the_writer_refuses_what_it_cannot_store_truly(void **state)
 static size_t count_values(const struct event_field *fields, size_t count, bool nested)
 {
     size_t values = 0;
-    for (const struct event_field *field = fields; field < fields + count; field++) {
+    for (size_t i = 0; i < count; i++) {
+        const struct event_field *field = &fields[i];
         assert_int_equal(field->type != NULL, field->kind == FIELD_POOLED || field->kind == FIELD_STRUCT);
         assert_false(nested && field->kind == FIELD_STRUCT);
         if (field->type)
