@@ -21,6 +21,21 @@ int cli_parse_pid(const struct cli_command *command, const char *text, uint32_t 
     return CLI_OK;
 }
 
+int cli_find_rings(const struct cli_arguments *args, const struct conf *conf, struct intern *paths)
+{
+    const char *temporary = getenv("TMPDIR");
+
+    if (cli_value(args, "rings"))
+        return recover_find(cli_value(args, "rings"), paths);
+
+    const int err = recover_find(conf->ring.dir, paths);
+
+    /* An agent falls back on the temporary folder when the default one is full or missing. */
+    if (conf_source_of(conf, "ring.dir") == CONF_SOURCE_DEFAULT)
+        (void)recover_find(temporary && temporary[0] == '/' ? temporary : "/tmp", paths);
+    return err == -ENOENT ? 0 : err;
+}
+
 static bool find_by_inode(const char *dir, uint64_t inode, struct intern *paths)
 {
     struct intern candidates = {0};

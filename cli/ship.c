@@ -86,9 +86,9 @@ static void announce(const struct recovered *recovered)
 static bool recover_all(struct ship *ship)
 {
     struct intern paths = {0};
-    int err = recover_find(ship->conf.ring.dir, &paths);
+    int err = cli_find_rings(ship->args, &ship->conf, &paths);
     /* A follower may start before the folder exists. */
-    bool done = !err || (err == -ENOENT && (cli_value(ship->args, "follow") || !cli_value(ship->args, "rings")));
+    bool done = !err || (err == -ENOENT && cli_value(ship->args, "follow"));
 
     if (!done)
         complain(ship, ship->conf.ring.dir, err, NULL);

@@ -11,7 +11,6 @@
 #include "cli/settings.h"
 #include "cli/table.h"
 #include "conf/quantity.h"
-#include "exporter/journal/recover.h"
 #include "exporter/status.h"
 #include "exporter/util/array.h"
 #include "exporter/util/text.h"
@@ -67,15 +66,15 @@ static int oldest_first(const void *a, const void *b)
                    ((const struct health *)b)->file->header.start_epoch_ns);
 }
 
-static int take_survey(struct survey *survey, bool by_process)
+static int take_survey(struct survey *survey, const struct cli_arguments *args, const struct conf *conf)
 {
     struct intern paths = {0};
     int err = 0;
 
-    if (by_process && cli_ring_of_process(survey->pid, &paths))
+    if (survey->pid && !cli_value(args, "rings") && cli_ring_of_process(survey->pid, &paths))
         survey->pid = 0;
     else
-        err = recover_find(survey->dir, &paths);
+        err = cli_find_rings(args, conf, &paths);
     for (uint32_t id = 1; id <= paths.count && !err; id++)
         err = open_ring(survey, intern_key(&paths, id));
     intern_release(&paths);
@@ -295,7 +294,7 @@ static int run_status(const struct cli_arguments *args)
         return status;
     (void)cli_load_settings(&conf, NULL, NULL);
 
-    const int err = take_survey(&survey, survey.pid && !rings);
+    const int err = take_survey(&survey, args, &conf);
 
     if (err)
         status =

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "conf/table.h"
 #include "exporter/journal/journal.h"
 #include "exporter/journal/recover.h"
 #include "exporter/journal/schedule.h"
@@ -118,6 +119,8 @@ static void tidy(struct attendant *attendant)
                                             retention_now(attendant->file));
 
     attendant->journal.bytes = 0;
+    /* A default store that could not be made has given way to another. */
+    delivery_configure(attendant->journal.delivery, &attendant->conf);
     report_dropped(&attendant->report, unsent);
     attendant->oom_kills = ending_oom_kills("");
 #ifdef __GLIBC__
@@ -249,6 +252,7 @@ static int start(struct attendant *attendant)
 {
     const struct ring_file *file = attendant->file;
     const struct ring_header *header = &file->header;
+    const char *usual_dir = conf_find(span_of("ring.dir"))->initial;
     struct conf *conf = &attendant->conf;
 
     attendant->settings_edition = atomic_load(&file->settings->edition);
@@ -278,6 +282,9 @@ static int start(struct attendant *attendant)
     attendant->schedule.last_seal = earlier(attendant->journal.last.end_time, ring_now());
     attendant->schedule.has_sealed = attendant->journal.last.number > 0;
     (void)recover_find(conf->ring.dir, &attendant->ring_paths);
+    /* If the agent fell back on another folder, dead JVMs' files may be what fills the usual one. */
+    if (conf_source_of(conf, "ring.dir") == CONF_SOURCE_DEFAULT && strcmp(conf->ring.dir, usual_dir) != 0)
+        (void)recover_find(usual_dir, &attendant->ring_paths);
     return 0;
 }
 

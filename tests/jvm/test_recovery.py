@@ -106,7 +106,9 @@ def test_what_a_killed_jvm_committed_is_sent(jvm, sandbox):
 
 
 def test_a_crash_is_stored_with_its_signal(jvm, sandbox):
-    jvm.run("Crash", native_library("crash.c"), flags=["-XX:-CreateCoredumpOnCrash"] * (jvm.jdk.version > 8), check=False)
+    jvm.run(
+        "Crash", native_library("crash.c"), flags=["-XX:-CreateCoredumpOnCrash"] * (jvm.jdk.version > 8), check=False
+    )
     (log,) = sandbox.dir.glob("hs_err_pid*.log")
     log.unlink()
 
