@@ -50,6 +50,23 @@ static inline void scratch_clear_stack(struct scratch *scratch)
     scratch->virtual_thread = 0;
 }
 
+/* For taking back frames that turn out to be wrong. */
+struct scratch_position {
+    uint32_t word_count, depth, marked_at;
+};
+
+static inline struct scratch_position scratch_position(const struct scratch *scratch)
+{
+    return (struct scratch_position){scratch->word_count, scratch->depth, scratch->marked_at};
+}
+
+static inline void scratch_rewind(struct scratch *scratch, struct scratch_position position)
+{
+    scratch->word_count = position.word_count;
+    scratch->depth = position.depth;
+    scratch->marked_at = position.marked_at;
+}
+
 /* There is always room for one mark past the deepest stack. */
 static inline void scratch_mark(struct scratch *scratch, enum ring_mark mark)
 {

@@ -115,14 +115,10 @@ enum segment_end segment_walk(struct walk *walk, struct registers frame, const s
 
 enum segment_end segment_try(struct walk *walk, struct registers frame, const struct callee *callee)
 {
-    struct scratch *scratch = walk->scratch;
-    const uint32_t word_count = scratch->word_count;
-    const uint32_t depth = scratch->depth;
+    const struct scratch_position before = scratch_position(walk->scratch);
     const enum segment_end end = segment_walk(walk, frame, callee);
 
-    if (end == SEGMENT_FAILED) {
-        scratch->word_count = word_count;
-        scratch->depth = depth;
-    }
+    if (end == SEGMENT_FAILED)
+        scratch_rewind(walk->scratch, before);
     return end;
 }

@@ -66,6 +66,14 @@ static bool mark_gap(struct walk *walk, enum ring_mark mark)
     return room;
 }
 
+/* The last resort. A thread that is running Java code has Java frames somewhere above. */
+static enum segment_end walk_past_gap(struct walk *walk, struct registers frame, enum ring_mark mark)
+{
+    if (!is_in_java(walk))
+        return stop(walk, mark);
+    return mark_gap(walk, mark) ? arch_walk_by_search(walk, frame) : SEGMENT_STOPPED;
+}
+
 /* The top of the stack is being rebuilt, but the JVM has noted which frame it replaces, and that frame's caller. */
 static enum segment_end walk_deoptimization(struct walk *walk, uintptr_t vframes)
 {
@@ -127,25 +135,23 @@ static enum native_end walk_native(struct walk *walk, struct native_walk *native
 static enum segment_end walk_from_native(struct walk *walk, struct native_walk *native, struct registers frame,
                                          struct registers anchor, uintptr_t vframes)
 {
-    const uint32_t depth = walk->scratch->depth;
     const enum native_end native_end = walk_native(walk, native, &frame, anchor.sp);
     const enum ring_mark why_lost = walk->scratch->depth ? RING_MARK_NO_RULES : RING_MARK_UNKNOWN_CODE;
-    enum segment_end end;
+    enum segment_end end = SEGMENT_FAILED;
 
     if (native_end == NATIVE_END_STOPPED)
         return SEGMENT_STOPPED;
     if (vframes)
         return walk_deoptimization(walk, vframes);
-    if (native_end == NATIVE_END_JAVA && !anchor.sp)
-        return arch_walk_leaf_caller(walk, frame);
-    if (!anchor.sp && !(depth == 0 && is_in_java(walk)))
-        return stop(walk, why_lost);
-    if (native_end == NATIVE_END_LOST && !mark_gap(walk, why_lost))
+    if (anchor.sp && native_end == NATIVE_END_LOST && !mark_gap(walk, why_lost))
         return SEGMENT_STOPPED;
-    if (!anchor.sp)
-        return arch_walk_by_search(walk, frame);
-    end = segment_try(walk, anchor, NULL);
-    return end == SEGMENT_FAILED && native_end == NATIVE_END_JAVA ? arch_walk_leaf_caller(walk, frame) : end;
+    if (anchor.sp)
+        end = segment_try(walk, anchor, NULL);
+    if (end == SEGMENT_FAILED && native_end == NATIVE_END_JAVA)
+        end = arch_walk_leaf_caller(walk, frame);
+    if (end != SEGMENT_FAILED || anchor.sp)
+        return end;
+    return walk_past_gap(walk, frame, native_end == NATIVE_END_JAVA ? RING_MARK_BROKEN : why_lost);
 }
 
 static bool is_native_code(struct native_walk native, struct registers frame)
@@ -167,11 +173,7 @@ static enum segment_end walk_from_stub(struct walk *walk, struct native_walk *na
     native->interrupted = false;
     if (caller.sp > frame.sp && is_native_code(*native, caller))
         return walk_from_native(walk, native, caller, anchor, 0);
-    if (anchor.sp)
-        return segment_try(walk, anchor, NULL);
-    if (!is_in_java(walk))
-        return SEGMENT_FAILED;
-    return mark_gap(walk, RING_MARK_BROKEN) ? arch_walk_by_search(walk, frame) : SEGMENT_STOPPED;
+    return anchor.sp ? segment_try(walk, anchor, NULL) : walk_past_gap(walk, frame, RING_MARK_BROKEN);
 }
 
 static enum segment_end walk_first_segment(struct walk *walk, struct native_walk *native, const ucontext_t *context)

@@ -10,6 +10,8 @@ enum {
     SEARCH_REACH = 4096,
     /* Arguments and locals between the sender's sp and a new interpreted frame. */
     ARGUMENT_REACH = 8192,
+    /* The general registers and the flags. */
+    SAVED_REGISTERS_REACH = 320,
 };
 
 struct guesses {
@@ -37,23 +39,17 @@ static enum segment_end try_each(struct walk *walk, const struct guesses *guesse
     return end;
 }
 
-/* With `certain`, only a call straight to `callee` will do. */
-static enum segment_end search(struct walk *walk, struct registers from, const struct callee *callee, bool certain)
+static enum segment_end search(struct walk *walk, struct registers from, const struct callee *callee)
 {
     enum segment_end end = SEGMENT_FAILED;
 
-    for (uintptr_t slot = from.sp; slot < from.sp + SEARCH_REACH && slot < walk->stack_high; slot += WORD) {
-        const uintptr_t pc = guard_word(slot);
+    for (uintptr_t sp = from.sp + WORD; sp < from.sp + SEARCH_REACH && end == SEGMENT_FAILED; sp += WORD) {
+        const struct registers caller = caller_at(sp);
         struct guesses guesses = {.count = 0};
-        struct blob blob;
 
-        if (!code_contains(pc) || (certain && !(code_find(pc, &blob) && arch_call_fit(&blob, pc, callee) == CALL_FITS)))
-            continue;
-        guess_frame(&guesses, caller_at(slot + WORD));
-        guess(&guesses, pc, slot + WORD, from.fp);
+        guess_frame(&guesses, caller);
+        guess(&guesses, caller.pc, sp, from.fp);
         end = try_each(walk, &guesses, callee);
-        if (end != SEGMENT_FAILED)
-            break;
     }
     return end;
 }
@@ -62,7 +58,7 @@ enum segment_end arch_walk_by_search(struct walk *walk, struct registers frame)
 {
     const struct callee unknown = {0};
 
-    return search(walk, frame, &unknown, false);
+    return search(walk, frame, &unknown);
 }
 
 static struct registers compiled_caller(const struct blob *blob, struct registers frame, enum frame_state state)
@@ -92,7 +88,7 @@ static enum segment_end walk_compiled_caller(struct walk *walk, const struct blo
     end = try_each(walk, &guesses, &callee);
     /* Intrinsics and the collectors' barriers push below the frame. */
     frame.sp += blob->frame_size;
-    return end == SEGMENT_FAILED ? search(walk, frame, &callee, false) : end;
+    return end == SEGMENT_FAILED ? search(walk, frame, &callee) : end;
 }
 
 static enum segment_end walk_compiled(struct walk *walk, const struct blob *blob, struct registers frame)
@@ -112,6 +108,14 @@ static enum segment_end walk_compiled(struct walk *walk, const struct blob *blob
     return result == FRAME_ADDED ? walk_compiled_caller(walk, blob, frame, state) : segment_refuse(walk, result);
 }
 
+static bool is_interpreted_frame(uintptr_t fp)
+{
+    struct method method;
+
+    return method_read(frame_slot(fp, SLOT_METHOD), &method) &&
+           frame_slot(fp, slot_of_bcp()) - method.code <= method.code_size;
+}
+
 /* While a call to or from the interpreter is under way, r13 holds the sender's sp. */
 static bool is_sender_sp(uintptr_t value, uintptr_t sp)
 {
@@ -129,36 +133,92 @@ static void guess_call_in_progress(struct guesses *guesses, struct registers fra
     }
 }
 
+/* A compiled frame that has pushed arguments or registers, so that `frame.sp` is below its own. */
+static enum segment_end walk_pushing(struct walk *walk, const struct blob *blob, struct registers frame)
+{
+    const struct scratch_position before = scratch_position(walk->scratch);
+    const enum frame_result result = frames_add_running(walk->scratch, blob, frame.pc - 1);
+    const enum segment_end end =
+        result == FRAME_ADDED ? walk_compiled_caller(walk, blob, frame, FRAME_BUILT) : segment_refuse(walk, result);
+
+    if (end == SEGMENT_FAILED)
+        scratch_rewind(walk->scratch, before);
+    return end;
+}
+
+/* Looks up the stack, as far as `limit`, for a call straight to `callee`. */
+static enum segment_end search_call(struct walk *walk, struct registers from, uintptr_t limit,
+                                    const struct callee *callee)
+{
+    enum segment_end end = SEGMENT_FAILED;
+
+    for (uintptr_t sp = from.sp + WORD; sp <= limit && end == SEGMENT_FAILED; sp += WORD) {
+        struct registers caller = caller_at(sp);
+        struct blob blob;
+
+        if (!code_find(caller.pc, &blob) || arch_call_fit(&blob, caller.pc, callee) != CALL_FITS)
+            continue;
+        end = segment_try(walk, caller, callee);
+        caller.fp = from.fp;
+        if (end == SEGMENT_FAILED)
+            end = blob.is_nmethod ? walk_pushing(walk, &blob, caller) : segment_try(walk, caller, callee);
+    }
+    return end;
+}
+
+/* To have its call site patched, an adapter saves all registers, r13 among them, which points at the return address. */
+static void guess_patching(struct guesses *guesses, struct registers frame)
+{
+    for (uintptr_t slot = frame.sp; slot < frame.sp + SEARCH_REACH; slot += WORD) {
+        const uintptr_t saved = guard_word(slot);
+
+        if (saved - slot - WORD < SAVED_REGISTERS_REACH && code_contains(guard_word(saved))) {
+            guess(guesses, guard_word(saved), saved + WORD, frame.fp);
+            return;
+        }
+    }
+}
+
+static enum segment_end walk_adapter_caller(struct walk *walk, struct registers frame, const ucontext_t *context)
+{
+    struct guesses guesses = {.count = 0};
+
+    if (context) {
+        guess_call_in_progress(&guesses, frame, context);
+        guess(&guesses, context_register(context, REG_RAX), frame.sp, frame.fp);
+        guess_frame(&guesses, caller_of_frameless(frame));
+    }
+    if (!guesses.count)
+        guess_patching(&guesses, frame);
+    return try_each(walk, &guesses, NULL);
+}
+
 static enum segment_end walk_stub_caller(struct walk *walk, const struct blob *blob, struct registers frame,
-                                         const ucontext_t *context)
+                                         bool interrupted)
 {
     const struct callee callee = {blob->address, 0};
+    const bool has_frame_pointer = frame.fp - frame.sp < SEARCH_REACH && !is_interpreted_frame(frame.fp);
     struct guesses guesses = {.count = 0};
     enum segment_end end;
 
     if (blob->frame_size && frame.pc >= blob->frame_complete)
         guess_frame(&guesses, caller_at(frame.sp + blob->frame_size));
-    if (context && symbol_starts_with((struct symbol){blob->name, UINT32_MAX}, "I2C/C2I")) {
-        guess_call_in_progress(&guesses, frame, context);
-        guess(&guesses, context_register(context, REG_RAX), frame.sp, frame.fp);
-    }
-    if (context)
+    if (interrupted)
         guess_frame(&guesses, caller_of_frameless(frame));
     guess_frame(&guesses, caller_at(frame.sp + 2 * WORD));
     end = try_each(walk, &guesses, &callee);
     /* Compiled code leaves rbp alone, so it may be an older frame's: a call found below it comes first. */
-    if (end == SEGMENT_FAILED && frame.fp - frame.sp < SEARCH_REACH) {
-        struct blob caller;
-        const uintptr_t pc = caller_by_frame_pointer(frame.fp).pc;
+    if (end == SEGMENT_FAILED && has_frame_pointer) {
+        struct registers caller = caller_by_frame_pointer(frame.fp);
+        struct blob caller_blob;
 
-        if (!code_find(pc, &caller) || arch_call_fit(&caller, pc, &callee) != CALL_FITS)
-            end = search(walk, frame, &callee, true);
-        if (end == SEGMENT_FAILED && frame.fp - frame.sp < SEARCH_REACH / 4 &&
-            !method_read(frame_slot(frame.fp, SLOT_METHOD), &(struct method){0}))
-            end = segment_try(walk, caller_by_frame_pointer(frame.fp), &callee);
+        if (!code_find(caller.pc, &caller_blob) || arch_call_fit(&caller_blob, caller.pc, &callee) != CALL_FITS)
+            end = search_call(walk, frame, frame.fp, &callee);
+        if (end == SEGMENT_FAILED)
+            end = segment_try(walk, caller, &callee);
     }
     if (end == SEGMENT_FAILED)
-        end = search(walk, frame, &callee, true);
+        end = search_call(walk, frame, frame.sp + SEARCH_REACH, &callee);
     /* The stub may just have bound its own call site to the method that it found. */
     return end == SEGMENT_FAILED ? try_each(walk, &guesses, NULL) : end;
 }
@@ -173,14 +233,16 @@ static enum segment_end walk_stub(struct walk *walk, const struct blob *blob, st
     /* Outside Java code, a stub's caller is the JVM's own. */
     if (context && (!walk->java_thread || guard_u32(walk->java_thread + hotspot.thread.state) == THREAD_IN_VM))
         return SEGMENT_FAILED;
-    return walk_stub_caller(walk, blob, frame, context);
+    if (symbol_starts_with((struct symbol){blob->name, UINT32_MAX}, "I2C/C2I"))
+        return walk_adapter_caller(walk, frame, context);
+    return walk_stub_caller(walk, blob, frame, context != NULL);
 }
 
 /* A method is being entered: rbx holds it, and its frame is not yet whole. */
 static enum segment_end walk_entering(struct walk *walk, struct registers frame, const ucontext_t *context)
 {
     const uintptr_t built = frame.fp - frame.sp;
-    const uint32_t word_count = walk->scratch->word_count;
+    const struct scratch_position before = scratch_position(walk->scratch);
     struct guesses guesses = {.count = 0};
     uintptr_t entered = context_register(context, REG_RBX);
     struct method method;
@@ -199,10 +261,8 @@ static enum segment_end walk_entering(struct walk *walk, struct registers frame,
     if (guesses.count && method_read(entered, &method))
         (void)frames_add_interpreted(walk->scratch, &method, 0);
     end = try_each(walk, &guesses, NULL);
-    if (end == SEGMENT_FAILED) {
-        walk->scratch->depth -= walk->scratch->word_count - word_count;
-        walk->scratch->word_count = word_count;
-    }
+    if (end == SEGMENT_FAILED)
+        scratch_rewind(walk->scratch, before);
     return end;
 }
 
@@ -253,14 +313,10 @@ enum segment_end arch_walk_interrupted(struct walk *walk, const ucontext_t *cont
 
 enum segment_end arch_walk_leaf_caller(struct walk *walk, struct registers frame)
 {
-    enum segment_end end = segment_try(walk, frame, NULL);
-    enum frame_result result;
+    const enum segment_end end = segment_try(walk, frame, NULL);
     struct blob blob;
 
     if (end != SEGMENT_FAILED || code_is_interpreter(frame.pc) || !code_find(frame.pc, &blob))
         return end;
-    if (!blob.is_nmethod)
-        return walk_stub(walk, &blob, frame, NULL);
-    result = frames_add_running(walk->scratch, &blob, frame.pc - 1);
-    return result == FRAME_ADDED ? walk_compiled_caller(walk, &blob, frame, FRAME_BUILT) : segment_refuse(walk, result);
+    return blob.is_nmethod ? walk_pushing(walk, &blob, frame) : walk_stub(walk, &blob, frame, NULL);
 }
