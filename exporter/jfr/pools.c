@@ -212,6 +212,16 @@ static const char *owner_of(const struct window *window, const struct window_met
     return method->class_name ? window_string(window, method->class_name) : names_library(window, method->mapping);
 }
 
+/* "[vdso]" loses its brackets: readers take such a class for an array, and Mission Control fails on it. */
+static uint32_t key_of_owner(struct jfr_pools *pools, const struct window_method *method)
+{
+    const char *name = owner_of(pools->window, method);
+    if (method->class_name || *name != '[')
+        return key_of_text(pools, name);
+    name += strspn(name, "[");
+    return pools->base + intern_add(&pools->symbols, name, strcspn(name, "]"));
+}
+
 static uint32_t valid_frame(const struct window *window, uint32_t id)
 {
     return id <= window->frames.count ? id : 0;
@@ -312,7 +322,7 @@ static void put_methods(struct jfr_pools *pools)
     /* Like text compresses best beside like, so the classes' names go first. */
     for (uint32_t number = 1; number <= pools->methods.count; number++) {
         const struct method_use *use = intern_key(&pools->methods, number);
-        key_of_text(pools, owner_of(window, window_method(window, use->method)));
+        key_of_owner(pools, window_method(window, use->method));
     }
     for (uint32_t number = 1; number <= pools->methods.count; number++) {
         const struct method_use *use = intern_key(&pools->methods, number);
@@ -324,7 +334,7 @@ static void put_methods(struct jfr_pools *pools)
             snprintf(offset, sizeof(offset), "0x%" PRIx64, method->address - mapping->start + mapping->file_offset);
         }
         struct buffer *out = begin_entry(pools, pools->base + number);
-        jfr_put_varint(out, key_of_id(pools, &pools->classes, key_of_text(pools, owner_of(window, method))));
+        jfr_put_varint(out, key_of_id(pools, &pools->classes, key_of_owner(pools, method)));
         jfr_put_varint(out, key_of_text(pools, method->name ? window_string(window, method->name) : offset));
         jfr_put_varint(out, key_of_text(pools, is_descriptor(descriptor) ? descriptor : "()V"));
         jfr_put_varint(out, method->modifiers);

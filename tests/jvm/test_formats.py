@@ -100,7 +100,7 @@ def test_joined_runs_keep_their_times(two_runs, jdk):
 def test_generated_classes_have_the_same_names_in_every_run(jvm):
     jvm.run("Generated", 0.3)
     profile = jvm.sandbox.profile().where("Generated.burn")
-    assert profile.share(re.compile(r"\.\$Proxy\.run$"), "Generated$$Lambda.invoke") > 0.8
+    assert profile.under(re.compile(r"\.\$Proxy\.run$"), "Generated$$Lambda.invoke") > 200 * MS
     names = {name for stack in profile.stacks for name in stack}
     assert not [name for name in names if re.search(r"0x|\d{5}|(Lambda\$|[Pp]roxy|MethodAccessor)\d", name)]
 
@@ -138,6 +138,12 @@ def test_jfr_readers_take_every_type_with_trace_links(sandbox, jmc, converter):
 def test_mission_control_reads_chunks_that_were_cut_to_one_start(sandbox, jmc):
     recording = sandbox.dump("jfr", EXAMPLE, EXAMPLE, "--since", "2026-03-01T12:00:02Z")
     assert jmc.profile(recording).under("jdk.ExecutionSample") == 2 * 3
+
+
+def test_mission_control_reads_frames_of_the_vdso(sandbox, jmc):
+    recording = sandbox.dir / "vdso.jfr"
+    recording.write_bytes(EXAMPLE.read_bytes().replace(b"/usr/lib/libz.so.1", b"/usr/lib/xx/[vdso]"))
+    assert jmc.profile(sandbox.dump("jfr", recording)).under("vdso.deflate") == 1
 
 
 def test_pprof_takes_every_type(sandbox, pprof):
