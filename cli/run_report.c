@@ -129,8 +129,8 @@ void run_report(struct conf *conf, const char *launch_id, int64_t start)
     if (error)
         cli_message("cannot read the windows in %s: %s", conf->store.dir, strerror(-error));
     else if (search.paths.count == 0)
-        cli_message("no window of this run is in %s; unless a message above says why, the program started no JVM, or "
-                    "kept JAVA_TOOL_OPTIONS from it",
+        cli_message("no window of this run is in %s; unless a message above says why, the program started no JVM, "
+                    "only a JDK tool such as `java -version`, or kept JAVA_TOOL_OPTIONS from it",
                     conf->store.dir);
     for (size_t i = 0; i < search.paths.count; i++)
         free(search.paths.items[i]);

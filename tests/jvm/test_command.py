@@ -120,6 +120,15 @@ def test_run_passes_a_signal_on_and_still_reports(sandbox, jvm):
     assert "of this run in" in run.stderr
 
 
+@pytest.mark.one_jdk
+def test_run_waits_for_the_last_window_of_a_killed_jvm(sandbox, jvm):
+    script = '"$@" > out & until grep -q ready out; do sleep 0.1; done; sleep 0.5; kill -9 $!'
+    done = sandbox.ringprof(
+        "run", "window=10min", "exit.timeout=1min", "sh", "-c", script, "sh", *jvm.command("Spin", 100)
+    )
+    assert "1 window of this run" in done.stderr
+
+
 def test_run_gives_the_status_that_a_shell_would(sandbox):
     assert sandbox.ringprof("run", "--", "no-such-program", check=False).returncode == 127
     killed = sandbox.ringprof("run", "--", "sh", "-c", "kill -9 $$", check=False)
