@@ -233,7 +233,7 @@ static void put_tree(struct schema *schema, struct buffer *tree, const struct ev
     put_element(schema, tree, "region", ATTRIBUTES({"locale", "en_US"}, {"gmtOffset", "0"}), 0);
 }
 
-void jfr_put_metadata(struct buffer *out, const struct event_catalog *catalog)
+void jfr_put_metadata(struct buffer *out, const struct event_catalog *catalog, bool other_id)
 {
     struct schema schema = {0};
     struct buffer tree = {0};
@@ -249,7 +249,7 @@ void jfr_put_metadata(struct buffer *out, const struct event_catalog *catalog)
     jfr_put_long(out, 0); /* time */
     jfr_put_long(out, 0); /* duration */
     /* The JDK reuses the metadata of the chunk before if this id is the same, so it must change with the types. */
-    jfr_put_varint(out, hash64(body.data, body.size, 0) >> 8);
+    jfr_put_varint(out, hash64(body.data, body.size, other_id) >> 8);
     buffer_append(out, body.data, body.size);
     jfr_end_record(out, record);
 

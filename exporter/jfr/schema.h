@@ -58,7 +58,7 @@ enum jfr_type_id {
     JFR_CATALOG_VALUE_TYPES = 2000,
 };
 
-/* Appends the metadata record: the types above, and those of the catalog. */
-void jfr_put_metadata(struct buffer *out, const struct event_catalog *catalog);
+/* Appends the metadata record: the types above, and those of the catalog. `other_id` gives it a second id. */
+void jfr_put_metadata(struct buffer *out, const struct event_catalog *catalog, bool other_id);
 
 #endif

@@ -268,7 +268,8 @@ static int put_chunk(struct jfr_file *file, const struct window *window, bool wi
     };
     size_t start = out->size;
     buffer_append(out, &header, sizeof(header));
-    jfr_put_metadata(out, file->catalog ? file->catalog : &event_catalog);
+    /* Each of the JDK's field parsers also remembers its last constant, until the metadata's id changes. */
+    jfr_put_metadata(out, file->catalog ? file->catalog : &event_catalog, !with_events);
     if (with_events) {
         put_description(&writer);
         for (size_t i = 0; i < window->events.count; i++)

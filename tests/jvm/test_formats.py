@@ -97,6 +97,20 @@ def test_joined_runs_keep_their_times(two_runs, jdk):
     assert starts == pytest.approx(named, rel=0, abs=0.002)
 
 
+@pytest.mark.one_jdk
+def test_a_joined_window_inherits_no_thread_or_stack_from_the_one_before(jvm):
+    def samples(*windows):
+        joined = jvm.sandbox.start(["zstd", "-dc", *windows]).wait().stdout_path
+        events = jfr_events(joined.rename(joined.with_suffix(".jfr")), "jdk.ExecutionSample", 1, jvm.jdk)
+        return [(event["sampledThread"]["osThreadId"], event["stackTrace"]) for event in events]
+
+    # Without a compiler, main is all but alone: it ends one window and starts the next under the same key.
+    for _ in range(2):
+        jvm.run("Spin", 0.1, flags=["-Xint"], settings={"wall.enabled": False})
+    first, second = jvm.sandbox.windows()
+    assert samples(first, second) == samples(first) + samples(second)
+
+
 def test_generated_classes_have_the_same_names_in_every_run(jvm):
     jvm.run("Generated", 0.3)
     profile = jvm.sandbox.profile().where("Generated.burn")
