@@ -19,7 +19,7 @@ struct schema {
 
 /* How each kind of field is declared. */
 static const struct {
-    enum jfr_type_id type; /* 0: the field's own value type */
+    enum jfr_type_id type; /* unless the field has a value type */
     bool pooled;
     enum jfr_type_id annotation;
     const char *unit;
@@ -132,7 +132,7 @@ static void put_fields(struct schema *schema, const struct event_field *fields, 
     for (size_t i = 0; i < count; i++) {
         const struct event_field *field = &fields[i];
         enum event_field_kind kind = field->kind;
-        put_bare_field(schema, field->name, kinds[kind].type ? kinds[kind].type : id_base + field->type->id,
+        put_bare_field(schema, field->name, field->type ? id_base + field->type->id : kinds[kind].type,
                        kinds[kind].pooled, kind == FIELD_STRUCT && id_base == 0, kinds[kind].annotation ? 2 : 1);
         put_annotation(schema, JFR_LABEL, field->label);
         if (kinds[kind].annotation)

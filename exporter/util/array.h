@@ -20,7 +20,7 @@
 /* Appends `n` zeroed elements and returns the first, or NULL when out of memory. Earlier elements may move. */
 #define array_extend(array, n)                                                                                  \
     ((typeof((array)->items))array_extend_untyped((void *)&(array)->items, &(array)->count, &(array)->capacity, \
-                                                  sizeof(*(array)->items), (n)))
+                                                  sizeof(typeof(*(array)->items)), (n)))
 #define array_push(array) array_extend(array, 1)
 
 void *array_extend_untyped(void *items_address, size_t *count, size_t *capacity, size_t item_size, size_t extra);

@@ -83,8 +83,12 @@ static bool changes_layout(uint32_t c)
 
 void text_append_printable(struct buffer *out, const char *text)
 {
-    const uint8_t *cursor = (const uint8_t *)text;
-    for (const uint8_t *end = cursor + strlen(text); cursor < end;) {
+    size_t plain = 0;
+    while (text[plain] >= ' ' && text[plain] <= '~')
+        plain++;
+    buffer_append(out, text, plain);
+    const uint8_t *cursor = (const uint8_t *)text + plain;
+    for (const uint8_t *end = cursor + strlen(text + plain); cursor < end;) {
         uint32_t c = next_code_point(&cursor, end);
         if (c < 0x20 || (c >= 0x7f && c < 0xa0))
             buffer_printf(out, "\\x%02x", c);

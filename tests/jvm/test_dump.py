@@ -53,7 +53,9 @@ def test_live_snapshots_of_one_run_are_not_added_up(sandbox):
 
 def test_a_period_cuts_through_a_window(sandbox):
     cut = "2026-03-01T12:00:02Z"
-    assert sandbox.profile("cpu", EXAMPLE, "--until", cut).stacks == {("shop.Main.main", "java.util.HashMap.put"): 30 * MS}
+    assert sandbox.profile("cpu", EXAMPLE, "--until", cut).stacks == {
+        ("shop.Main.main", "java.util.HashMap.put"): 30 * MS
+    }
     assert sandbox.profile("cpu", EXAMPLE, "--since", cut).total == 30 * MS
 
 

@@ -223,7 +223,9 @@ def test_a_window_of_javac_is_smaller_than_async_profilers(sandbox, async_profil
     """Both files hold the same samples: ours is made from the peer's."""
     theirs = sandbox.dir / "peer.jfr"
     flags = [f"-agentpath:{async_profiler}=start,event=ctimer,interval=3ms,file={theirs}"]
-    Jvm(sandbox, jdks.pinned_jdk(21)).javac([path for path in javac_sources if "lang3" in path.parts], agent=None, flags=flags)
+    Jvm(sandbox, jdks.pinned_jdk(21)).javac(
+        [path for path in javac_sources if "lang3" in path.parts], agent=None, flags=flags
+    )
     ours = sandbox.dump("jfr", theirs)
     sizes = [sandbox.start(["zstd", "-6", "-c", path]).wait().stdout_path.stat().st_size for path in (ours, theirs)]
     figure(f"{sizes[0]} bytes under zstd, against {sizes[1]}")
