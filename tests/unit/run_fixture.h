@@ -35,9 +35,9 @@ void run_kill(void);
 
 /* Each appends a name to the current generation. A NULL `holder` makes a stub. */
 ring_ref run_text(const char *text);
-ring_ref run_method(const char *holder, const char *name);
-ring_ref run_frame(const char *holder, const char *name, ring_ref inlined_into);
-ring_ref run_thread(const char *name, uint32_t id);
+ring_ref run_method(const char *holder, const char *method);
+ring_ref run_frame(const char *holder, const char *method, ring_ref inlined_into);
+ring_ref run_thread(const char *thread, uint32_t id);
 ring_ref run_stack(const uint32_t *words, size_t count);
 
 /* Writes `head`, which is `size` bytes with the record's own header first, then `rest`. Time 0 means now. */
@@ -55,7 +55,7 @@ const struct window *run_window(size_t index);
 
 /* A stack as "root;...;leaf", or the lines that the exporter has said since last asked. Valid until either's next call.
  */
-const char *run_stack_text(uint32_t stack);
+const char *run_stack_text(uint32_t id);
 const char *run_said(void);
 
 /* The sum of the last read window's values of one type. */
