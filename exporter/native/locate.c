@@ -9,6 +9,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "exporter/native/image.h"
 #include "exporter/util/hash.h"
 #include "exporter/util/text.h"
 #include "ring/library.h"
@@ -128,6 +129,8 @@ static struct binary *open_through_process(const struct ring_name_mapping *mappi
         snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, jvm, start, end);
         if (!binary)
             binary = if_matching(binary_from_path(path), mapping);
+        if (!binary)
+            binary = if_matching(image_from_process(jvm, library_bias(mapping)), mapping);
         break;
     }
     free(line);

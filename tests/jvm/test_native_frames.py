@@ -1,6 +1,7 @@
 """Native frames in real JVMs: their names, their order among Java frames, and libraries that come and go."""
 
 import functools
+import os
 import re
 import shutil
 import time
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import native_library, wait_until
+from harness.jvm import agent_option
 from harness.processes import output_of
 
 FLAGS = ("-fomit-frame-pointer", "-fno-optimize-sibling-calls", "-Wl,--build-id")
@@ -132,6 +134,22 @@ def test_a_library_deleted_after_its_first_sample_keeps_its_names(jvm, library):
     process = warm_up(jvm, copy)
     copy.unlink()
     assert measure(jvm, process).share("Java_NativeFrames_spin", "hidden_middle", "burn") > 0.95
+
+
+@pytest.mark.one_jdk
+def test_a_library_deleted_as_soon_as_it_is_loaded_is_read_from_memory(jvm, library):
+    yama = Path("/proc/sys/kernel/yama/ptrace_scope")
+    if yama.exists() and yama.read_text().strip() != "0":
+        pytest.skip("Yama does not let the exporter read the JVM's memory")
+    copy = shutil.copy(library, jvm.sandbox.dir)
+    command = jvm.command("NativeFrames", copy, 0.4, "spin", flags=["-Ddelete=true", agent_option(SETTINGS)])
+    # With its capabilities, root would reach the deleted file itself.
+    powerless = ["setpriv", "--bounding-set=-all"] if os.geteuid() == 0 else []
+    process = jvm.sandbox.start([*powerless, *command])
+    jvm.sandbox.jvms.append(process)
+    wait_until(lambda: table_pattern(library) in Path(f"/proc/{process.pid}/maps").read_text(), "the unwind table")
+    spin = measure(jvm, process)
+    assert share_with_run(spin, "Java_NativeFrames_spin", "[libframes.so]", "[libframes.so]") > 0.95, spin
 
 
 @pytest.mark.one_jdk

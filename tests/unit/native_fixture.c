@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "exporter/native/rules.h"
 #include "ring/clock.h"
 #include "ring/control.h"
 
@@ -72,6 +73,16 @@ uint32_t symbol_address(const char *path, const char *symbol)
     assert_non_null(fgets(line, sizeof(line), output));
     fclose(output);
     return (uint32_t)strtoul(line, NULL, 16);
+}
+
+struct buffer derived_table(const char *path)
+{
+    struct binary *binary = binary_from_path(path);
+    struct buffer bytes = {0};
+
+    assert_int_equal(rules_derive(binary, &bytes), 0);
+    binary_free(binary);
+    return bytes;
 }
 
 struct ring_file *ring_in_folder(void)

@@ -32,6 +32,8 @@ union mapping_buffer mapping_of(const char *path);
 /* Where `nm` says that a symbol is. */
 uint32_t symbol_address(const char *path, const char *symbol);
 
+struct buffer derived_table(const char *path);
+
 /* A ring file in the working folder, with generation 1 open. */
 struct ring_file *ring_in_folder(void);
 

@@ -1,7 +1,6 @@
 /* The rules that libunwind leads to, against those that readelf reads from the same files. */
 #include <stdlib.h>
 
-#include "exporter/native/rules.h"
 #include "exporter/util/file.h"
 #include "ring/unwind_table.h"
 #include "tests/unit/native_fixture.h"
@@ -18,15 +17,12 @@ static struct unwind_table table_of(const char *path)
 {
     const union mapping_buffer library = mapping_of(path);
     const struct library_key key = library_key(&library.mapping);
-    struct binary *binary = binary_from_path(path);
     struct unwind_table table;
-    struct buffer bytes = {0};
+    struct buffer bytes = derived_table(path);
 
-    assert_int_equal(rules_derive(binary, &bytes), 0);
     assert_int_equal(file_write_atomic("table", bytes.data, bytes.size, 0600), 0);
     assert_int_equal(unwind_table_map("table", &key, unwind_plain_load, &table), 0);
     buffer_release(&bytes);
-    binary_free(binary);
     return table;
 }
 

@@ -7,7 +7,9 @@
 
 #include "exporter/native/eh_frame.h"
 #include "exporter/native/functions.h"
+#include "exporter/native/image.h"
 #include "exporter/native/kernel.h"
+#include "exporter/native/rules.h"
 #include "exporter/native/symbols.h"
 #include "exporter/util/file.h"
 #include "ring/library.h"
@@ -240,6 +242,41 @@ static void a_deleted_library_is_found_through_its_process(void **state)
     assert_name_in(getpid(), &loaded, hidden, "hidden");
 }
 
+static void a_copy_from_memory_has_the_exported_symbols_and_the_rules(void **state)
+{
+    static const char *const flags[] = {"-Wl,--hash-style=gnu",
+                                        "-Wl,--hash-style=sysv,--build-id=none,-z,noseparate-code"};
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        const char *path = i ? "one.so" : "two.so";
+
+        build_library(path, other_source, flags[i]);
+        const union mapping_buffer loaded = load(path);
+        struct binary *file = binary_from_path(path);
+        struct binary *copy = image_from_process(getpid(), library_bias(&loaded.mapping));
+
+        assert_non_null(copy);
+        assert_true(binary_matches(copy, &loaded.mapping));
+        assert_int_equal(binary_section(copy, ".dynsym")->sh_size, binary_section(file, ".dynsym")->sh_size);
+        struct buffer expected = derived_table(path), rules = {0}, name = {0};
+
+        assert_int_equal(rules_derive(copy, &rules), 0);
+        struct functions *functions = functions_new(copy, path, "root");
+
+        assert_int_equal(rules.size, expected.size);
+        assert_memory_equal(rules.data, expected.data, expected.size);
+        assert_true(functions_read(functions, symbol_address(path, "another"), &name) > 0);
+        assert_string_equal(buffer_text(&name), "another");
+        assert_null(image_from_process(getpid(), library_bias(&loaded.mapping) + 16));
+        functions_free(functions);
+        binary_free(file);
+        buffer_release(&expected);
+        buffer_release(&rules);
+        buffer_release(&name);
+    }
+}
+
 static void the_vdso_is_named_only_if_it_is_this_kernels(void **state)
 {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
@@ -348,6 +385,7 @@ int main(void)
         CONF_TEST(a_library_once_found_outlasts_its_deletion),
         CONF_TEST(a_moved_library_is_found_through_its_process),
         CONF_TEST(a_deleted_library_is_found_through_its_process),
+        CONF_TEST(a_copy_from_memory_has_the_exported_symbols_and_the_rules),
         CONF_TEST(the_vdso_is_named_only_if_it_is_this_kernels),
         CONF_TEST(an_unnamed_frame_keeps_its_address_and_mapping),
         CONF_TEST(a_kernel_function_ends_at_the_next_symbol),

@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "exporter/native/rules.h"
 #include "exporter/native/table_cache.h"
 #include "exporter/native/tables.h"
 #include "exporter/util/file.h"
@@ -163,16 +162,6 @@ static void the_cache_keeps_what_was_used_last(void **state)
     shell("cd store/.unwind && test -f aged1 -a -f aged2 -a ! -f aged3 -a ! -f expired");
 }
 
-static struct buffer derive(const char *path)
-{
-    struct binary *binary = binary_from_path(path);
-    struct buffer bytes = {0};
-
-    assert_int_equal(rules_derive(binary, &bytes), 0);
-    binary_free(binary);
-    return bytes;
-}
-
 static int map_bytes(const struct buffer *bytes, size_t size, mode_t mode, const struct library_key *key)
 {
     struct unwind_table table = {0};
@@ -189,7 +178,7 @@ static void only_a_whole_private_table_of_the_library_is_mapped(void **state)
     (void)state;
     build_library("lib.so", source, "");
     struct library_key key = key_of("lib.so");
-    struct buffer bytes = derive("lib.so");
+    struct buffer bytes = derived_table("lib.so");
 
     assert_int_equal(map_bytes(&bytes, bytes.size, 0600, &key), 0);
     assert_int_equal(map_bytes(&bytes, bytes.size, 0620, &key), -EPROTO);
@@ -221,7 +210,7 @@ static void a_table_changed_while_mapped_leads_nowhere_outside_it(void **state)
     build_library("lib.so", source, "");
     const struct library_key key = key_of("lib.so");
 
-    changed = derive("lib.so");
+    changed = derived_table("lib.so");
     assert_int_equal(file_write_atomic("table", changed.data, changed.size, 0600), 0);
     assert_int_equal(unwind_table_map("table", &key, unwind_plain_load, &watched), 0);
     for (unsigned seed = 0; seed < 500; seed++) {

@@ -1,12 +1,15 @@
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadMXBean;
+import java.nio.file.Files;
+import java.nio.file.Paths;
 import java.util.Random;
 import java.util.zip.Deflater;
 
 /**
  * NativeFrames LIBRARY SECONDS PART...: runs the parts briefly and over and over, until a line arrives on stdin. Then
- * it gives each part that much CPU time under NativeFrames.measured.
+ * it gives each part that much CPU time under NativeFrames.measured. With -Ddelete=true it deletes the library
+ * once it is loaded.
  */
 public final class NativeFrames {
     private static native void spin(long nanos);
@@ -19,6 +22,9 @@ public final class NativeFrames {
 
     public static void main(String[] args) throws IOException {
         System.load(args[0]);
+        if (Boolean.getBoolean("delete")) {
+            Files.delete(Paths.get(args[0]));
+        }
         while (System.in.available() == 0) {
             runParts(args, 20_000_000);
         }
