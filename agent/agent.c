@@ -14,6 +14,7 @@
 #include "agent/native/native.h"
 #include "agent/threads/discovery.h"
 #include "agent/threads/java.h"
+#include "agent/walk/continuation.h"
 #include "agent/walk/self_check.h"
 #include "agent/walk/walk.h"
 
@@ -74,6 +75,7 @@ static void start_sampling(jvmtiEnv *jvmti, JNIEnv *jni)
         return;
     }
     stubs_learn(java_vm);
+    continuation_start(jni);
     discovery_scan();
     errands_lend(jni);
     sources_start(java_vm, jni);

@@ -1,4 +1,29 @@
+/*
+ * The carrier's frame of Continuation.enterSpecial starts with a ContinuationEntry, and the virtual thread's frames lie
+ * below that. Frames are thawed a few at a time; while any are left on the heap, the outermost thawed one returns into
+ * a barrier, which thaws more.
+ */
 #include "agent/walk/continuation.h"
+
+#include <string.h>
+
+#include "agent/heap/virtual_thread.h"
+#include "agent/hotspot/structs.h"
+#include "agent/walk/frozen.h"
+
+enum {
+    /* From entry_fields(). */
+    ENTRY_PARENT = 0,
+    ENTRY_IS_VIRTUAL = 24,
+    ENTRY_ARGUMENT_WORDS = 28,
+    MAX_NESTING = 8,
+    /* The stubs are generated soon after the JVM's first ones. */
+    BLOBS_SEARCHED = 32,
+};
+
+/* Of the innermost ContinuationEntry in a JavaThread; 0 unless all of this is turned on. */
+static uint32_t entry_offset;
+static struct blob stubs;
 
 bool continuation_is_barrier(const struct blob *blob)
 {
@@ -7,8 +32,184 @@ bool continuation_is_barrier(const struct blob *blob)
     return !blob->is_nmethod && symbol_starts_with(name, "StubRoutines (continuation");
 }
 
-enum segment_end continuation_walk(struct walk *walk)
+static bool find_stubs(void)
+{
+    bool more = code_find(code_ranges.call_stub_return, &stubs);
+
+    for (int i = 0; more && i < BLOBS_SEARCHED; i++, more = code_next(&stubs))
+        if (continuation_is_barrier(&stubs))
+            return true;
+    return false;
+}
+
+void continuation_start(JNIEnv *jni)
+{
+    /* These layouts are private to HotSpot, so only the releases that the tests cover. */
+    if ((hotspot.version != 21 && hotspot.version != 25) || !find_stubs())
+        return;
+
+    const uint32_t offset = entry_offset_in_stubs(&stubs);
+
+    if (offset && offset % WORD == 0 && offset < (int64_t)structs_size("JavaThread") && virtual_thread_start(jni))
+        entry_offset = offset;
+}
+
+static uintptr_t innermost_entry(const struct walk *walk)
+{
+    return entry_offset && walk->java_thread ? guard_word(walk->java_thread + entry_offset) : 0;
+}
+
+/* Some updates keep a word before the fields. The first field is null or on the stack, and the second is an object. */
+static uintptr_t entry_fields(const struct walk *walk, uintptr_t entry)
+{
+    const uintptr_t second = guard_word(entry + WORD);
+
+    return !second || (second > entry && second < walk->stack_high) ? entry + WORD : entry;
+}
+
+/* Code with access to the JDK's internals can run continuations of its own, inside a virtual thread or not. */
+void continuation_begin(struct walk *walk)
+{
+    uintptr_t entry = innermost_entry(walk);
+
+    for (int i = 0; i < MAX_NESTING && entry && entry < walk->stack_high; i++) {
+        const uintptr_t fields = entry_fields(walk, entry);
+
+        if (guard_u32(fields + ENTRY_IS_VIRTUAL) == 1) {
+            walk->continuation = entry;
+            return;
+        }
+        entry = guard_word(fields + ENTRY_PARENT);
+    }
+}
+
+void continuation_end(const struct walk *walk)
+{
+    if (walk->continuation)
+        walk->scratch->virtual_thread = virtual_thread_id(walk->java_thread);
+}
+
+static bool is_readable(const struct walk *walk)
+{
+    return walk->continuation && walk->continuation == innermost_entry(walk);
+}
+
+static bool is_in_stubs(uintptr_t pc)
+{
+    return pc >= stubs.code && pc < stubs.end;
+}
+
+static enum segment_end stop_short(struct walk *walk)
 {
     scratch_mark(walk->scratch, RING_MARK_CONTINUATION);
+    return SEGMENT_STOPPED;
+}
+
+static void remove_words(struct scratch *scratch, uint32_t from, uint32_t to, uint32_t depth)
+{
+    memmove(&scratch->words[from], &scratch->words[to], (scratch->word_count - to) * sizeof(*scratch->words));
+    scratch->word_count -= to - from;
+    scratch->depth -= depth;
+}
+
+/* For when the frames on the carrier cannot be had. A mark stands for them, unless the heap has every frame. */
+static void walk_frozen_alone(struct walk *walk)
+{
+    struct scratch *scratch = walk->scratch;
+    const uint32_t marked_at = scratch->marked_at;
+    const uint32_t mark = scratch->word_count;
+    enum frame_result result;
+
+    scratch_mark(scratch, RING_MARK_CONTINUATION);
+    result = frozen_add(scratch, walk->java_thread);
+    if (stack_word_is_yield(scratch, mark + 1)) {
+        remove_words(scratch, mark, mark + 1, 1);
+        scratch->marked_at = marked_at;
+    }
+    if (scratch->word_count > mark + 1)
+        (void)segment_refuse(walk, result);
+}
+
+static bool is_in_do_yield(uintptr_t pc, struct blob *blob)
+{
+    struct method_names names;
+    struct method method;
+
+    return code_find(pc, blob) && blob->is_nmethod && method_read(nmethod_method(blob->address), &method) &&
+           (method_modifiers(&method) & ACCESS_NATIVE) && method_names(&method, &names) &&
+           symbol_starts_with(names.name, "doYield") &&
+           symbol_starts_with(names.holder, "jdk/internal/vm/Continuation");
+}
+
+/* A freeze copies the frames, and they are on the carrier too until it returns. Return: whether it has copied them. */
+static bool walk_finished_freeze(struct walk *walk, const struct blob *do_yield)
+{
+    struct scratch *scratch = walk->scratch;
+    const uint32_t word_count = scratch->word_count;
+    const uint32_t depth = scratch->depth;
+    enum frame_result result = frames_add_running(scratch, do_yield, 0);
+
+    if (result == FRAME_ADDED)
+        result = frozen_add(scratch, walk->java_thread);
+    if (stack_word_is_yield(scratch, word_count + 1)) {
+        (void)segment_refuse(walk, result);
+        return true;
+    }
+    scratch->word_count = word_count;
+    scratch->depth = depth;
+    return false;
+}
+
+bool continuation_walk_transit(struct walk *walk, struct registers frame, uintptr_t anchor_sp)
+{
+    struct blob blob;
+
+    if (!is_readable(walk) || walk->scratch->depth + 2 > RING_MAX_FRAMES)
+        return false;
+    if (is_in_stubs(frame.pc)) {
+        (void)frames_add_stub(walk->scratch, &stubs, frame.pc);
+        walk_frozen_alone(walk);
+        return true;
+    }
+    if (code_contains(frame.pc) && frame.sp >= walk->continuation) {
+        /* The carrier is just entering or leaving. */
+        walk->continuation = 0;
+        return false;
+    }
+
+    const bool yielding = is_in_do_yield(frame.pc, &blob);
+
+    if (yielding && walk_finished_freeze(walk, &blob))
+        return true;
+    /* Before it copies the frames, a freeze moves the anchor past them. */
+    if (anchor_sp != walk->continuation)
+        return false;
+    if (!yielding || segment_try(walk, frame, NULL) == SEGMENT_FAILED)
+        walk_frozen_alone(walk);
+    return true;
+}
+
+enum segment_end continuation_walk(struct walk *walk, struct registers frame)
+{
+    struct scratch *scratch = walk->scratch;
+    const uint32_t word_count = scratch->word_count;
+    const uint32_t depth = scratch->depth;
+    enum frame_result result;
+
+    if (walk->continuation && !is_in_stubs(frame.pc))
+        return frame.sp == walk->continuation && stack_ends_in_enter(scratch) ? SEGMENT_STOPPED : SEGMENT_FAILED;
+    if (!is_readable(walk))
+        return stop_short(walk);
+    /* Only the frame's arguments and a word of padding come between; a guess may have found an old barrier. */
+    if (walk->continuation - frame.sp >
+        (guard_u32(entry_fields(walk, walk->continuation) + ENTRY_ARGUMENT_WORDS) + 1UL) * WORD)
+        return SEGMENT_FAILED;
+    result = frozen_add(scratch, walk->java_thread);
+    if (result == FRAME_INVALID || stack_word_is_yield(scratch, word_count)) {
+        scratch->word_count = word_count;
+        scratch->depth = depth;
+        return stop_short(walk);
+    }
+    (void)segment_refuse(walk, result);
     return SEGMENT_STOPPED;
 }

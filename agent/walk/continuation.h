@@ -1,13 +1,35 @@
-/* The frames of a virtual thread that are frozen on the heap. Internal to the walker. */
+/*
+ * Virtual threads. The stack of one starts at Continuation.enter, whether that frame is on the carrier or frozen on the
+ * heap, and has none of the carrier's frames.
+ */
 #ifndef AGENT_WALK_CONTINUATION_H
 #define AGENT_WALK_CONTINUATION_H
 
+#include <jni.h>
+
 #include "agent/walk/segment.h"
+
+/* Call after walk_start(). Where it cannot read this JVM, a stack with frozen frames just ends in a mark. */
+void continuation_start(JNIEnv *jni);
+
+/* The rest is internal to the walker. */
+
+/* Notes in `walk` whether the thread is carrying a virtual one. */
+void continuation_begin(struct walk *walk);
+
+/* Notes in the scratch which virtual thread the finished stack belongs to, if any. */
+void continuation_end(const struct walk *walk);
+
+/*
+ * continuation_walk_transit() - finish the stack if the JVM is freezing or thawing it.
+ * `frame` is the innermost in generated code, if that is known. Return: false, having added nothing, if it is not.
+ */
+bool continuation_walk_transit(struct walk *walk, struct registers frame, uintptr_t anchor_sp);
 
 /* Whether a return into this blob means that the callers are frozen. */
 bool continuation_is_barrier(const struct blob *blob);
 
-/* Finishes a stack that has reached the barrier. */
-enum segment_end continuation_walk(struct walk *walk);
+/* Finishes a stack whose next frame is the barrier or the carrier's. Return: SEGMENT_FAILED if it cannot be that. */
+enum segment_end continuation_walk(struct walk *walk, struct registers frame);
 
 #endif

@@ -87,6 +87,8 @@ enum segment_end segment_walk(struct walk *walk, struct registers frame, const s
 
         if (!code_contains(frame.pc) || !is_above(walk, frame.sp, 0))
             return SEGMENT_FAILED;
+        if (walk->continuation && frame.sp >= walk->continuation)
+            return continuation_walk(walk, frame);
         if (frame.pc == code_ranges.call_stub_return) {
             walk->frame = frame;
             return is_entry_frame(walk, frame) ? SEGMENT_ENTRY : SEGMENT_FAILED;
@@ -97,7 +99,7 @@ enum segment_end segment_walk(struct walk *walk, struct registers frame, const s
             if (!code_find(frame.pc, &blob))
                 return SEGMENT_FAILED;
             if (continuation_is_barrier(&blob))
-                return continuation_walk(walk);
+                return continuation_walk(walk, frame);
             if (to_check > 0 && arch_call_fit(&blob, frame.pc, &last) == CALL_UNFIT)
                 return SEGMENT_FAILED;
             result = step_blob(walk, &blob, &frame, &last);

@@ -10,6 +10,7 @@ struct walk {
     uintptr_t java_thread; /* or 0 */
     uintptr_t stack_high;
     uintptr_t first_method;
+    uintptr_t continuation; /* where the carrier's own frames begin, if it is running a virtual thread */
     struct registers frame; /* where the last segment ended */
 };
 

@@ -1,5 +1,6 @@
 #include "agent/walk/walk.h"
 
+#include "agent/walk/continuation.h"
 #include "agent/walk/segment.h"
 
 enum {
@@ -143,6 +144,8 @@ static enum segment_end walk_from_native(struct walk *walk, struct native_walk *
         return SEGMENT_STOPPED;
     if (vframes)
         return walk_deoptimization(walk, vframes);
+    if (continuation_walk_transit(walk, frame, anchor.sp))
+        return SEGMENT_STOPPED;
     if (anchor.sp && native_end == NATIVE_END_LOST && !mark_gap(walk, why_lost))
         return SEGMENT_STOPPED;
     if (anchor.sp)
@@ -187,6 +190,8 @@ static enum segment_end walk_first_segment(struct walk *walk, struct native_walk
         return walk_from_native(walk, native, frame, thread_anchor(walk), vframes);
     if (vframes)
         return walk_deoptimization(walk, vframes);
+    if (continuation_walk_transit(walk, frame, 0))
+        return SEGMENT_STOPPED;
     end = arch_walk_interrupted(walk, context);
     return end == SEGMENT_FAILED ? walk_from_stub(walk, native, frame) : end;
 }
@@ -197,6 +202,7 @@ static void finish(struct walk *walk, enum segment_end end)
 
     if (end == SEGMENT_FAILED && scratch_root_mark(scratch) == RING_MARK_COUNT)
         scratch_mark(scratch, RING_MARK_BROKEN);
+    continuation_end(walk);
 }
 
 static struct walk begin(struct scratch *scratch, uintptr_t java_thread)
@@ -223,6 +229,7 @@ void walk_interrupted(struct scratch *scratch, uintptr_t java_thread, const ucon
         walk.stack_high = sp + ASSUMED_STACK_SIZE;
     /* Native code may have moved to a stack of its own. */
     native.stack_high = walk.stack_high - sp < ASSUMED_STACK_SIZE ? walk.stack_high : sp + ASSUMED_STACK_SIZE;
+    continuation_begin(&walk);
     end = walk_first_segment(&walk, &native, context);
     while (end == SEGMENT_ENTRY || end == SEGMENT_UPCALL) {
         const struct registers anchor = end == SEGMENT_ENTRY ? anchor_below_entry(&walk) : (struct registers){0};
@@ -248,6 +255,9 @@ uintptr_t walk_java_frames(struct scratch *scratch, uintptr_t java_thread)
         scratch_mark(scratch, RING_MARK_NO_JAVA_FRAMES);
         return 0;
     }
+    continuation_begin(&walk);
+    if (continuation_walk_transit(&walk, (struct registers){0}, anchor.sp))
+        end = SEGMENT_STOPPED;
     for (uintptr_t vframes = deoptimization(&walk); end == SEGMENT_ENTRY && anchor.sp; vframes = 0) {
         const uintptr_t floor = anchor.sp;
 

@@ -1,0 +1,23 @@
+/* The frames of a mounted virtual thread that are still frozen on the heap. Internal to the walker. */
+#ifndef AGENT_WALK_FROZEN_H
+#define AGENT_WALK_FROZEN_H
+
+#include "agent/walk/segment.h"
+
+#if defined(__x86_64__)
+#include "agent/walk/x86_64/frozen_layout.h"
+#endif
+
+/*
+ * frozen_add() - add all the frozen frames, as far as there is room.
+ * Return: FRAME_INVALID, having added nothing, if there are none or any check fails.
+ */
+enum frame_result frozen_add(struct scratch *scratch, uintptr_t java_thread);
+
+/* Whether the stack's last frame is Continuation.enter, with which every virtual thread starts. */
+bool stack_ends_in_enter(const struct scratch *scratch);
+
+/* Whether this word of the stack is the frame that calls for a freeze. */
+bool stack_word_is_yield(const struct scratch *scratch, uint32_t index);
+
+#endif
