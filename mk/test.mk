@@ -11,11 +11,11 @@ FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/fuzz_
 SUPPORT_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 
 test: setup-test
-	@$(MAKE_PARALLEL) all run-units
-	@$(MAKE_SERIAL) run-jvm
+	@$(MAKE_PARALLEL) all
+	@$(MAKE_PARALLEL) --keep-going run-units; units=$$?; $(MAKE_SERIAL) run-jvm && exit $$units
 
 test-all: setup-wide
-	@$(MAKE_SERIAL) test run-wide run-sanitized run-fuzz
+	@$(MAKE_SERIAL) --keep-going test run-wide run-sanitized run-fuzz
 
 soak: setup-wide
 	@$(MAKE_PARALLEL) all
@@ -48,7 +48,7 @@ run-wide: all
 # A sanitizer's runtime cannot share a process with the JVM, so the plain agent starts the sanitized exporter.
 MAKE_SANITIZED = $(MAKE_PARALLEL) BUILD=$(SANITIZED) CC=clang CFLAGS='$(SANITIZE)' WARNINGS=-w
 run-sanitized: $(BUILD)/libringprof.so
-	@$(MAKE_SANITIZED) $(SANITIZED)/ringprof-exporter $(SANITIZED)/ringprof run-units
+	@$(MAKE_SANITIZED) --keep-going $(SANITIZED)/ringprof-exporter $(SANITIZED)/ringprof run-units
 	cp $< $(SANITIZED)/
 	TEST_BUILD=$(SANITIZED) $(PYTEST) -m 'not unsanitized'
 
