@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "exporter/util/file.h"
+#include "exporter/util/text.h"
 #include "ring/unwind_table.h"
 #include "tests/unit/native_fixture.h"
 
@@ -51,28 +52,27 @@ static void compare_with_readelf(unsigned least_rows)
 {
     struct unwind_table table = table_of("lib.so");
     FILE *rows = shell_output(READELF_ROWS);
-    unsigned equal = 0, others = 0;
+    unsigned equal = 0, expressions = 0;
     char line[256], *row;
 
     while (fgets(line, sizeof(line), rows)) {
         const char *derived = spell(rule_at(&table, (uint32_t)strtoul(line, &row, 16)));
 
         row[strcspn(row, "\n")] = '\0';
+        const bool is_simple =
+            (text_starts_with(row, " rsp") || text_starts_with(row, " rbp")) && !strstr(row + 1, " r");
+        const char *expected = text_ends_with(row, " u") ? "outermost" : is_simple ? row + 1 : "beyond";
+
+        /* readelf does not show expressions. test_native_step.c runs through them. */
         if (strstr(row, "exp"))
-            others++;
-        else if (strcmp(row + strlen(row) - 2, " u") == 0)
-            assert_string_equal(derived, "outermost");
-        else if (strcmp(derived, row + 1) == 0)
+            expressions++;
+        else if (strcmp(derived, expected) == 0)
             equal++;
-        else if ((strncmp(row, " rsp", 4) == 0 || strncmp(row, " rbp", 4) == 0) && !strstr(row + 1, " r"))
-            fail_msg("%s, but derived %s", line, derived);
-        else if (strcmp(derived, "beyond") == 0)
-            others++;
         else
-            fail_msg("%s needs another register, but derived %s", line, derived);
+            fail_msg("%s, but derived %s", line, derived);
     }
-    print_message("%u rows equal, %u others; %zu bytes\n", equal, others, table.size);
-    assert_true(equal > least_rows && others < equal / 100);
+    print_message("%u rows equal, %u expressions; %zu bytes\n", equal, expressions, table.size);
+    assert_true(equal > least_rows && expressions < equal / 100);
     assert_true(table.size < 6 * (size_t)table.entry_count);
     fclose(rows);
     unwind_table_unmap(&table);

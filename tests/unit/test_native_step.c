@@ -82,7 +82,7 @@ static void check_walk(struct registers frame, uintptr_t stopped_at)
 static void on_trap(int number, siginfo_t *info, void *untyped)
 {
     const struct registers frame = registers_of(untyped);
-    const uintptr_t top = *(const uintptr_t *)frame.sp;
+    const uintptr_t top = guard_word(frame.sp);
     const bool called = frame.sp == trace.last_sp - sizeof(top) && top - trace.last_pc <= 8 && top > trace.last_pc;
     ucontext_t own;
 

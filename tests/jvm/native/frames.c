@@ -76,6 +76,8 @@ JNIEXPORT void JNICALL Java_NativeFrames_callThroughPlt(JNIEnv *env, jclass clas
     (void)env, (void)class;
     __asm__("lea trifle@PLT(%%rip), %0" : "=r"(stub));
     detour.slot = (const void **)processor_plt_slot(stub, 16, (uintptr_t)stub);
+    if (!detour.slot)
+        abort();
     detour.target = *detour.slot;
     *detour.slot = stub;
     if (pthread_getcpuclockid(pthread_self(), &detour.clock) != 0 || pthread_create(&thread, NULL, end_detour, &detour))
