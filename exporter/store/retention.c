@@ -15,6 +15,7 @@
 
 enum {
     LEDGER_VERSION = 1,
+    SMALL_STORE = 16 << 20,
     LOCK_TRIES = 10,
     LOCK_PAUSE_US = 2000,
     SLACK_PARTS = 20, /* a window may outstay its age, and a sweep undershoots the size, by this part of the limit */
@@ -63,7 +64,11 @@ static bool sweep_is_due(const struct retention *retention, const struct conf *c
 {
     const struct retention_ledger *ledger = &retention->ledger;
 
-    return !retention->sweeps || ledger->version != LEDGER_VERSION || ledger->bytes > conf->retention.size ||
+    /* Files may have been copied in. Finding out delays a short-lived JVM's exit, so a large store is left to the
+     * timer. */
+    if (!retention->sweeps && ledger->bytes < SMALL_STORE)
+        return true;
+    return ledger->version != LEDGER_VERSION || ledger->bytes > conf->retention.size ||
            ledger->oldest < window_sum(sweep->expired_before, -(int64_t)(conf->retention.age_ns / SLACK_PARTS)) ||
            ledger->swept_at < window_sum(sweep->now, -SWEEP_INTERVAL_NS) ||
            ledger->swept_at > window_sum(sweep->now, SWEEP_INTERVAL_NS);

@@ -40,7 +40,7 @@ void retention_start(struct retention *retention, struct retention_time time);
 
 /*
  * retention_apply() - note that the store grew by `bytes`, and remove what is too old or too much.
- * It never waits long for another exporter, and its first call always sweeps.
+ * It never waits long for another exporter.
  * Return: how many of the removed windows were still to be sent.
  */
 uint64_t retention_apply(struct retention *retention, const struct conf *conf, uint64_t bytes,
