@@ -156,27 +156,28 @@ static void restart(uint64_t now)
 void exporter_tend(uint64_t now)
 {
     reap(now);
-    if (!child && now >= restart_at)
+    if (!child && now >= restart_at && atomic_load(&ring->state->phase) == RING_PHASE_RUNNING)
         restart(now);
 }
 
-void exporter_await(uint64_t deadline)
+void exporter_await(uint64_t deadline, bool alone)
 {
     _Atomic uint32_t *done = &ring->state->exporter_done;
     bool restarted = false;
 
     for (uint64_t now = ring_now(); now < deadline && !atomic_load(done); now = ring_now()) {
-        reap(now);
-        if (!child && (restarted || atomic_load(done)))
-            break;
-        if (!child) {
+        if (alone)
+            reap(now);
+        if (alone && !child) {
+            if (restarted || atomic_load(done))
+                break;
             restart(now);
             restarted = true;
         }
         ring_wait(done, 0, deadline - now < EXIT_CHECK_NS ? deadline : now + EXIT_CHECK_NS);
     }
     /* Where no exporter can run, none would ever clear the file away. */
-    if (!child && !atomic_load(&ring->state->exporter_pid))
+    if (alone && !child && !atomic_load(&ring->state->exporter_pid))
         (void)unlink(ring->path);
 }
 

@@ -10,8 +10,9 @@ bool exporter_start(const struct ring_file *file, char *const *environment);
 /* For the agent's thread: reaps a dead one, and starts its successor after a growing pause. */
 void exporter_tend(uint64_t now);
 
-/* At the JVM's exit: waits until the last window is done with, or until `deadline`. */
-void exporter_await(uint64_t deadline);
+/* At the JVM's exit: waits until the last window is done with, or until `deadline`.
+ * With `alone`, the agent's thread has stopped, and a dead exporter is replaced here. */
+void exporter_await(uint64_t deadline, bool alone);
 
 /* Ends it, for a run that was abandoned as it started. */
 void exporter_dismiss(void);

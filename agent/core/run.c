@@ -107,28 +107,26 @@ void run_abandon(void)
 void run_close(void)
 {
     const uint64_t now = ring_now();
-    uint64_t deadline;
+    const struct exit_limits limits = settings_exit_limits();
+    const uint64_t deadline = now + limits.timeout_ns;
+    bool alone;
 
     /* A child forked by native code runs our destructor too, and has no ring file. */
     if (!atomic_load(&is_open) || (uint32_t)getpid() != file->header.pid || !atomic_exchange(&is_open, false))
         return;
     errands_stop(now + KEEPER_PATIENCE_NS);
-    /* The exporter stores what there is once the JVM has gone. */
-    if (!keeper_stop(ring_now() + KEEPER_PATIENCE_NS)) {
-        atomic_store(&file->state->exit_deadline, now);
-        atomic_store(&file->state->phase, RING_PHASE_EXITING);
-        return;
-    }
-    sources_configure(NULL);
-    if (now - file->header.start_time < settings()->min_uptime_ns) {
+    /* A keeper that is still at work owns the sources and the exporter, but the window can be stored without them. */
+    alone = keeper_stop(ring_now() + KEEPER_PATIENCE_NS);
+    if (alone)
+        sources_configure(NULL);
+    if (now - file->header.start_time < limits.min_uptime_ns) {
         discard();
         return;
     }
     sample_flush_lost();
-    deadline = now + settings()->exit_timeout_ns;
     atomic_store(&file->state->exit_deadline, deadline);
     atomic_store(&file->state->phase, RING_PHASE_EXITING);
     ring_bell(&file->state->exporter_bell);
-    exporter_await(deadline);
+    exporter_await(deadline, alone);
     exporter_relay_messages();
 }

@@ -18,6 +18,13 @@ static struct conf *standing; /* without the override */
 static struct conf *in_force;
 static char override[RING_REQUEST_SIZE];
 static uint64_t override_until;
+static _Atomic uint64_t min_uptime_ns;
+static _Atomic uint64_t exit_timeout_ns;
+
+struct exit_limits settings_exit_limits(void)
+{
+    return (struct exit_limits){atomic_load(&min_uptime_ns), atomic_load(&exit_timeout_ns)};
+}
 
 const struct conf *settings(void)
 {
@@ -71,6 +78,8 @@ void settings_publish(const struct ring_file *file)
     char *text = malloc(CONF_TEXT_MAX);
     const int length = text ? conf_write(in_force, text, CONF_TEXT_MAX) : -ENOMEM;
 
+    atomic_store(&min_uptime_ns, in_force->min_uptime_ns);
+    atomic_store(&exit_timeout_ns, in_force->exit_timeout_ns);
     if (length >= 0 && ring_text_publish(file->settings, text, (size_t)length) == 0)
         ring_bell(&file->state->exporter_bell);
     free(text);

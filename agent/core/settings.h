@@ -16,6 +16,14 @@ void settings_publish(const struct ring_file *file);
 /* Only the agent's thread changes them, so only it may read them once it runs; or a thread that holds it still. */
 const struct conf *settings(void);
 
+struct exit_limits {
+    uint64_t min_uptime_ns;
+    uint64_t timeout_ns;
+};
+
+/* For whichever thread ends the JVM. */
+struct exit_limits settings_exit_limits(void);
+
 /* Follows the file and the mailbox. Return: whether the settings changed. */
 bool settings_tend(const struct ring_file *file, uint64_t now);
 
