@@ -158,7 +158,7 @@ enum frame_result frames_add_return(struct scratch *scratch, const struct blob *
 
 enum frame_result frames_add_running(struct scratch *scratch, const struct blob *blob, uintptr_t pc)
 {
-    const struct debug_point point = pc ? nmethod_debug_point(blob, pc + 1) : (struct debug_point){0};
+    const struct debug_point point = pc ? nmethod_debug_point(blob, pc) : (struct debug_point){0};
     /* Keyed by debug point rather than pc, or each instruction would push a return address out. */
     const uint64_t key = KEY_RUNNING | (point.scope ? point.pc : blob->address);
     struct cached entry;

@@ -29,7 +29,10 @@ enum frame_result frames_add_known_return(struct scratch *scratch, uintptr_t pc,
 /* A frame of an nmethod that will go on at `pc`. `sp` is its own, unextended. */
 enum frame_result frames_add_return(struct scratch *scratch, const struct blob *blob, uintptr_t pc, uintptr_t sp);
 
-/* A frame of an nmethod that is about to run the instruction at `pc`; 0 if it is only entering or leaving. */
+/*
+ * A frame of an nmethod that was stopped at `pc`; 0 if it is only entering or leaving. An interrupt is taken once the
+ * slow instruction has retired, so the one before `pc` gets the sample.
+ */
 enum frame_result frames_add_running(struct scratch *scratch, const struct blob *blob, uintptr_t pc);
 
 enum frame_result frames_add_stub(struct scratch *scratch, const struct blob *blob, uintptr_t pc);

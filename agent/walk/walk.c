@@ -84,7 +84,7 @@ static enum segment_end walk_deoptimization(struct walk *walk, uintptr_t vframes
     if (!mark_gap(walk, RING_MARK_DEOPTIMIZING))
         return SEGMENT_STOPPED;
     if (code_find(pc, &blob) && blob.is_nmethod)
-        (void)frames_add_running(walk->scratch, &blob, pc - 1);
+        (void)frames_add_running(walk->scratch, &blob, pc);
     return segment_walk(walk, saved_frame(vframes + hotspot.vframes.caller), NULL);
 }
 

@@ -137,7 +137,7 @@ static void guess_call_in_progress(struct guesses *guesses, struct registers fra
 static enum segment_end walk_pushing(struct walk *walk, const struct blob *blob, struct registers frame)
 {
     const struct scratch_position before = scratch_position(walk->scratch);
-    const enum frame_result result = frames_add_running(walk->scratch, blob, frame.pc - 1);
+    const enum frame_result result = frames_add_running(walk->scratch, blob, frame.pc);
     const enum segment_end end =
         result == FRAME_ADDED ? walk_compiled_caller(walk, blob, frame, FRAME_BUILT) : segment_refuse(walk, result);
 
