@@ -8,6 +8,7 @@ from .paths import AGENT, BUILD, EXPORTER, RINGPROF, ROOT
 from .processes import Process, wait_until
 from .profiles import Profile, jfr_events
 from .sandbox import Sandbox
+from .seccomp import denying
 
 __all__ = [
     "AGENT",
@@ -21,6 +22,7 @@ __all__ = [
     "Process",
     "Profile",
     "Sandbox",
+    "denying",
     "jfr_events",
     "native_library",
     "system_jdk",

@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import tempfile
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -98,6 +99,17 @@ class Sandbox:
     def events(self, names: str, depth: int = 64) -> list[dict[str, Any]]:
         """Events of the stored windows, by `jfr print --json`."""
         return jfr_events(self.recording(), names, depth)
+
+    def counters(self) -> Counter[str]:
+        """Each counter, summed over the stored windows."""
+        totals: Counter[str] = Counter()
+        for event in self.events("ringprof.Counter"):
+            totals[event["name"]] += event["value"]
+        return totals
+
+    def seconds(self) -> float:
+        """The time that the stored windows cover, if each is under a minute."""
+        return sum(float(event["duration"].removeprefix("PT")[:-1]) for event in self.events("ringprof.Window"))
 
     def close(self) -> None:
         for process in self._started:

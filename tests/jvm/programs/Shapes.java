@@ -1,0 +1,115 @@
+import java.lang.reflect.Method;
+
+/** Shapes KIND SECONDS: spends that much CPU time at the end of a stack of a known shape. */
+public final class Shapes {
+    private static volatile long sink;
+    private static long deadline;
+
+    public static void main(String[] args) throws Exception {
+        long nanos = (long) (Double.parseDouble(args[1]) * 1e9);
+        deadline = Cpu.now() + nanos;
+        switch (args[0]) {
+            case "lines":
+                while (Cpu.now() < deadline) {
+                    outer(); // line:main
+                }
+                break;
+            case "deep":
+                descend(2000, nanos / 2);
+                descendFurther(3000, nanos / 2);
+                break;
+            case "initializer":
+                Method method = Shapes.class.getDeclaredMethod("initialize");
+                method.invoke(null);
+                break;
+            default:
+                turmoil();
+        }
+    }
+
+    private static void outer() {
+        long value = sink;
+        for (int i = 0; i < 10_000; i++) {
+            value = middle(value); // line:outer
+        }
+        sink = value;
+    }
+
+    private static long middle(long value) {
+        return inner(value) + 1; // line:middle
+    }
+
+    /** Division is slow enough to draw most samples. */
+    private static long inner(long value) {
+        return Long.MAX_VALUE / (value | 1) / (value & 7 | 1); // line:inner
+    }
+
+    private static void descend(int depth, long nanos) {
+        if (depth == 1) {
+            Spin.hot(nanos);
+        } else {
+            descend(depth - 1, nanos);
+        }
+    }
+
+    private static void descendFurther(int depth, long nanos) {
+        if (depth == 1) {
+            Spin.hot(nanos);
+        } else {
+            descendFurther(depth - 1, nanos);
+        }
+    }
+
+    static void initialize() {
+        sink = Lazy.VALUE;
+    }
+
+    /** Its initializer is called by the JVM, through an entry frame. */
+    private static final class Lazy {
+        static final long VALUE = Spin.hot(deadline - Cpu.now());
+    }
+
+    private interface Step {
+        long apply(long value);
+    }
+
+    /** Stubs, adapters, prologues and exceptions: each helper is called from one place only. */
+    private static void turmoil() {
+        Step[] steps = {Shapes::add, Shapes::copy, Shapes::fail, Shapes::clock, Shapes::power};
+        while (Cpu.now() < deadline) {
+            for (int i = 0; i < 5000; i++) {
+                sink = steps[i % steps.length].apply(i);
+            }
+        }
+    }
+
+    private static long add(long value) {
+        return value + 1;
+    }
+
+    private static long copy(long value) {
+        byte[] bytes = new byte[600];
+        System.arraycopy(bytes, 0, bytes, 7, 500 + (int) (value & 63));
+        return bytes[3];
+    }
+
+    private static long fail(long value) {
+        try {
+            return value % 50 == 2 ? raise() : value;
+        } catch (IllegalStateException e) {
+            return 0;
+        }
+    }
+
+    private static long raise() {
+        throw new IllegalStateException();
+    }
+
+    private static long clock(long value) {
+        return value + System.nanoTime();
+    }
+
+    private static long power(long value) {
+        return (long) Math.pow(value, 1.3);
+    }
+}
