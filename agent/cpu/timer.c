@@ -5,14 +5,26 @@
  * it, and stands for one tick of CPU time. A timer of random phase weighs all those chances fairly but the first,
  * which for a thread that lives a millisecond is the only one. The first tick is therefore sampled apart: with the
  * probability of any other tick, and with the weight that makes up for it.
+ *
+ * On a busy machine that is not enough: the scheduler switches threads on ticks, so a short one tends to start just
+ * after one and to end before the next. What short threads really used is known when they end, and the difference
+ * from their samples is made up by later first-tick samples.
  */
 #include "agent/cpu/cpu.h"
 #include "agent/cpu/engine.h"
 #include "agent/cpu/interrupt.h"
 #include "agent/record/mix.h"
+#include "agent/record/sample.h"
 #include "ring/clock.h"
 
+enum {
+    SHORT_LIFE_TICKS = 8,
+    MOST_CORRECTION = 4, /* as a factor of a sample's weight */
+    MOST_ARREARS = 32,   /* in samples; beyond it, no tick is finding such threads at all */
+};
+
 static uint64_t tick_ns;
+static _Atomic int64_t arrears; /* CPU time of short threads, less the weight of their samples */
 
 static int start(void)
 {
@@ -48,6 +60,8 @@ static int attach(struct thread *thread, bool own)
 
     if (err)
         return err;
+    thread->cpu.from_birth = own;
+    thread->cpu.sampled = 0;
     thread->cpu.fresh = own && chance(thread, period) >= tick_ns;
     if (!own || thread->cpu.fresh)
         return arm_at_random(thread, period);
@@ -58,7 +72,29 @@ static int attach(struct thread *thread, bool own)
 
 static void detach(struct thread *thread)
 {
+    const uint64_t used = thread->cpu.from_birth ? clock_ns(thread_cpu_clock(thread->tid)) : 0;
+    const int64_t limit = (int64_t)(MOST_ARREARS * (cpu_period() + tick_ns));
+
     thread_timer_delete(thread, TIMER_FOR_CPU);
+    thread->cpu.from_birth = false;
+    if (!used || used >= SHORT_LIFE_TICKS * tick_ns)
+        return;
+    if (atomic_fetch_add(&arrears, (int64_t)(used - thread->cpu.sampled)) > limit) {
+        atomic_fetch_sub(&arrears, limit);
+        sample_write_mark(NULL, RING_SAMPLE_CPU, (uint64_t)limit, RING_MARK_RAN_BRIEFLY);
+    }
+}
+
+static uint64_t with_arrears(uint64_t weight)
+{
+    const int64_t most = (int64_t)(weight * (MOST_CORRECTION - 1));
+    const int64_t least = (int64_t)(weight / MOST_CORRECTION - weight);
+    int64_t correction = atomic_load(&arrears);
+
+    correction = correction < most ? correction : most;
+    correction = correction > least ? correction : least;
+    atomic_fetch_sub(&arrears, correction);
+    return weight + (uint64_t)correction;
 }
 
 uint64_t timer_engine_expired(struct thread *thread, uint32_t overruns)
@@ -70,13 +106,15 @@ uint64_t timer_engine_expired(struct thread *thread, uint32_t overruns)
     if (!wanted)
         return 0;
     if (!period) {
+        thread->cpu.sampled += weight;
         (void)arm_at_random(thread, wanted);
-        return weight;
+        return with_arrears(weight);
     }
     /* This thread lost the draw for its first tick. */
     if (thread->cpu.fresh && thread->cpu.expiry < tick_ns && clock_ns(CLOCK_THREAD_CPUTIME_ID) < tick_ns)
         weight = 0;
     thread->cpu.fresh = false;
+    thread->cpu.sampled += weight;
     thread->cpu.expiry += (overruns + 1ULL) * period;
     /* Each thread takes up a new period by itself, counting on from this expiry, so that no time is lost or doubled. */
     if (wanted != period)

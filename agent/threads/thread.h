@@ -29,7 +29,9 @@ struct thread {
         uint64_t period;     /* the timer's interval; 0 while it waits for the thread's first tick */
         uint64_t weight;     /* of its next expiry */
         uint64_t expiry;     /* on the thread's CPU clock */
-        bool fresh;
+        uint64_t sampled;    /* the weight of its samples so far */
+        bool from_birth;
+        bool fresh; /* it has had no signal yet, and its first tick is not to be sampled */
         _Atomic(void *) perf_pages;
     } cpu;
 

@@ -36,7 +36,7 @@ def test_a_tight_budget_samples_less_and_keeps_totals(jvm, sandbox):
 
 
 @pytest.mark.one_jdk
-@pytest.mark.parametrize(("throttle", "threads"), [("4ms", 5000), ("10ms", 10000)])
+@pytest.mark.parametrize(("throttle", "threads"), [("10ms", 5000), ("500/s", 3000)])
 def test_threads_that_live_a_millisecond_get_their_share(jvm, sandbox, throttle, threads, figure):
     truth = jvm.run("Workers", 4, threads, 1, settings=CPU_ONLY | {"cpu.throttle": throttle}, timeout=240).facts()
 
