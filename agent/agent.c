@@ -75,7 +75,8 @@ static void start_sampling(jvmtiEnv *jvmti, JNIEnv *jni)
         return;
     }
     stubs_learn(java_vm);
-    continuation_start(jni);
+    if (!continuation_start(jni))
+        say("the stacks of virtual threads will be cut short: this JVM's heap is not laid out as expected");
     discovery_scan();
     errands_lend(jni);
     sources_start(java_vm, jni);

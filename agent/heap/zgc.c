@@ -62,7 +62,7 @@ static uintptr_t global(const char *rest)
     return instance && member(rest, &offset) ? guard_word(guard_word(instance) + offset) : 0;
 }
 
-/* The generations are not exported. Each starts with its id, two pointers back into the heap, and its table. */
+/* The generations are not exported. Each starts with its id, two pointers into the heap, a length and a table. */
 static bool find_generations(uintptr_t heap)
 {
     const int32_t size = structs_size("ZHeap");
@@ -75,7 +75,7 @@ static bool find_generations(uintptr_t heap)
         const uint8_t id = guard_u8(at);
 
         if (guard_word(at + WORD) == heap + allocator && guard_word(at + 2 * WORD) == heap + pages && id <= OLD &&
-            guard_word(at + 3 * WORD) == (zgc.offset_mask >> GRANULE_SHIFT) + 1) {
+            guard_word(at + 3 * WORD) - 1 <= zgc.offset_mask >> GRANULE_SHIFT) {
             zgc.tables[id] = guard_word(at + 4 * WORD);
             found++;
         }

@@ -8,7 +8,9 @@
 #include <string.h>
 
 #include "agent/heap/virtual_thread.h"
+#include "agent/hotspot/flags.h"
 #include "agent/hotspot/structs.h"
+#include "agent/hotspot/stubs.h"
 #include "agent/walk/frozen.h"
 
 enum {
@@ -19,6 +21,7 @@ enum {
     MAX_NESTING = 8,
     /* The stubs are generated soon after the JVM's first ones. */
     BLOBS_SEARCHED = 32,
+    LONGEST_STUB_NAME = 64,
 };
 
 /* Of the innermost ContinuationEntry in a JavaThread; 0 unless all of this is turned on. */
@@ -42,16 +45,17 @@ static bool find_stubs(void)
     return false;
 }
 
-void continuation_start(JNIEnv *jni)
+bool continuation_start(JNIEnv *jni)
 {
     /* These layouts are private to HotSpot, so only the releases that the tests cover. */
-    if ((hotspot.version != 21 && hotspot.version != 25) || !find_stubs())
-        return;
+    if ((hotspot.version != 21 && hotspot.version != 25) || !flag_is_on("VMContinuations"))
+        return true;
 
-    const uint32_t offset = entry_offset_in_stubs(&stubs);
+    const uint32_t offset = find_stubs() ? entry_offset_in_stubs(&stubs) : 0;
 
     if (offset && offset % WORD == 0 && offset < (int64_t)structs_size("JavaThread") && virtual_thread_start(jni))
         entry_offset = offset;
+    return entry_offset != 0;
 }
 
 static uintptr_t innermost_entry(const struct walk *walk)
@@ -105,40 +109,58 @@ static enum segment_end stop_short(struct walk *walk)
     return SEGMENT_STOPPED;
 }
 
-static void remove_words(struct scratch *scratch, uint32_t from, uint32_t to, uint32_t depth)
-{
-    memmove(&scratch->words[from], &scratch->words[to], (scratch->word_count - to) * sizeof(*scratch->words));
-    scratch->word_count -= to - from;
-    scratch->depth -= depth;
-}
-
-/* For when the frames on the carrier cannot be had. A mark stands for them, unless the heap has every frame. */
-static void walk_frozen_alone(struct walk *walk)
+/* A mark stands for the frames on the carrier, unless the heap has every frame. */
+bool continuation_walk_past_gap(struct walk *walk, enum ring_mark mark)
 {
     struct scratch *scratch = walk->scratch;
     const uint32_t marked_at = scratch->marked_at;
-    const uint32_t mark = scratch->word_count;
+    const uint32_t first = scratch->word_count + 1;
     enum frame_result result;
 
-    scratch_mark(scratch, RING_MARK_CONTINUATION);
-    result = frozen_add(scratch, walk->java_thread);
-    if (stack_word_is_yield(scratch, mark + 1)) {
-        remove_words(scratch, mark, mark + 1, 1);
+    if (!walk->continuation)
+        return false;
+    scratch_mark(scratch, mark);
+    result = is_readable(walk) ? frozen_add(scratch, walk->java_thread) : FRAME_INVALID;
+    if (scratch->word_count == first)
+        return true;
+    if (stack_word_is_yield(scratch, first)) {
+        memmove(&scratch->words[first - 1], &scratch->words[first],
+                (scratch->word_count - first) * sizeof(*scratch->words));
+        scratch->word_count--;
+        scratch->depth--;
         scratch->marked_at = marked_at;
     }
-    if (scratch->word_count > mark + 1)
-        (void)segment_refuse(walk, result);
+    (void)segment_refuse(walk, result);
+    return true;
 }
 
-static bool is_in_do_yield(uintptr_t pc, struct blob *blob)
+static bool is_do_yield(const struct blob *blob)
 {
     struct method_names names;
     struct method method;
 
-    return code_find(pc, blob) && blob->is_nmethod && method_read(nmethod_method(blob->address), &method) &&
+    return blob->is_nmethod && method_read(nmethod_method(blob->address), &method) &&
            (method_modifiers(&method) & ACCESS_NATIVE) && method_names(&method, &names) &&
            symbol_starts_with(names.name, "doYield") &&
            symbol_starts_with(names.holder, "jdk/internal/vm/Continuation");
+}
+
+/* These keep the return address in a register, and what is on the stack in its place may be any old one. */
+static bool is_exception_stub(const struct blob *blob, uintptr_t pc)
+{
+    if (!blob->address || blob->is_nmethod)
+        return false;
+
+    const struct stub *stub = blob->frame_size ? NULL : stubs_find(pc);
+    const uintptr_t name = stub ? (uintptr_t)stub->name : blob->name;
+
+    for (uintptr_t at = name; at < name + LONGEST_STUB_NAME && guard_u8(at); at++) {
+        const struct symbol rest = {at, UINT32_MAX};
+
+        if (symbol_starts_with(rest, "xception") || symbol_starts_with(rest, "rethrow"))
+            return true;
+    }
+    return false;
 }
 
 /* A freeze copies the frames, and they are on the carrier too until it returns. Return: whether it has copied them. */
@@ -168,25 +190,29 @@ bool continuation_walk_transit(struct walk *walk, struct registers frame, uintpt
         return false;
     if (is_in_stubs(frame.pc)) {
         (void)frames_add_stub(walk->scratch, &stubs, frame.pc);
-        walk_frozen_alone(walk);
-        return true;
+        return continuation_walk_past_gap(walk, RING_MARK_CONTINUATION);
     }
     if (code_contains(frame.pc) && frame.sp >= walk->continuation) {
         /* The carrier is just entering or leaving. */
         walk->continuation = 0;
         return false;
     }
+    if (code_is_interpreter(frame.pc) || !code_find(frame.pc, &blob))
+        blob = (struct blob){0};
+    if (!anchor_sp && is_exception_stub(&blob, frame.pc)) {
+        (void)frames_add_stub(walk->scratch, &blob, frame.pc);
+        return continuation_walk_past_gap(walk, RING_MARK_BROKEN);
+    }
 
-    const bool yielding = is_in_do_yield(frame.pc, &blob);
+    const bool yielding = is_do_yield(&blob);
 
     if (yielding && walk_finished_freeze(walk, &blob))
         return true;
     /* Before it copies the frames, a freeze moves the anchor past them. */
     if (anchor_sp != walk->continuation)
         return false;
-    if (!yielding || segment_try(walk, frame, NULL) == SEGMENT_FAILED)
-        walk_frozen_alone(walk);
-    return true;
+    return (yielding && segment_try(walk, frame, NULL) != SEGMENT_FAILED) ||
+           continuation_walk_past_gap(walk, RING_MARK_CONTINUATION);
 }
 
 enum segment_end continuation_walk(struct walk *walk, struct registers frame)

@@ -9,8 +9,11 @@
 
 #include "agent/walk/segment.h"
 
-/* Call after walk_start(). Where it cannot read this JVM, a stack with frozen frames just ends in a mark. */
-void continuation_start(JNIEnv *jni);
+/*
+ * continuation_start() - call after walk_start(). Unless it turns all this on, a stack with frozen frames ends in a
+ * mark. Return: false if this JVM is of a release that should have been understood, and was not.
+ */
+bool continuation_start(JNIEnv *jni);
 
 /* The rest is internal to the walker. */
 
@@ -21,10 +24,17 @@ void continuation_begin(struct walk *walk);
 void continuation_end(const struct walk *walk);
 
 /*
- * continuation_walk_transit() - finish the stack if the JVM is freezing or thawing it.
+ * continuation_walk_transit() - finish the stack if the JVM is freezing, thawing or unwinding it.
  * `frame` is the innermost in generated code, if that is known. Return: false, having added nothing, if it is not.
  */
 bool continuation_walk_transit(struct walk *walk, struct registers frame, uintptr_t anchor_sp);
+
+/*
+ * continuation_walk_past_gap() - finish a virtual thread's stack with `mark` and whatever frames are frozen.
+ * Its carrier's stack is strewn with other threads' old frames, so it must not be searched. Return: false if it is
+ * none.
+ */
+bool continuation_walk_past_gap(struct walk *walk, enum ring_mark mark);
 
 /* Whether a return into this blob means that the callers are frozen. */
 bool continuation_is_barrier(const struct blob *blob);

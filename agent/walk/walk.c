@@ -72,6 +72,8 @@ static enum segment_end walk_past_gap(struct walk *walk, struct registers frame,
 {
     if (!is_in_java(walk))
         return stop(walk, mark);
+    if (continuation_walk_past_gap(walk, mark))
+        return SEGMENT_STOPPED;
     return mark_gap(walk, mark) ? arch_walk_by_search(walk, frame) : SEGMENT_STOPPED;
 }
 
