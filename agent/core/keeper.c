@@ -10,9 +10,12 @@
 #include "agent/core/settings.h"
 #include "agent/core/source.h"
 #include "agent/native/native.h"
+#include "agent/record/intern.h"
+#include "agent/record/pages.h"
 #include "agent/record/renewal.h"
 #include "agent/record/sample.h"
 #include "agent/threads/discovery.h"
+#include "agent/walk/frames.h"
 #include "ring/clock.h"
 #include "ring/control.h"
 #include "ring/ring.h"
@@ -58,6 +61,19 @@ static void alert_exporter(void)
     tables_announced = tables_wanted;
 }
 
+/* Not at once, so that a JVM that is gone in a moment does not pay for it. */
+static void prefault(uint64_t now)
+{
+    static bool done;
+
+    if (done || now - recording->header.start_time < LONGEST_SLEEP_NS)
+        return;
+    done = true;
+    frames_prefault();
+    intern_prefault(scratch_generation());
+    pages_prefault(recording->mapping, recording->header.file_size);
+}
+
 /* Return: when there is next something to do. */
 static uint64_t work(uint64_t now)
 {
@@ -76,6 +92,7 @@ static uint64_t work(uint64_t now)
     exporter_relay_messages();
     if (now >= next_chores) {
         next_chores = now + LONGEST_SLEEP_NS * 3 / 4;
+        prefault(now);
         discovery_tend(now);
         sample_flush_lost();
         exporter_tend(now);

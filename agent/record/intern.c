@@ -38,6 +38,11 @@ void intern_forget(uint32_t generation)
     atomic_store(&indexes[generation % 2].full, false);
 }
 
+void intern_prefault(uint32_t generation)
+{
+    pages_prefault((void *)indexes[generation % 2].slots, slot_count * sizeof(ring_ref));
+}
+
 uint32_t intern_renewal_mark(void)
 {
     return recording->header.generation_size / 8 * 7;

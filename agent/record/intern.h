@@ -16,6 +16,9 @@ int intern_start(void);
 /* Empties the index of a generation that nobody is using. */
 void intern_forget(uint32_t generation);
 
+/* For the agent's thread: see pages_prefault(). */
+void intern_prefault(uint32_t generation);
+
 /* How much of a generation may be used before it is time for the next. */
 uint32_t intern_renewal_mark(void);
 

@@ -17,6 +17,17 @@ static inline void *pages_reserve(size_t size)
     return pages;
 }
 
+/*
+ * Takes a range's page faults now, all at once, so that handlers do not take them one by one. It may be in use.
+ * Context: the agent's thread.
+ */
+static inline void pages_prefault(void *pages, size_t size)
+{
+    const int populate_write = 23; /* MADV_POPULATE_WRITE, from Linux 5.14; before that, handlers pay */
+
+    (void)madvise(pages, size, populate_write);
+}
+
 /* Zeroes what pages_reserve() gave, and frees the memory behind it. */
 static inline void pages_clear(void *pages, size_t size)
 {

@@ -34,6 +34,7 @@ void renewal_tend(void)
 
     release_previous(generation);
     if (held == HELD_BY_NOBODY && (full || used >= intern_renewal_mark())) {
+        intern_prefault(generation + 1);
         ring_names_renew(recording, generation + 1);
         scratch_set_generation(generation + 1);
         held = HELD_BY_WRITERS;

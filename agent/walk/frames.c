@@ -32,6 +32,12 @@ int frames_start(void)
     return code_cache && method_cache ? 0 : -ENOMEM;
 }
 
+void frames_prefault(void)
+{
+    pages_prefault(code_cache, CACHE_ENTRIES * sizeof(*code_cache));
+    pages_prefault(method_cache, CACHE_ENTRIES * sizeof(*method_cache));
+}
+
 static enum frame_result add(struct scratch *scratch, ring_ref frame, uint32_t depth)
 {
     if (!frame)
