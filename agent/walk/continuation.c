@@ -167,18 +167,16 @@ static bool is_exception_stub(const struct blob *blob, uintptr_t pc)
 static bool walk_finished_freeze(struct walk *walk, const struct blob *do_yield)
 {
     struct scratch *scratch = walk->scratch;
-    const uint32_t word_count = scratch->word_count;
-    const uint32_t depth = scratch->depth;
+    const struct scratch_position before = scratch_position(scratch);
     enum frame_result result = frames_add_running(scratch, do_yield, 0);
 
     if (result == FRAME_ADDED)
         result = frozen_add(scratch, walk->java_thread);
-    if (stack_word_is_yield(scratch, word_count + 1)) {
+    if (stack_word_is_yield(scratch, before.word_count + 1)) {
         (void)segment_refuse(walk, result);
         return true;
     }
-    scratch->word_count = word_count;
-    scratch->depth = depth;
+    scratch_rewind(scratch, before);
     return false;
 }
 
@@ -218,8 +216,7 @@ bool continuation_walk_transit(struct walk *walk, struct registers frame, uintpt
 enum segment_end continuation_walk(struct walk *walk, struct registers frame)
 {
     struct scratch *scratch = walk->scratch;
-    const uint32_t word_count = scratch->word_count;
-    const uint32_t depth = scratch->depth;
+    const struct scratch_position before = scratch_position(scratch);
     enum frame_result result;
 
     if (walk->continuation && !is_in_stubs(frame.pc))
@@ -231,9 +228,8 @@ enum segment_end continuation_walk(struct walk *walk, struct registers frame)
         (guard_u32(entry_fields(walk, walk->continuation) + ENTRY_ARGUMENT_WORDS) + 1UL) * WORD)
         return SEGMENT_FAILED;
     result = frozen_add(scratch, walk->java_thread);
-    if (result == FRAME_INVALID || stack_word_is_yield(scratch, word_count)) {
-        scratch->word_count = word_count;
-        scratch->depth = depth;
+    if (result == FRAME_INVALID || stack_word_is_yield(scratch, before.word_count)) {
+        scratch_rewind(scratch, before);
         return stop_short(walk);
     }
     (void)segment_refuse(walk, result);

@@ -119,8 +119,7 @@ static uint64_t locate_chunks(uintptr_t java_thread, uint32_t count)
 
 enum frame_result frozen_add(struct scratch *scratch, uintptr_t java_thread)
 {
-    const uint32_t word_count = scratch->word_count;
-    const uint32_t depth = scratch->depth;
+    const struct scratch_position before = scratch_position(scratch);
     enum frame_result result = FRAME_ADDED;
     uint64_t digest = 0;
     uint32_t count = 0;
@@ -132,11 +131,10 @@ enum frame_result frozen_add(struct scratch *scratch, uintptr_t java_thread)
         digest = mix(digest, object);
         result = ++count > MAX_CHUNKS ? FRAME_INVALID : add_chunk(scratch, object);
     }
-    if (result == FRAME_ADDED && (scratch->word_count == word_count || !stack_ends_in_enter(scratch)))
+    if (result == FRAME_ADDED && (scratch->word_count == before.word_count || !stack_ends_in_enter(scratch)))
         result = FRAME_INVALID;
     if (result != FRAME_INVALID && locate_chunks(java_thread, count) == digest && heap_unmoved(collections))
         return result;
-    scratch->word_count = word_count;
-    scratch->depth = depth;
+    scratch_rewind(scratch, before);
     return FRAME_INVALID;
 }

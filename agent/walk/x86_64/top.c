@@ -73,12 +73,13 @@ static struct registers compiled_caller(const struct blob *blob, struct register
     return caller;
 }
 
+/* With `trusted`, the frame is taken to be as `state` says without a look at the caller's call. */
 static enum segment_end walk_compiled_caller(struct walk *walk, const struct blob *blob, struct registers frame,
-                                             enum frame_state state)
+                                             enum frame_state state, bool trusted)
 {
     const struct callee callee = {blob->address, nmethod_method(blob->address)};
     struct guesses guesses = {.count = 0};
-    enum segment_end end = segment_try(walk, compiled_caller(blob, frame, state), NULL);
+    enum segment_end end = segment_try(walk, compiled_caller(blob, frame, state), trusted ? NULL : &callee);
 
     if (end != SEGMENT_FAILED)
         return end;
@@ -105,7 +106,10 @@ static enum segment_end walk_compiled(struct walk *walk, const struct blob *blob
             return end;
     }
     result = frames_add_running(walk->scratch, blob, in_body ? frame.pc : 0);
-    return result == FRAME_ADDED ? walk_compiled_caller(walk, blob, frame, state) : segment_refuse(walk, result);
+    if (result != FRAME_ADDED)
+        return segment_refuse(walk, result);
+    /* On a carrier, an old return address in the frame would be another thread's. */
+    return walk_compiled_caller(walk, blob, frame, state, !walk->continuation);
 }
 
 static bool is_interpreted_frame(uintptr_t fp)
@@ -138,8 +142,8 @@ static enum segment_end walk_pushing(struct walk *walk, const struct blob *blob,
 {
     const struct scratch_position before = scratch_position(walk->scratch);
     const enum frame_result result = frames_add_running(walk->scratch, blob, frame.pc);
-    const enum segment_end end =
-        result == FRAME_ADDED ? walk_compiled_caller(walk, blob, frame, FRAME_BUILT) : segment_refuse(walk, result);
+    const enum segment_end end = result == FRAME_ADDED ? walk_compiled_caller(walk, blob, frame, FRAME_BUILT, false)
+                                                       : segment_refuse(walk, result);
 
     if (end == SEGMENT_FAILED)
         scratch_rewind(walk->scratch, before);
@@ -313,10 +317,13 @@ enum segment_end arch_walk_interrupted(struct walk *walk, const ucontext_t *cont
 
 enum segment_end arch_walk_leaf_caller(struct walk *walk, struct registers frame)
 {
-    const enum segment_end end = segment_try(walk, frame, NULL);
     struct blob blob;
+    const bool in_blob = !code_is_interpreter(frame.pc) && code_find(frame.pc, &blob);
+    /* A call with no debug point is a barrier's or an intrinsic's, which may have saved registers first. */
+    const bool may_push = in_blob && blob.is_nmethod && nmethod_debug_point(&blob, frame.pc).pc != frame.pc;
+    const enum segment_end end = may_push ? SEGMENT_FAILED : segment_try(walk, frame, NULL);
 
-    if (end != SEGMENT_FAILED || code_is_interpreter(frame.pc) || !code_find(frame.pc, &blob))
+    if (end != SEGMENT_FAILED || !in_blob)
         return end;
     return blob.is_nmethod ? walk_pushing(walk, &blob, frame) : walk_stub(walk, &blob, frame, NULL);
 }
