@@ -24,7 +24,7 @@ public final class PrintSamples {
         }
     }
 
-    private static Deque<String> rootFirst(RecordedEvent event) {
+    static Deque<String> rootFirst(RecordedEvent event) {
         Deque<String> names = new ArrayDeque<>();
         if (event.getStackTrace() != null) {
             for (RecordedFrame frame : event.getStackTrace().getFrames()) {

@@ -1,0 +1,28 @@
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.nio.file.Path;
+import java.util.IdentityHashMap;
+import java.util.Map;
+import jdk.jfr.consumer.RecordedEvent;
+import jdk.jfr.consumer.RecordedStackTrace;
+import jdk.jfr.consumer.RecordedThread;
+import jdk.jfr.consumer.RecordingFile;
+
+/** PrintVirtualSamples FILE: event type, whether the thread is virtual, its Java id and the stack, for each sample. */
+public final class PrintVirtualSamples {
+    public static void main(String[] args) throws IOException {
+        Map<RecordedStackTrace, String> stacks = new IdentityHashMap<>();
+        try (RecordingFile file = new RecordingFile(Path.of(args[0])); PrintWriter out = new PrintWriter(System.out)) {
+            while (file.hasMoreEvents()) {
+                RecordedEvent event = file.readEvent();
+                RecordedThread thread = event.hasField("sampledThread") ? event.getThread("sampledThread") : null;
+                if (thread != null) {
+                    String stack = stacks.computeIfAbsent(
+                            event.getStackTrace(), unseen -> String.join(";", PrintSamples.rootFirst(event)));
+                    out.println(event.getEventType().getName() + "\t" + thread.isVirtual() + "\t"
+                            + thread.getJavaThreadId() + "\t" + stack);
+                }
+            }
+        }
+    }
+}
