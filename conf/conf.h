@@ -72,6 +72,26 @@ enum conf_attach {
     CONF_ATTACH_PPROF,
 };
 
+/* In the order of the words of `events`. */
+enum conf_event_group {
+    CONF_EVENTS_GC,
+    CONF_EVENTS_SAFEPOINT,
+    CONF_EVENTS_CODECACHE,
+    CONF_EVENTS_PROCESS,
+    CONF_EVENTS_JVM,
+    CONF_EVENTS_COMPILE,
+    CONF_EVENTS_DEOPT,
+    CONF_EVENTS_CLASS,
+    CONF_EVENTS_THREAD,
+    CONF_EVENT_GROUPS,
+};
+
+enum conf_group_switch {
+    CONF_GROUP_AUTO, /* as `events` says */
+    CONF_GROUP_ON,
+    CONF_GROUP_OFF,
+};
+
 struct conf_origin {
     enum conf_source source;
     uint32_t detail; /* the line of the file, or which OTEL_* variable */
@@ -95,6 +115,15 @@ struct conf {
         bool enabled;
         struct conf_throttle throttle;
     } wall;
+    struct {
+        uint32_t listed; /* a bit for each group; see conf_event_group_is_on() */
+        uint64_t slow_safepoint_ns;
+        struct {
+            enum conf_group_switch enabled;
+            uint64_t threshold_ns;
+            struct conf_throttle throttle; /* all zeros in a group that has none */
+        } groups[CONF_EVENT_GROUPS];
+    } events;
     struct {
         uint64_t cpu_ppm; /* millionths: 1% is 10000 */
     } budget;
@@ -128,6 +157,13 @@ struct conf {
     struct conf_origin origins[CONF_SETTINGS_MAX]; /* by row of the table; see conf_source_of() */
     uint64_t file_stamp;                           /* see conf_file_changed() */
 };
+
+static inline bool conf_event_group_is_on(const struct conf *conf, enum conf_event_group group)
+{
+    const enum conf_group_switch enabled = conf->events.groups[group].enabled;
+
+    return enabled == CONF_GROUP_AUTO ? conf->events.listed >> group & 1 : enabled == CONF_GROUP_ON;
+}
 
 /* Faults. The strings last only for the call, and hold no secret and no control character. */
 struct conf_fault {

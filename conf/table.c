@@ -7,6 +7,14 @@
 #define FIELD(name) .offset = offsetof(struct conf, name), .size = sizeof(((struct conf *)0)->name)
 #define OTLP(name) .otel = {"OTEL_EXPORTER_OTLP_" name, "OTEL_EXPORTER_OTLP_PROFILES_" name}
 
+#define GROUP_SWITCH(group) \
+    CONF_CHOICE, FIELD(events.groups[CONF_EVENTS_##group].enabled), .initial = "auto", .words = "auto true false"
+#define GROUP_THRESHOLD(group) \
+    CONF_DURATION, FIELD(events.groups[CONF_EVENTS_##group].threshold_ns), .initial = "0", .max = MINUTE
+#define GROUP_THROTTLE(group)                                                                     \
+    CONF_PERIOD_OR_RATE, FIELD(events.groups[CONF_EVENTS_##group].throttle), .initial = "1000/s", \
+                                                                             .min = 100 * MICROSECOND, .max = MINUTE
+
 #define MICROSECOND 1000ULL
 #define MILLISECOND (1000 * MICROSECOND)
 #define SECOND (1000 * MILLISECOND)
@@ -45,6 +53,29 @@ const struct conf_setting conf_settings[] = {
      .help = "The time between a thread's samples, or a rate for the whole process."},
     {"budget.cpu", CONF_SHARE, FIELD(budget.cpu_ppm), .initial = "1%", .min = 10, .max = 1000000,
      .help = "The ceiling on agent plus exporter, as a share of the CPUs that the process may use."},
+
+    {"events", CONF_SET, FIELD(events.listed), .initial = "gc+safepoint+codecache+process+jvm",
+     .words = "gc safepoint codecache process jvm compile deopt class thread",
+     .help = "The groups of JVM events to record. A group's own `enabled` wins, unless it is auto."},
+    {"gc.enabled", GROUP_SWITCH(GC), .help = "Record collections, their pauses and the heap."},
+    {"gc.throttle", GROUP_THROTTLE(GC), .help = "The most collections and pauses to record."},
+    {"safepoint.enabled", GROUP_SWITCH(SAFEPOINT), .help = "Record safepoints and their operations."},
+    {"safepoint.threshold", GROUP_THRESHOLD(SAFEPOINT), .help = "Leave out safepoints whose whole pause is shorter."},
+    {"safepoint.throttle", GROUP_THROTTLE(SAFEPOINT), .help = "The most safepoints to record, slow ones aside."},
+    {"safepoint.slow", CONF_DURATION, FIELD(events.slow_safepoint_ns), .initial = "20ms", .min = MILLISECOND,
+     .max = MINUTE, .help = "From here on a pause is marked as slow, and names the thread that held it up."},
+    {"codecache.enabled", GROUP_SWITCH(CODECACHE), .help = "Record how full the code cache is."},
+    {"process.enabled", GROUP_SWITCH(PROCESS), .help = "Record CPU load, memory, threads and the cgroup's limits."},
+    {"jvm.enabled", GROUP_SWITCH(JVM), .help = "Record the JVM's version, arguments, flags and agents."},
+    {"compile.enabled", GROUP_SWITCH(COMPILE), .help = "Record compilations."},
+    {"compile.threshold", GROUP_THRESHOLD(COMPILE), .help = "Leave out shorter compilations."},
+    {"compile.throttle", GROUP_THROTTLE(COMPILE), .help = "The most compilations to record."},
+    {"deopt.enabled", GROUP_SWITCH(DEOPT), .help = "Record deoptimizations."},
+    {"deopt.throttle", GROUP_THROTTLE(DEOPT), .help = "The most deoptimizations to record."},
+    {"class.enabled", GROUP_SWITCH(CLASS), .help = "Record classes being loaded, unloaded and redefined."},
+    {"class.throttle", GROUP_THROTTLE(CLASS), .help = "The most of those to record."},
+    {"thread.enabled", GROUP_SWITCH(THREAD), .help = "Record the starts and ends of threads."},
+    {"thread.throttle", GROUP_THROTTLE(THREAD), .help = "The most starts and ends to record."},
 
     {"ring.dir", CONF_PATH, FIELD(ring.dir), .initial = "/dev/shm", .needs_restart = true,
      .help = "Where ring files live; best on a tmpfs."},

@@ -5,31 +5,43 @@
 #define RING_MAX_COUNTERS 128
 
 /* Stored format: add at the end. */
-#define RING_COUNTERS(X)                       \
-    X(SAMPLES_CPU, "samples.cpu")              \
-    X(SAMPLES_WALL, "samples.wall")            \
-    X(SAMPLES_ALLOC, "samples.alloc")          \
-    X(SAMPLES_LOCK, "samples.lock")            \
-    X(EVENTS, "events")                        \
-    X(LOST_RING_FULL, "lost.ring_full")        \
-    X(LOST_RING_BUSY, "lost.ring_busy")        \
-    X(LOST_NO_SCRATCH, "lost.no_scratch")      \
-    X(LOST_NESTED, "lost.nested")              \
-    X(LOST_DAMAGED, "lost.damaged_records")    \
-    X(LOST_WINDOWS, "lost.windows")            \
-    X(LOST_MESSAGES, "lost.messages")          \
-    X(STACKS_TRUNCATED, "stacks.truncated")    \
-    X(STACKS_UNFINISHED, "stacks.unfinished")  \
-    X(STACKS_UNNAMED, "stacks.names_full")     \
-    X(THREADS_UNSAMPLED, "threads.unsampled")  \
-    X(NAMES_RENEWED, "names.renewed")          \
-    X(PROCESS_CPU_NS, "process.cpu_ns")        \
-    X(COST_HANDLER_NS, "cost.handlers_ns")     \
-    X(COST_THREAD_NS, "cost.agent_thread_ns")  \
-    X(COST_EXPORTER_NS, "cost.exporter_ns")    \
-    X(COST_TABLES_NS, "cost.unwind_tables_ns") \
-    X(BUDGET_LIMITED_NS, "budget.limited_ns")  \
-    X(EXPORTER_RESTARTS, "exporter.restarts")
+#define RING_COUNTERS(X)                        \
+    X(SAMPLES_CPU, "samples.cpu")               \
+    X(SAMPLES_WALL, "samples.wall")             \
+    X(SAMPLES_ALLOC, "samples.alloc")           \
+    X(SAMPLES_LOCK, "samples.lock")             \
+    X(EVENTS, "events")                         \
+    X(LOST_RING_FULL, "lost.ring_full")         \
+    X(LOST_RING_BUSY, "lost.ring_busy")         \
+    X(LOST_NO_SCRATCH, "lost.no_scratch")       \
+    X(LOST_NESTED, "lost.nested")               \
+    X(LOST_DAMAGED, "lost.damaged_records")     \
+    X(LOST_WINDOWS, "lost.windows")             \
+    X(LOST_MESSAGES, "lost.messages")           \
+    X(STACKS_TRUNCATED, "stacks.truncated")     \
+    X(STACKS_UNFINISHED, "stacks.unfinished")   \
+    X(STACKS_UNNAMED, "stacks.names_full")      \
+    X(THREADS_UNSAMPLED, "threads.unsampled")   \
+    X(NAMES_RENEWED, "names.renewed")           \
+    X(PROCESS_CPU_NS, "process.cpu_ns")         \
+    X(COST_HANDLER_NS, "cost.handlers_ns")      \
+    X(COST_THREAD_NS, "cost.agent_thread_ns")   \
+    X(COST_EXPORTER_NS, "cost.exporter_ns")     \
+    X(COST_TABLES_NS, "cost.unwind_tables_ns")  \
+    X(BUDGET_LIMITED_NS, "budget.limited_ns")   \
+    X(EXPORTER_RESTARTS, "exporter.restarts")   \
+    X(LEFT_OUT_GC, "left_out.gc")               \
+    X(LEFT_OUT_SAFEPOINT, "left_out.safepoint") \
+    X(LEFT_OUT_CODECACHE, "left_out.codecache") \
+    X(LEFT_OUT_PROCESS, "left_out.process")     \
+    X(LEFT_OUT_JVM, "left_out.jvm")             \
+    X(LEFT_OUT_COMPILE, "left_out.compile")     \
+    X(LEFT_OUT_DEOPT, "left_out.deopt")         \
+    X(LEFT_OUT_CLASS, "left_out.class")         \
+    X(LEFT_OUT_THREAD, "left_out.thread")       \
+    X(LOST_LOG_LINES, "lost.log_lines")         \
+    X(LOG_REOPENED, "log.reopened")             \
+    X(RING_DROPPED_BYTES, "ring.dropped_bytes")
 
 enum ring_counter {
 #define X(id, name) RING_COUNTER_##id,

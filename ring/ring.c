@@ -67,6 +67,7 @@ int ring_write(const struct ring_file *file, uint32_t cpu, const struct ring_rec
             err = result;
     }
     ring_count(file, err == -ENOSPC ? RING_COUNTER_LOST_RING_FULL : RING_COUNTER_LOST_RING_BUSY, 1);
+    ring_count(file, RING_COUNTER_RING_DROPPED_BYTES, record->size);
     return err;
 }
 

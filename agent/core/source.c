@@ -1,11 +1,13 @@
 #include "agent/core/source.h"
 
 #include "agent/cpu/cpu.h"
+#include "agent/events/events.h"
 #include "agent/wall/wall.h"
 
 static const struct source *const sources[] = {
     &cpu_source,
     &wall_source,
+    &events_source,
     NULL,
 };
 

@@ -145,3 +145,38 @@ bool code_next(struct blob *blob)
     }
     return false;
 }
+
+static void count_blob(uintptr_t address, struct code_usage *usage)
+{
+    const uintptr_t name = guard_word(address + hotspot.blob.name);
+    const uintptr_t start = guard_word(name);
+
+    usage->blobs++;
+    usage->methods += is_nmethod_name(name);
+    usage->adapters += memcmp(&start, "I2C/C2I ", WORD) == 0;
+}
+
+bool code_heap_usage(size_t index, struct code_usage *usage)
+{
+    if (index >= heap_count)
+        return false;
+
+    const struct heap *heap = &heaps[index];
+
+    *usage = (struct code_usage){
+        .low = heap->low, .high = guard_word(heap->high_field), .reserved_high = heap->reserved_high};
+    for (uintptr_t at = heap->low, size; at < usage->high; at += size) {
+        const bool starts_block = guard_u8(heap->segment_map + ((at - heap->low) >> heap->segment_shift)) == 0;
+
+        /* A block begins with its length in segments. Past the last one, or on losing the way, go segment by segment.
+         */
+        size = starts_block ? (uintptr_t)guard_u32(at) << heap->segment_shift : 0;
+        if (!size || size > usage->high - at) {
+            size = 1UL << heap->segment_shift;
+        } else if (blob_is_allocated(at + hotspot.heap.block_size)) {
+            usage->used += size;
+            count_blob(at + hotspot.heap.block_size, usage);
+        }
+    }
+    return true;
+}

@@ -46,4 +46,13 @@ bool code_find(uintptr_t pc, struct blob *blob);
 /* Steps through all blobs; start with a zeroed one. Return: false after the last. */
 bool code_next(struct blob *blob);
 
+struct code_usage {
+    uintptr_t low, high, reserved_high;
+    uint64_t used; /* bytes */
+    uint32_t blobs, methods, adapters;
+};
+
+/* Walks one heap while it may be changing, so it can be a little off. Not for handlers. Return: false past the last. */
+bool code_heap_usage(size_t index, struct code_usage *usage);
+
 #endif

@@ -77,12 +77,26 @@ static void describe_counters(struct window *window, const struct ring_seal *pre
     }
 }
 
+static void describe_loss(struct window *window, const struct ring_seal *previous, const struct ring_seal *seal)
+{
+    const uint64_t total = seal->counters[RING_COUNTER_RING_DROPPED_BYTES];
+    const struct window_event event = {.type = event_type_find(EVENT_DATA_LOSS), .time = window->end};
+    const union window_value values[] = {
+        {.number = (int64_t)(total - previous->counters[RING_COUNTER_RING_DROPPED_BYTES])},
+        {.number = (int64_t)total},
+    };
+
+    if (values[0].number > 0)
+        window_add_event(window, &event, values);
+}
+
 int describe_window(struct window *window, const struct ring_file *file, const struct conf *conf,
                     const struct ring_seal *previous, const struct ring_seal *seal)
 {
     describe_resource(window, file, conf);
     describe_settings(window, conf);
     describe_counters(window, previous, seal);
+    describe_loss(window, previous, seal);
     ending_describe(window, (struct ending){seal->ending, seal->ending_detail});
     return window_status(window);
 }

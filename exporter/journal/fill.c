@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "exporter/journal/reading.h"
+#include "exporter/journal/safepoints.h"
 #include "exporter/window/round.h"
 #include "ring/clock.h"
 
@@ -168,6 +169,7 @@ int fill_window(struct window *window, const struct ring_file *file, const struc
         err = find_records(&filling, previous->heads, seal->heads);
     if (!err)
         read_records(&filling);
+    safepoints_explain(window);
     resolver_free(filling.reading.resolver);
     free(filling.reading.wall_runs.items);
     free(filling.places.items);

@@ -1,0 +1,171 @@
+/* Which JVM this is, and how it was started. */
+#include <string.h>
+
+#include "agent/events/groups.h"
+#include "agent/events/text/secrets.h"
+#include "agent/hotspot/counters.h"
+#include "agent/hotspot/flags.h"
+#include "agent/hotspot/jvmti.h"
+#include "agent/hotspot/structs.h"
+#include "ring/clock.h"
+
+#define GROUP CONF_EVENTS_JVM
+
+enum {
+    ARGUMENTS_SIZE = 8192,
+    TEXT_SIZE = 2048,
+};
+
+static char vm_name[128];
+
+struct arguments {
+    const char *const *items;
+    size_t count;
+};
+
+static struct arguments arguments_in(const char *array, const char *count)
+{
+    const char *const *const *items = (const char *const *const *)structs_address(array);
+    const int32_t *length = (const int32_t *)structs_address(count);
+
+    return items && *items && length ? (struct arguments){*items, (size_t)*length} : (struct arguments){0};
+}
+
+static struct arguments options(void)
+{
+    return arguments_in("Arguments::_jvm_args_array", "Arguments::_num_jvm_args");
+}
+
+static const char *static_text(const char *name)
+{
+    const char *const *text = (const char *const *)structs_address(name);
+
+    return text && *text ? *text : "";
+}
+
+bool jvm_has_option(const char *prefix)
+{
+    const struct arguments all = options();
+
+    for (size_t i = 0; i < all.count; i++)
+        if (strncmp(all.items[i], prefix, strlen(prefix)) == 0)
+            return true;
+    return false;
+}
+
+void jvm_start(JavaVM *vm)
+{
+    jvmtiEnv *jvmti = jvmti_open(vm, NULL, NULL);
+
+    if (jvmti) {
+        (void)jvmti_property(jvmti, "java.vm.name", vm_name, sizeof(vm_name));
+        (*jvmti)->DisposeEnvironment(jvmti);
+    }
+}
+
+static const char *join_masked(struct arguments arguments, char *text, size_t size)
+{
+    struct phrase out = phrase_in(text, size);
+
+    for (size_t i = 0; i < arguments.count && out.length + 1 < size; i++) {
+        if (i)
+            phrase_add_char(&out, ' ');
+        secrets_mask_argument(span_of(arguments.items[i]), &out);
+    }
+    return text;
+}
+
+static void describe_information(uint64_t now)
+{
+    /* Masked once: they never change. */
+    static char jvm_arguments[ARGUMENTS_SIZE], file_flags[TEXT_SIZE], command[TEXT_SIZE];
+    static bool masked;
+    const int64_t start_ms = jvm_counter_or("sun.rt.createVmBeginTime", 0);
+
+    if (!masked) {
+        struct phrase out = phrase_in(command, sizeof(command));
+
+        secrets_mask_command(span_of(static_text("Arguments::_java_command")), &out);
+        join_masked(options(), jvm_arguments, sizeof(jvm_arguments));
+        join_masked(arguments_in("Arguments::_jvm_flags_array", "Arguments::_num_jvm_flags"), file_flags,
+                    sizeof(file_flags));
+        masked = true;
+    }
+    EVENT_WRITE(GROUP, .type = EVENT_JVM_INFORMATION, .end = now,
+                VALUES(TEXT(vm_name), TEXT(static_text("Abstract_VM_Version::_s_internal_vm_info_string")),
+                       TEXT(jvm_arguments), TEXT(file_flags), TEXT(command),
+                       INTEGER(start_ms ? (uint64_t)start_ms * NS_PER_MS : recording->header.start_epoch_ns),
+                       INTEGER(recording->header.pid)));
+}
+
+static void describe_agents(uint64_t now)
+{
+    const struct arguments all = options();
+    char text[TEXT_SIZE];
+
+    for (size_t i = 0; i < all.count; i++) {
+        struct span rest = span_of(all.items[i]);
+        const bool is_java = span_take_prefix(&rest, "-javaagent:");
+
+        if (!is_java && !span_take_prefix(&rest, "-agentpath:") && !span_take_prefix(&rest, "-agentlib:"))
+            continue;
+
+        const struct span name = {rest.at, span_find(rest, "=")};
+        struct phrase masked = phrase_in(text, sizeof(text));
+
+        secrets_mask_options(span_after(rest, name.length + 1), &masked);
+        EVENT_WRITE(GROUP, .type = is_java ? EVENT_JAVA_AGENT : EVENT_NATIVE_AGENT, .end = now,
+                    VALUES(SPAN(name), TEXT(text)));
+    }
+}
+
+/* A manageable flag's text may be freed while it is read. */
+static void copy_guarded(struct phrase *out, uintptr_t text)
+{
+    for (; text && out->length + 1 < out->size && guard_u8(text); text++)
+        phrase_add_char(out, (char)guard_u8(text));
+}
+
+static void describe_flag(const struct flag *flag, uint64_t now)
+{
+    static const enum event_type_id types[] = {
+        [FLAG_BOOLEAN] = EVENT_BOOLEAN_FLAG,
+        [FLAG_INT] = EVENT_INT_FLAG,
+        [FLAG_UNSIGNED_INT] = EVENT_UNSIGNED_INT_FLAG,
+        [FLAG_LONG] = EVENT_LONG_FLAG,
+        [FLAG_UNSIGNED_LONG] = EVENT_UNSIGNED_LONG_FLAG,
+        [FLAG_DOUBLE] = EVENT_DOUBLE_FLAG,
+        [FLAG_TEXT] = EVENT_STRING_FLAG,
+    };
+    static const char *const origins[] = {
+        "Default",          "Command line", "Environment variable", "Config file", "Management", "Ergonomic",
+        "Attach on demand", "Internal",     "JImage resource",
+    };
+    struct event_value value = INTEGER(flag_value(flag));
+    char masked[TEXT_SIZE];
+
+    if (flag->type == FLAG_DOUBLE) {
+        value = (struct event_value)REAL(*(const double *)flag->address);
+    } else if (flag->type == FLAG_TEXT) {
+        char text[TEXT_SIZE];
+        struct phrase plain = phrase_in(text, sizeof(text));
+        struct phrase out = phrase_in(masked, sizeof(masked));
+
+        copy_guarded(&plain, *(const uintptr_t *)flag->address);
+        secrets_mask_command(span_of(text), &out);
+        value = (struct event_value)TEXT(masked);
+    }
+    EVENT_WRITE(GROUP, .type = types[flag->type], .end = now,
+                VALUES(TEXT(flag->name), value,
+                       TEXT(flag->origin < sizeof(origins) / sizeof(origins[0]) ? origins[flag->origin] : "Unknown")));
+}
+
+void jvm_describe(uint64_t now)
+{
+    struct flag flag = {0};
+
+    describe_information(now);
+    describe_agents(now);
+    while (flag_next_changed(&flag))
+        describe_flag(&flag, now);
+}

@@ -1,0 +1,11 @@
+/*
+ * The notes that HotSpot keeps for its crash reports (-XX:+LogEvents, on by default). They are formatted by libc, so
+ * a hook there sees each one's arguments, on the thread and at the moment of the event.
+ */
+#ifndef AGENT_EVENTS_MESSAGES_H
+#define AGENT_EVENTS_MESSAGES_H
+
+/* Installs the hook if a group that is on needs it. It stays, and passes calls straight on while none does. */
+void messages_listen(void);
+
+#endif
