@@ -12,6 +12,7 @@
 #include "agent/hotspot/structs.h"
 #include "agent/hotspot/stubs.h"
 #include "agent/walk/frozen.h"
+#include "agent/walk/instructions.h"
 
 enum {
     /* From entry_fields(). */

@@ -2,11 +2,7 @@
 #ifndef AGENT_WALK_FROZEN_H
 #define AGENT_WALK_FROZEN_H
 
-#include "agent/walk/segment.h"
-
-#if defined(__x86_64__)
-#include "agent/walk/x86_64/frozen_layout.h"
-#endif
+#include "agent/walk/frozen_layout.h"
 
 /*
  * frozen_add() - add all the frozen frames, as far as there is room.

@@ -1,6 +1,7 @@
 #include "agent/walk/segment.h"
 
 #include "agent/walk/continuation.h"
+#include "agent/walk/instructions.h"
 
 enum {
     /* Further down, a call may have been bound to another method while its first callee was still running. */
@@ -13,6 +14,24 @@ enum segment_end segment_refuse(struct walk *walk, enum frame_result result)
         return SEGMENT_FAILED;
     scratch_mark(walk->scratch, result == FRAME_TOO_DEEP ? RING_MARK_TRUNCATED : RING_MARK_NAMES_FULL);
     return SEGMENT_STOPPED;
+}
+
+enum call_fit segment_call_fit(const struct blob *caller, uintptr_t pc, const struct callee *callee)
+{
+    const uintptr_t target = call_target(pc);
+    struct blob called;
+
+    /* These are return addresses with no call before them: a deoptimization handler, and a poll that trapped. */
+    if (caller->is_nmethod && (pc >= nmethod_stubs(caller) || (!target && nmethod_debug_point(caller, pc).pc == pc)))
+        return CALL_MAY_FIT;
+    if (!target)
+        return CALL_UNFIT;
+    if (!code_find(target, &called))
+        return target == 1 || code_contains(target) || !callee->method ? CALL_MAY_FIT : CALL_UNFIT;
+    if (called.address == callee->blob || (called.is_nmethod && nmethod_method(called.address) == callee->method))
+        return CALL_FITS;
+    /* Stubs, method handles' linkers and a method's own stubs all pass a call on. */
+    return !called.is_nmethod || !called.frame_size || target >= nmethod_stubs(&called) ? CALL_MAY_FIT : CALL_UNFIT;
 }
 
 static bool is_above(const struct walk *walk, uintptr_t address, uintptr_t floor)
@@ -100,7 +119,7 @@ enum segment_end segment_walk(struct walk *walk, struct registers frame, const s
                 return SEGMENT_FAILED;
             if (continuation_is_barrier(&blob))
                 return continuation_walk(walk, frame);
-            if (to_check > 0 && arch_call_fit(&blob, frame.pc, &last) == CALL_UNFIT)
+            if (to_check > 0 && segment_call_fit(&blob, frame.pc, &last) == CALL_UNFIT)
                 return SEGMENT_FAILED;
             result = step_blob(walk, &blob, &frame, &last);
         }

@@ -40,8 +40,6 @@ enum segment_end segment_try(struct walk *walk, struct registers frame, const st
 /* Return: SEGMENT_STOPPED, after a mark, if no frame can follow one that ended in `result`; else SEGMENT_FAILED. */
 enum segment_end segment_refuse(struct walk *walk, enum frame_result result);
 
-/* The rest differs by processor. */
-
 enum call_fit {
     CALL_UNFIT,
     CALL_MAY_FIT,
@@ -49,16 +47,7 @@ enum call_fit {
 };
 
 /* Whether the instruction before `pc`, in `caller`, is a call that leads to `callee`. */
-enum call_fit arch_call_fit(const struct blob *caller, uintptr_t pc, const struct callee *callee);
-
-/* Walks from an interrupted instruction in the code cache, where a frame may be half built or half gone. */
-enum segment_end arch_walk_interrupted(struct walk *walk, const ucontext_t *context);
-
-/* Walks from generated code that called native code without leaving an anchor. */
-enum segment_end arch_walk_leaf_caller(struct walk *walk, struct registers frame);
-
-/* Searches the stack upwards from `frame` for the nearest Java frames. */
-enum segment_end arch_walk_by_search(struct walk *walk, struct registers frame);
+enum call_fit segment_call_fit(const struct blob *caller, uintptr_t pc, const struct callee *callee);
 
 #if defined(__x86_64__)
 #include "agent/walk/x86_64/frame_layout.h"

@@ -1,7 +1,7 @@
 #include "agent/walk/walk.h"
 
 #include "agent/walk/continuation.h"
-#include "agent/walk/segment.h"
+#include "agent/walk/top.h"
 
 enum {
     /* Of a thread that the JVM does not know; only a bound on how far a wild walk can go. */
@@ -74,7 +74,7 @@ static enum segment_end walk_past_gap(struct walk *walk, struct registers frame,
         return stop(walk, mark);
     if (continuation_walk_past_gap(walk, mark))
         return SEGMENT_STOPPED;
-    return mark_gap(walk, mark) ? arch_walk_by_search(walk, frame) : SEGMENT_STOPPED;
+    return mark_gap(walk, mark) ? top_walk_by_search(walk, frame) : SEGMENT_STOPPED;
 }
 
 /* The top of the stack is being rebuilt, but the JVM has noted which frame it replaces, and that frame's caller. */
@@ -153,7 +153,7 @@ static enum segment_end walk_from_native(struct walk *walk, struct native_walk *
     if (anchor.sp)
         end = segment_try(walk, anchor, NULL);
     if (end == SEGMENT_FAILED && native_end == NATIVE_END_JAVA)
-        end = arch_walk_leaf_caller(walk, frame);
+        end = top_walk_leaf_caller(walk, frame);
     if (end != SEGMENT_FAILED || anchor.sp)
         return end;
     return walk_past_gap(walk, frame, native_end == NATIVE_END_JAVA ? RING_MARK_BROKEN : why_lost);
@@ -194,7 +194,7 @@ static enum segment_end walk_first_segment(struct walk *walk, struct native_walk
         return walk_deoptimization(walk, vframes);
     if (continuation_walk_transit(walk, frame, 0))
         return SEGMENT_STOPPED;
-    end = arch_walk_interrupted(walk, context);
+    end = top_walk_interrupted(walk, context);
     return end == SEGMENT_FAILED ? walk_from_stub(walk, native, frame) : end;
 }
 

@@ -1,4 +1,4 @@
-#include "agent/walk/x86_64/instructions.h"
+#include "agent/walk/instructions.h"
 
 #include "agent/walk/segment.h"
 
@@ -14,6 +14,8 @@ enum {
     /* The last byte of "48 83 xx imm8" and "48 81 xx imm32". */
     SUB_RSP = 0xec,
     ADD_RSP = 0xc4,
+    /* "mov rsp, [r15 + disp32]", as a little-endian number. */
+    LOAD_RSP_FROM_THREAD = 0xa78b49,
     PROLOGUE_REACH = 96,
     POLL_INSTRUCTIONS = 3,
 };
@@ -107,8 +109,7 @@ enum frame_state frame_state_at(const struct blob *blob, uintptr_t pc)
     return pc < blob->frame_complete ? prologue_state(blob, pc) : epilogue_state(blob, pc);
 }
 
-/* Return: where the call before `pc` goes; 1 if that cannot be told; 0 if there is no call. */
-static uintptr_t call_target(uintptr_t pc)
+uintptr_t call_target(uintptr_t pc)
 {
     if (guard_u8(pc - 5) == CALL)
         return pc + (uintptr_t)(intptr_t)guard_i32(pc - 4);
@@ -121,20 +122,17 @@ static uintptr_t call_target(uintptr_t pc)
     return 0;
 }
 
-enum call_fit arch_call_fit(const struct blob *caller, uintptr_t pc, const struct callee *callee)
+uint32_t entry_offset_in_stubs(const struct blob *stubs)
 {
-    const uintptr_t target = call_target(pc);
-    struct blob called;
+    uint32_t offset = 0;
+    uint32_t loads = 0;
 
-    /* These are return addresses with no call before them: a deoptimization handler, and a poll that trapped. */
-    if (caller->is_nmethod && (pc >= nmethod_stubs(caller) || (!target && nmethod_debug_point(caller, pc).pc == pc)))
-        return CALL_MAY_FIT;
-    if (!target)
-        return CALL_UNFIT;
-    if (!code_find(target, &called))
-        return target == 1 || code_contains(target) || !callee->method ? CALL_MAY_FIT : CALL_UNFIT;
-    if (called.address == callee->blob || (called.is_nmethod && nmethod_method(called.address) == callee->method))
-        return CALL_FITS;
-    /* Stubs, method handles' linkers and a method's own stubs all pass a call on. */
-    return !called.is_nmethod || !called.frame_size || target >= nmethod_stubs(&called) ? CALL_MAY_FIT : CALL_UNFIT;
+    for (uintptr_t at = stubs->code; at + 7 <= stubs->end; at++) {
+        if ((guard_u32(at) & 0xffffff) != LOAD_RSP_FROM_THREAD)
+            continue;
+        if (loads++ && guard_u32(at + 3) != offset)
+            return 0;
+        offset = guard_u32(at + 3);
+    }
+    return loads >= 2 ? offset : 0;
 }

@@ -2,35 +2,11 @@
  * The innermost Java frame, which a signal may catch half built or half gone. Where the instructions do not say where
  * the caller is, each possible place is tried in turn, and counts only if the whole segment can be walked from it.
  */
-#include "agent/walk/segment.h"
-#include "agent/walk/x86_64/instructions.h"
+#include "agent/walk/top.h"
 
-enum {
-    /* Beyond a frame's own size: room for every register that a barrier or a stub may have saved. */
-    SEARCH_REACH = 4096,
-    /* Arguments and locals between the sender's sp and a new interpreted frame. */
-    ARGUMENT_REACH = 8192,
-    /* The general registers and the flags. */
-    SAVED_REGISTERS_REACH = 320,
-};
+#include "agent/walk/instructions.h"
 
-struct guesses {
-    struct registers frames[8];
-    size_t count;
-};
-
-static void guess(struct guesses *guesses, uintptr_t pc, uintptr_t sp, uintptr_t fp)
-{
-    if (code_contains(pc))
-        guesses->frames[guesses->count++] = (struct registers){.pc = pc, .sp = sp, .fp = fp};
-}
-
-static void guess_frame(struct guesses *guesses, struct registers frame)
-{
-    guess(guesses, frame.pc, frame.sp, frame.fp);
-}
-
-static enum segment_end try_each(struct walk *walk, const struct guesses *guesses, const struct callee *callee)
+enum segment_end guesses_try(struct walk *walk, const struct guesses *guesses, const struct callee *callee)
 {
     enum segment_end end = SEGMENT_FAILED;
 
@@ -49,12 +25,12 @@ static enum segment_end search(struct walk *walk, struct registers from, const s
 
         guess_frame(&guesses, caller);
         guess(&guesses, caller.pc, sp, from.fp);
-        end = try_each(walk, &guesses, callee);
+        end = guesses_try(walk, &guesses, callee);
     }
     return end;
 }
 
-enum segment_end arch_walk_by_search(struct walk *walk, struct registers frame)
+enum segment_end top_walk_by_search(struct walk *walk, struct registers frame)
 {
     const struct callee unknown = {0};
 
@@ -86,7 +62,7 @@ static enum segment_end walk_compiled_caller(struct walk *walk, const struct blo
     for (enum frame_state other = FRAME_ABSENT; other <= FRAME_BUILT; other++)
         if (other != state)
             guess_frame(&guesses, compiled_caller(blob, frame, other));
-    end = try_each(walk, &guesses, &callee);
+    end = guesses_try(walk, &guesses, &callee);
     /* Intrinsics and the collectors' barriers push below the frame. */
     frame.sp += blob->frame_size;
     return end == SEGMENT_FAILED ? search(walk, frame, &callee) : end;
@@ -99,7 +75,7 @@ static enum segment_end walk_compiled(struct walk *walk, const struct blob *blob
     const bool in_body = state == FRAME_BUILT && frame.pc >= blob->frame_complete;
     enum frame_result result;
 
-    if (frame.pc >= nmethod_stubs(blob) && guard_word(frame.sp) - blob->code < blob->end - blob->code) {
+    if (frame.pc >= nmethod_stubs(blob) && caller_of_frameless(frame).pc - blob->code < blob->end - blob->code) {
         enum segment_end end = segment_try(walk, caller_of_frameless(frame), NULL);
 
         if (end != SEGMENT_FAILED)
@@ -118,23 +94,6 @@ static bool is_interpreted_frame(uintptr_t fp)
 
     return method_read(frame_slot(fp, SLOT_METHOD), &method) &&
            frame_slot(fp, slot_of_bcp()) - method.code <= method.code_size;
-}
-
-/* While a call to or from the interpreter is under way, r13 holds the sender's sp. */
-static bool is_sender_sp(uintptr_t value, uintptr_t sp)
-{
-    return value >= sp && value - sp < ARGUMENT_REACH && value % WORD == 0;
-}
-
-/* Adapters and the interpreter's entry move the return address, and keep it in rax meanwhile. */
-static void guess_call_in_progress(struct guesses *guesses, struct registers frame, const ucontext_t *context)
-{
-    const uintptr_t sender_sp = context_register(context, REG_R13);
-
-    if (is_sender_sp(sender_sp, frame.sp)) {
-        guess(guesses, guard_word(frame.sp), sender_sp, frame.fp);
-        guess(guesses, context_register(context, REG_RAX), sender_sp, frame.fp);
-    }
 }
 
 /* A compiled frame that has pushed arguments or registers, so that `frame.sp` is below its own. */
@@ -160,7 +119,7 @@ static enum segment_end search_call(struct walk *walk, struct registers from, ui
         struct registers caller = caller_at(sp);
         struct blob blob;
 
-        if (!code_find(caller.pc, &blob) || arch_call_fit(&blob, caller.pc, callee) != CALL_FITS)
+        if (!code_find(caller.pc, &blob) || segment_call_fit(&blob, caller.pc, callee) != CALL_FITS)
             continue;
         end = segment_try(walk, caller, callee);
         caller.fp = from.fp;
@@ -168,33 +127,6 @@ static enum segment_end search_call(struct walk *walk, struct registers from, ui
             end = blob.is_nmethod ? walk_pushing(walk, &blob, caller) : segment_try(walk, caller, callee);
     }
     return end;
-}
-
-/* To have its call site patched, an adapter saves all registers, r13 among them, which points at the return address. */
-static void guess_patching(struct guesses *guesses, struct registers frame)
-{
-    for (uintptr_t slot = frame.sp; slot < frame.sp + SEARCH_REACH; slot += WORD) {
-        const uintptr_t saved = guard_word(slot);
-
-        if (saved - slot - WORD < SAVED_REGISTERS_REACH && code_contains(guard_word(saved))) {
-            guess(guesses, guard_word(saved), saved + WORD, frame.fp);
-            return;
-        }
-    }
-}
-
-static enum segment_end walk_adapter_caller(struct walk *walk, struct registers frame, const ucontext_t *context)
-{
-    struct guesses guesses = {.count = 0};
-
-    if (context) {
-        guess_call_in_progress(&guesses, frame, context);
-        guess(&guesses, context_register(context, REG_RAX), frame.sp, frame.fp);
-        guess_frame(&guesses, caller_of_frameless(frame));
-    }
-    if (!guesses.count)
-        guess_patching(&guesses, frame);
-    return try_each(walk, &guesses, NULL);
 }
 
 static enum segment_end walk_stub_caller(struct walk *walk, const struct blob *blob, struct registers frame,
@@ -210,13 +142,13 @@ static enum segment_end walk_stub_caller(struct walk *walk, const struct blob *b
     if (interrupted)
         guess_frame(&guesses, caller_of_frameless(frame));
     guess_frame(&guesses, caller_at(frame.sp + 2 * WORD));
-    end = try_each(walk, &guesses, &callee);
+    end = guesses_try(walk, &guesses, &callee);
     /* Compiled code leaves rbp alone, so it may be an older frame's: a call found below it comes first. */
     if (end == SEGMENT_FAILED && has_frame_pointer) {
         struct registers caller = caller_by_frame_pointer(frame.fp);
         struct blob caller_blob;
 
-        if (!code_find(caller.pc, &caller_blob) || arch_call_fit(&caller_blob, caller.pc, &callee) != CALL_FITS)
+        if (!code_find(caller.pc, &caller_blob) || segment_call_fit(&caller_blob, caller.pc, &callee) != CALL_FITS)
             end = search_call(walk, frame, frame.fp, &callee);
         if (end == SEGMENT_FAILED)
             end = segment_try(walk, caller, &callee);
@@ -224,7 +156,7 @@ static enum segment_end walk_stub_caller(struct walk *walk, const struct blob *b
     if (end == SEGMENT_FAILED)
         end = search_call(walk, frame, frame.sp + SEARCH_REACH, &callee);
     /* The stub may just have bound its own call site to the method that it found. */
-    return end == SEGMENT_FAILED ? try_each(walk, &guesses, NULL) : end;
+    return end == SEGMENT_FAILED ? guesses_try(walk, &guesses, NULL) : end;
 }
 
 static enum segment_end walk_stub(struct walk *walk, const struct blob *blob, struct registers frame,
@@ -238,84 +170,37 @@ static enum segment_end walk_stub(struct walk *walk, const struct blob *blob, st
     if (context && (!walk->java_thread || guard_u32(walk->java_thread + hotspot.thread.state) == THREAD_IN_VM))
         return SEGMENT_FAILED;
     if (symbol_starts_with((struct symbol){blob->name, UINT32_MAX}, "I2C/C2I"))
-        return walk_adapter_caller(walk, frame, context);
+        return arch_walk_adapter_caller(walk, frame, context);
     return walk_stub_caller(walk, blob, frame, context != NULL);
 }
 
-/* A method is being entered: rbx holds it, and its frame is not yet whole. */
-static enum segment_end walk_entering(struct walk *walk, struct registers frame, const ucontext_t *context)
+bool top_walk_bytecode(struct walk *walk, struct registers frame, uintptr_t bcp, enum segment_end *end)
 {
-    const uintptr_t built = frame.fp - frame.sp;
-    const struct scratch_position before = scratch_position(walk->scratch);
-    struct guesses guesses = {.count = 0};
-    uintptr_t entered = context_register(context, REG_RBX);
+    enum frame_result result;
     struct method method;
-    enum segment_end end;
 
-    if (built < interpreted_fixed_size()) {
-        struct registers caller = caller_of_interpreted(frame.fp);
-
-        if (built < SLOT_SENDER_SP * WORD)
-            caller.sp = context_register(context, REG_R13);
-        if (built >= SLOT_METHOD * WORD)
-            entered = frame_slot(frame.fp, SLOT_METHOD);
-        guess_frame(&guesses, caller);
-    }
-    guess_call_in_progress(&guesses, frame, context);
-    if (guesses.count && method_read(entered, &method))
-        (void)frames_add_interpreted(walk->scratch, &method, 0);
-    end = try_each(walk, &guesses, NULL);
-    if (end == SEGMENT_FAILED)
-        scratch_rewind(walk->scratch, before);
-    return end;
+    if (frame.fp < frame.sp + interpreted_fixed_size() || frame.fp >= walk->stack_high ||
+        !method_read(frame_slot(frame.fp, SLOT_METHOD), &method) || bcp - method.code > method.code_size)
+        return false;
+    result = frames_add_interpreted(walk->scratch, &method, bcp);
+    *end = result == FRAME_ADDED ? segment_walk(walk, caller_of_interpreted(frame.fp), NULL)
+                                 : segment_refuse(walk, result);
+    return true;
 }
 
-/* A method has dropped its frame and is about to return: rbx holds the sender's sp. */
-static enum segment_end walk_leaving(struct walk *walk, struct registers frame, const ucontext_t *context)
-{
-    const uintptr_t sender_sp = context_register(context, REG_RBX);
-    struct guesses guesses = {.count = 0};
-
-    if (is_sender_sp(sender_sp, frame.sp)) {
-        guess(&guesses, context_register(context, REG_R13), sender_sp, frame.fp);
-        guess(&guesses, guard_word(frame.sp), sender_sp, frame.fp);
-    }
-    return try_each(walk, &guesses, NULL);
-}
-
-static enum segment_end walk_interpreter(struct walk *walk, struct registers frame, const ucontext_t *context)
-{
-    const uintptr_t bcp = context_register(context, REG_R13);
-    struct method method;
-    enum segment_end end;
-
-    if (frame.fp >= frame.sp + interpreted_fixed_size() && frame.fp < walk->stack_high &&
-        method_read(frame_slot(frame.fp, SLOT_METHOD), &method) && bcp - method.code <= method.code_size) {
-        enum frame_result result = frames_add_interpreted(walk->scratch, &method, bcp);
-
-        if (result != FRAME_ADDED)
-            return segment_refuse(walk, result);
-        return segment_walk(walk, caller_of_interpreted(frame.fp), NULL);
-    }
-    end = walk_entering(walk, frame, context);
-    if (end == SEGMENT_FAILED)
-        end = walk_leaving(walk, frame, context);
-    return end == SEGMENT_FAILED ? segment_try(walk, frame, NULL) : end;
-}
-
-enum segment_end arch_walk_interrupted(struct walk *walk, const ucontext_t *context)
+enum segment_end top_walk_interrupted(struct walk *walk, const ucontext_t *context)
 {
     const struct registers frame = {context_pc(context), context_sp(context), context_fp(context), 0};
     struct blob blob;
 
     if (code_is_interpreter(frame.pc))
-        return walk_interpreter(walk, frame, context);
+        return arch_walk_interpreter(walk, frame, context);
     if (!code_find(frame.pc, &blob))
         return SEGMENT_FAILED;
     return blob.is_nmethod ? walk_compiled(walk, &blob, frame) : walk_stub(walk, &blob, frame, context);
 }
 
-enum segment_end arch_walk_leaf_caller(struct walk *walk, struct registers frame)
+enum segment_end top_walk_leaf_caller(struct walk *walk, struct registers frame)
 {
     struct blob blob;
     const bool in_blob = !code_is_interpreter(frame.pc) && code_find(frame.pc, &blob);

@@ -1,14 +1,11 @@
-/* Frames in a stack chunk on x86-64. They are laid out as on a stack, but links are counts of words. */
-#ifndef AGENT_WALK_X86_64_FROZEN_LAYOUT_H
-#define AGENT_WALK_X86_64_FROZEN_LAYOUT_H
+/* Frames in a stack chunk. They are laid out as on a stack, but links are counts of words. */
+#ifndef AGENT_WALK_FROZEN_LAYOUT_H
+#define AGENT_WALK_FROZEN_LAYOUT_H
 
-#include "agent/hotspot/code.h"
-#include "agent/walk/x86_64/frame_layout.h"
+#include "agent/walk/segment.h"
 
 enum {
     SLOT_LOCALS = 7,
-    /* "mov rsp, [r15 + disp32]", as a little-endian number. */
-    LOAD_RSP_FROM_THREAD = 0xa78b49,
 };
 
 /* `link` is where the callee's return address ends. An interpreted callee puts that below the unextended `sp`. */
@@ -41,25 +38,6 @@ static inline struct frozen_frame frozen_caller_of_compiled(struct frozen_frame 
     const uintptr_t sp = frame.sp + size + 2 * WORD >= bottom ? bottom : frame.sp + size;
 
     return (struct frozen_frame){sp, sp};
-}
-
-/*
- * JavaThread::_cont_entry is not exported, but the return barriers begin by loading the stack pointer from it.
- * Return: its offset, or 0 unless several loads agree.
- */
-static inline uint32_t entry_offset_in_stubs(const struct blob *stubs)
-{
-    uint32_t offset = 0;
-    uint32_t loads = 0;
-
-    for (uintptr_t at = stubs->code; at + 7 <= stubs->end; at++) {
-        if ((guard_u32(at) & 0xffffff) != LOAD_RSP_FROM_THREAD)
-            continue;
-        if (loads++ && guard_u32(at + 3) != offset)
-            return 0;
-        offset = guard_u32(at + 3);
-    }
-    return loads >= 2 ? offset : 0;
 }
 
 #endif

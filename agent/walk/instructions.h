@@ -1,0 +1,26 @@
+/* What generated code's instructions say about its frames. Each processor has its own instructions.c. */
+#ifndef AGENT_WALK_INSTRUCTIONS_H
+#define AGENT_WALK_INSTRUCTIONS_H
+
+#include "agent/hotspot/code.h"
+
+enum frame_state {
+    FRAME_ABSENT,    /* the return address is at sp */
+    FRAME_PUSHED,    /* only the frame pointer is below it */
+    FRAME_ALLOCATED, /* the frame has its size, but the caller's frame pointer is still in the register */
+    FRAME_BUILT,
+};
+
+/* The state of an nmethod's frame just before the instruction at `pc` runs. */
+enum frame_state frame_state_at(const struct blob *blob, uintptr_t pc);
+
+/* Return: where the call before `pc` goes; 1 if that cannot be told; 0 if there is no call. */
+uintptr_t call_target(uintptr_t pc);
+
+/*
+ * JavaThread::_cont_entry is not exported, but the return barriers begin by loading the stack pointer from it.
+ * Return: its offset, or 0 unless several loads agree.
+ */
+uint32_t entry_offset_in_stubs(const struct blob *stubs);
+
+#endif
