@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/dump_formats.h"
+#include "cli/dump_jvm.h"
 #include "cli/output.h"
 #include "cli/selection.h"
 #include "exporter/util/text.h"
@@ -34,12 +35,18 @@ static enum format format_of_path(const char *path)
     return COLLAPSED;
 }
 
-static int write_output(struct selection *selection, enum format format, const char *path)
+static bool is_jvm(const char *type)
+{
+    return type && strcmp(type, "jvm") == 0;
+}
+
+static int write_output(struct selection *selection, enum format format, const char *path, const char *run)
 {
     struct cli_output output;
     if (cli_output_open(&output, path, format != COLLAPSED) != CLI_OK)
         return CLI_FAILED;
-    int error = writers[format](selection, output.fd, BATCH_MEMORY);
+    int error = is_jvm(selection->type) ? dump_jvm(selection, run, output.fd)
+                                        : writers[format](selection, output.fd, BATCH_MEMORY);
     int close_error = cli_output_close(&output, error == 0);
     if (!error)
         error = close_error;
@@ -53,10 +60,17 @@ static int write_output(struct selection *selection, enum format format, const c
 static int run_dump(const struct cli_arguments *args)
 {
     const char *path = cli_value(args, "output");
-    size_t format = format_of_path(path);
+    const char *type = cli_value(args, "type");
+    const char *run = cli_value(args, "run");
+    size_t format = is_jvm(type) ? JFR : format_of_path(path);
     if (cli_choice(args, "format", format_names, &format) != CLI_OK)
         return CLI_USAGE;
-    const char *type = cli_value(args, "type");
+    if (is_jvm(type) && (format != JFR || args->operand_count))
+        return cli_misuse(
+            args->command,
+            "--type jvm joins chunks from the store as they are; it takes no recording, and only --format jfr");
+    if (run && !is_jvm(type))
+        return cli_misuse(args->command, "--run goes with --type jvm");
     if (!type)
         type = format == COLLAPSED ? "cpu" : "all";
     bool all = strcmp(type, "all") == 0;
@@ -67,7 +81,7 @@ static int run_dump(const struct cli_arguments *args)
     int status = selection_parse(args, &selection);
     selection.type = all ? NULL : type;
     if (status == CLI_OK)
-        status = write_output(&selection, (enum format)format, path);
+        status = write_output(&selection, (enum format)format, path, run);
     selection_release(&selection);
     return status;
 }
@@ -78,12 +92,15 @@ const struct cli_command cli_dump = {
     .summary = "Merge windows into one profile",
     .details = "Reads the store, or else each RECORDING: a .jfr or .jfr.zst file from ringprof, the JDK or\n"
                "async-profiler. Collapsed values are in the type's unit: nanoseconds, bytes or hits.\n"
+               "--type jvm joins the chunks that jfr.events had the JVM's own recorder write, for one run.\n"
                "The exit status is 1 if nothing was selected.\n",
     .options =
         {
-            {"type", 0, "TYPE", "cpu, wall, alloc, live, lock, a probe's name, or all (default; cpu for collapsed)"},
+            {"type", 0, "TYPE",
+             "cpu, wall, alloc, live, lock, jvm, a probe's name, or all (default; cpu for collapsed)"},
             {"format", 0, "FORMAT", "collapsed, jfr, pprof or otlp (default: by FILE's name, else collapsed)"},
             {"output", 'o', "FILE", "Where to write (default: -, the standard output)"},
+            {"run", 0, "ID", "With --type jvm, the run whose id starts so (default: the latest)"},
             SELECTION_OPTIONS,
         },
     .max_operands = SIZE_MAX,

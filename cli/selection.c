@@ -153,7 +153,7 @@ static int read_file(struct reading *reading, const char *path)
     return error;
 }
 
-static int list_store(struct selection *selection)
+int selection_list(struct selection *selection)
 {
     int error = store_list(selection->store, &selection->query, &selection->listing);
     selection->listed = true;
@@ -171,7 +171,7 @@ static int list_store(struct selection *selection)
 static int read_store(struct reading *reading)
 {
     struct selection *selection = reading->selection;
-    int error = selection->listed ? 0 : list_store(selection);
+    int error = selection->listed ? 0 : selection_list(selection);
     struct buffer path = {0};
     for (size_t i = 0; i < selection->listing.entries.count && !error; i++) {
         path.size = 0;

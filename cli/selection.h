@@ -40,6 +40,9 @@ struct selection {
 int selection_parse(const struct cli_arguments *args, struct selection *selection);
 void selection_release(struct selection *selection);
 
+/* Fills `listing` from the store. Return: 0, or -ECANCELED after a message. */
+int selection_list(struct selection *selection);
+
 /* May change the window, but not keep it. Return: 0, or a negative errno, which ends the reading. */
 typedef int selection_visitor(void *context, struct window *window);
 

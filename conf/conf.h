@@ -70,6 +70,7 @@ enum conf_attach {
     CONF_ATTACH_NONE,
     CONF_ATTACH_JFR,
     CONF_ATTACH_PPROF,
+    CONF_ATTACH_JVM, /* the chunks of jfr.events */
 };
 
 /* In the order of the words of `events`. */
@@ -124,6 +125,10 @@ struct conf {
             struct conf_throttle throttle; /* all zeros in a group that has none */
         } groups[CONF_EVENT_GROUPS];
     } events;
+    struct {
+        char events[CONF_PATH_MAX]; /* items joined by '+' */
+        uint64_t min_free;
+    } jfr;
     struct {
         uint64_t cpu_ppm; /* millionths: 1% is 10000 */
     } budget;

@@ -77,6 +77,11 @@ const struct conf_setting conf_settings[] = {
     {"thread.enabled", GROUP_SWITCH(THREAD), .help = "Record the starts and ends of threads."},
     {"thread.throttle", GROUP_THROTTLE(THREAD), .help = "The most starts and ends to record."},
 
+    {"jfr.events", CONF_LIST, FIELD(jfr.events),
+     .help = "Events for the JVM's own recorder: names, patterns, default, profile or a .jfc file."},
+    {"jfr.min.free", CONF_SIZE, FIELD(jfr.min_free), .initial = "128MiB", .min = 16 * MIB, .max = 1048576 * GIB,
+     .help = "That recorder is stopped while the disk of its repository has less room than this."},
+
     {"ring.dir", CONF_PATH, FIELD(ring.dir), .initial = "/dev/shm", .needs_restart = true,
      .help = "Where ring files live; best on a tmpfs."},
     {"ring.size", CONF_SIZE, FIELD(ring.size), .initial = "4MiB", .min = 64 * KIB, .max = GIB, .needs_restart = true,
@@ -113,8 +118,8 @@ const struct conf_setting conf_settings[] = {
      .help = "A PEM file of that certificate's private key."},
     {"otlp.compression", CONF_CHOICE, FIELD(otlp.compression), .initial = "gzip", .words = "gzip zstd none",
      OTLP("COMPRESSION"), .help = "How requests are compressed. The Collector takes zstd; Pyroscope does not."},
-    {"otlp.attach", CONF_CHOICE, FIELD(otlp.attach), .initial = "none", .words = "none jfr pprof",
-     .help = "A file of the window to send along, as the profile's original payload."},
+    {"otlp.attach", CONF_CHOICE, FIELD(otlp.attach), .initial = "none", .words = "none jfr pprof jvm",
+     .help = "What to send as the profile's original payload: the window, or the chunks of jfr.events."},
     {"otlp.thread.names", CONF_SWITCH, FIELD(otlp.thread_names), .initial = "false",
      .help = "Send each sample's thread name. Pyroscope makes a series of each."},
 };

@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "conf/table.h"
+#include "exporter/bridge/collect.h"
+#include "exporter/bridge/spool.h"
 #include "exporter/journal/journal.h"
 #include "exporter/journal/recover.h"
 #include "exporter/journal/schedule.h"
@@ -188,6 +190,11 @@ static uint64_t take_turn(struct attendant *attendant)
     }
     if (now >= due) {
         seal(attendant, now);
+        return now;
+    }
+    if (spool_has_news(file)) {
+        (void)bridge_collect(&attendant->journal, false);
+        tidy(attendant);
         return now;
     }
     if (attendant->ring_paths.count) {

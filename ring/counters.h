@@ -41,7 +41,8 @@
     X(LEFT_OUT_THREAD, "left_out.thread")       \
     X(LOST_LOG_LINES, "lost.log_lines")         \
     X(LOG_REOPENED, "log.reopened")             \
-    X(RING_DROPPED_BYTES, "ring.dropped_bytes")
+    X(RING_DROPPED_BYTES, "ring.dropped_bytes") \
+    X(LOST_JFR_CHUNKS, "lost.jfr_chunks")
 
 enum ring_counter {
 #define X(id, name) RING_COUNTER_##id,

@@ -102,23 +102,30 @@ struct ring_state {
     _Atomic int64_t epoch_offset;   /* CLOCK_REALTIME less CLOCK_MONOTONIC at the heartbeat */
     _Atomic uint64_t cpu_period_ns; /* in force now; 0 while the source is off */
     _Atomic uint64_t wall_period_ns;
-    _Atomic uint32_t generation;    /* the one that new names go to, from 1 */
-    _Atomic uint32_t engine;        /* enum ring_engine */
-    _Atomic uint32_t tables_wanted; /* grows when a generation's list of mappings does */
-    uint32_t reserved_agent[17];
+    _Atomic uint32_t generation;              /* the one that new names go to, from 1 */
+    _Atomic uint32_t engine;                  /* enum ring_engine */
+    _Atomic uint32_t tables_wanted;           /* grows when a generation's list of mappings does */
+    _Atomic uint32_t bridge_running;          /* see ring/bridge.h; 1 while the JVM's own recorder records for us */
+    _Atomic uint32_t bridge_alone;            /* 1 while its repository holds nothing of the user's */
+    _Atomic uint32_t bridge_finished;         /* the chunks up to this number are closed */
+    _Atomic uint32_t bridge_rotations_served; /* futex */
+    uint32_t reserved_agent[13];
 
     /* Written by the exporter. */
     _Atomic uint32_t exporter_done; /* futex: 1 once the last window is stored, and sent or given up */
     _Atomic uint32_t exporter_pid;
     _Atomic uint32_t seals_served; /* futex: the value of `seals_wanted` that the last stored window answered */
     _Atomic uint32_t tables_built; /* grows when an unwind table appears */
-    uint32_t reserved_exporter[28];
+    _Atomic uint32_t bridge_rotations_wanted; /* incremented to ask that the open chunk be closed */
+    _Atomic uint32_t bridge_taken;            /* the value of `bridge_finished` that was last acted on */
+    uint32_t reserved_exporter[26];
 
     /* Written by anyone. Each bell is a futex that is incremented to wake its owner. */
     _Atomic uint32_t exporter_bell;
     _Atomic uint32_t agent_bell;
     _Atomic uint32_t seals_wanted; /* incremented to ask that the open window be sealed now */
-    uint32_t reserved_shared[61];
+    _Atomic uint32_t bridge_bell;
+    uint32_t reserved_shared[60];
 };
 
 enum ring_engine {

@@ -46,7 +46,8 @@ struct marker marker_for(const struct conf *conf, struct destination destination
         .destination = destination,
         .options = (conf->otlp.thread_names ? MARKER_THREAD_NAMES : 0U) |
                    (conf->otlp.attach == CONF_ATTACH_JFR ? MARKER_ATTACH_JFR : 0U) |
-                   (conf->otlp.attach == CONF_ATTACH_PPROF ? MARKER_ATTACH_PPROF : 0U),
+                   (conf->otlp.attach == CONF_ATTACH_PPROF ? MARKER_ATTACH_PPROF : 0U) |
+                   (conf->otlp.attach == CONF_ATTACH_JVM ? MARKER_ATTACH_JVM : 0U),
     };
 }
 

@@ -35,6 +35,7 @@ enum marker_option {
     MARKER_THREAD_NAMES = 1 << 0,
     MARKER_ATTACH_JFR = 1 << 1,
     MARKER_ATTACH_PPROF = 1 << 2,
+    MARKER_ATTACH_JVM = 1 << 3,
 };
 
 struct marker_parts {

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "exporter/bridge/stored.h"
 #include "exporter/encode/otlp.h"
 #include "exporter/encode/pprof.h"
 #include "exporter/jfr/reader.h"
@@ -86,17 +87,20 @@ void sender_post(struct sender *sender, const struct buffer *body, struct verdic
 }
 
 /* A payload that would make its request too large is left out: the profile matters more. */
-static int attach(const struct window *window, const struct buffer *file, uint32_t options, struct buffer *payload,
-                  struct otlp_options *encoding)
+static int attach(const struct window *window, const struct buffer *file, const struct parcel *parcel,
+                  struct buffer *payload, struct otlp_options *encoding)
 {
+    const uint32_t options = parcel->marker.options;
     int error = 0;
 
     if (options & MARKER_ATTACH_JFR)
         error = decompress_zstd(file->data, file->size, REQUEST_MAX / 2, payload);
     else if (options & MARKER_ATTACH_PPROF)
         error = pprof_write_compressed(window, payload);
+    else if (options & MARKER_ATTACH_JVM)
+        error = stored_chunks_of_window(parcel->path, REQUEST_MAX / 2, payload);
     if (!error && payload->size && payload->size <= REQUEST_MAX / 2) {
-        encoding->payload_format = options & MARKER_ATTACH_JFR ? "jfr" : "pprof";
+        encoding->payload_format = options & MARKER_ATTACH_PPROF ? "pprof" : "jfr";
         encoding->payload = payload->data;
         encoding->payload_size = payload->size;
     }
@@ -115,7 +119,7 @@ static int encode(const struct parcel *parcel, otlp_requests *requests)
     if (!error)
         error = jfr_read(file->data, file->size, &window);
     if (!error)
-        error = attach(window, file, parcel->marker.options, &payload, &encoding);
+        error = attach(window, file, parcel, &payload, &encoding);
     if (!error)
         error = otlp_encode(window, &encoding, requests);
     window_free(window);

@@ -48,8 +48,7 @@ static void skip_varints(struct jfr_input *in, uint64_t count)
 
 static void skip_field(struct jfr_input *in, const struct jfr_field *field, unsigned depth);
 
-/* Moves past one value, and returns it if it is a number. Every value takes a byte at least. */
-static uint64_t get_value(struct jfr_input *in, enum jfr_encoding encoding, const struct jfr_type *type, unsigned depth)
+uint64_t jfr_get_value(struct jfr_input *in, enum jfr_encoding encoding, const struct jfr_type *type, unsigned depth)
 {
     uint64_t key;
     switch (encoding) {
@@ -82,7 +81,7 @@ static void skip_field(struct jfr_input *in, const struct jfr_field *field, unsi
         return;
     }
     for (; count > 0 && !in->failed; count--)
-        get_value(in, field->encoding, field->type, depth);
+        jfr_get_value(in, field->encoding, field->type, depth);
 }
 
 static bool is_number(const struct jfr_field *field)
@@ -100,7 +99,7 @@ void jfr_read_record(struct jfr_chunk *chunk, struct jfr_input *in, const struct
         if (type->only_varints) {
             record->raw[i] = jfr_get_varint(in);
         } else if (is_number(field)) {
-            record->raw[i] = get_value(in, field->encoding, field->type, 0);
+            record->raw[i] = jfr_get_value(in, field->encoding, field->type, 0);
         } else {
             record->raw[i] = (uint64_t)(in->next - chunk->data);
             skip_field(in, field, 0);
@@ -112,8 +111,7 @@ void jfr_read_record(struct jfr_chunk *chunk, struct jfr_input *in, const struct
         jfr_chunk_fail(chunk, -EBADMSG, "a record does not match its type");
 }
 
-/* Returns the type of the record at `*offset`, sets `body` to the rest of it, and moves past it. */
-static uint64_t next_record(struct jfr_chunk *chunk, size_t *offset, struct jfr_input *body)
+uint64_t jfr_next_record(struct jfr_chunk *chunk, size_t *offset, struct jfr_input *body)
 {
     *body = jfr_input_at(chunk, *offset);
     size_t available = jfr_left(body);
@@ -134,7 +132,7 @@ const struct jfr_type *jfr_next_event(struct jfr_chunk *chunk, size_t *offset, s
     if (*offset == 0)
         *offset = sizeof(struct jfr_header);
     while (*offset < chunk->size && !chunk->error) {
-        uint64_t id = next_record(chunk, offset, fields);
+        uint64_t id = jfr_next_record(chunk, offset, fields);
         const struct jfr_type *type = id > JFR_RECORD_CHECKPOINT ? jfr_type_by_id(&chunk->metadata, id) : NULL;
         if (type)
             return type;
@@ -166,7 +164,7 @@ static void index_pool(struct jfr_chunk *chunk, struct jfr_input *in)
             return;
         }
         chunk->constants.items[number - 1].offset = (uint32_t)(in->next - chunk->data);
-        get_value(in, type->encoding, type, 0);
+        jfr_get_value(in, type->encoding, type, 0);
         if (number > JFR_MAX_CONSTANTS)
             jfr_chunk_fail(chunk, -EFBIG, "a chunk has too many constants");
     }
@@ -177,7 +175,7 @@ static void index_constants(struct jfr_chunk *chunk)
 {
     for (size_t offset = sizeof(struct jfr_header); offset < chunk->size && !chunk->error;) {
         struct jfr_input in;
-        if (next_record(chunk, &offset, &in) != JFR_RECORD_CHECKPOINT)
+        if (jfr_next_record(chunk, &offset, &in) != JFR_RECORD_CHECKPOINT)
             continue;
         skip_varints(&in, 3);  /* time, duration, the checkpoint before */
         jfr_get_fixed(&in, 1); /* kind */
@@ -224,7 +222,7 @@ int jfr_chunk_open(struct jfr_chunk *chunk, const uint8_t *data, size_t availabl
         return chunk->error;
     struct jfr_input in;
     int error = -EBADMSG;
-    if (next_record(chunk, &offset, &in) == JFR_RECORD_METADATA && !chunk->error)
+    if (jfr_next_record(chunk, &offset, &in) == JFR_RECORD_METADATA && !chunk->error)
         error = jfr_metadata_read(&chunk->metadata, &in);
     if (error)
         return jfr_chunk_fail(chunk, error, "a chunk's metadata is damaged");

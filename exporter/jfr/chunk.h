@@ -45,6 +45,12 @@ int jfr_chunk_open(struct jfr_chunk *chunk, const uint8_t *data, size_t availabl
 void jfr_chunk_close(struct jfr_chunk *chunk);
 int jfr_chunk_fail(struct jfr_chunk *chunk, int error, const char *fault);
 
+/* Returns the type of the record at `*offset`, sets `body` to the rest of it, and moves past it. */
+uint64_t jfr_next_record(struct jfr_chunk *chunk, size_t *offset, struct jfr_input *body);
+
+/* Moves past one value, and returns it if it is a number. Every value takes a byte at least. */
+uint64_t jfr_get_value(struct jfr_input *in, enum jfr_encoding encoding, const struct jfr_type *type, unsigned depth);
+
 /* Steps through the events, from an `*offset` of 0. Returns the next one's type, or NULL at the end or a fault. */
 const struct jfr_type *jfr_next_event(struct jfr_chunk *chunk, size_t *offset, struct jfr_input *fields);
 

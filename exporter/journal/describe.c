@@ -40,16 +40,30 @@ static void describe_resource(struct window *window, const struct ring_file *fil
         window_set_attribute(window, "service.name", conf->service_name[0] ? conf->service_name : "unknown_service");
 }
 
-void describe_service(const struct ring_file *file, const struct conf *conf, char service[CONF_NAME_MAX])
+/* `window` is a new one, or NULL. */
+static const char *service_of(struct window *window, const struct ring_file *file, const struct conf *conf)
 {
-    struct window *window = window_new();
-
     if (window)
         describe_resource(window, file, conf);
 
     const char *name = window ? window_attribute(window, "service.name") : NULL;
 
-    (void)snprintf(service, CONF_NAME_MAX, "%s", name ? name : "");
+    return name ? name : "";
+}
+
+void describe_service(const struct ring_file *file, const struct conf *conf, char service[CONF_NAME_MAX])
+{
+    struct window *window = window_new();
+
+    (void)snprintf(service, CONF_NAME_MAX, "%s", service_of(window, file, conf));
+    window_free(window);
+}
+
+void describe_folder(const struct ring_file *file, const struct conf *conf, char folder[STORE_FOLDER_MAX])
+{
+    struct window *window = window_new();
+
+    store_service_folder(service_of(window, file, conf), folder);
     window_free(window);
 }
 

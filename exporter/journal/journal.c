@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "exporter/bridge/collect.h"
+#include "exporter/bridge/spool.h"
 #include "exporter/journal/describe.h"
 #include "exporter/journal/fill.h"
 #include "exporter/journal/save.h"
@@ -33,6 +35,7 @@ bool journal_read_settings(const struct ring_file *file, struct conf *conf)
 void journal_remove(const struct ring_file *file)
 {
     native_tables_remove_fallback(file);
+    spool_remove(file);
     (void)unlink(file->path);
 }
 
@@ -187,6 +190,10 @@ int journal_seal(struct journal *journal, struct ending ending)
     struct ring_seal seal;
     int err = journal_resume(journal);
 
+    if (!err && ending.kind == ENDING_NONE)
+        spool_rotate(journal->file);
+    if (!err)
+        err = bridge_collect(journal, ending.kind != ENDING_NONE);
     if (err || journal->last.ending != ENDING_NONE)
         return err;
 

@@ -24,6 +24,7 @@ struct journal {
 
     struct ring_seal last; /* the last one that was finished */
     uint64_t bytes;        /* added to the store; the caller may reset it */
+    bool losing_chunks;    /* the JFR bridge's last one was lost, and the user was told */
 };
 
 /*

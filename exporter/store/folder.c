@@ -97,6 +97,19 @@ int store_open_folder(int store, const char *folder)
     return or_errno(openat(store, folder, FOLDER_FLAGS | O_NOFOLLOW));
 }
 
+int store_open_jvm_folder(int store, const char *folder)
+{
+    const int service = store_open_folder(store, folder);
+
+    if (service < 0)
+        return service;
+
+    const int fd = store_open_folder(service, STORE_JVM_FOLDER);
+
+    close(service);
+    return fd;
+}
+
 int store_make_folder(int store, const char *folder, enum conf_access access)
 {
     struct stat status;

@@ -20,7 +20,10 @@ int store_make(const char *store_dir, enum conf_access access);
 /* Return: a descriptor of a folder in the store, whoever owns it. -ENOTDIR for a symbolic link. */
 int store_open_folder(int store, const char *folder);
 
-/* The same for writing. It is made if need be; -EPERM unless it is this user's. */
+/* The same for the STORE_JVM_FOLDER in a service's folder. */
+int store_open_jvm_folder(int store, const char *folder);
+
+/* As store_open_folder(), for writing. It is made if need be; -EPERM unless it is this user's. */
 int store_make_folder(int store, const char *folder, enum conf_access access);
 
 /* Return: a descriptor of a window's file. `flags` is O_RDONLY or O_RDWR. -EPERM unless it is a regular file. */

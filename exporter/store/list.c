@@ -91,7 +91,7 @@ static int visit_service(void *context, int store, const char *text)
         return 0;
     search->folder = intern_key(&search->listing->folders, id);
 
-    int folder = store_open_folder(store, text);
+    int folder = search->query->jvm ? store_open_jvm_folder(store, text) : store_open_folder(store, text);
     int err = folder < 0 ? folder : store_walk(folder, DT_REG, visit_file, search);
 
     if (folder >= 0)

@@ -11,6 +11,7 @@ struct store_query {
     const char *service;  /* as the user spells it, or as its folder is spelt; NULL for all */
     int64_t since, until; /* epoch ns; windows that overlap this period; an `until` of 0 is open */
     bool unsent;          /* only windows that have a marker */
+    bool jvm;             /* in place of windows, the chunks in each service's STORE_JVM_FOLDER */
 };
 
 struct store_entry {

@@ -22,15 +22,20 @@ enum {
 
 static const char *const suffixes[STORE_FILE_KINDS] = {".jfr.zst", ".pb.gz", ".unsent"};
 
+struct store_name store_name_make(const uint8_t run_id[WINDOW_RUN_ID_SIZE], uint64_t number, int64_t start, int64_t end)
+{
+    start = start > 0 ? start : 0;
+
+    const int64_t end_ms = window_sum(end > start ? end : start, MILLISECOND - 1) / MILLISECOND;
+    struct store_name name = {.start = start - start % MILLISECOND, .end = end_ms * MILLISECOND, .number = number};
+
+    memcpy(name.run_id, run_id, sizeof(name.run_id));
+    return name;
+}
+
 struct store_name store_name_of(const struct window *window)
 {
-    const int64_t start = window->start > 0 ? window->start : 0;
-    const int64_t end_ms = window_sum(window->end > start ? window->end : start, MILLISECOND - 1) / MILLISECOND;
-    struct store_name name = {
-        .start = start - start % MILLISECOND, .end = end_ms * MILLISECOND, .number = window->number};
-
-    memcpy(name.run_id, window->run_id, sizeof(name.run_id));
-    return name;
+    return store_name_make(window->run_id, window->number, window->start, window->end);
 }
 
 void store_name_format(const struct store_name *name, enum store_file file, char text[STORE_NAME_MAX])

@@ -12,6 +12,9 @@
 
 #include "exporter/window/window.h"
 
+/* In a service's folder: chunks of the JVM's own recorder, each with the number of the window that it came with. */
+#define STORE_JVM_FOLDER "jvm"
+
 enum {
     STORE_NAME_MAX = 128,   /* a file's name, with its suffix and NUL */
     STORE_FOLDER_MAX = 256, /* a service's folder, with its NUL */
@@ -32,6 +35,8 @@ struct store_name {
     uint8_t run_id[WINDOW_RUN_ID_SIZE];
 };
 
+struct store_name store_name_make(const uint8_t run_id[WINDOW_RUN_ID_SIZE], uint64_t number, int64_t start,
+                                  int64_t end);
 struct store_name store_name_of(const struct window *window);
 
 void store_name_format(const struct store_name *name, enum store_file file, char text[STORE_NAME_MAX]);

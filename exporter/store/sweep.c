@@ -27,10 +27,13 @@ struct item {
     uint8_t files; /* a bit for each enum store_file */
     bool future;   /* dated by a clock that has since been set back */
     bool doomed;
+    bool jvm; /* a chunk of the JVM's own recorder */
 };
 
+/* A service's STORE_JVM_FOLDER is one of its own, so that bulky chunks do not push out its windows. */
 struct service {
     char folder[STORE_FOLDER_MAX];
+    bool jvm;
     size_t first, next, end; /* its items; those before `next` are doomed */
     uint64_t bytes;          /* of those that are not */
 };
@@ -86,6 +89,7 @@ static void gather_windows(struct census *census, struct service *service)
     qsort(items + service->first, census->items.count - service->first, sizeof(*items), compare_items);
     for (size_t i = service->first; i < census->items.count; i++) {
         service->bytes += items[i].bytes;
+        items[i].jvm = service->jvm;
         if (service->end > service->first && compare_items(&items[service->end - 1], &items[i]) == 0) {
             items[service->end - 1].bytes += items[i].bytes;
             items[service->end - 1].files |= items[i].files;
@@ -96,11 +100,15 @@ static void gather_windows(struct census *census, struct service *service)
     census->items.count = service->end;
 }
 
-static int visit_service(void *context, int store, const char *text)
+static int open_service(int store, const char *text, bool jvm)
 {
-    struct census *census = context;
+    return jvm ? store_open_jvm_folder(store, text) : store_open_folder(store, text);
+}
+
+static int count_service(struct census *census, int store, const char *text, bool jvm)
+{
     const size_t first = census->items.count;
-    const int folder = text[0] == '.' || strlen(text) >= STORE_FOLDER_MAX ? -1 : store_open_folder(store, text);
+    const int folder = text[0] == '.' || strlen(text) >= STORE_FOLDER_MAX ? -1 : open_service(store, text, jvm);
 
     if (folder < 0)
         return 0;
@@ -119,8 +127,16 @@ static int visit_service(void *context, int store, const char *text)
         return -ENOMEM;
     memcpy(service->folder, text, strlen(text));
     service->first = service->next = service->end = first;
+    service->jvm = jvm;
     gather_windows(census, service);
     return 0;
+}
+
+static int visit_service(void *context, int store, const char *text)
+{
+    const int err = count_service(context, store, text, true);
+
+    return err ? err : count_service(context, store, text, false);
 }
 
 static void doom(struct census *census, struct service *service, struct item *item)
@@ -152,7 +168,7 @@ static void doom_by_size(struct census *census)
     if (census->sweep->bytes_left <= census->sweep->size_limit)
         return;
     for (size_t i = 1; i < census->items.count; i++)
-        if (compare_items(&items[i], &items[newest]) > 0)
+        if (items[i].jvm == items[newest].jvm ? compare_items(&items[i], &items[newest]) > 0 : items[newest].jvm)
             newest = i;
     while (census->sweep->bytes_left > census->sweep->size_goal) {
         struct service *largest = NULL;
@@ -180,10 +196,22 @@ static bool remove_window(int folder, const struct item *item)
     return removed[STORE_MARKER] && removed[STORE_JFR];
 }
 
+/* Each removal fails, as it should, if anything else is in there. */
+static void remove_folders(int store, const struct service *service)
+{
+    const int parent = service->jvm ? store_open_folder(store, service->folder) : -1;
+
+    if (parent >= 0) {
+        (void)unlinkat(parent, STORE_JVM_FOLDER, AT_REMOVEDIR);
+        close(parent);
+    }
+    (void)unlinkat(store, service->folder, AT_REMOVEDIR);
+}
+
 static void remove_doomed(const struct census *census, int store, const struct service *service)
 {
     struct sweep *sweep = census->sweep;
-    const int folder = store_open_folder(store, service->folder);
+    const int folder = open_service(store, service->folder, service->jvm);
 
     if (folder < 0)
         return;
@@ -196,9 +224,8 @@ static void remove_doomed(const struct census *census, int store, const struct s
             sweep->oldest_left = item->name.end;
     }
     close(folder);
-    /* This fails, as it should, if anything else is in there. */
     if (!service->bytes)
-        (void)unlinkat(store, service->folder, AT_REMOVEDIR);
+        remove_folders(store, service);
 }
 
 int sweep_store(int store, struct sweep *sweep)

@@ -54,6 +54,8 @@ class Received(NamedTuple):
     id: bytes
     start: int
     cpu: int  # nanoseconds; 0 in a profile of another type
+    payload_format: bytes
+    payload: bytes
 
 
 def _profiles(body: bytes) -> Iterator[Received]:
@@ -64,7 +66,8 @@ def _profiles(body: bytes) -> Iterator[Received]:
             for profile in map(_fields, _fields(scope)[2]):
                 is_cpu = strings[_fields(profile[1][0])[1][0]] == b"samples"
                 count = sum(sum(_numbers(_fields(sample)[4])) for sample in profile[2])
-                yield Received(profile[7][0], int.from_bytes(profile[3][0], "little"), is_cpu * count * profile[6][0])
+                start, cpu = int.from_bytes(profile[3][0], "little"), is_cpu * count * profile[6][0]
+                yield Received(profile[7][0], start, cpu, b"".join(profile[9]), b"".join(profile[10]))
 
 
 @dataclass

@@ -1,0 +1,14 @@
+/* ringprof dump --type jvm: joins the chunks that the JFR bridge stored. */
+#ifndef RINGPROF_CLI_DUMP_JVM_H
+#define RINGPROF_CLI_DUMP_JVM_H
+
+#include "cli/selection.h"
+
+/*
+ * dump_jvm() - write the selected chunks of one run: the latest whose id starts with `run`, which may be NULL.
+ * Chunks of two JVMs cannot share a file: the JDK would read the second by the first one's clock and types.
+ * Return: 0; -ECANCELED after a message; or another negative errno.
+ */
+int dump_jvm(struct selection *selection, const char *run, int fd);
+
+#endif

@@ -1,0 +1,20 @@
+/* Takes what may be secret out of a chunk of the JVM's own recorder. */
+#ifndef RINGPROF_BRIDGE_SCRUB_H
+#define RINGPROF_BRIDGE_SCRUB_H
+
+#include "exporter/util/buffer.h"
+
+struct scrub_result {
+    int64_t start, duration; /* epoch ns, ns */
+    const char *fault;       /* on failure, in words */
+};
+
+/*
+ * scrub_chunk() - write to `out`, which starts empty, a finished chunk with all events of the one at `data` but those
+ * of ring_bridge_is_private(), and with only those pooled strings that are still used.
+ * An unfinished chunk is taken as far as its last flush.
+ * Return: 0; -ENODATA if it was never flushed; -ENOMEM; or an error of jfr_chunk_open().
+ */
+int scrub_chunk(const uint8_t *data, size_t size, struct buffer *out, struct scrub_result *result);
+
+#endif
