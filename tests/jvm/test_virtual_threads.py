@@ -99,9 +99,9 @@ def test_threads_that_yield_40_deep_reach_their_task(jvm, heap, figure):
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("collector", ["G1", "Parallel", "Z"])
-def test_they_do_so_above_gigabytes_of_live_objects(jvm, collector, figure):
-    flags = [f"-XX:+Use{collector}GC", "-Xmx8g", *MODES["compiled"], carriers(2)]
+@pytest.mark.parametrize("gc", ["G1", "Parallel", "Z"])
+def test_they_do_so_above_gigabytes_of_live_objects(jvm, gc, figure):
+    flags = [f"-XX:+Use{gc}GC", "-Xmx8g", *MODES["compiled"], carriers(2)]
     jvm.run("VirtualYield", 2, 40, 4200, settings=FAST, flags=flags, timeout=600)
     assert_yielders_are_whole(jvm, figure)
 
