@@ -130,6 +130,17 @@ struct conf {
         uint64_t min_free;
     } jfr;
     struct {
+        bool enabled;
+        struct conf_throttle throttle;
+    } alloc;
+    struct {
+        bool enabled;
+    } live;
+    struct {
+        bool enabled;
+        struct conf_throttle throttle;
+    } lock;
+    struct {
         uint64_t cpu_ppm; /* millionths: 1% is 10000 */
     } budget;
     struct {

@@ -42,7 +42,12 @@
     X(LOST_LOG_LINES, "lost.log_lines")         \
     X(LOG_REOPENED, "log.reopened")             \
     X(RING_DROPPED_BYTES, "ring.dropped_bytes") \
-    X(LOST_JFR_CHUNKS, "lost.jfr_chunks")
+    X(LOST_JFR_CHUNKS, "lost.jfr_chunks")       \
+    X(LEFT_OUT_ALLOC, "left_out.alloc")         \
+    X(LEFT_OUT_LOCK, "left_out.lock")           \
+    X(LEFT_OUT_LIVE, "left_out.live")           \
+    X(LOST_LOCK_WAITS, "lost.lock_waits")       \
+    X(LIVE_SNAPSHOTS, "live.snapshots")
 
 enum ring_counter {
 #define X(id, name) RING_COUNTER_##id,

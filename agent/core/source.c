@@ -1,12 +1,13 @@
 #include "agent/core/source.h"
 
+#include "agent/alloc/alloc.h"
 #include "agent/bridge/bridge.h"
 #include "agent/cpu/cpu.h"
 #include "agent/events/events.h"
 #include "agent/wall/wall.h"
 
 static const struct source *const sources[] = {
-    &cpu_source, &wall_source, &events_source, &bridge_source, NULL,
+    &cpu_source, &wall_source, &alloc_source, &events_source, &bridge_source, NULL,
 };
 
 void sources_load(JavaVM *vm, const struct conf *conf)

@@ -46,6 +46,12 @@ struct thread {
         uint8_t state;
     } wall;
 
+    struct thread_allocation {
+        uint32_t interval;  /* with which the JVM drew the distance to its next sample */
+        float gaps, unseen; /* recent sums, in intervals: of the bytes between samples, and of their estimates */
+        uint64_t position;  /* all that it had allocated at its last sample */
+    } alloc;
+
     char name[THREAD_NAME_SIZE]; /* Java's, in modified UTF-8 */
 };
 

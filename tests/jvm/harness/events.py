@@ -10,7 +10,13 @@ from .sandbox import Sandbox
 Event = dict[str, Any]
 
 # A JVM with nothing to record but its events.
-NO_SAMPLES = {"cpu.enabled": False, "wall.enabled": False, "budget.cpu": "100%"}
+NO_SAMPLES = {
+    "cpu.enabled": False,
+    "wall.enabled": False,
+    "alloc.enabled": False,
+    "lock.enabled": False,
+    "budget.cpu": "100%",
+}
 
 
 def seconds(duration: str) -> float:

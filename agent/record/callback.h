@@ -1,0 +1,16 @@
+/* A sample that a Java thread takes of itself, about some class, while the JVM has called into the agent. */
+#ifndef AGENT_RECORD_CALLBACK_H
+#define AGENT_RECORD_CALLBACK_H
+
+#include <jvmti.h>
+
+#include "agent/record/sample.h"
+
+/*
+ * callback_capture() - walk the caller's stack, and make `class` the sample's subject. `thread` may be NULL.
+ * It may wait for a safepoint. The caller must not, until it has released the scratch.
+ * Return: the scratch, or NULL if there is none.
+ */
+struct scratch *callback_capture(jvmtiEnv *jvmti, const struct thread *thread, jclass class, struct sample *sample);
+
+#endif

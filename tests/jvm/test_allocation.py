@@ -1,0 +1,55 @@
+"""Allocation samples, against what the program's thread says that it allocated."""
+
+import pytest
+
+# Neither a loaded machine nor the other sources may change the number of samples.
+ALONE = {"cpu.enabled": False, "wall.enabled": False, "budget.cpu": "100%", "exit.timeout": "30s"}
+FLAGS = ["-Xmx256m", "-XX:+UseG1GC"]
+SITES = ("first", "second")
+
+
+def samples(sandbox):
+    return sandbox.events("jdk.ObjectAllocationSample", depth=1)
+
+
+@pytest.mark.min_jdk(11)
+@pytest.mark.parametrize(
+    ("throttle", "lengths", "turn_kib"),
+    [("2000/s", (100, 200_000), 256), ("256KiB", (40, 3_000_000), 1024)],
+    ids=["rate", "bytes"],
+)
+def test_bytes_of_small_and_huge_objects_are_true(jvm, sandbox, figure, throttle, lengths, turn_kib):
+    settings = ALONE | {"alloc.throttle": throttle}
+    facts = jvm.run("Allocate", *lengths, turn_kib, 600, settings=settings, flags=FLAGS).facts()
+    profile = sandbox.profile("alloc")
+    ratios = [profile.under("Allocate.main", f"Allocate.{site}") / facts[f"{site}.bytes"] for site in SITES]
+    figure(f"small {ratios[0]:.2f} and huge {ratios[1]:.2f} of the truth")
+    assert ratios == pytest.approx([1, 1], rel=0.15)
+
+
+@pytest.mark.min_jdk(11)
+@pytest.mark.one_jdk
+def test_a_burst_keeps_to_the_rate_and_its_total(jvm, sandbox):
+    facts = jvm.run("Allocate", 500, 5000, 1024, 1500, settings=ALONE, flags=FLAGS).facts()
+    events = [event for event in samples(sandbox) if site_of(event) in SITES]
+    assert 20 < len(events) < 100 * (facts["elapsed"] / 1e9 + 1)
+    total = facts["first.bytes"] + facts["second.bytes"]
+    assert sum(event["weight"] for event in events) == pytest.approx(total, rel=0.15)
+    assert {(site_of(event), event["objectClass"]["name"]) for event in events} == {("first", "[B"), ("second", "[J")}
+
+
+def site_of(event):
+    return event["stackTrace"]["frames"][0]["method"]["name"]
+
+
+def test_off_means_off_whatever_the_throttle(jvm, sandbox):
+    settings = ALONE | {"alloc.enabled": False, "alloc.throttle": "1KiB"}
+    process = jvm.run("Allocate", 100, 1000, 64, 20, settings=settings)
+    assert "ringprof:" not in process.stderr
+    assert not samples(sandbox)
+
+
+def test_jdk_8_says_that_it_is_unavailable_only_when_asked(jvm):
+    assert "ringprof:" not in jvm.run("Allocate", 100, 1000, 64, 1, settings=ALONE).stderr
+    asked = jvm.run("Allocate", 100, 1000, 64, 1, settings=ALONE | {"alloc.enabled": True})
+    assert asked.stderr.count("unavailable on JDK 8") == (jvm.jdk.version == 8)
