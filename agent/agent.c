@@ -1,8 +1,10 @@
 /* The entry points. Whatever goes wrong, they report success: a failure here would stop the JVM. */
 #include <string.h>
 
+#include "agent/core/crash.h"
 #include "agent/core/errand.h"
 #include "agent/core/identity.h"
+#include "agent/core/instance.h"
 #include "agent/core/keeper.h"
 #include "agent/core/run.h"
 #include "agent/core/say.h"
@@ -44,8 +46,10 @@ static bool can_walk(jvmtiEnv *jvmti, JNIEnv *jni)
 {
     const char *missing;
     const char *failure;
-    int err = guard_install();
+    int err;
 
+    crash_watch();
+    err = guard_install();
     if (!err)
         err = native_start(recording, settings()->store.dir);
     if (err) {
@@ -74,6 +78,7 @@ static void start_sampling(jvmtiEnv *jvmti, JNIEnv *jni)
         run_abandon();
         return;
     }
+    run_begin();
     stubs_learn(java_vm);
     if (!continuation_start(jni))
         say("the stacks of virtual threads will be cut short: this JVM's heap is not laid out as expected");
@@ -110,6 +115,15 @@ static __attribute__((destructor)) void on_process_exit(void)
     run_close();
 }
 
+static bool open_run(jvmtiEnv *jvmti, struct conf *conf)
+{
+    if (identity_is_brief_tool(jvmti))
+        return false;
+    instance_claim();
+    settings_say_faults();
+    return understand(jvmti) && run_open(jvmti, conf);
+}
+
 /* What can be done before the JVM runs. Return: NULL if there is to be no profiling. */
 static jvmtiEnv *load(JavaVM *vm, const char *options)
 {
@@ -118,6 +132,11 @@ static jvmtiEnv *load(JavaVM *vm, const char *options)
     struct conf *conf;
     jvmtiEnv *jvmti;
 
+    if (instance_exists()) {
+        if (options && options[0])
+            say("the agent is named twice; it runs once, and the options of the later mention are ignored");
+        return NULL;
+    }
     if (atomic_flag_test_and_set(&loaded))
         return NULL;
     java_vm = vm;
@@ -131,7 +150,7 @@ static jvmtiEnv *load(JavaVM *vm, const char *options)
         say("not profiling: this JVM gives no JVMTI environment");
         return NULL;
     }
-    if (identity_is_brief_tool(jvmti) || !understand(jvmti) || !run_open(jvmti, conf)) {
+    if (!open_run(jvmti, conf)) {
         (*jvmti)->DisposeEnvironment(jvmti);
         return NULL;
     }

@@ -327,7 +327,7 @@ int attend(const struct ring_file *file)
         report_status(&attendant.report, attendant.journal.delivery);
         ring_wait(&state->exporter_bell, bell, idle_until);
     }
-    if (phase == RING_PHASE_DISCARDED)
+    if (phase == RING_PHASE_DISCARDED || atomic_load(&state->starting))
         discard(&attendant);
     else
         err = see_off(&attendant);

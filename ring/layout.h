@@ -109,7 +109,8 @@ struct ring_state {
     _Atomic uint32_t bridge_alone;            /* 1 while its repository holds nothing of the user's */
     _Atomic uint32_t bridge_finished;         /* the chunks up to this number are closed */
     _Atomic uint32_t bridge_rotations_served; /* futex */
-    uint32_t reserved_agent[13];
+    _Atomic uint32_t starting;                /* 1 until sampling starts; a JVM that dies before then is as DISCARDED */
+    uint32_t reserved_agent[12];
 
     /* Written by the exporter. */
     _Atomic uint32_t exporter_done; /* futex: 1 once the last window is stored, and sent or given up */

@@ -107,7 +107,8 @@ struct ring_sample {
     X(CONTINUATION, "[continuation]")       \
     X(NO_JAVA_FRAMES, "[no Java frames]")   \
     X(BEFORE_SAMPLING, "[before sampling]") \
-    X(RAN_BRIEFLY, "[ran briefly]")
+    X(RAN_BRIEFLY, "[ran briefly]")         \
+    X(SIGNALS_BLOCKED, "[signals blocked]")
 
 enum ring_mark {
 #define X(id, name) RING_MARK_##id,

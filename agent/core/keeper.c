@@ -7,8 +7,11 @@
 #include "agent/core/budget.h"
 #include "agent/core/errand.h"
 #include "agent/core/exporter.h"
+#include "agent/core/run.h"
+#include "agent/core/say.h"
 #include "agent/core/settings.h"
 #include "agent/core/source.h"
+#include "agent/guard/guard.h"
 #include "agent/native/native.h"
 #include "agent/record/intern.h"
 #include "agent/record/pages.h"
@@ -31,6 +34,12 @@ enum keeper_state {
 
 static _Atomic uint32_t state;
 static _Atomic bool stopping;
+static _Atomic uintptr_t keeper;
+
+bool keeper_is_here(void)
+{
+    return atomic_load(&keeper) == (uintptr_t)pthread_self();
+}
 
 /* For a counter that has one writer and mirrors a clock. */
 static void follow_clock(enum ring_counter counter, clockid_t clock, uint64_t *last)
@@ -74,18 +83,43 @@ static void prefault(uint64_t now)
     pages_prefault(recording->mapping, recording->header.file_size);
 }
 
+/* Return: whether stacks can still be walked. Once they cannot, it stops the sources and says why. */
+static bool tend_guard(void)
+{
+    static enum guard_state before = GUARD_OPEN;
+    const enum guard_state guard = guard_tend();
+
+    if (guard == GUARD_DISPLACED && before != guard) {
+        sources_configure(NULL);
+        say("profiling has stopped: native libraries have replaced the handler of SIGSEGV in a way that the agent "
+            "cannot follow; preload the JDK's libjsig.so");
+    } else if (guard == GUARD_TRUNCATED && before != guard) {
+        sources_configure(NULL);
+        run_abandon();
+        say("profiling has stopped: another process has truncated %s; keep it away from ring.dir", recording->path);
+    }
+    if (guard > GUARD_DISPLACED)
+        atomic_store(&stopping, true);
+    before = guard;
+    return guard == GUARD_OPEN;
+}
+
 /* Return: when there is next something to do. */
 static uint64_t work(uint64_t now)
 {
     static uint64_t next_second;
     static uint64_t next_chores;
     static uint64_t own_cpu;
+    const bool can_walk = tend_guard();
     uint64_t next;
 
-    if (settings_tend(recording, now))
+    if (atomic_load(&stopping))
+        return now;
+    if (settings_tend(recording, now) && can_walk)
         sources_configure(settings());
     renewal_tend();
-    native_tend(scratch_drained);
+    if (guard_ready())
+        native_tend(scratch_drained);
     next = sources_tend(now);
     errands_tend();
     alert_exporter();
@@ -111,6 +145,7 @@ static void *run(void *unused)
     _Atomic uint32_t *bell = &recording->state->agent_bell;
 
     (void)unused;
+    atomic_store(&keeper, (uintptr_t)pthread_self());
     (void)prctl(PR_SET_NAME, "ringprof");
     for (;;) {
         const uint32_t rung = atomic_load(bell);

@@ -8,6 +8,9 @@
 /* Return: 0 or a negative errno. */
 int keeper_start(void);
 
+/* Whether the caller is that thread. Context: any. */
+bool keeper_is_here(void);
+
 /* Ends its work for good. Return: false if it was still busy at `deadline`; what it owns must then be left alone. */
 bool keeper_stop(uint64_t deadline);
 

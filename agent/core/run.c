@@ -1,12 +1,15 @@
 #include "agent/core/run.h"
 
 #include <errno.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
+#include "agent/core/crash.h"
 #include "agent/core/errand.h"
 #include "agent/core/exporter.h"
 #include "agent/core/identity.h"
@@ -15,6 +18,7 @@
 #include "agent/core/say.h"
 #include "agent/core/settings.h"
 #include "agent/core/source.h"
+#include "agent/guard/guard.h"
 #include "agent/record/intern.h"
 #include "agent/record/sample.h"
 #include "ring/clock.h"
@@ -76,6 +80,20 @@ static bool reserve_memory(void)
     return !err;
 }
 
+/*
+ * A child forked by native code would inherit the descriptor, and with it the lock that says that the JVM lives. On
+ * tmpfs the mapping alone holds that lock; on an overlay it does not.
+ */
+static void drop_descriptor(void)
+{
+    struct statfs volume;
+
+    if (fstatfs(file->fd, &volume) == 0 && volume.f_type == TMPFS_MAGIC) {
+        close(file->fd);
+        file->fd = -1;
+    }
+}
+
 bool run_open(jvmtiEnv *jvmti, struct conf *conf)
 {
     struct conf_printer printer;
@@ -84,16 +102,24 @@ bool run_open(jvmtiEnv *jvmti, struct conf *conf)
     (void)conf_resolve_store_dir(conf, false, &reporter);
     if (!create_file(conf))
         return false;
+    atomic_store(&file->state->starting, 1);
+    drop_descriptor();
     identity_name_service(jvmti, conf);
     identity_publish(jvmti, conf, file);
     settings_publish(file);
-    if (!reserve_memory() || !exporter_start(file, settings_environment())) {
+    if (crash_note_forbids(conf) || !reserve_memory() || !exporter_start(file, settings_environment())) {
         discard();
         ring_file_close(file);
         return false;
     }
+    guard_cover(file->mapping, file->header.file_size);
     atomic_store(&is_open, true);
     return true;
+}
+
+void run_begin(void)
+{
+    atomic_store(&file->state->starting, 0);
 }
 
 void run_abandon(void)
@@ -114,12 +140,15 @@ void run_close(void)
     /* A child forked by native code runs our destructor too, and has no ring file. */
     if (!atomic_load(&is_open) || (uint32_t)getpid() != file->header.pid || !atomic_exchange(&is_open, false))
         return;
+    /* Some JDKs end their error report with exit(). Nothing more may be asked of such a JVM. */
+    if (atomic_load(&file->state->phase) == RING_PHASE_CRASHED)
+        return;
     errands_stop(now + KEEPER_PATIENCE_NS);
     /* A keeper that is still at work owns the sources and the exporter, but the window can be stored without them. */
     alone = keeper_stop(ring_now() + KEEPER_PATIENCE_NS);
     if (alone)
         sources_configure(NULL);
-    if (now - file->header.start_time < limits.min_uptime_ns) {
+    if (atomic_load(&file->state->starting) || now - file->header.start_time < limits.min_uptime_ns) {
         discard();
         return;
     }

@@ -8,7 +8,10 @@
 /* Says what went wrong, and then leaves nothing behind. Return: whether there is now somewhere to record to. */
 bool run_open(jvmtiEnv *jvmti, struct conf *conf);
 
-/* Ends a run that has recorded nothing, and leaves nothing behind. */
+/* Until this, a JVM that ends has failed to start, and leaves nothing behind. */
+void run_begin(void);
+
+/* Ends a run that has nothing to store, and leaves nothing behind. */
 void run_abandon(void);
 
 /* Stops the sources, and waits for the last window within exit.timeout. Only the first call does anything. */

@@ -18,6 +18,7 @@ static struct conf *standing; /* without the override */
 static struct conf *in_force;
 static char override[RING_REQUEST_SIZE];
 static uint64_t override_until;
+static bool had_faults;
 static _Atomic uint64_t min_uptime_ns;
 static _Atomic uint64_t exit_timeout_ns;
 
@@ -51,14 +52,25 @@ char *const *settings_environment(void)
     return environment;
 }
 
-static unsigned load(struct conf *conf)
+static void load_aloud(struct conf *conf)
 {
     struct conf_printer printer;
     const struct conf_reporter reporter = conf_printer_start(&printer, say_line);
-    const unsigned faults = conf_load(conf, agent_options, environment, &reporter);
 
+    (void)conf_load(conf, agent_options, environment, &reporter);
     conf_printer_finish(&printer);
-    return faults;
+}
+
+static void note_fault(void *context, const struct conf_fault *fault)
+{
+    (void)fault;
+    *(bool *)context = true;
+}
+
+void settings_say_faults(void)
+{
+    if (had_faults)
+        load_aloud(standing);
 }
 
 struct conf *settings_load(const char *options)
@@ -69,7 +81,7 @@ struct conf *settings_load(const char *options)
     in_force = standing;
     if (!agent_options || !environment || !standing)
         return NULL;
-    (void)load(standing);
+    (void)conf_load(standing, agent_options, environment, &(struct conf_reporter){note_fault, &had_faults});
     return standing;
 }
 
@@ -119,7 +131,7 @@ static void reload(void)
         return;
     (void)conf_load(fresh, agent_options, environment, &counter);
     if (file_faults) {
-        (void)load(fresh);
+        load_aloud(fresh);
         say("%s has faults, so the settings from before it changed stay in force", standing->config);
     } else {
         keep_derived(fresh);

@@ -5,8 +5,11 @@
 #include "conf/conf.h"
 #include "ring/file.h"
 
-/* Prints any faults. Return: the settings, for the caller to complete, or NULL if there is no memory. */
+/* Prints nothing. Return: the settings, for the caller to complete, or NULL if there is no memory. */
 struct conf *settings_load(const char *options);
+
+/* Prints the faults that settings_load() met. */
+void settings_say_faults(void);
 
 /* The environment as it was at load. */
 char *const *settings_environment(void);

@@ -7,10 +7,12 @@
 #include "agent/core/machine.h"
 #include "agent/core/say.h"
 #include "agent/cpu/engine.h"
+#include "agent/cpu/interrupt.h"
 #include "agent/record/sample.h"
 #include "ring/clock.h"
 
 #define SHORTEST_PERIOD_NS (100 * NS_PER_US)
+#define LOOK_NS (50 * NS_PER_MS)
 #define RETUNE_NS (NS_PER_S / 2)
 
 /* All but the period is guarded by the thread table's lock. */
@@ -164,13 +166,40 @@ static void configure(const struct conf *conf)
     threads_unlock();
 }
 
+/* Whether or not a later handler passes signals on, ours would disturb its counts, so we leave it the signal. */
+static void give_way(void)
+{
+    const bool timers_lost = interrupt_lost_timer_signal();
+    const bool sigprof_lost = engine && engine != &timer_engine && !interrupt_has_sigprof();
+
+    for (uint32_t i = 0; timers_lost && i < threads_slot_count(); i++)
+        if (thread_slot(i)->tid)
+            thread_timer_delete(thread_slot(i), TIMER_FOR_WALL);
+    if (!sigprof_lost && !(timers_lost && engine == &timer_engine))
+        return;
+    if (sigprof_lost)
+        say("a library has taken SIGPROF, so CPU samples now come from a timer for each thread");
+    stop_engine();
+    chosen = &timer_engine;
+    from_the_start = false;
+    start_engine();
+    publish();
+}
+
 static uint64_t tend(uint64_t now)
 {
+    static uint64_t last_look;
     static uint64_t last_time;
     static uint64_t last_cpu;
     double busy = 0;
     uint64_t wanted;
 
+    if (now - last_look >= LOOK_NS) {
+        last_look = now;
+        threads_lock();
+        give_way();
+        threads_unlock();
+    }
     if (!cpu_period() || now - last_time < RETUNE_NS)
         return SOURCE_IDLE;
     if (throttle.kind == CONF_THROTTLE_RATE) {
@@ -192,6 +221,8 @@ static uint64_t tend(uint64_t now)
         from_the_start = false;
         start_engine();
     }
+    if (engine && engine->tend)
+        engine->tend();
     publish();
     threads_unlock();
     return SOURCE_IDLE;

@@ -9,6 +9,7 @@ struct engine {
     enum ring_engine id;
     int (*start)(void);
     void (*retune)(void); /* cpu_period() has changed */
+    void (*tend)(void);   /* about twice a second */
     void (*stop)(void);
     int (*attach)(struct thread *thread, bool own);
     void (*detach)(struct thread *thread); /* also called for a thread that was never attached */

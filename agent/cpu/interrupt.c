@@ -25,8 +25,9 @@ struct kernel_sigevent {
     int32_t padding[11];
 };
 
-static int timer_signal;
-static uint64_t timers_left;
+static _Atomic int timer_signal;
+static uint64_t timers_allowed;
+static uint64_t timer_count;
 static _Atomic(sigprof_function *) sigprof_handle;
 static struct sigaction sigprof_before;
 
@@ -114,19 +115,47 @@ static int install(int number, void (*handler)(int, siginfo_t *, void *))
 int interrupt_use_sigprof(sigprof_function *handle)
 {
     if (atomic_exchange(&sigprof_handle, handle))
-        return 0;
+        return interrupt_has_sigprof() ? 0 : -EBUSY;
     return sigaction(SIGPROF, NULL, &sigprof_before) == 0 ? install(SIGPROF, on_sigprof) : -errno;
 }
 
-/* A signal of our own leaves SIGPROF to Flight Recorder and to other profilers. */
+static bool is_handled_by(int number, void (*handler)(int, siginfo_t *, void *))
+{
+    struct sigaction current;
+
+    return sigaction(number, NULL, &current) != 0 || current.sa_sigaction == handler;
+}
+
+bool interrupt_has_sigprof(void)
+{
+    return is_handled_by(SIGPROF, on_sigprof);
+}
+
+bool interrupt_lost_timer_signal(void)
+{
+    if (!timer_signal || is_handled_by(timer_signal, on_timer))
+        return false;
+    timer_signal = 0;
+    return true;
+}
+
+int interrupt_timer_signal(void)
+{
+    return timer_signal;
+}
+
+/*
+ * A signal of our own leaves SIGPROF to Flight Recorder and to other profilers. SIGURG is the first choice since its
+ * default action is none: if a library resets every handler, a real-time signal would end the process.
+ */
 static int choose_timer_signal(void)
 {
     struct rlimit pending;
 
     /* Each timer holds one of the user's queued signals, and the application must be left its share. */
-    timers_left = getrlimit(RLIMIT_SIGPENDING, &pending) == 0 ? pending.rlim_cur / 2 : UINT64_MAX;
-    for (int i = 0; i < SIGNALS_TRIED; i++) {
-        const int number = SIGRTMAX - FIRST_SIGNAL_BELOW_MAX - i;
+    timers_allowed = getrlimit(RLIMIT_SIGPENDING, &pending) == 0 ? pending.rlim_cur / 2 : UINT64_MAX;
+    for (int i = 0; i <= SIGNALS_TRIED; i++) {
+        const int number = i == 0 ? SIGURG : SIGRTMAX - FIRST_SIGNAL_BELOW_MAX - (i - 1);
         struct sigaction current;
 
         if (sigaction(number, NULL, &current) == 0 && current.sa_handler == SIG_DFL && install(number, on_timer) == 0) {
@@ -144,11 +173,11 @@ int thread_timer_create(struct thread *thread, enum timer_use use)
         .value = thread_index(thread) * 2 + use, .number = timer_signal, .notify = SIGEV_THREAD_ID, .tid = thread->tid};
     int id;
 
-    if (err || !timers_left)
+    if (err || timer_count >= timers_allowed)
         return err ? err : -EAGAIN;
     if (syscall(SYS_timer_create, thread_cpu_clock(thread->tid), &event, &id) != 0)
         return -errno;
-    timers_left--;
+    timer_count++;
     atomic_store(timer_of(thread, use), id);
     return 0;
 }
@@ -158,7 +187,7 @@ void thread_timer_delete(struct thread *thread, enum timer_use use)
     const int id = atomic_exchange(timer_of(thread, use), THREAD_NO_TIMER);
 
     if (id != THREAD_NO_TIMER && syscall(SYS_timer_delete, id) == 0)
-        timers_left++;
+        timer_count--;
 }
 
 int thread_timer_arm(struct thread *thread, enum timer_use use, int flags, uint64_t expiry, uint64_t interval)

@@ -20,6 +20,12 @@ int thread_timer_create(struct thread *thread, enum timer_use use);
 void thread_timer_delete(struct thread *thread, enum timer_use use);
 int thread_timer_arm(struct thread *thread, enum timer_use use, int flags, uint64_t expiry, uint64_t interval);
 
+/* The signal that those timers send; 0 if there are none yet. */
+int interrupt_timer_signal(void);
+
+/* With the table locked. Return: whether a library has taken that signal. Timers made from now on use another. */
+bool interrupt_lost_timer_signal(void);
+
 /* The least delay that is sure to end on a tick, rather than while the timer is being armed. */
 #define NEXT_TICK_NS 20000
 
@@ -31,6 +37,9 @@ typedef bool sigprof_function(const siginfo_t *info, const ucontext_t *context, 
 
 /* Has `handle` see each SIGPROF first, in place of any earlier one of ours. Return: 0 or a negative errno. */
 int interrupt_use_sigprof(sigprof_function *handle);
+
+/* False once a library has put its own handler in the place of ours. */
+bool interrupt_has_sigprof(void);
 
 /*
  * interrupt_sample() - walk the interrupted thread, and write its CPU sample and any wall time that it is owed.

@@ -57,7 +57,11 @@ static void retune(void)
 
 static void stop(void)
 {
-    (void)arm(0);
+    struct sigaction current;
+
+    /* A library that has taken the signal has most likely set the timer too. */
+    if (interrupt_has_sigprof() || (sigaction(SIGPROF, NULL, &current) == 0 && current.sa_handler == SIG_DFL))
+        (void)arm(0);
     atomic_store(&running, false);
 }
 

@@ -10,6 +10,12 @@
  * after one and to end before the next. What short threads really used is known when they end, and the difference
  * from their samples is made up by later first-tick samples.
  */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/core/machine.h"
+#include "agent/core/say.h"
 #include "agent/cpu/cpu.h"
 #include "agent/cpu/engine.h"
 #include "agent/cpu/interrupt.h"
@@ -17,7 +23,10 @@
 #include "agent/record/sample.h"
 #include "ring/clock.h"
 
+#define OVERDUE_NS (100 * NS_PER_MS)
+
 enum {
+    THREADS_PER_LOOK = 16,
     SHORT_LIFE_TICKS = 8,
     MOST_CORRECTION = 4, /* as a factor of a sample's weight */
     MOST_ARREARS = 32,   /* in samples; beyond it, no tick is finding such threads at all */
@@ -62,10 +71,12 @@ static int attach(struct thread *thread, bool own)
         return err;
     thread->cpu.from_birth = own;
     thread->cpu.sampled = 0;
+    thread->cpu.masked = false;
     thread->cpu.fresh = own && chance(thread, period) >= tick_ns;
     if (!own || thread->cpu.fresh)
         return arm_at_random(thread, period);
     thread->cpu.period = 0;
+    thread->cpu.expiry = 0;
     thread->cpu.weight = period > tick_ns ? period : tick_ns;
     return thread_timer_arm(thread, TIMER_FOR_CPU, 0, NEXT_TICK_NS, 0);
 }
@@ -122,4 +133,53 @@ uint64_t timer_engine_expired(struct thread *thread, uint32_t overruns)
     return weight;
 }
 
-const struct engine timer_engine = {.id = RING_ENGINE_TIMER, .start = start, .attach = attach, .detach = detach};
+static bool blocks_our_signal(const struct thread *thread)
+{
+    static const char key[] = "\nSigBlk:";
+    char status[4096];
+    char path[48];
+    const char *mask;
+
+    (void)snprintf(path, sizeof(path), "/proc/self/task/%d/status", thread->tid);
+    mask = machine_read(path, status, sizeof(status)) ? strstr(status, key) : NULL;
+    return mask && strtoull(mask + strlen(key), NULL, 16) >> (interrupt_timer_signal() - 1) & 1;
+}
+
+/* A thread that blocks the signal cannot be sampled, but its time still belongs in the total. */
+static void account_if_masked(struct thread *thread)
+{
+    static bool said;
+    const uint64_t expiry = thread->cpu.expiry;
+    const uint64_t used = clock_ns(thread_cpu_clock(thread->tid));
+
+    /* Our handler blocks the signal too, but it moves the expiry on at once. */
+    if (used < expiry + OVERDUE_NS || !blocks_our_signal(thread) || thread->cpu.expiry != expiry)
+        return;
+    /* Arming it anew clears the overruns, which would count this time again if the mask were lifted. */
+    (void)arm_at_random(thread, cpu_period());
+    sample_write_mark(thread, RING_SAMPLE_CPU, used - expiry, RING_MARK_SIGNALS_BLOCKED);
+    ring_count(recording, RING_COUNTER_THREADS_UNSAMPLED, !thread->cpu.masked);
+    thread->cpu.masked = true;
+    if (!said)
+        say("thread %d blocks signal %d, so its CPU time has no stacks and shows as %s; have the native code that "
+            "masks "
+            "signals leave that one out",
+            thread->tid, interrupt_timer_signal(), ring_mark_name(RING_MARK_SIGNALS_BLOCKED));
+    said = true;
+}
+
+static void tend(void)
+{
+    static uint32_t cursor;
+    const uint32_t slots = threads_slot_count();
+
+    for (uint32_t i = 0; i < slots && i < THREADS_PER_LOOK; i++) {
+        struct thread *thread = thread_slot(cursor++ % slots);
+
+        if (thread->tid && atomic_load(&thread->cpu.timer) != THREAD_NO_TIMER)
+            account_if_masked(thread);
+    }
+}
+
+const struct engine timer_engine = {
+    .id = RING_ENGINE_TIMER, .start = start, .tend = tend, .attach = attach, .detach = detach};

@@ -3,10 +3,12 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
+#include <linux/futex.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "agent/hotspot/structs.h"
@@ -61,12 +63,19 @@ static const void *dynamic_pointer(const struct library *library, Elf64_Sxword t
     return (const void *)(value && value < library->bias ? value + library->bias : value);
 }
 
+/* The kernel adds 0 to the word, or says that it cannot. */
+static bool is_writable(void *word)
+{
+    return syscall(SYS_futex, word, FUTEX_WAKE_OP_PRIVATE, 0, NULL, word, FUTEX_OP(FUTEX_OP_ADD, 0, 0, 0)) >= 0;
+}
+
+/* The page is left as it was found: async-profiler makes it writable, and counts on its staying so. */
 static int overwrite(const struct library *library, void **slot, void *value)
 {
     const uintptr_t page_size = (uintptr_t)sysconf(_SC_PAGESIZE);
     const uintptr_t page = (uintptr_t)slot & -page_size;
-    const bool read_only =
-        page >= (library->read_only_low & -page_size) && page < (library->read_only_high & -page_size);
+    const bool read_only = page >= (library->read_only_low & -page_size) &&
+                           page < (library->read_only_high & -page_size) && !is_writable((void *)slot);
 
     if (read_only && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0)
         return -errno;

@@ -1,8 +1,10 @@
 #include "agent/record/scratch.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <sched.h>
 
+#include "agent/guard/guard.h"
 #include "agent/record/pages.h"
 #include "ring/clock.h"
 
@@ -38,6 +40,12 @@ struct scratch *scratch_claim(void)
 
         /* (L) Sequentially consistent with (M): either we see the new generation, or the renewal sees our claim. */
         if (turn % 2 == 0 && atomic_compare_exchange_strong(&scratch->turn, &turn, turn + 1)) {
+            /* After the claim, so that whoever closes the guard and then drains the pool misses no walk. */
+            if (!guard_ready()) {
+                scratch_release(scratch);
+                break;
+            }
+            atomic_store_explicit(&scratch->holder, (uintptr_t)pthread_self(), memory_order_relaxed);
             scratch->generation = atomic_load(&current_generation);
             scratch->cpu = first;
             scratch_clear_stack(scratch);
@@ -52,8 +60,17 @@ void scratch_release(struct scratch *scratch)
 {
     const uint32_t turn = atomic_load_explicit(&scratch->turn, memory_order_relaxed);
 
+    atomic_store_explicit(&scratch->holder, 0, memory_order_relaxed);
     /* Release, pairs with the next claim and with (M): all our reads and writes are over. */
     atomic_store_explicit(&scratch->turn, turn + 1, memory_order_release);
+}
+
+bool scratch_is_held_here(void)
+{
+    for (uint32_t i = 0; i < pool_size; i++)
+        if (atomic_load(&pool[i].holder) == (uintptr_t)pthread_self())
+            return true;
+    return false;
 }
 
 uint32_t scratch_generation(void)

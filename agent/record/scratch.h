@@ -18,6 +18,7 @@ enum {
 
 struct scratch {
     _Alignas(128) _Atomic uint32_t turn; /* odd while claimed */
+    _Atomic uintptr_t holder;            /* its pthread_self(), or 0 */
     uint32_t generation;
     uint32_t cpu;
     uint32_t word_count;
@@ -38,9 +39,16 @@ extern const struct ring_file *recording;
 /* Return: 0 or a negative errno. */
 int scratch_start(const struct ring_file *file, uint32_t cpus);
 
-/* Context: signal handler; never waits. Return: one with an empty stack, or NULL (counted as lost). */
+/*
+ * scratch_claim() - borrow one with an empty stack. Guarded reads are safe while it is held.
+ * Context: signal handler; never waits.
+ * Return:  NULL (counted as lost) if none is free, or if the guard is not ready.
+ */
 struct scratch *scratch_claim(void);
 void scratch_release(struct scratch *scratch);
+
+/* Whether the calling thread holds one. */
+bool scratch_is_held_here(void);
 
 static inline void scratch_clear_stack(struct scratch *scratch)
 {

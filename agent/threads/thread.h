@@ -31,7 +31,8 @@ struct thread {
         uint64_t expiry;     /* on the thread's CPU clock */
         uint64_t sampled;    /* the weight of its samples so far */
         bool from_birth;
-        bool fresh; /* it has had no signal yet, and its first tick is not to be sampled */
+        bool masked; /* it has been seen to block the timer's signal */
+        bool fresh;  /* it has had no signal yet, and its first tick is not to be sampled */
         _Atomic(void *) perf_pages;
     } cpu;
 

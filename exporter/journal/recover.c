@@ -104,7 +104,7 @@ int recover(const struct recovery *recovery, const char *path, struct recovered 
     *recovered = (struct recovered){0};
     if (err == -EPERM || err == -EACCES || err == -ENOENT || (!err && !claim(file)))
         err = -EBUSY;
-    if (!err && atomic_load(&file->state->phase) != RING_PHASE_DISCARDED) {
+    if (!err && atomic_load(&file->state->phase) != RING_PHASE_DISCARDED && !atomic_load(&file->state->starting)) {
         journal.file = file;
         journal.conf = malloc(sizeof(*journal.conf));
         journal.symbols = native_symbols_new(0);

@@ -49,7 +49,7 @@ static void timed_handler(int number, siginfo_t *info, void *context)
 
 static bool is_timer_signal(int number)
 {
-    return number == SIGPROF || (number >= SIGRTMIN && number <= SIGRTMAX);
+    return number == SIGPROF || number == SIGURG || (number >= SIGRTMIN && number <= SIGRTMAX);
 }
 
 static bool has_handler(const struct sigaction *action)

@@ -204,9 +204,9 @@ def test_a_library_at_an_unloaded_ones_address_has_its_own_names_and_rules(jvm, 
 def test_loading_exceptions_and_malloc_neither_hang_nor_crash(jvm, seconds):
     libraries = native_library("loading.cpp", *FLAGS), *plugins()
     settings = {"cpu.throttle": "1ms", "budget.cpu": "100%", "window": "1s"}
-    process = jvm.run(
-        "NativeLoading", *libraries, seconds, settings=settings, env={"MALLOC_ARENA_MAX": 1}, timeout=seconds + 60
-    )
+    env = {"MALLOC_ARENA_MAX": 1, "LD_PRELOAD": native_library("allocator.c")}
+    process = jvm.run("NativeLoading", *libraries, seconds, settings=settings, env=env, timeout=seconds + 60)
+    assert process.facts()["handlers"] > 0
     assert min(process.facts()[thread] for thread in ("first", "second", "throw", "allocate")) > 10
 
     profile = jvm.sandbox.profile()

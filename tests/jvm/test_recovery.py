@@ -105,7 +105,6 @@ def test_what_a_killed_jvm_committed_is_sent(jvm, sandbox):
         assert sandbox.profile().total == receiver.cpu_total() >= program.facts()["last"]
 
 
-@pytest.mark.xfail(strict=True, reason="the agent does not record a crash in the ring file yet")
 def test_a_crash_is_stored_with_its_signal(jvm, sandbox):
     jvm.run(
         "Crash", native_library("crash.c"), flags=["-XX:-CreateCoredumpOnCrash"] * (jvm.jdk.version > 8), check=False

@@ -44,12 +44,16 @@ class Jvm:
         classpath: Iterable[Path] = (),
         env: Environment | None = None,
         agent: Path | None = AGENT,
+        wrapper: Iterable[object] = (),
         **popen: Any,
     ) -> Process:
-        """`settings` become agent options and `flags` JVM options. With `agent=None` nothing is loaded."""
+        """`settings` become agent options and `flags` JVM options. With `agent=None` nothing is loaded.
+
+        `wrapper` is a command that runs the JVM, such as unshare.
+        """
         options = {"JAVA_TOOL_OPTIONS": agent_option(settings, agent)} if agent else {}
         argv = self.command(main, *args, flags=flags, classpath=classpath)
-        process = self.sandbox.start(argv, {**options, **(env or {})}, **popen)
+        process = self.sandbox.start([*wrapper, *argv], {**options, **(env or {})}, **popen)
         self.sandbox.jvms.append(process)
         return process
 

@@ -84,6 +84,10 @@ class Process:
                 facts[name] = float(value)
         return facts
 
+    def messages(self) -> list[str]:
+        """What the agent said."""
+        return [line.removeprefix("ringprof: ") for line in self.stderr.splitlines() if line.startswith("ringprof: ")]
+
     def send_line(self, line: str = "") -> None:
         assert self.popen.stdin
         self.popen.stdin.write(f"{line}\n".encode())

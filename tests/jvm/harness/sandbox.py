@@ -64,6 +64,11 @@ class Sandbox:
         """Runs the command to its end."""
         return self.start([RINGPROF, *args], env).wait(timeout, check)
 
+    def jvm_status(self) -> dict[str, Any]:
+        """What `ringprof status --json` says of the one JVM."""
+        (status,) = self.ringprof("status", "--json", check=False).json()["jvms"]
+        return status
+
     def exporters(self) -> list[int]:
         """The ids of the exporters that are alive."""
         name = EXPORTER.name[:_COMM_LENGTH]

@@ -1,0 +1,11 @@
+/* One agent to a JVM, however often it is named and however many copies of the library are loaded. */
+#ifndef AGENT_CORE_INSTANCE_H
+#define AGENT_CORE_INSTANCE_H
+
+#include <stdbool.h>
+
+/* Whether this copy or another, of any release, has made its claim. The JVM loads agents one at a time. */
+bool instance_exists(void);
+void instance_claim(void);
+
+#endif

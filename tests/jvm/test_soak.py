@@ -1,0 +1,115 @@
+"""Long runs at 1 ms sampling. SOAK_SECONDS sets the length of each."""
+
+import os
+import re
+import statistics
+import time
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from harness import AGENT, wait_until
+from harness.build import program_classpath
+from harness.windows import assert_gapless, endings
+
+pytestmark = pytest.mark.soak
+
+SECONDS = float(os.environ.get("SOAK_SECONDS", "600"))
+READINGS = 30
+MIB = 1024 * 1024
+SETTINGS = {
+    "cpu.throttle": "1ms",
+    "wall.throttle": "1ms",
+    "budget.cpu": "100%",
+    "window": "2s",
+    "retention.size": "2GiB",
+    "exit.timeout": "60s",
+}
+FLAGS = ["-Xms128m", "-Xmx128m", "-XX:+AlwaysPreTouch", "-XX:ReservedCodeCacheSize=12m"]
+ACTIVITIES = ["classes", "redefinitions", "threads", "stacks", "overflows", "exceptions", "children", "unloaded"]
+
+
+def start_turmoil(jvm, scale, agent):
+    jar = jvm.sandbox.new_path("churn", ".jar")
+    with zipfile.ZipFile(jar, "w") as archive:
+        archive.writestr("META-INF/MANIFEST.MF", "Premain-Class: Turmoil\nCan-Redefine-Classes: true\n")
+    job = program_classpath(jvm.jdk)[0] / "Turmoil$Job0000000.class"
+    flags = [*FLAGS, f"-javaagent:{jar}"]
+    program = jvm.start("Turmoil", scale, job, settings=SETTINGS, flags=flags, agent=agent, env={"MALLOC_ARENA_MAX": 2})
+    program.wait_for("ready")
+    return program
+
+
+def memory_of(pid, kind="RssAnon"):
+    return int(re.findall(rf"{kind}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) * 1024
+
+
+def growth(readings, typical=statistics.median):
+    """From the second quarter to the last: the first is for warming up."""
+    quarter = len(readings) // 4
+    return typical(readings[-quarter:]) - typical(readings[quarter : 2 * quarter])
+
+
+def assert_all_advance(program):
+    def advanced():
+        program.send_line()
+        return all(program.facts().get(name, 0) > before.get(name, 0) for name in ACTIVITIES) or time.sleep(0.5)
+
+    before = program.facts()
+    wait_until(advanced, f"each activity to advance from {before}")
+
+
+def check_names(collapsed):
+    """Returns how many stacks had a job's frames. Each such frame must have the number that its callers spell."""
+    checked = 0
+    with collapsed.open(errors="replace") as stacks:
+        for stack in stacks:
+            numbers = re.findall(r"(?:Turmoil\$Job|\.step)(\d{7})", stack)
+            if numbers and "Turmoil.spell" in stack and not stack.startswith("["):
+                spelled = "".join("01"[word == "one"] for word in re.findall(r"Turmoil\.(zero|one);", stack))
+                assert {int(number) for number in numbers} == {int(spelled, 2)}, stack
+                checked += 1
+    collapsed.unlink()
+    return checked
+
+
+def soak(jvm, sandbox, scale, figure):
+    # The JVM's own memory grows under such churn, so a twin without the agent shows by how much.
+    program, twin = start_turmoil(jvm, scale, AGENT), start_turmoil(jvm, scale, None)
+    exporter = wait_until(lambda: sandbox.jvm_status()["exporter_pid"])
+    readings = []
+    for _ in range(READINGS):
+        time.sleep(SECONDS / READINGS)
+        assert program.running and twin.running, f"{program}\n{twin}"
+        readings.append([memory_of(pid) for pid in (program.pid, twin.pid, exporter)])
+        program.send_line()
+    assert_all_advance(program)
+    peak = memory_of(exporter, "VmHWM")
+    program.wait()
+    twin.wait()
+
+    profiled, plain, exporting = zip(*readings, strict=True)
+    checked = [check_names(sandbox.dump("collapsed", type=kind)) for kind in ("cpu", "wall")]
+    counters = sandbox.counters()
+    figure(
+        f"{program.facts()['unloaded']:.0f} classes unloaded, {checked} stacks checked, "
+        f"{counters['stacks.unfinished']} of {counters['samples.cpu'] + counters['samples.wall']} unfinished; "
+        f"MiB grown: JVM {growth(profiled) / MIB:.1f}, its twin {growth(plain) / MIB:.1f}, "
+        f"exporter {growth(exporting, min) / MIB:.1f} (peak {peak / MIB:.0f})"
+    )
+    assert min(checked) > 0
+    assert counters["exporter.restarts"] == counters["lost.damaged_records"] == 0
+    assert endings(sandbox) == [("exited", 0)]
+    assert_gapless(sandbox)
+    assert growth(profiled) < max(growth(plain), 0) + 24 * MIB
+    assert growth(exporting, min) < 4 * MIB and peak < 128 * MIB
+
+
+def test_churn_ends_with_no_crash_hang_or_wrong_name(jvm, sandbox, figure):
+    soak(jvm, sandbox, 1, figure)
+
+
+@pytest.mark.one_jdk
+def test_memory_is_flat_at_ten_times_the_threads_classes_and_stacks(jvm, sandbox, figure):
+    soak(jvm, sandbox, 10, figure)
