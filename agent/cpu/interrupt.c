@@ -108,7 +108,10 @@ static int install(int number, void (*handler)(int, siginfo_t *, void *))
     /* SA_ONSTACK is for threads of runtimes, such as Go's, whose own stacks have no room for a handler. */
     struct sigaction action = {.sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
 
-    sigemptyset(&action.sa_mask);
+    /* Another profiler's timer expires on the same tick, and must find the application running, not us. */
+    sigfillset(&action.sa_mask);
+    sigdelset(&action.sa_mask, SIGSEGV);
+    sigdelset(&action.sa_mask, SIGBUS);
     return sigaction(number, &action, NULL) == 0 ? 0 : -errno;
 }
 
