@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/terminal.h"
 #include "conf/span.h"
 #include "exporter/util/text.h"
 
@@ -22,6 +23,7 @@ __attribute__((format(printf, 1, 0))) static void print_message(const char *form
         message = NULL;
     text_append_printable(&line, message ? message : format);
     fflush(stdout);
+    terminal_progress_clear();
     fprintf(stderr, "ringprof: %s\n", line.failed ? format : buffer_text(&line));
     buffer_release(&line);
     free(message);

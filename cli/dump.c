@@ -88,7 +88,7 @@ static int run_dump(const struct cli_arguments *args)
 
 const struct cli_command cli_dump = {
     .name = "dump",
-    .usage = "[--type TYPE] [--format FORMAT] [-o FILE] [OPTION...] [RECORDING...]",
+    .usage = "[--type TYPE] [--format FORMAT] [-o FILE] [OPTION...] [PID | STORE | RECORDING...]",
     .summary = "Merge windows into one profile",
     .details = "Reads the store, or else each RECORDING: a .jfr or .jfr.zst file from ringprof, the JDK or\n"
                "async-profiler. Collapsed values are in the type's unit: nanoseconds, bytes or hits.\n"

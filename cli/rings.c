@@ -25,7 +25,7 @@ int cli_find_rings(const struct cli_arguments *args, const struct conf *conf, st
 {
     const char *temporary = getenv("TMPDIR");
 
-    if (cli_value(args, "rings"))
+    if (args && cli_value(args, "rings"))
         return recover_find(cli_value(args, "rings"), paths);
 
     const int err = recover_find(conf->ring.dir, paths);

@@ -11,8 +11,8 @@
 /* Return: CLI_OK, or CLI_USAGE after a message. */
 int cli_parse_pid(const struct cli_command *command, const char *text, uint32_t *pid);
 
-/* Adds the ring files in the folder of --rings, or else wherever agents with these settings put them. Return: 0 or
- * -errno. */
+/* Adds the ring files in the folder of --rings, or else wherever agents with these settings put them. `args` may
+ * be NULL. Return: 0 or -errno. */
 int cli_find_rings(const struct cli_arguments *args, const struct conf *conf, struct intern *paths);
 
 /* Adds the path by which we reach the ring file that a process has mapped, in whatever container. Return: if found. */

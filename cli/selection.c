@@ -2,12 +2,16 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "cli/rings.h"
 #include "cli/settings.h"
+#include "cli/terminal.h"
 #include "cli/times.h"
 #include "exporter/jfr/reader.h"
 #include "exporter/window/merge.h"
 #include "exporter/window/names.h"
+#include "ring/file.h"
 
 struct reading {
     struct selection *selection;
@@ -16,30 +20,59 @@ struct reading {
     struct live_snapshots snapshots;
 };
 
-int selection_parse(const struct cli_arguments *args, struct selection *selection)
+static int parse_source(const struct cli_arguments *args, struct selection *selection)
 {
     const char *store = cli_value(args, "store");
-    *selection = (struct selection){
-        .files = (const char *const *)args->operands,
-        .file_count = args->operand_count,
-        .query = {.service = cli_value(args, "service"), .until = INT64_MAX},
-    };
-    if (cli_period(args, &selection->query.since, &selection->query.until) != CLI_OK)
+    const char *only = args->operand_count == 1 ? args->operands[0] : NULL;
+    if (store && args->operand_count)
+        return cli_misuse(args->command, "give either --store or files, not both");
+    if (only && *only && !only[strspn(only, "0123456789")]) {
+        uint32_t pid;
+        int status = cli_parse_pid(args->command, only, &pid);
+        return status == CLI_OK ? selection_use_process(selection, pid) : status;
+    }
+    struct stat status;
+    if (only && stat(only, &status) == 0 && S_ISDIR(status.st_mode))
+        store = only;
+    if (store && snprintf(selection->store, sizeof(selection->store), "%s", store) >= (int)sizeof(selection->store))
+        return cli_misuse(args->command, "the store's path is too long");
+    if (store)
+        return CLI_OK;
+    selection->files = (const char *const *)args->operands;
+    selection->file_count = args->operand_count;
+    return selection->file_count ? CLI_OK : cli_default_store(selection->store);
+}
+
+int selection_parse(const struct cli_arguments *args, struct selection *selection)
+{
+    *selection = (struct selection){.query = {.service = cli_value(args, "service"), .until = INT64_MAX}};
+    if (cli_period(args, &selection->query.since, &selection->query.until) != CLI_OK ||
+        filter_parse(args, &selection->filter) != CLI_OK)
         return CLI_USAGE;
     /* 0 would mean no end. */
     if (selection->query.until == 0)
         selection->query.until = -1;
-    if (store && selection->file_count)
-        return cli_misuse(args->command, "give either --store or files, not both");
-    if (store && snprintf(selection->store, sizeof(selection->store), "%s", store) >= (int)sizeof(selection->store))
-        return cli_misuse(args->command, "the path given to --store is too long");
-    return store || selection->file_count ? CLI_OK : cli_default_store(selection->store);
+    return parse_source(args, selection);
+}
+
+void selection_refresh(struct selection *selection)
+{
+    store_listing_release(&selection->listing);
+    selection->listing = (struct store_listing){0};
+    selection->listed = false;
 }
 
 void selection_release(struct selection *selection)
 {
-    store_listing_release(&selection->listing);
+    selection_refresh(selection);
     intern_release(&selection->types);
+    ring_file_close(selection->process);
+    selection->process = NULL;
+}
+
+static bool is_other_run(const struct selection *selection, const uint8_t *run_id)
+{
+    return selection->one_run && memcmp(run_id, selection->run_id, sizeof(selection->run_id)) != 0;
 }
 
 static const char *type_of(const struct window *window, const struct window_sample *sample)
@@ -105,12 +138,17 @@ static int offer(struct reading *reading, struct window *window)
         selection->other_services++;
         return 0;
     }
-    if (!keep_period(&selection->query, window))
+    if (is_other_run(selection, window->run_id) || !keep_period(&selection->query, window))
         return 0;
     keep_type(selection, window);
+    size_t unfiltered = window->samples.count;
+    int error = filter_apply(&selection->filter, window);
+    if (error)
+        return error;
+    selection->filtered_out += unfiltered - window->samples.count;
     selection->windows++;
     selection->samples += window->samples.count;
-    int error = live_snapshots_take(&reading->snapshots, window);
+    error = live_snapshots_take(&reading->snapshots, window);
     return error ? error : reading->visit(reading->context, window);
 }
 
@@ -121,7 +159,8 @@ static void skip(struct selection *selection, const char *path, bool whole, cons
         cli_message("skipped %s%s: %s", whole ? "" : "part of ", path, reason);
 }
 
-static int read_file(struct reading *reading, const char *path)
+/* The file is number `index` of `count`. */
+static int read_file(struct reading *reading, const char *path, size_t index, size_t count)
 {
     struct selection *selection = reading->selection;
     struct jfr_reader *reader;
@@ -146,6 +185,7 @@ static int read_file(struct reading *reading, const char *path)
         else if (!fault)
             fault = jfr_reader_fault(reader);
         any_read |= result > 0;
+        terminal_progress(((double)index + jfr_reader_progress(reader)) / (double)count);
     }
     if (fault)
         skip(selection, path, !any_read, fault);
@@ -155,8 +195,17 @@ static int read_file(struct reading *reading, const char *path)
 
 int selection_list(struct selection *selection)
 {
+    if (selection->listed || selection->file_count)
+        return 0;
+    selection_seal(selection);
     int error = store_list(selection->store, &selection->query, &selection->listing);
     selection->listed = true;
+    size_t kept = 0;
+    for (size_t i = 0; i < selection->listing.entries.count; i++) {
+        if (!is_other_run(selection, selection->listing.entries.items[i].name.run_id))
+            selection->listing.entries.items[kept++] = selection->listing.entries.items[i];
+    }
+    selection->listing.entries.count = kept;
     if (error == -ENOENT)
         cli_message("there is no store at %s; name one with --store, or try `ringprof run -- java ...`",
                     selection->store);
@@ -171,13 +220,13 @@ int selection_list(struct selection *selection)
 static int read_store(struct reading *reading)
 {
     struct selection *selection = reading->selection;
-    int error = selection->listed ? 0 : selection_list(selection);
+    int error = selection_list(selection);
     struct buffer path = {0};
     for (size_t i = 0; i < selection->listing.entries.count && !error; i++) {
         path.size = 0;
         store_append_path(&path, selection->store, &selection->listing.entries.items[i], STORE_JFR);
         const char *text = buffer_text(&path);
-        error = path.failed ? -ENOMEM : read_file(reading, text);
+        error = path.failed ? -ENOMEM : read_file(reading, text, i, selection->listing.entries.count);
     }
     buffer_release(&path);
     return error;
@@ -187,10 +236,12 @@ int selection_read(struct selection *selection, selection_visitor *visit, void *
 {
     struct reading reading = {.selection = selection, .visit = visit, .context = context};
     selection->readings++;
-    selection->windows = selection->samples = selection->damaged = selection->other_services = 0;
+    selection->windows = selection->samples = selection->damaged = selection->other_services = selection->filtered_out =
+        0;
     int error = selection->file_count ? 0 : read_store(&reading);
     for (size_t i = 0; i < selection->file_count && !error; i++)
-        error = read_file(&reading, selection->files[i]);
+        error = read_file(&reading, selection->files[i], i, selection->file_count);
+    terminal_progress_end();
     for (size_t i = 0; i < reading.snapshots.windows.count && !error; i++)
         error = visit(context, reading.snapshots.windows.items[i]);
     live_snapshots_release(&reading.snapshots);

@@ -54,7 +54,9 @@ static void explain_samples(struct buffer *out, const struct selection *selectio
 {
     buffer_printf(out, "no %s%ssamples in the %zu selected window%s", selection->type ? selection->type : "",
                   selection->type ? " " : "", selection->windows, selection->windows == 1 ? "" : "s");
-    if (selection->types.count) {
+    if (selection->filtered_out) {
+        buffer_printf(out, "; --thread, --state and --frame left out all %zu", selection->filtered_out);
+    } else if (selection->types.count) {
         buffer_append_text(out, "; --type can be ");
         append_names(out, &selection->types);
     }

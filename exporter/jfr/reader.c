@@ -139,6 +139,11 @@ int jfr_reader_next(struct jfr_reader *reader, struct window **window)
     return result;
 }
 
+double jfr_reader_progress(const struct jfr_reader *reader)
+{
+    return reader->size ? (double)reader->offset / (double)reader->size : 1;
+}
+
 const char *jfr_reader_fault(const struct jfr_reader *reader)
 {
     return reader->fault;

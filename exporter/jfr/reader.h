@@ -31,6 +31,9 @@ void jfr_reader_use_catalog(struct jfr_reader *reader, const struct event_catalo
  */
 int jfr_reader_next(struct jfr_reader *reader, struct window **window);
 
+/* How much has been read, from 0 to 1. */
+double jfr_reader_progress(const struct jfr_reader *reader);
+
 /* The last fault in words, such as "the file is cut short". */
 const char *jfr_reader_fault(const struct jfr_reader *reader);
 

@@ -1,0 +1,23 @@
+/* Choosing samples by thread, thread state and frame. */
+#ifndef RINGPROF_CLI_FILTER_H
+#define RINGPROF_CLI_FILTER_H
+
+#include "cli/command.h"
+#include "exporter/window/window.h"
+
+/* All zeros keeps everything. */
+struct filter {
+    const char *thread, *frame; /* patterns */
+    unsigned states;            /* a bit for each enum thread_state */
+};
+
+/* Takes --thread, --state and --frame. Return: CLI_OK, or CLI_USAGE after a message. */
+int filter_parse(const struct cli_arguments *args, struct filter *filter);
+
+/* Whether `name` holds `pattern`, in which * is any text, and ^ and $ at its ends are those of the name. */
+bool filter_matches(const char *pattern, const char *name);
+
+/* Removes the samples that do not pass. Events stay. Return: 0 or -ENOMEM. */
+int filter_apply(const struct filter *filter, struct window *window);
+
+#endif
