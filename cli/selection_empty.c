@@ -1,28 +1,11 @@
 /* Why a selection came to nothing. */
 #include "cli/selection.h"
 
-#include <time.h>
+#include "cli/units.h"
 
 enum {
     MAX_NAMES_SHOWN = 12,
 };
-
-/* In a form that --since and --until take. */
-static void append_time(struct buffer *out, int64_t ns)
-{
-    time_t seconds = (time_t)(ns / 1000000000);
-    struct tm local;
-    char text[40];
-    if (localtime_r(&seconds, &local) && strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%S%z", &local))
-        buffer_append_text(out, text);
-}
-
-static void append_period(struct buffer *out, int64_t start, int64_t end)
-{
-    append_time(out, start);
-    buffer_append_text(out, " to ");
-    append_time(out, window_sum(end, 999999999));
-}
 
 static void append_names(struct buffer *out, const struct intern *names)
 {
@@ -42,7 +25,7 @@ static bool append_coverage(struct buffer *out, const char *store, const char *s
         for (size_t i = 0; i < listing.entries.count; i++)
             end = listing.entries.items[i].name.end > end ? listing.entries.items[i].name.end : end;
         buffer_printf(out, "; the store %s covers ", store);
-        append_period(out, listing.entries.items[0].name.start, end);
+        buffer_append_text(out, label_period(listing.entries.items[0].name.start, end).text);
         if (service)
             buffer_printf(out, " for %s", service);
     }
@@ -101,7 +84,7 @@ int selection_explain_empty(const struct selection *selection)
 
     if (selection->file_count && selection->latest) {
         buffer_append_text(&text, "; the files cover ");
-        append_period(&text, selection->earliest, selection->latest);
+        buffer_append_text(&text, label_period(selection->earliest, selection->latest).text);
     } else if (selection->windows) {
         append_coverage(&text, selection->store, selection->query.service);
     }
