@@ -13,6 +13,8 @@ enum {
     PRELOADED = 32,
     CACHE_BITS = 12,
     RULE_BITS = 16,
+    PREFETCHED_FRAMES = 24,
+    PREFETCHED_FRAME_SIZE = 32768,
 };
 
 _Static_assert(sizeof(((struct native_walk *)0)->checked) * CHAR_BIT == SLOTS, "a walk has a bit for each slot");
@@ -136,10 +138,68 @@ ring_ref library_name(struct library *library, uint32_t generation)
     return ref;
 }
 
+static uint64_t rule_tag(const struct library *library, uint32_t address)
+{
+    return (uint64_t)address << 32 | (uint64_t)(library - libraries + 1) << RULE_BITS;
+}
+
+static _Atomic uint64_t *rule_entry(uint64_t tag)
+{
+    return &rule_cache[(tag >> RULE_BITS) * 0x9e3779b97f4a7c15ULL >> (64 - CACHE_BITS)];
+}
+
+/* Unchecked, which is good enough for a hint. */
+static const struct library *find_with_table(uintptr_t pc)
+{
+    const uint32_t used = atomic_load_explicit(&slots_used, memory_order_relaxed);
+
+    for (uint32_t slot = 0; slot < used; slot++)
+        if (pc - atomic_load_explicit(&slots[slot].start, memory_order_relaxed) < atomic_load(&slots[slot].size))
+            return atomic_load_explicit(&libraries[slot].has_table, memory_order_acquire) ? &libraries[slot] : NULL;
+    return NULL;
+}
+
+static uintptr_t index_of(const struct unwind_table *table, uint32_t address)
+{
+    return table->index + ((address - table->text_start) >> UNWIND_BLOCK_SHIFT) * sizeof(uint32_t);
+}
+
+void native_prefetch(uintptr_t pc, uintptr_t sp, uintptr_t fp)
+{
+    uint64_t tags[PREFETCHED_FRAMES];
+    uint32_t count = 0;
+
+    /* Most of the JVM's own code keeps frame pointers, which give the callers with no rule at all. */
+    for (uint32_t frame = 0; frame < PREFETCHED_FRAMES; frame++) {
+        const struct library *library = find_with_table(pc);
+
+        if (library) {
+            tags[count] = rule_tag(library, (uint32_t)(pc - library->loaded.bias));
+            __builtin_prefetch((const void *)rule_entry(tags[count]));
+            __builtin_prefetch((const void *)index_of(&library->table, (uint32_t)(tags[count++] >> 32)));
+        }
+        if (fp - sp >= PREFETCHED_FRAME_SIZE || (frame && !library))
+            break;
+        sp = fp + 2 * sizeof(fp);
+        pc = guard_word(fp + sizeof(fp)) - 1;
+        fp = guard_word(fp);
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        const struct unwind_table *table = &libraries[(uint16_t)(tags[i] >> RULE_BITS) - 1].table;
+        const uint64_t number = atomic_load_explicit(rule_entry(tags[i]), memory_order_relaxed) ^ tags[i];
+        const uint32_t address = (uint32_t)(tags[i] >> 32);
+
+        if (number < table->rule_count)
+            __builtin_prefetch((const void *)(table->rules + number * sizeof(struct unwind_rule)));
+        else if (address - table->text_start < table->text_size)
+            __builtin_prefetch((const void *)(table->entries + guard_u32(index_of(table, address)) * sizeof(uint32_t)));
+    }
+}
+
 bool library_rule(const struct library *library, uint32_t address, struct unwind_rule *rule)
 {
-    const uint64_t tag = (uint64_t)address << 32 | (uint64_t)(library - libraries + 1) << RULE_BITS;
-    _Atomic uint64_t *cached = &rule_cache[(tag >> RULE_BITS) * 0x9e3779b97f4a7c15ULL >> (64 - CACHE_BITS)];
+    const uint64_t tag = rule_tag(library, address);
+    _Atomic uint64_t *cached = rule_entry(tag);
     uint64_t number;
 
     /* (F) Acquire, pairs with (E) in look_for_table(). */

@@ -39,6 +39,9 @@ enum native_result {
  */
 enum native_result native_step(struct native_walk *walk, struct registers *registers, uint32_t words[2]);
 
+/* Fetches the rules that a walk from here will probably need, so that their cache misses overlap. Context: a walk. */
+void native_prefetch(uintptr_t pc, uintptr_t sp, uintptr_t fp);
+
 /* Called once, before any step. `store_dir` holds the exporter's tables. Return: 0 or a negative errno. */
 int native_start(const struct ring_file *file, const char *store_dir);
 

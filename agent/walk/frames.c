@@ -5,7 +5,7 @@
 #include "agent/hotspot/stubs.h"
 #include "agent/record/intern.h"
 #include "agent/record/pages.h"
-#include "agent/walk/cache.h"
+#include "agent/walk/prefetch.h"
 
 /*
  * The cache's keys, and what proves that an entry still holds:
@@ -15,7 +15,6 @@
  *   Method        -> fingerprint, method                                    the fingerprint
  */
 #define KEY_RUNNING (1ULL << 63)
-#define KEY_METHOD (1ULL << 62)
 #define KEY_BCI_SHIFT 48
 
 enum {
@@ -38,6 +37,31 @@ void frames_prefault(void)
     pages_prefault(method_cache, CACHE_ENTRIES * sizeof(*method_cache));
 }
 
+static uint64_t method_key(uintptr_t method)
+{
+    return method | 1;
+}
+
+static uint64_t interpreted_key(uintptr_t method, uint32_t bci)
+{
+    return method ^ (uint64_t)bci << KEY_BCI_SHIFT;
+}
+
+const struct cache_entry *frames_return_entry(uintptr_t pc)
+{
+    return cache_slot(code_cache, pc);
+}
+
+const struct cache_entry *frames_method_entry(uintptr_t method)
+{
+    return cache_slot(method_cache, method_key(method));
+}
+
+const struct cache_entry *frames_interpreted_entry(uintptr_t method, uint32_t bci)
+{
+    return cache_slot(method_cache, interpreted_key(method, bci));
+}
+
 static enum frame_result add(struct scratch *scratch, ring_ref frame, uint32_t depth)
 {
     if (!frame)
@@ -51,7 +75,7 @@ static enum frame_result add(struct scratch *scratch, ring_ref frame, uint32_t d
 
 static ring_ref method_ref(struct scratch *scratch, const struct method *method, uint64_t fingerprint)
 {
-    const uint64_t key = method->address ^ KEY_METHOD ^ 1;
+    const uint64_t key = method_key(method->address);
     struct method_names names;
     struct cached entry;
     ring_ref ref;
@@ -86,7 +110,7 @@ enum frame_result frames_add_interpreted(struct scratch *scratch, const struct m
     /* While JDK 8 collects garbage, the slot holds the index itself. */
     const uintptr_t offset = bcp < method->code_size ? bcp : bcp - method->code;
     const uint32_t bci = offset < method->code_size ? (uint32_t)offset : 0;
-    const uint64_t key = method->address ^ (uint64_t)bci << KEY_BCI_SHIFT;
+    const uint64_t key = interpreted_key(method->address, bci);
     struct cached entry;
     const bool found = cache_get(method_cache, key, scratch->generation, &entry);
     const uint64_t fingerprint = method_fingerprint(method);
@@ -118,6 +142,7 @@ static struct cached decode(struct scratch *scratch, const struct blob *blob, st
     enum ring_frame_kind kind = nmethod_is_optimized(blob) ? RING_FRAME_C2 : RING_FRAME_C1;
     ring_ref frame = 0;
 
+    prefetch_scopes(scratch->scopes, depth);
     for (uint32_t i = depth; i-- > 0; kind = RING_FRAME_INLINED) {
         const struct scope *scope = &scratch->scopes[i];
         struct method method;

@@ -4,6 +4,7 @@
 
 #include "agent/hotspot/method.h"
 #include "agent/record/scratch.h"
+#include "agent/walk/cache.h"
 
 enum frame_result {
     FRAME_ADDED,
@@ -39,6 +40,11 @@ enum frame_result frames_add_return(struct scratch *scratch, const struct blob *
 enum frame_result frames_add_running(struct scratch *scratch, const struct blob *blob, uintptr_t pc);
 
 enum frame_result frames_add_stub(struct scratch *scratch, const struct blob *blob, uintptr_t pc);
+
+/* Where the cache would have each, for prefetching. A return address's entry starts with its nmethod. */
+const struct cache_entry *frames_return_entry(uintptr_t pc);
+const struct cache_entry *frames_method_entry(uintptr_t method);
+const struct cache_entry *frames_interpreted_entry(uintptr_t method, uint32_t bci);
 
 /* A method's name, for a field of an event. Return: 0 if it cannot be named. */
 ring_ref frames_method_ref(struct scratch *scratch, const struct method *method);

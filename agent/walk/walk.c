@@ -1,6 +1,7 @@
 #include "agent/walk/walk.h"
 
 #include "agent/walk/continuation.h"
+#include "agent/walk/prefetch.h"
 #include "agent/walk/top.h"
 
 enum {
@@ -216,6 +217,16 @@ static struct walk begin(struct scratch *scratch, uintptr_t java_thread)
     };
 }
 
+static void prefetch_interrupted(const struct walk *walk, const ucontext_t *context)
+{
+    const uintptr_t java_sp = thread_anchor(walk).sp;
+
+    if (!code_contains(context_pc(context)))
+        native_prefetch(context_pc(context), context_sp(context), context_fp(context));
+    if (java_sp || is_in_java(walk))
+        prefetch_frames(java_sp ? java_sp : context_sp(context), walk->stack_high);
+}
+
 void walk_interrupted(struct scratch *scratch, uintptr_t java_thread, const ucontext_t *context)
 {
     const uintptr_t sp = context_sp(context);
@@ -231,6 +242,7 @@ void walk_interrupted(struct scratch *scratch, uintptr_t java_thread, const ucon
         walk.stack_high = sp + ASSUMED_STACK_SIZE;
     /* Native code may have moved to a stack of its own. */
     native.stack_high = walk.stack_high - sp < ASSUMED_STACK_SIZE ? walk.stack_high : sp + ASSUMED_STACK_SIZE;
+    prefetch_interrupted(&walk, context);
     continuation_begin(&walk);
     end = walk_first_segment(&walk, &native, context);
     while (end == SEGMENT_ENTRY || end == SEGMENT_UPCALL) {
@@ -257,6 +269,7 @@ uintptr_t walk_java_frames(struct scratch *scratch, uintptr_t java_thread)
         scratch_mark(scratch, RING_MARK_NO_JAVA_FRAMES);
         return 0;
     }
+    prefetch_frames(anchor.sp, walk.stack_high);
     continuation_begin(&walk);
     if (continuation_walk_transit(&walk, (struct registers){0}, anchor.sp))
         end = SEGMENT_STOPPED;
