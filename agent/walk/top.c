@@ -6,6 +6,10 @@
 
 #include "agent/walk/instructions.h"
 
+enum {
+    UNWINDING_SLOTS = 2, /* the return address, and a word that aligns the stack */
+};
+
 enum segment_end guesses_try(struct walk *walk, const struct guesses *guesses, const struct callee *callee)
 {
     enum segment_end end = SEGMENT_FAILED;
@@ -33,8 +37,15 @@ static enum segment_end search(struct walk *walk, struct registers from, const s
 enum segment_end top_walk_by_search(struct walk *walk, struct registers frame)
 {
     const struct callee unknown = {0};
+    struct guesses guesses = {.count = 0};
+    enum segment_end end;
 
-    return search(walk, frame, &unknown);
+    /* Stubs that unwind an exception stand where the dropped frame was, so their return address fits no call of theirs.
+     */
+    for (uintptr_t slot = 0; slot < UNWINDING_SLOTS; slot++)
+        guess(&guesses, guard_word(frame.sp + slot * WORD), frame.sp + (slot + 1) * WORD, frame.fp);
+    end = code_contains(frame.pc) ? guesses_try(walk, &guesses, NULL) : SEGMENT_FAILED;
+    return end == SEGMENT_FAILED ? search(walk, frame, &unknown) : end;
 }
 
 static struct registers compiled_caller(const struct blob *blob, struct registers frame, enum frame_state state)
