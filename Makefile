@@ -8,16 +8,24 @@ JOBS ?= $(shell nproc)
 VENV := .tools/venv/bin
 JAVA_HOME := $(or $(JAVA_HOME),$(patsubst %/bin/javac,%,$(realpath $(shell command -v javac))))
 
+# A cross build takes its headers and libraries from the tree in SYSROOT.
+ifdef SYSROOT
+TIDY_TARGET := --target=$(ARCH)-linux-gnu --sysroot=$(abspath $(SYSROOT))
+override CC += --sysroot=$(abspath $(SYSROOT))
+endif
+
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DRINGPROF_VERSION='"$(VERSION)"' -I. -I$(BUILD)/gen \
-	-idirafter /usr/include/libiberty
+	-idirafter $(SYSROOT)/usr/include/libiberty
 COMMON_FLAGS := $(SOURCE_FLAGS) $(WARNINGS) -MMD -MP
 JNI_FLAGS := -isystem $(JAVA_HOME)/include -isystem $(JAVA_HOME)/include/linux
-TIDY_FLAGS := $(SOURCE_FLAGS) $(JNI_FLAGS)
+TIDY_FLAGS := $(TIDY_TARGET) $(SOURCE_FLAGS) $(JNI_FLAGS)
 
 # Fortified calls are missing from musl, and the agent must load there too.
 AGENT_FLAGS := -fPIC -fvisibility=hidden -fno-omit-frame-pointer -U_FORTIFY_SOURCE -ffunction-sections $(JNI_FLAGS)
+# On arm64, these two would need symbols that only glibc has.
+AGENT_FLAGS += $(if $(filter aarch64,$(ARCH)),-mno-outline-atomics -fno-stack-protector)
 AGENT_LIBS := -lpthread -ldl -lrt
 TOOL_LIBS := -Wl,--as-needed -lprotobuf-c -lcjson -lzstd -lz -lelf -llzma -liberty -lunwind-generic -lunwind -lpthread -ldl -lm
 

@@ -34,7 +34,7 @@ enum unwind_kind {
 
 /* What an offset is counted from. */
 enum unwind_base {
-    UNWIND_UNSAVED = 0, /* nothing: the register still has the caller's value */
+    UNWIND_UNSAVED = 0, /* nothing: the register still has the caller's value; for the pc, the link register */
     UNWIND_SP = 1,
     UNWIND_FP = 2,
     UNWIND_CFA = 3, /* the canonical frame address, which is the caller's sp */

@@ -113,7 +113,7 @@ static void add_host(struct attributes *attributes)
     if (uname(&host) != 0)
         return;
     add(attributes, "host.name", host.nodename);
-    add(attributes, "host.arch", strcmp(host.machine, "x86_64") == 0 ? "amd64" : host.machine);
+    add(attributes, "host.arch", strcmp(host.machine, "aarch64") == 0 ? "arm64" : "amd64");
 }
 
 void identity_publish(jvmtiEnv *jvmti, const struct conf *conf, const struct ring_file *file)

@@ -17,6 +17,9 @@
 #if defined(__x86_64__)
 #include "agent/guard/x86_64/context.h"
 #include "agent/guard/x86_64/loads.h"
+#elif defined(__aarch64__)
+#include "agent/guard/aarch64/context.h"
+#include "agent/guard/aarch64/loads.h"
 #else
 #error "ringprof has not been ported to this processor"
 #endif

@@ -9,6 +9,8 @@
 
 #if defined(__x86_64__)
 #include "agent/heap/x86_64/colors.h"
+#elif defined(__aarch64__)
+#include "agent/heap/aarch64/colors.h"
 #endif
 
 enum {

@@ -71,6 +71,7 @@ static const struct member {
     {&hotspot.pc_desc.scope, "PcDesc::_scope_decode_offset", REQUIRED},
     {&hotspot.method.const_method, "Method::_constMethod", REQUIRED},
     {&hotspot.method.access_flags, "Method::_access_flags", REQUIRED},
+    {&hotspot.method.interpreter_entry, "Method::_i2i_entry", OPTIONAL},
     {&hotspot.const_method.size, "ConstMethod", SIZE},
     {&hotspot.const_method.constants, "ConstMethod::_constants", REQUIRED},
     {&hotspot.const_method.total_words, "ConstMethod::_constMethod_size", REQUIRED},
@@ -126,5 +127,9 @@ bool hotspot_is_tested(void)
 {
     const uint32_t version = hotspot.version;
 
+#if defined(__aarch64__)
+    return version == 17;
+#else
     return version == 8 || version == 11 || version == 17 || version == 21 || version == 25;
+#endif
 }

@@ -44,7 +44,7 @@ struct hotspot {
         uint32_t size, pc, scope;
     } pc_desc;
     struct {
-        uint32_t const_method, access_flags;
+        uint32_t const_method, access_flags, interpreter_entry;
     } method;
     struct {
         uint32_t size, constants, total_words, flags, code_size, name_index, signature_index;

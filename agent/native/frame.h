@@ -21,8 +21,9 @@ static inline bool frame_load(const struct native_walk *walk, uintptr_t address,
 /*
  * frame_guess() - make up a rule from the code and the stack. Each processor has its own.
  * `has_table` says that the library's table has no rule for this pc, which suggests a hand-written leaf.
+ * Sets `sp_is_low` if the rule may stop short of the frame's end.
  * Return: UNWIND_NONE if nothing is plausible.
  */
-struct unwind_rule frame_guess(const struct native_walk *walk, const struct registers *registers, bool has_table);
+struct unwind_rule frame_guess(struct native_walk *walk, const struct registers *registers, bool has_table);
 
 #endif

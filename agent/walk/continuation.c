@@ -49,7 +49,7 @@ static bool find_stubs(void)
 bool continuation_start(JNIEnv *jni)
 {
     /* These layouts are private to HotSpot, so only the releases that the tests cover. */
-    if ((hotspot.version != 21 && hotspot.version != 25) || !flag_is_on("VMContinuations"))
+    if (hotspot.version < 21 || !hotspot_is_tested() || !flag_is_on("VMContinuations"))
         return true;
 
     const uint32_t offset = find_stubs() ? entry_offset_in_stubs(&stubs) : 0;

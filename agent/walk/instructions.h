@@ -5,9 +5,9 @@
 #include "agent/hotspot/code.h"
 
 enum frame_state {
-    FRAME_ABSENT,    /* the return address is at sp */
-    FRAME_PUSHED,    /* only the frame pointer is below it */
-    FRAME_ALLOCATED, /* the frame has its size, but the caller's frame pointer is still in the register */
+    FRAME_ABSENT,    /* the return address is at sp, or in the link register */
+    FRAME_PUSHED,    /* the frame has only the return address and the frame pointer */
+    FRAME_ALLOCATED, /* the frame has its size, but no register is saved in it yet */
     FRAME_BUILT,
 };
 

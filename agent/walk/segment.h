@@ -2,7 +2,7 @@
 #ifndef AGENT_WALK_SEGMENT_H
 #define AGENT_WALK_SEGMENT_H
 
-#include "agent/native/native.h"
+#include "agent/walk/frame_layout.h"
 #include "agent/walk/frames.h"
 
 struct walk {
@@ -48,9 +48,5 @@ enum call_fit {
 
 /* Whether the instruction before `pc`, in `caller`, is a call that leads to `callee`. */
 enum call_fit segment_call_fit(const struct blob *caller, uintptr_t pc, const struct callee *callee);
-
-#if defined(__x86_64__)
-#include "agent/walk/x86_64/frame_layout.h"
-#endif
 
 #endif

@@ -55,8 +55,10 @@ static struct registers compiled_caller(const struct blob *blob, struct register
     if (state == FRAME_ABSENT)
         return caller_of_frameless(frame);
     caller = caller_at(frame.sp + (state == FRAME_PUSHED ? 2 * WORD : blob->frame_size));
-    if (state == FRAME_ALLOCATED)
+    if (state == FRAME_ALLOCATED) {
         caller.fp = frame.fp;
+        caller.pc = frame.link ? frame.link : caller.pc;
+    }
     return caller;
 }
 
@@ -151,10 +153,10 @@ static enum segment_end walk_stub_caller(struct walk *walk, const struct blob *b
     if (blob->frame_size && frame.pc >= blob->frame_complete)
         guess_frame(&guesses, caller_at(frame.sp + blob->frame_size));
     if (interrupted)
-        guess_frame(&guesses, caller_of_frameless(frame));
+        guess_frame(&guesses, caller_of_leaf(frame));
     guess_frame(&guesses, caller_at(frame.sp + 2 * WORD));
     end = guesses_try(walk, &guesses, &callee);
-    /* Compiled code leaves rbp alone, so it may be an older frame's: a call found below it comes first. */
+    /* Compiled code leaves fp alone, so it may be an older frame's: a call found below it comes first. */
     if (end == SEGMENT_FAILED && has_frame_pointer) {
         struct registers caller = caller_by_frame_pointer(frame.fp);
         struct blob caller_blob;
@@ -201,7 +203,8 @@ bool top_walk_bytecode(struct walk *walk, struct registers frame, uintptr_t bcp,
 
 enum segment_end top_walk_interrupted(struct walk *walk, const ucontext_t *context)
 {
-    const struct registers frame = {context_pc(context), context_sp(context), context_fp(context), 0};
+    const struct registers frame = {context_pc(context), context_sp(context), context_fp(context),
+                                    context_link(context)};
     struct blob blob;
 
     if (code_is_interpreter(frame.pc))
@@ -209,6 +212,16 @@ enum segment_end top_walk_interrupted(struct walk *walk, const ucontext_t *conte
     if (!code_find(frame.pc, &blob))
         return SEGMENT_FAILED;
     return blob.is_nmethod ? walk_compiled(walk, &blob, frame) : walk_stub(walk, &blob, frame, context);
+}
+
+enum segment_end top_walk_above(struct walk *walk, struct registers frame)
+{
+    const struct callee unknown = {0};
+    enum segment_end end = SEGMENT_FAILED;
+
+    for (const uintptr_t low = frame.sp; frame.sp < low + SEARCH_REACH && end == SEGMENT_FAILED; frame.sp += 2 * WORD)
+        end = segment_try(walk, frame, &unknown);
+    return end;
 }
 
 enum segment_end top_walk_leaf_caller(struct walk *walk, struct registers frame)

@@ -10,6 +10,9 @@ enum segment_end top_walk_interrupted(struct walk *walk, const ucontext_t *conte
 /* Walks from generated code that called native code without leaving an anchor. */
 enum segment_end top_walk_leaf_caller(struct walk *walk, struct registers frame);
 
+/* The same, where `frame.sp` is only a lower bound. */
+enum segment_end top_walk_above(struct walk *walk, struct registers frame);
+
 /* Searches the stack upwards from `frame` for the nearest Java frames. */
 enum segment_end top_walk_by_search(struct walk *walk, struct registers frame);
 

@@ -104,6 +104,7 @@ static enum native_end walk_native(struct walk *walk, struct native_walk *native
     struct scratch *scratch = walk->scratch;
     struct registers next = *frame;
 
+    native->sp_is_low = false;
     while (!code_contains(next.pc)) {
         const struct registers own = next;
         enum native_result result;
@@ -154,7 +155,7 @@ static enum segment_end walk_from_native(struct walk *walk, struct native_walk *
     if (anchor.sp)
         end = segment_try(walk, anchor, NULL);
     if (end == SEGMENT_FAILED && native_end == NATIVE_END_JAVA)
-        end = top_walk_leaf_caller(walk, frame);
+        end = native->sp_is_low ? top_walk_above(walk, frame) : top_walk_leaf_caller(walk, frame);
     if (end != SEGMENT_FAILED || anchor.sp)
         return end;
     return walk_past_gap(walk, frame, native_end == NATIVE_END_JAVA ? RING_MARK_BROKEN : why_lost);
@@ -172,12 +173,12 @@ static bool is_native_code(struct native_walk native, struct registers frame)
 static enum segment_end walk_from_stub(struct walk *walk, struct native_walk *native, struct registers frame)
 {
     const struct registers anchor = thread_anchor(walk);
-    struct registers caller = caller_of_frameless(frame);
+    struct registers caller = caller_of_leaf(frame);
 
     if (!is_native_code(*native, caller))
         caller = caller_by_frame_pointer(frame.fp);
     native->interrupted = false;
-    if (caller.sp > frame.sp && is_native_code(*native, caller))
+    if (caller.sp >= frame.sp && is_native_code(*native, caller))
         return walk_from_native(walk, native, caller, anchor, 0);
     return anchor.sp ? segment_try(walk, anchor, NULL) : walk_past_gap(walk, frame, RING_MARK_BROKEN);
 }

@@ -156,6 +156,8 @@ void visit(struct thread *thread)
     thread->wall.stack = 0;
     thread->wall.cpu_clock = cpu_time;
     thread->wall.edition = edition;
+    /* A system call orders no loads. These two fences keep the reads of the thread between the reads of its clock. */
+    atomic_thread_fence(memory_order_acquire);
     state = guard_u32(java_thread + hotspot.thread.state);
     if (state != THREAD_BLOCKED && state != THREAD_IN_NATIVE) {
         owe(thread, edition);
@@ -164,6 +166,7 @@ void visit(struct thread *thread)
     scratch_clear_stack(scratch);
     innermost = walk_java_frames(scratch, java_thread);
     sample.state = state == THREAD_IN_NATIVE ? RING_STATE_NATIVE : waiting_state(java_thread, innermost);
+    atomic_thread_fence(memory_order_acquire);
     if (clock_ns(clock) != cpu_time || atomic_load(&thread->edition) != edition) {
         owe(thread, edition);
         return;

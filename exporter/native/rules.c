@@ -21,6 +21,7 @@ enum origin {
     FROM_NOWHERE,
     FROM_SP,
     FROM_FP,
+    FROM_LINK,
     FROM_OTHER_REGISTER,
     FROM_LOAD, /* plus the number of the load */
 };
@@ -116,8 +117,9 @@ static int read_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t
     struct derivation *derivation = context;
 
     (void)space;
-    derivation->pc_was_read |= number == UNW_REG_IP;
-    *value = number == UNW_REG_IP                ? derivation->pc
+    derivation->pc_was_read |= number == PROCESSOR_PC;
+    *value = number == PROCESSOR_PC              ? derivation->pc
+             : number == UNW_REG_IP              ? marker(FROM_LINK)
              : number == UNW_REG_SP              ? marker(FROM_SP)
              : number == PROCESSOR_FRAME_POINTER ? marker(FROM_FP)
                                                  : marker(FROM_OTHER_REGISTER);
@@ -184,7 +186,7 @@ static struct unwind_rule rule_at(struct derivation *derivation, void *state, ui
     if (caller_pc == 0)
         return (struct unwind_rule){.kind = UNWIND_OUTERMOST};
     if (unw_get_reg(&cursor, UNW_REG_SP, &cfa) < 0 || !explain_cfa(derivation, cfa, &rule) ||
-        !explain_saved(derivation, caller_pc, cfa, &rule.pc_base, &rule.pc_offset))
+        (caller_pc != marker(FROM_LINK) && !explain_saved(derivation, caller_pc, cfa, &rule.pc_base, &rule.pc_offset)))
         return beyond;
     if (unw_get_reg(&cursor, PROCESSOR_FRAME_POINTER, &fp) == 0 && fp != marker(FROM_FP) &&
         !explain_saved(derivation, fp, cfa, &rule.fp_base, &rule.fp_offset))
@@ -235,6 +237,7 @@ int rules_derive(const struct binary *library, struct buffer *out)
     for (; !error && derivation.function < derivation.frame.count; derivation.function++) {
         derivation.pc = eh_frame_function(&derivation.frame, derivation.function);
         derivation.reads = 0;
+        processor_prepare_function(&derivation.frame, derivation.function);
         /* A function that libunwind cannot read keeps the rules found so far. */
         if (derivation.pc < key.text_end &&
             unw_init_remote(&derivation.function_cursor, derivation.space, &derivation) == 0)

@@ -5,6 +5,11 @@
 #include <stdint.h>
 #include <ucontext.h>
 
+static inline uintptr_t plain_return_address(uintptr_t saved)
+{
+    return saved;
+}
+
 static inline uintptr_t context_register(const ucontext_t *context, int which)
 {
     return (uintptr_t)context->uc_mcontext.gregs[which];

@@ -117,7 +117,7 @@ static bool is_leaf(const struct native_walk *walk, const struct registers *regi
     return has_table && (target ? is_plt_stub(target) : ends_in_indirect_call(code));
 }
 
-struct unwind_rule frame_guess(const struct native_walk *walk, const struct registers *registers, bool has_table)
+struct unwind_rule frame_guess(struct native_walk *walk, const struct registers *registers, bool has_table)
 {
     const uint64_t next = guard_word(registers->pc);
 

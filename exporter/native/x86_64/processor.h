@@ -7,6 +7,7 @@
 
 #define PROCESSOR_MACHINE EM_X86_64
 #define PROCESSOR_FRAME_POINTER UNW_X86_64_RBP
+#define PROCESSOR_PC UNW_X86_64_RIP
 
 /* A stub is: endbr64 perhaps, a bnd prefix perhaps, then jmp *slot(%rip). */
 static inline uint64_t processor_plt_slot(const uint8_t *stub, size_t size, uint64_t address)
@@ -27,6 +28,13 @@ static inline uint64_t processor_plt_slot(const uint8_t *stub, size_t size, uint
 static inline bool processor_is_padding(uint64_t start, uint64_t end)
 {
     return end - start < 16 && end % 16 == 0;
+}
+
+struct eh_frame;
+
+static inline void processor_prepare_function(struct eh_frame *frame, uint32_t index)
+{
+    (void)frame, (void)index;
 }
 
 #endif

@@ -1,0 +1,117 @@
+/*
+ * Calls into and out of the interpreter on arm64. Compiled code may leave both fp and the bytecode pointer as an older
+ * interpreted frame had them, so an entry or an exit must be told from the instructions, before fp is believed.
+ */
+#include "agent/walk/top.h"
+
+enum {
+    REGISTER_METHOD = 12,
+    REGISTER_EXPRESSION_SP = 20,
+    REGISTER_BCP = 22,
+    STACK_ALIGNMENT = 16,
+    ENTRY_INSTRUCTIONS = 192,
+    EXIT_INSTRUCTIONS = 6,
+    ADAPTER_INSTRUCTIONS = 512,
+};
+
+/* It holds the sender's sp while a call is under way. */
+static int sender_register(void)
+{
+    return hotspot.version < 20 ? 13 : 19;
+}
+
+/* add x29, sp, #offset */
+static bool sets_fp(uint32_t code)
+{
+    return (code & 0xffc003ffU) == 0x910003fdU;
+}
+
+static struct registers caller_with_sp(struct registers frame, uintptr_t sp)
+{
+    frame.sp = sp;
+    return caller_of_frameless(frame);
+}
+
+enum segment_end arch_walk_adapter_caller(struct walk *walk, struct registers frame, const ucontext_t *context)
+{
+    const uint32_t save_sender_sp = 0x910003e0U | (uint32_t)sender_register();
+    struct registers caller = context ? caller_of_frameless(frame) : caller_by_frame_pointer(frame.fp);
+
+    /* An adapter to the interpreter may push a frame to have its call site patched, and then lowers sp. */
+    for (uintptr_t i = 1; context && i <= ADAPTER_INSTRUCTIONS; i++) {
+        const uint32_t code = guard_u32(frame.pc - i * INSTRUCTION);
+
+        if (code == save_sender_sp)
+            caller.sp = context_register(context, sender_register());
+        else if (code == PUSH_FRAME_RECORD)
+            caller = i == 1 ? caller_at(frame.sp + 2 * WORD) : caller_by_frame_pointer(frame.fp);
+        else if (code != POP_FRAME_RECORD && !is_indirect_jump(code))
+            continue;
+        break;
+    }
+    return segment_try(walk, caller, NULL);
+}
+
+/* Whether `method` is being entered and its frame does not yet name the sender. Moves fp back to the caller's. */
+static bool is_entering(struct registers *frame, uintptr_t method)
+{
+    const uintptr_t entry = guard_word(method + hotspot.method.interpreter_entry);
+
+    if (frame->pc - entry >= ENTRY_INSTRUCTIONS * INSTRUCTION)
+        return false;
+    for (uintptr_t at = entry; at + INSTRUCTION < frame->pc; at += INSTRUCTION)
+        if (sets_fp(guard_u32(at)))
+            return false;
+    if (frame->pc > entry && sets_fp(guard_u32(frame->pc - INSTRUCTION)))
+        frame->fp = guard_word(frame->fp);
+    return true;
+}
+
+static enum segment_end walk_entering(struct walk *walk, struct registers frame, const ucontext_t *context)
+{
+    const uintptr_t entered = context_register(context, REGISTER_METHOD);
+    const struct scratch_position before = scratch_position(walk->scratch);
+    struct method method;
+    enum segment_end end;
+
+    if (!method_read(entered, &method) || !is_entering(&frame, entered))
+        return SEGMENT_FAILED;
+    (void)frames_add_interpreted(walk->scratch, &method, 0);
+    end = segment_walk(walk, caller_with_sp(frame, context_register(context, sender_register())), NULL);
+    if (end == SEGMENT_FAILED)
+        scratch_rewind(walk->scratch, before);
+    return end;
+}
+
+/* A method is dropping its frame, which a signal may have overwritten. A register has the sender's sp. */
+static enum segment_end walk_leaving(struct walk *walk, struct registers frame, const ucontext_t *context)
+{
+    const uintptr_t sender_sp = context_register(context, REGISTER_EXPRESSION_SP) & -(uintptr_t)STACK_ALIGNMENT;
+
+    if (guard_u32(frame.pc) == POP_FRAME_RECORD) {
+        struct registers caller = caller_at(frame.sp + 2 * WORD);
+
+        caller.sp = sender_sp;
+        return segment_try(walk, caller, NULL);
+    }
+    for (uintptr_t i = 1; i <= EXIT_INSTRUCTIONS; i++) {
+        const uint32_t code = guard_u32(frame.pc - i * INSTRUCTION);
+
+        if (code == POP_FRAME_RECORD)
+            return segment_try(walk, caller_with_sp(frame, sender_sp), NULL);
+        if (always_branches(code))
+            break;
+    }
+    return SEGMENT_FAILED;
+}
+
+enum segment_end arch_walk_interpreter(struct walk *walk, struct registers frame, const ucontext_t *context)
+{
+    enum segment_end end = walk_entering(walk, frame, context);
+
+    if (end == SEGMENT_FAILED)
+        end = walk_leaving(walk, frame, context);
+    if (end != SEGMENT_FAILED || top_walk_bytecode(walk, frame, context_register(context, REGISTER_BCP), &end))
+        return end;
+    return segment_try(walk, frame, NULL);
+}
