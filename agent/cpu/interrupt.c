@@ -79,8 +79,9 @@ static void on_timer(int number, siginfo_t *info, void *context)
     if (info->si_code != SI_TIMER || value / 2 >= threads_slot_count())
         return;
     thread = thread_slot(value / 2);
-    /* A signal can outlive its timer, and the slot may be another thread's by now. */
-    if (info->si_timerid != atomic_load_explicit(timer_of(thread, use), memory_order_acquire))
+    /* A signal can outlive its timer, and the slot may be another thread's by now. qemu garbles si_timerid. */
+    if (atomic_load(timer_of(thread, use)) == THREAD_NO_TIMER ||
+        (uintptr_t)info->si_value.sival_ptr >> 32 != atomic_load(&thread->timers_made[use]))
         return;
     start = ring_now();
     interrupt_sample(NULL, thread, context, start,
@@ -172,8 +173,11 @@ static int choose_timer_signal(void)
 int thread_timer_create(struct thread *thread, enum timer_use use)
 {
     const int err = timer_signal ? 0 : choose_timer_signal();
-    const struct kernel_sigevent event = {
-        .value = thread_index(thread) * 2 + use, .number = timer_signal, .notify = SIGEV_THREAD_ID, .tid = thread->tid};
+    const uint64_t serial = atomic_fetch_add(&thread->timers_made[use], 1) + 1U;
+    const struct kernel_sigevent event = {.value = serial << 32 | (thread_index(thread) * 2 + use),
+                                          .number = timer_signal,
+                                          .notify = SIGEV_THREAD_ID,
+                                          .tid = thread->tid};
     int id;
 
     if (err || timer_count >= timers_allowed)

@@ -22,6 +22,7 @@ struct thread {
     uint8_t names_asked;
     uint32_t next_free;
     uint64_t java_id;
+    _Atomic uint32_t timers_made[2]; /* in this slot, for each use: the latest's signals carry the count */
 
     struct {
         _Atomic int timer;
