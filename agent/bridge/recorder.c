@@ -134,11 +134,16 @@ void recorder_rotate(JNIEnv *jni, const struct recorder *recorder)
     }
 }
 
-void recorder_stop(JNIEnv *jni, struct recorder *recorder)
+bool recorder_stop(JNIEnv *jni, struct recorder *recorder)
 {
-    (void)java_call(jni, recorder->recording, "close", "()V");
+    /* The shutdown hook deletes the repository. Closing after that has JDK 11 complain on stdout. */
+    const bool closes = !recorder_is_too_late(jni);
+
+    if (closes)
+        (void)java_call(jni, recorder->recording, "close", "()V");
     (*jni)->DeleteGlobalRef(jni, recorder->recording);
     recorder->recording = NULL;
+    return !jni_failed(jni) && closes;
 }
 
 struct survey {

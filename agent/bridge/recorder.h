@@ -37,7 +37,8 @@ bool recorder_is_running(JNIEnv *jni, const struct recorder *recorder);
 /* Finishes the chunk and begins the next. */
 void recorder_rotate(JNIEnv *jni, const struct recorder *recorder);
 
-void recorder_stop(JNIEnv *jni, struct recorder *recorder);
+/* Return: whether its last chunk is closed. If not, the shutdown hook will see to that. */
+bool recorder_stop(JNIEnv *jni, struct recorder *recorder);
 
 struct company recorder_company(JNIEnv *jni, const struct recorder *recorder);
 

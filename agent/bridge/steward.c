@@ -43,11 +43,8 @@ static void stop(JNIEnv *jni)
     atomic_store(&recording->state->bridge_running, 0);
     atomic_store(&recording->state->bridge_alone, 0);
     tap_set(false);
-    if (!recorder.recording)
-        return;
-    recorder_stop(jni, &recorder);
-    (void)jni_failed(jni);
-    tap_finish();
+    if (recorder.recording && recorder_stop(jni, &recorder))
+        tap_finish();
 }
 
 static void forget_settings(JNIEnv *jni)

@@ -88,7 +88,8 @@ def assert_only_facts_on_stdout(process):
 
 def test_events_arrive_once_across_windows_a_restart_of_the_exporter_and_the_exit(jvm):
     sandbox = jvm.sandbox
-    process = start(jvm, f"{GC_EVENTS}+jdk.CompilerInlining", flags=["-Xcheck:jni"] * (jvm.jdk.version == 21))
+    strict = ["-Xcheck:jni", "-XX:+AllowUserSignalHandlers"] if jvm.jdk.version == 25 else []
+    process = start(jvm, f"{GC_EVENTS}+jdk.CompilerInlining", flags=strict)
     work(process, sandbox, 1)
     assert [stat.S_IMODE(folder.stat().st_mode) for folder in (sandbox.dir / "tmp").iterdir()] == [0o700, 0o700]
     os.kill(sandbox.exporters()[0], signal.SIGKILL)
