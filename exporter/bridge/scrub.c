@@ -44,7 +44,9 @@ static void walk_value(struct scrubber *scrubber, struct jfr_input *in, const st
         (void)jfr_get_value(in, type->encoding, type, depth);
         return;
     }
-    for (const struct jfr_field *field = type->fields; field < type->fields + type->field_count; field++) {
+    for (size_t i = 0; i < type->field_count && !in->failed; i++) {
+        const struct jfr_field *field = &type->fields[i];
+
         for (size_t left = field->array ? jfr_get_count(in) : 1; left > 0 && !in->failed; left--) {
             if (!field->pooled)
                 walk_value(scrubber, in, field->type, depth + 1);
@@ -104,6 +106,8 @@ static void copy_checkpoint(struct scrubber *scrubber, struct jfr_input *in)
     scrubber->pools.size = 0;
     for (size_t left = jfr_get_count(in); left > 0 && !in->failed; left--)
         kept += filter_pool(scrubber, in);
+    if (in->failed)
+        jfr_chunk_fail(&scrubber->chunk, -EBADMSG, "a constant pool is damaged");
     jfr_put_varint(out, kept);
     buffer_append(out, scrubber->pools.data, scrubber->pools.size);
     jfr_end_record(out, start);

@@ -1,6 +1,7 @@
 /* Any bytes are read without harm, and what is read can be written in every format and read again. */
 #include <stdlib.h>
 
+#include "exporter/bridge/scrub.h"
 #include "exporter/encode/collapsed.h"
 #include "exporter/encode/otlp.h"
 #include "exporter/encode/pprof.h"
@@ -47,8 +48,21 @@ static void write_all_formats(struct window *window)
     collapsed_release(&stacks);
 }
 
+/* What has been scrubbed is a sound chunk. */
+static void scrub_twice(const uint8_t *data, size_t size)
+{
+    struct scrub_result result;
+    struct buffer once = {0};
+    struct buffer twice = {0};
+    if (scrub_chunk(data, size, &once, &result) == 0 && scrub_chunk(once.data, once.size, &twice, &result) != 0)
+        abort();
+    buffer_release(&once);
+    buffer_release(&twice);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+    scrub_twice(data, size);
     struct jfr_reader *reader = jfr_reader_new(data, size);
     struct window *merged = window_new();
     if (!reader || !merged)

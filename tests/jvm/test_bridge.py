@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Jdk, Jvm, wait_until
+from harness import Jdk, Jvm, system_jdk, wait_until
 from harness.build import cached
 from harness.processes import output_of
 from harness.profiles import jfr_events
@@ -66,7 +66,8 @@ def assert_each_once(jvm, process, recording):
     events = jfr_events(recording, "jdk.G1MMU,jdk.TenuringDistribution,test.Numbered", 0, jvm.jdk)
     facts = process.facts()
     expected = set(range(int(facts["collections.before"]), int(facts["collections.after"])))
-    pauses = Counter(event["gcId"] for event in events if event["@type"] == "jdk.G1MMU")
+    # JDK 8 gives jdk.G1MMU the id of the next collection.
+    pauses = Counter(event["gcId"] - (jvm.jdk.version == 8) for event in events if event["@type"] == "jdk.G1MMU")
     ages = Counter((event["gcId"], event["age"]) for event in events if event["@type"] == "jdk.TenuringDistribution")
     assert expected <= set(pauses)
     assert {(collection, age) for collection in expected for age in range(1, 16)} <= set(ages)
@@ -162,6 +163,7 @@ def test_a_recording_in_memory_keeps_its_events(jvm):
 
 
 @pytest.mark.one_jdk
+@pytest.mark.min_jdk(17)
 def test_halt_loses_nothing(jvm):
     process = start(jvm, GC_EVENTS)
     work(process, jvm.sandbox, 0)
@@ -269,12 +271,14 @@ def test_each_wrong_item_gets_one_message_and_the_rest_works(jvm):
     assert_only_facts_on_stdout(process)
 
 
-@pytest.mark.one_jdk
-@pytest.mark.min_jdk(11)
-def test_a_jvm_without_the_module_is_told_once_and_still_profiled(jvm):
-    jlink = [jvm.jdk.tool("jlink"), "-J-XX:TieredStopAtLevel=1", "--add-modules=java.base", "--output"]
-    image = cached(f"java.base{jvm.jdk.version}", [], jlink, lambda out: output_of(*jlink, out / "image")) / "image"
-    process = start(Jvm(jvm.sandbox, Jdk(image, jvm.jdk.version)), "default", SECRET, main="Spawning")
+def test_a_jvm_without_the_module_is_told_once_and_still_profiled(sandbox):
+    jdk = system_jdk()
+    if not (jdk.home / "jmods").exists():
+        pytest.skip("the system's JDK has no jmods to make an image from")
+    jlink = [jdk.tool("jlink"), "-J-XX:TieredStopAtLevel=1", "--add-modules=java.base", "--output"]
+    image = cached(f"java.base{jdk.version}", [], jlink, lambda out: output_of(*jlink, out / "image")) / "image"
+    jvm = Jvm(sandbox, Jdk(image, jdk.version))
+    process = start(jvm, "default", SECRET, main="Spawning")
     process.wait_for("jdk.jfr module")
     process.wait()
     assert len(messages(process)) == 1

@@ -43,7 +43,7 @@ public final class Bridged {
         Thread worker = new Thread(() -> {
             while (working) {
                 step(numbering);
-                java.util.concurrent.locks.LockSupport.parkNanos(2_000_000);
+                java.util.concurrent.locks.LockSupport.parkNanos(5_000_000);
             }
         });
         in.readLine();
