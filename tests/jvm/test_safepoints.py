@@ -1,6 +1,5 @@
 """Safepoints, against the JVM's own log of the same run."""
 
-import itertools
 import os
 import re
 import signal
@@ -8,9 +7,8 @@ import signal
 import pytest
 
 from harness import wait_until
-from harness.events import NO_SAMPLES, Events, methods, seconds
+from harness.events import NO_SAMPLES, Events, ask, methods, seconds
 from harness.processes import output_of
-
 
 SMALLEST_RECORD = 96
 
@@ -110,8 +108,7 @@ def test_a_storm_is_counted_and_costs_no_sample(jvm, limit):
     # With nobody draining them, the rings are as full as events can make them.
     exporter = wait_until(jvm.sandbox.exporters, "the exporter")[0]
     os.kill(exporter, signal.SIGSTOP)
-    process.send_line("dump 1500")
-    process.wait_for("done dump")
+    ask(process, "dump 1500")
     os.kill(exporter, signal.SIGCONT)
     process.wait()
     events = Events(jvm.sandbox)
@@ -129,17 +126,8 @@ def test_a_storm_is_counted_and_costs_no_sample(jvm, limit):
 @pytest.mark.min_jdk(11)
 def test_listening_resumes_after_vm_log_disable(jvm):
     process = jvm.start("Eventful", settings=NO_SAMPLES)
-    process.send_line("log disable")
-    attempts = itertools.count()
-
-    def is_listed():
-        start = len(process.stdout)
-        line = f"log list {next(attempts)}"
-        process.send_line(line)
-        process.wait_for(f"done {line}")
-        return "/dev/null/ringprof" in process.stdout[start:]
-
-    wait_until(is_listed, "our log output to be back")
+    ask(process, "log disable")
+    wait_until(lambda: "/dev/null/ringprof" in ask(process, "log list"), "our log output to be back")
     process.send_line("dump 7")
     process.wait()
     events = Events(jvm.sandbox)

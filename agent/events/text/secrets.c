@@ -49,6 +49,14 @@ static bool names_secret(struct span name)
            has_word(name, "key keys pass pwd auth dsn sig", true);
 }
 
+/* Whether the word after this one is a secret. */
+static bool announces_secret(struct span word)
+{
+    const bool is_option = word.length && word.at[0] == '-' && run_of(word, is_in_name) == word.length;
+
+    return is_option ? names_secret(word) : span_is(word, "Bearer");
+}
+
 /* Tokens are known by how they start, or by being a long jumble. */
 static bool looks_random(struct span text)
 {
@@ -127,6 +135,10 @@ static bool mask_text(struct span text, bool is_list, struct phrase *out)
         if (span_take_prefix(&text, "://")) {
             phrase_add(out, span_of("://"));
             mask(&text, login_length(text), out);
+        } else if (span_is(name, "thin") && span_take_prefix(&text, ":")) {
+            /* Oracle's JDBC URLs: thin:user/password@host */
+            phrase_add_char(out, ':');
+            mask(&text, login_length(text), out);
         } else if (text.length && (text.at[0] == '=' || text.at[0] == ':') && names_secret(name)) {
             const bool takes_all = (name.at == start && !is_list) || has_word(name, "header", false);
 
@@ -134,7 +146,7 @@ static bool mask_text(struct span text, bool is_list, struct phrase *out)
             mask(&text, takes_all ? text.length : listed_value_length(text), out);
             if (!text.length)
                 return true;
-        } else if (text.length >= 2 && text.at[0] == ' ' && (span_is(name, "Bearer") || span_is(name, "Basic"))) {
+        } else if (text.length >= 2 && text.at[0] == ' ' && announces_secret(name)) {
             copy(&text, 1, out);
             mask(&text, text.length, out);
             return true;
@@ -178,9 +190,7 @@ void secrets_mask_command(struct span command, struct phrase *out)
         } else if (mask_text(word, false, out)) {
             state = IN_SECRET;
         } else {
-            const bool announces = is_option && run_of(word, is_in_name) == word.length && names_secret(word);
-
-            state = announces || span_is(word, "Bearer") ? BEFORE_SECRET : PLAIN;
+            state = announces_secret(word) ? BEFORE_SECRET : PLAIN;
         }
     }
 }

@@ -1,9 +1,11 @@
 """The JVM events of a store, by type."""
 
+import itertools
 import re
 from collections import Counter, defaultdict
 from typing import Any
 
+from .processes import Process
 from .profiles import jfr_events
 from .sandbox import Sandbox
 
@@ -17,6 +19,18 @@ NO_SAMPLES = {
     "lock.enabled": False,
     "budget.cpu": "100%",
 }
+
+_numbers = itertools.count()
+
+
+def ask(process: Process, *lines: str) -> str:
+    """Has Eventful obey the lines, and returns what it printed."""
+    start = len(process.stdout)
+    for line in lines:
+        numbered = f"{line} #{next(_numbers)}"
+        process.send_line(numbered)
+    process.wait_for(f"done {numbered}")
+    return process.stdout[start:]
 
 
 def seconds(duration: str) -> float:
@@ -38,7 +52,7 @@ class Events:
     def __init__(self, sandbox: Sandbox) -> None:
         self.recording = sandbox.recording()
         self.by_type: dict[str, list[Event]] = defaultdict(list)
-        for event in jfr_events(self.recording, "*", depth=16):
+        for event in jfr_events(self.recording, "*", depth=8):
             self.by_type[event["@type"].removeprefix("jdk.")].append(event)
         self.counters: Counter[str] = Counter()
         for counter in self["ringprof.Counter"]:
