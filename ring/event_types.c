@@ -3,6 +3,10 @@
 #define JVM "Java Virtual Machine"
 #define APPLICATION "Java Application"
 #define SYSTEM "Operating System"
+#define AGENT_FIELDS                                                                               \
+    EVENT_FIELDS({"name", "Name", FIELD_STRING, NULL}, {"options", "Options", FIELD_STRING, NULL}, \
+                 {"initializationTime", "Initialization Time", FIELD_TIMESTAMP, NULL},             \
+                 {"initializationDuration", "Initialization Duration", FIELD_TIMESPAN, NULL})
 #define FLAG_FIELDS(kind)                                                              \
     EVENT_FIELDS({"name", "Name", FIELD_STRING, NULL}, {"value", "Value", kind, NULL}, \
                  {"origin", "Origin", FIELD_STRING, NULL})
@@ -111,19 +115,21 @@ static const struct event_type types[] = {
     {EVENT_CONTAINER_CONFIGURATION, "jdk.ContainerConfiguration", "Container Configuration", SYSTEM, 0,
      EVENT_FIELDS({"containerType", "Container Type", FIELD_STRING, NULL},
                   {"cpuSlicePeriod", "CPU Slice Period", FIELD_TIMESPAN, NULL},
-                  {"cpuQuota", "CPU Quota", FIELD_TIMESPAN, NULL},
+                  {"cpuQuota", "CPU Quota", FIELD_TIMESPAN, NULL}, {"cpuShares", "CPU Shares", FIELD_LONG, NULL},
                   {"effectiveCpuCount", "Effective CPU Count", FIELD_LONG, NULL},
                   {"memorySoftLimit", "Memory Soft Limit", FIELD_BYTES, NULL},
                   {"memoryLimit", "Memory Limit", FIELD_BYTES, NULL},
                   {"swapMemoryLimit", "Memory and Swap Limit", FIELD_BYTES, NULL},
-                  {"hostTotalMemory", "Host Total Memory", FIELD_BYTES, NULL})},
+                  {"hostTotalMemory", "Host Total Memory", FIELD_BYTES, NULL},
+                  {"hostTotalSwapMemory", "Host Total Swap Memory", FIELD_BYTES, NULL})},
     {EVENT_CONTAINER_THROTTLING, "jdk.ContainerCPUThrottling", "CPU Throttling", SYSTEM "/Processor", 0,
      EVENT_FIELDS({"cpuElapsedSlices", "CPU Elapsed Slices", FIELD_LONG, NULL},
                   {"cpuThrottledSlices", "CPU Throttled Slices", FIELD_LONG, NULL},
                   {"cpuThrottledTime", "CPU Throttled Time", FIELD_TIMESPAN, NULL})},
     {EVENT_CONTAINER_MEMORY, "jdk.ContainerMemoryUsage", "Container Memory Usage", SYSTEM "/Memory", 0,
      EVENT_FIELDS({"memoryFailCount", "Memory Fail Count", FIELD_LONG, NULL},
-                  {"memoryUsage", "Memory Usage", FIELD_BYTES, NULL})},
+                  {"memoryUsage", "Memory Usage", FIELD_BYTES, NULL},
+                  {"swapMemoryUsage", "Memory and Swap Usage", FIELD_BYTES, NULL})},
     {EVENT_JVM_INFORMATION, "jdk.JVMInformation", "JVM Information", JVM, 0,
      EVENT_FIELDS({"jvmName", "JVM Name", FIELD_STRING, NULL}, {"jvmVersion", "JVM Version", FIELD_STRING, NULL},
                   {"jvmArguments", "JVM Arguments", FIELD_STRING, NULL},
@@ -131,10 +137,8 @@ static const struct event_type types[] = {
                   {"javaArguments", "Java Application Arguments", FIELD_STRING, NULL},
                   {"jvmStartTime", "JVM Start Time", FIELD_TIMESTAMP, NULL},
                   {"pid", "Process Identifier", FIELD_LONG, NULL})},
-    {EVENT_JAVA_AGENT, "jdk.JavaAgent", "Java Agent", JVM "/Diagnostics", 0,
-     EVENT_FIELDS({"name", "Name", FIELD_STRING, NULL}, {"options", "Options", FIELD_STRING, NULL})},
-    {EVENT_NATIVE_AGENT, "jdk.NativeAgent", "Native Agent", JVM "/Diagnostics", 0,
-     EVENT_FIELDS({"name", "Name", FIELD_STRING, NULL}, {"options", "Options", FIELD_STRING, NULL})},
+    {EVENT_JAVA_AGENT, "jdk.JavaAgent", "Java Agent", JVM "/Diagnostics", 0, AGENT_FIELDS},
+    {EVENT_NATIVE_AGENT, "jdk.NativeAgent", "Native Agent", JVM "/Diagnostics", 0, AGENT_FIELDS},
     {EVENT_BOOLEAN_FLAG, "jdk.BooleanFlag", "Boolean Flag", JVM "/Flag", 0, FLAG_FIELDS(FIELD_BOOLEAN)},
     {EVENT_INT_FLAG, "jdk.IntFlag", "Int Flag", JVM "/Flag", 0, FLAG_FIELDS(FIELD_INT)},
     {EVENT_UNSIGNED_INT_FLAG, "jdk.UnsignedIntFlag", "Unsigned Int Flag", JVM "/Flag", 0, FLAG_FIELDS(FIELD_LONG)},
@@ -174,7 +178,7 @@ static const struct event_type types[] = {
     {EVENT_CLASS_STATISTICS, "jdk.ClassLoadingStatistics", "Class Loading Statistics", APPLICATION "/Statistics", 0,
      EVENT_FIELDS({"loadedClassCount", "Loaded Class Count", FIELD_LONG, NULL},
                   {"unloadedClassCount", "Unloaded Class Count", FIELD_LONG, NULL})},
-    {EVENT_THREAD_START, "jdk.ThreadStart", "Java Thread Start", APPLICATION, EVENT_HAS_THREAD,
+    {EVENT_THREAD_START, "jdk.ThreadStart", "Java Thread Start", APPLICATION, EVENT_HAS_THREAD | EVENT_HAS_STACK,
      EVENT_FIELDS({"thread", "New Java Thread", FIELD_THREAD, NULL})},
     {EVENT_THREAD_END, "jdk.ThreadEnd", "Java Thread End", APPLICATION, EVENT_HAS_THREAD,
      EVENT_FIELDS({"thread", "Java Thread", FIELD_THREAD, NULL})},

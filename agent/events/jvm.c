@@ -115,7 +115,7 @@ static void describe_agents(uint64_t now)
 
         secrets_mask_options(span_after(rest, name.length + 1), &masked);
         EVENT_WRITE(GROUP, .type = is_java ? EVENT_JAVA_AGENT : EVENT_NATIVE_AGENT, .end = now,
-                    VALUES(SPAN(name), TEXT(text)));
+                    VALUES(SPAN(name), TEXT(text), INTEGER(UNKNOWN), INTEGER(UNKNOWN)));
     }
 }
 

@@ -121,7 +121,7 @@ static void sample_cgroup(uint64_t now)
                     VALUES(INTEGER(use.periods), INTEGER(use.throttled_periods), INTEGER(use.throttled_time)));
     if (use.memory >= 0)
         EVENT_WRITE(GROUP, .type = EVENT_CONTAINER_MEMORY, .end = now,
-                    VALUES(INTEGER(use.memory_failures), INTEGER(use.memory)));
+                    VALUES(INTEGER(use.memory_failures), INTEGER(use.memory), INTEGER(use.memory_and_swap)));
 }
 
 void process_sample(uint64_t now)
@@ -153,7 +153,8 @@ void process_describe(uint64_t now)
     EVENT_WRITE(GROUP, .type = EVENT_CONTAINER_CONFIGURATION, .end = now,
                 VALUES(TEXT(version_of_cgroup() == 1 ? "cgroupv1" : "cgroupv2"),
                        INTEGER(limits.cpu_period > 0 ? limits.cpu_period : UNKNOWN),
-                       INTEGER(limits.cpu_quota > 0 ? limits.cpu_quota : UNKNOWN),
+                       INTEGER(limits.cpu_quota > 0 ? limits.cpu_quota : UNKNOWN), INTEGER(limits.cpu_shares),
                        INTEGER(allowed < cpus ? allowed : cpus), INTEGER(limits.memory_soft), INTEGER(limits.memory),
-                       INTEGER(limits.memory_and_swap), INTEGER((uint64_t)host.totalram * host.mem_unit)));
+                       INTEGER(limits.memory_and_swap), INTEGER((uint64_t)host.totalram * host.mem_unit),
+                       INTEGER((uint64_t)host.totalswap * host.mem_unit)));
 }

@@ -26,7 +26,7 @@ static bool is_named(uintptr_t text, const char *name)
     return !*name && !guard_u8(text);
 }
 
-static uintptr_t find(const char *name, char type)
+static uintptr_t find(const char *name, uint8_t type)
 {
     static _Atomic uintptr_t field;
 

@@ -43,7 +43,7 @@ static const char *name_of(const char *flag)
 
 static const char *find(const char *name)
 {
-    for (size_t i = 0; i < table()->count; i++) {
+    for (size_t i = 0; table()->first && i < table()->count; i++) {
         const char *flag = table()->first + i * table()->row_size;
 
         if (name_of(flag) && strcmp(name_of(flag), name) == 0)
@@ -136,7 +136,7 @@ bool flag_next_changed(struct flag *flag)
 {
     const int32_t origin = structs_offset("JVMFlag::_flags|Flag::_flags");
 
-    while (origin >= 0 && flag->next < table()->count) {
+    while (origin >= 0 && table()->first && flag->next < table()->count) {
         const char *row = table()->first + flag->next++ * table()->row_size;
 
         flag->origin = *(const uint32_t *)(row + origin) & ORIGIN_MASK;

@@ -83,7 +83,7 @@ static void blame(struct window *window, const timeline *samples, struct window_
     const size_t first = count_until(samples, begin->time);
     const size_t late = count_until(samples, begin->time + wait / 2);
 
-    for (size_t i = count_until(samples, begin->time + wait); i-- > late;) {
+    for (size_t i = count_until(samples, begin->time + wait); i-- > late && i < samples->count;) {
         if (can_delay(window, samples->items[i])) {
             window->values.items[begin->first_value + SAFEPOINT_DELAYED_BY].number = samples->items[i]->thread;
             begin->stack = usual_stack(samples, first, i);

@@ -207,8 +207,8 @@ static bool read_pretended(const char *controller, const char *file, char *text,
 
 static void check_cgroup(const char *const *files, int version)
 {
-    const struct cgroup_limits limits = {100000000, 150000000, -1, 512 * MIB, -1};
-    const struct cgroup_use use = {40, 7, 123000, 300 * MIB, 2};
+    const struct cgroup_limits limits = {100000000, 150000000, 2, -1, 512 * MIB, -1};
+    const struct cgroup_use use = {40, 7, 123000, 300 * MIB, 301 * MIB, 2};
 
     cgroup_files = files;
     assert_int_equal(cgroup_version(read_pretended), version);
@@ -227,9 +227,11 @@ static void test_both_versions_of_cgroups_say_the_same(void **state)
         "cpu/cpu.stat", "nr_periods 40\nnr_throttled 7\nthrottled_time 123000\n",
         "cpu/cpu.cfs_period_us", "100000\n",
         "cpu/cpu.cfs_quota_us", "150000\n",
+        "cpu/cpu.shares", "2\n",
         "memory/memory.limit_in_bytes", "536870912\n",
         "memory/memory.soft_limit_in_bytes", "9223372036854771712\n",
         "memory/memory.usage_in_bytes", "314572800\n",
+        "memory/memory.memsw.usage_in_bytes", "315621376\n",
         "memory/memory.failcnt", "2\n",
         "/cpu.stat", "usage_usec 5\n",
         NULL,
@@ -237,10 +239,12 @@ static void test_both_versions_of_cgroups_say_the_same(void **state)
     static const char *const second[] = {
         "/cpu.stat", "usage_usec 5\nnr_periods 40\nnr_throttled 7\nthrottled_usec 123\n",
         "/cpu.max", "150000 100000\n",
+        "/cpu.weight", "1\n",
         "/memory.max", "536870912\n",
         "/memory.low", "0\n",
         "/memory.swap.max", "max\n",
         "/memory.current", "314572800\n",
+        "/memory.swap.current", "1048576\n",
         "/memory.events", "low 0\nhigh 0\nmax 2\noom 0\n",
         NULL,
     };

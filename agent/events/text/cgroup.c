@@ -41,6 +41,17 @@ static int64_t from_microseconds(int64_t time)
     return time >= 0 && time < INT64_MAX / (int64_t)NS_PER_US ? time * (int64_t)NS_PER_US : -1;
 }
 
+static int64_t sum(int64_t a, int64_t b)
+{
+    return a >= 0 && b >= 0 ? a + b : -1;
+}
+
+/* Container runtimes spread the shares, 2 to 262144, over the weights, 1 to 10000. */
+static int64_t shares_of(int64_t weight)
+{
+    return weight >= 1 && weight <= 10000 ? 2 + (weight - 1) * 262142 / 9999 : -1;
+}
+
 int cgroup_version(cgroup_reader *read)
 {
     char text[FILE_SIZE];
@@ -59,6 +70,7 @@ struct cgroup_limits cgroup_read_limits(cgroup_reader *read, int version)
         return (struct cgroup_limits){
             .cpu_period = from_microseconds(number_in(read, "cpu", "cpu.cfs_period_us")),
             .cpu_quota = from_microseconds(number_in(read, "cpu", "cpu.cfs_quota_us")),
+            .cpu_shares = number_in(read, "cpu", "cpu.shares"),
             .memory_soft = number_in(read, "memory", "memory.soft_limit_in_bytes"),
             .memory = number_in(read, "memory", "memory.limit_in_bytes"),
             .memory_and_swap = number_in(read, "memory", "memory.memsw.limit_in_bytes"),
@@ -67,15 +79,15 @@ struct cgroup_limits cgroup_read_limits(cgroup_reader *read, int version)
         text[0] = '\0';
 
     const int64_t memory = number_in(read, "", "memory.max");
-    const int64_t swap = number_in(read, "", "memory.swap.max");
     const int64_t low = number_in(read, "", "memory.low");
 
     return (struct cgroup_limits){
         .cpu_period = from_microseconds(number(text + strcspn(text, " "))),
         .cpu_quota = from_microseconds(number(text)),
+        .cpu_shares = shares_of(number_in(read, "", "cpu.weight")),
         .memory_soft = low > 0 ? low : -1,
         .memory = memory,
-        .memory_and_swap = memory >= 0 && swap >= 0 ? memory + swap : -1,
+        .memory_and_swap = sum(memory, number_in(read, "", "memory.swap.max")),
     };
 }
 
@@ -91,10 +103,12 @@ struct cgroup_use cgroup_read_use(cgroup_reader *read, int version)
     if (version == 1) {
         use.throttled_time = number_after(text, "throttled_time ");
         use.memory = number_in(read, "memory", "memory.usage_in_bytes");
+        use.memory_and_swap = number_in(read, "memory", "memory.memsw.usage_in_bytes");
         use.memory_failures = number_in(read, "memory", "memory.failcnt");
     } else {
         use.throttled_time = from_microseconds(number_after(text, "throttled_usec "));
         use.memory = number_in(read, "", "memory.current");
+        use.memory_and_swap = sum(use.memory, number_in(read, "", "memory.swap.current"));
         use.memory_failures = read("", "memory.events", text, sizeof(text)) ? number_after(text, "max ") : -1;
     }
     return use;

@@ -11,13 +11,13 @@ typedef bool cgroup_reader(const char *controller, const char *file, char *text,
 
 /* As in JFR, -1 is no limit, or not known. Times are in nanoseconds. */
 struct cgroup_limits {
-    int64_t cpu_period, cpu_quota;
+    int64_t cpu_period, cpu_quota, cpu_shares;
     int64_t memory_soft, memory, memory_and_swap;
 };
 
 struct cgroup_use {
     int64_t periods, throttled_periods, throttled_time;
-    int64_t memory, memory_failures;
+    int64_t memory, memory_and_swap, memory_failures;
 };
 
 /* Return: 1 or 2; 0 if there are no controllers to read. */

@@ -127,7 +127,7 @@ static bool mask_text(struct span text, bool is_list, struct phrase *out)
 {
     const char *const start = text.at;
 
-    while (text.length) {
+    while (text.length && !out->overflowed) {
         const struct span name = {text.at, run_of(text, is_in_name)};
 
         copy_name(name, out);
