@@ -171,6 +171,21 @@ static void write_first_state(struct ring_file *file)
     atomic_store(&file->state->generation, 1);
 }
 
+static int write_zeros(const struct ring_file *file)
+{
+    static const char zeros[4096];
+
+    for (uint64_t at = 0; at < file->header.file_size;) {
+        const uint64_t size = clamp(file->header.file_size - at, 0, sizeof(zeros));
+        const ssize_t written = pwrite(file->fd, zeros, size, (off_t)at);
+
+        if (written < 0 && errno != EINTR)
+            return -errno;
+        at += written > 0 ? (uint64_t)written : 0;
+    }
+    return 0;
+}
+
 static int preallocate(const struct ring_file *file)
 {
     struct rlimit limit;
@@ -183,7 +198,8 @@ static int preallocate(const struct ring_file *file)
     do
         err = posix_fallocate(file->fd, 0, (off_t)file->header.file_size);
     while (err == EINTR);
-    return -err;
+    /* A seccomp filter may deny the call, and musl does not stand in for a file system that lacks it. */
+    return err == ENOSYS || err == EPERM || err == EOPNOTSUPP ? write_zeros(file) : -err;
 }
 
 static int prepare(struct ring_file *file)

@@ -11,6 +11,7 @@
 #include "ring/control.h"
 
 #define FILE_CHECK_NS (NS_PER_S / 2)
+#define FILE_SETTLE_NS (NS_PER_S / 10)
 
 static char *agent_options;
 static char **environment;    /* a copy, since the application may call setenv() at any time */
@@ -195,21 +196,31 @@ static bool answer_request(const struct ring_file *file, uint64_t now)
     return result == 0;
 }
 
-bool settings_tend(const struct ring_file *file, uint64_t now)
+/* A file that is written in place is empty for a moment, and must not be taken for a wish for the defaults. */
+static bool file_has_settled_anew(uint64_t now)
 {
     static uint64_t next_check;
+    static bool changing;
+    const bool was_changing = changing;
+
+    if (now < next_check)
+        return false;
+    changing = conf_file_changed(standing);
+    next_check = now + (changing ? FILE_SETTLE_NS : FILE_CHECK_NS);
+    return was_changing && !changing;
+}
+
+bool settings_tend(const struct ring_file *file, uint64_t now)
+{
     char reason[RING_REQUEST_SIZE];
     bool changed = answer_request(file, now);
 
     if (override[0] && now >= override_until)
         changed |= apply_override("", reason) == 0;
-    if (now >= next_check) {
-        next_check = now + FILE_CHECK_NS;
-        if (conf_file_changed(standing)) {
-            reload();
-            (void)apply_override(override, reason);
-            changed = true;
-        }
+    if (file_has_settled_anew(now)) {
+        reload();
+        (void)apply_override(override, reason);
+        changed = true;
     }
     if (changed)
         settings_publish(file);

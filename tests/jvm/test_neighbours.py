@@ -53,6 +53,18 @@ def test_a_crash_is_reported_as_without_the_agent_and_its_last_samples_are_store
     assert not list(sandbox.rings.iterdir())
 
 
+@pytest.mark.parametrize(
+    ("step", "status", "how"),
+    [("halt", 3, "exited"), ("exit_here", 3, "exited"), ("abort_here", -signal.SIGABRT, "killed")],
+)
+@pytest.mark.one_jdk
+def test_an_abrupt_end_keeps_its_status_and_its_last_samples(jvm, sandbox, step, status, how):
+    program = start(jvm, 0.3, step).wait(check=False)
+
+    assert program.returncode == status and endings(sandbox) == [(how, 0)]
+    assert_hot_is_right(sandbox, program)
+
+
 @pytest.mark.one_jdk
 def test_two_crashes_inside_the_agent_keep_it_out_of_that_service(jvm, sandbox):
     def is_profiled(service):

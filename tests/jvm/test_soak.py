@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import statistics
 import time
 import zipfile
@@ -30,12 +31,12 @@ FLAGS = ["-Xms128m", "-Xmx128m", "-XX:+AlwaysPreTouch", "-XX:ReservedCodeCacheSi
 ACTIVITIES = ["classes", "redefinitions", "threads", "stacks", "overflows", "exceptions", "children", "unloaded"]
 
 
-def start_turmoil(jvm, scale, agent):
+def start_turmoil(jvm, scale, flags, agent):
     jar = jvm.sandbox.new_path("churn", ".jar")
     with zipfile.ZipFile(jar, "w") as archive:
         archive.writestr("META-INF/MANIFEST.MF", "Premain-Class: Turmoil\nCan-Redefine-Classes: true\n")
     job = program_classpath(jvm.jdk)[0] / "Turmoil$Job0000000.class"
-    flags = [*FLAGS, f"-javaagent:{jar}"]
+    flags = [*FLAGS, *flags, f"-javaagent:{jar}"]
     program = jvm.start("Turmoil", scale, job, settings=SETTINGS, flags=flags, agent=agent, env={"MALLOC_ARENA_MAX": 2})
     program.wait_for("ready")
     return program
@@ -74,13 +75,13 @@ def check_names(collapsed):
     return checked
 
 
-def soak(jvm, sandbox, scale, figure):
+def soak(jvm, sandbox, figure, scale=1, seconds=SECONDS, flags=()):
     # The JVM's own memory grows under such churn, so a twin without the agent shows by how much.
-    program, twin = start_turmoil(jvm, scale, AGENT), start_turmoil(jvm, scale, None)
+    program, twin = start_turmoil(jvm, scale, flags, AGENT), start_turmoil(jvm, scale, flags, None)
     exporter = wait_until(lambda: sandbox.jvm_status()["exporter_pid"])
     readings = []
     for _ in range(READINGS):
-        time.sleep(SECONDS / READINGS)
+        time.sleep(seconds / READINGS)
         assert program.running and twin.running, f"{program}\n{twin}"
         readings.append([memory_of(pid) for pid in (program.pid, twin.pid, exporter)])
         program.send_line()
@@ -107,9 +108,31 @@ def soak(jvm, sandbox, scale, figure):
 
 
 def test_churn_ends_with_no_crash_hang_or_wrong_name(jvm, sandbox, figure):
-    soak(jvm, sandbox, 1, figure)
+    soak(jvm, sandbox, figure)
+
+
+def test_the_same_while_classes_unload_concurrently(jvm, sandbox, figure):
+    old = ["-XX:+UseConcMarkSweepGC", "-XX:+ExplicitGCInvokesConcurrent"]
+    soak(jvm, sandbox, figure, seconds=SECONDS / 5, flags=old if jvm.jdk.version <= 11 else ["-XX:+UseZGC"])
 
 
 @pytest.mark.one_jdk
 def test_memory_is_flat_at_ten_times_the_threads_classes_and_stacks(jvm, sandbox, figure):
-    soak(jvm, sandbox, 10, figure)
+    soak(jvm, sandbox, figure, scale=10)
+
+
+@pytest.mark.one_jdk
+def test_a_long_stop_of_the_jvm_and_its_exporter_leaves_no_gap(jvm, sandbox):
+    program = jvm.start("Relay", settings={"window": "1s"})
+    program.wait_for("ready")
+    processes = [program.pid, wait_until(lambda: sandbox.jvm_status()["exporter_pid"])]
+    for number, seconds in ((signal.SIGSTOP, min(SECONDS, 90)), (signal.SIGCONT, 2)):
+        for pid in processes:
+            os.kill(pid, number)
+        time.sleep(seconds)
+    program.send_line()
+    program.wait_for("last=")
+    program.kill()
+
+    assert sandbox.profile().under("Relay.early") == pytest.approx(program.facts()["early"], rel=0.05, abs=60e6)
+    assert_gapless(sandbox)

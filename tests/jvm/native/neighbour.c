@@ -224,6 +224,16 @@ STEP(close_descriptors)
     }
 }
 
+STEP(exit_here)
+{
+    exit(3); /* NOLINT(concurrency-mt-unsafe) */
+}
+
+STEP(abort_here)
+{
+    abort();
+}
+
 STEP(crash_here)
 {
     *(volatile int *)(intptr_t)getpagesize() = 1; /* NOLINT(clang-analyzer-core.FixedAddressDereference) */

@@ -6,7 +6,7 @@ import java.nio.charset.StandardCharsets;
 /**
  * Steps LIBRARY STEP...: takes each step in turn and prints "done STEP". A step is seconds of CPU time to use under
  * Spin.hot, whose sum is printed as "hot=N"; "wait" for a line of input; "faults", which the JVM handles through
- * SIGSEGV; or the name of a function in the library, which must be built with steps.h.
+ * SIGSEGV; "halt"; or the name of a function in the library, which must be built with steps.h.
  */
 public final class Steps {
     private static native void call(String library, String function);
@@ -25,6 +25,8 @@ public final class Steps {
                 for (int round = 0; round < 5; round++) {
                     overflowStack();
                 }
+            } else if (args[i].equals("halt")) {
+                Runtime.getRuntime().halt(3);
             } else {
                 call(args[0], args[i]);
             }
