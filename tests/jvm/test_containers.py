@@ -14,7 +14,8 @@ from harness import denying, wait_until
 from harness.processes import descendants
 from harness.windows import assert_gapless, endings
 
-pytestmark = pytest.mark.one_jdk
+# The sanitizers need /proc and ptrace themselves.
+pytestmark = [pytest.mark.one_jdk, pytest.mark.unsanitized]
 
 # /tmp/hsperfdata is the JVM's own trouble.
 FLAGS = ["-XX:-UsePerfData"]

@@ -198,6 +198,7 @@ def test_forked_children_and_closed_descriptors_do_not_confuse_the_exporter(jvm,
 
 
 @pytest.mark.one_jdk
+@pytest.mark.unsanitized
 def test_a_truncated_ring_file_stops_the_profiling_and_not_the_jvm(jvm, sandbox):
     program = start(jvm, 0.1, "wait", 0.3, "wait")
     program.wait_for("hot=")

@@ -3,7 +3,6 @@
 import os
 import re
 import signal
-import statistics
 import time
 import zipfile
 from pathlib import Path
@@ -28,6 +27,8 @@ SETTINGS = {
     "exit.timeout": "60s",
 }
 FLAGS = ["-Xms128m", "-Xmx128m", "-XX:+AlwaysPreTouch", "-XX:ReservedCodeCacheSize=12m"]
+# So that what the JIT compilers have freed goes back to the kernel.
+THRIFTY_MALLOC = {"MALLOC_ARENA_MAX": 2, "MALLOC_MMAP_THRESHOLD_": 30000}
 ACTIVITIES = ["classes", "redefinitions", "threads", "stacks", "overflows", "exceptions", "children", "unloaded"]
 
 
@@ -37,7 +38,7 @@ def start_turmoil(jvm, scale, flags, agent):
         archive.writestr("META-INF/MANIFEST.MF", "Premain-Class: Turmoil\nCan-Redefine-Classes: true\n")
     job = program_classpath(jvm.jdk)[0] / "Turmoil$Job0000000.class"
     flags = [*FLAGS, *flags, f"-javaagent:{jar}"]
-    program = jvm.start("Turmoil", scale, job, settings=SETTINGS, flags=flags, agent=agent, env={"MALLOC_ARENA_MAX": 2})
+    program = jvm.start("Turmoil", scale, job, settings=SETTINGS, flags=flags, agent=agent, env=THRIFTY_MALLOC)
     program.wait_for("ready")
     return program
 
@@ -46,10 +47,10 @@ def memory_of(pid, kind="RssAnon"):
     return int(re.findall(rf"{kind}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) * 1024
 
 
-def growth(readings, typical=statistics.median):
-    """From the second quarter to the last: the first is for warming up."""
+def growth(readings):
+    """From the second quarter's least to the last's: the first is for warming up, and peaks are the compilers'."""
     quarter = len(readings) // 4
-    return typical(readings[-quarter:]) - typical(readings[quarter : 2 * quarter])
+    return min(readings[-quarter:]) - min(readings[quarter : 2 * quarter])
 
 
 def assert_all_advance(program):
@@ -97,14 +98,14 @@ def soak(jvm, sandbox, figure, scale=1, seconds=SECONDS, flags=()):
         f"{program.facts()['unloaded']:.0f} classes unloaded, {checked} stacks checked, "
         f"{counters['stacks.unfinished']} of {counters['samples.cpu'] + counters['samples.wall']} unfinished; "
         f"MiB grown: JVM {growth(profiled) / MIB:.1f}, its twin {growth(plain) / MIB:.1f}, "
-        f"exporter {growth(exporting, min) / MIB:.1f} (peak {peak / MIB:.0f})"
+        f"exporter {growth(exporting) / MIB:.1f} (peak {peak / MIB:.0f})"
     )
     assert min(checked) > 0
     assert counters["exporter.restarts"] == counters["lost.damaged_records"] == 0
     assert endings(sandbox) == [("exited", 0)]
     assert_gapless(sandbox)
     assert growth(profiled) < max(growth(plain), 0) + 24 * MIB
-    assert growth(exporting, min) < 4 * MIB and peak < 128 * MIB
+    assert growth(exporting) < 4 * MIB and peak < 128 * MIB
 
 
 def test_churn_ends_with_no_crash_hang_or_wrong_name(jvm, sandbox, figure):

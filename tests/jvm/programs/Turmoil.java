@@ -45,10 +45,10 @@ public final class Turmoil {
         for (int i = 0; i < 20 * scale; i++) {
             repeat("idlers", 2000, () -> branch(20, ThreadLocalRandom.current(), 1000));
         }
-        repeat("classes", 1, Turmoil::runNewClass);
+        repeat("classes", 1, Turmoil::runNewClasses);
         repeat("redefinitions", 200, Turmoil::redefineRunningClass);
         repeat("threads", 20, Turmoil::runBriefThreads);
-        repeat("stacks", 10, () -> branch(ThreadLocalRandom.current().nextInt(150 * scale), ThreadLocalRandom.current(), 500_000));
+        repeat("stacks", 10, Turmoil::runNewStack);
         repeat("overflows", 50, Steps::overflowStack);
         repeat("exceptions", 10, Turmoil::throwAndAllocate);
         repeat("children", 250, Turmoil::runChild);
@@ -85,11 +85,13 @@ public final class Turmoil {
         return (IntUnaryOperator) new Loader().define(jobBytes(number)).getConstructor().newInstance();
     }
 
-    private static void runNewClass() throws ReflectiveOperationException {
-        int number = JOBS.incrementAndGet();
-        IntUnaryOperator job = newJob(number);
-        for (int i = 0; i < 200 / scale; i++) {
-            spell(job, number, BITS);
+    private static void runNewClasses() throws ReflectiveOperationException {
+        for (int classes = 0; classes < scale; classes++) {
+            int number = JOBS.incrementAndGet();
+            IntUnaryOperator job = newJob(number);
+            for (int i = 0; i < 200 / scale; i++) {
+                spell(job, number, BITS);
+            }
         }
     }
 
@@ -137,6 +139,11 @@ public final class Turmoil {
         for (Thread thread : threads) {
             thread.join();
         }
+    }
+
+    private static void runNewStack() {
+        ThreadLocalRandom random = ThreadLocalRandom.current();
+        branch(random.nextInt(150 * scale), random, 500_000);
     }
 
     /** Each level calls from one of two lines, so nearly every stack is new. */
