@@ -131,7 +131,9 @@ def test_the_jvms_own_ways_with_signals(jvm, sandbox, variant):
     else:
         program = jvm.run("Spin", 0.5, flags=[variant], settings=FAST)
 
-    assert re.fullmatch(r"(ready\n|done .*\n|\w+=\d+\n)+", program.stdout)
+    # JDK 8's launcher earns this warning by itself.
+    launcher = r"(WARNING in native method: .* from CallStaticObjectMethod\n)?" * (jvm.jdk.version == 8)
+    assert re.fullmatch(launcher + r"(ready\n|done .*\n|\w+=\d+\n)+", program.stdout)
     assert program.stderr.startswith("Picked up") and program.stderr.count("\n") == 1
     assert_hot_is_right(sandbox, program)
 
