@@ -37,7 +37,7 @@ void compile_record(uint32_t id, bool is_osr, uintptr_t nmethod, uint64_t code_s
     const bool timed = atomic_load_explicit(&beginnings[id % BEGINNINGS].id, memory_order_relaxed) == id && start < end;
     const int64_t duration = timed ? (int64_t)(end - start) : 0;
 
-    if (!event_admit(CONF_EVENTS_COMPILE, duration))
+    if (!event_admit(CONF_EVENTS_COMPILE, duration) || !guard_ready())
         return;
 
     const uint8_t level = nmethod ? guard_u8(nmethod + hotspot.nmethod.level) : 0;
@@ -70,7 +70,7 @@ void deopt_record(const char *reason, const char *action, uintptr_t pc, int bci,
     struct method method = {0};
     struct blob blob;
 
-    if (!event_admit(CONF_EVENTS_DEOPT, 0))
+    if (!event_admit(CONF_EVENTS_DEOPT, 0) || !guard_ready())
         return;
 
     const bool compiled = code_find(pc, &blob) && blob.is_nmethod;

@@ -52,7 +52,7 @@ static void sample(uint64_t now)
 
 static uint64_t tend(uint64_t now)
 {
-    if (!groups_on)
+    if (!groups_on || !guard_ready())
         return SOURCE_IDLE;
     event_refill(now);
     if (log_was_removed() && !errands_exiting()) {
@@ -81,7 +81,7 @@ static void configure(const struct conf *conf)
 {
     const uint32_t before = groups_on;
 
-    if (groups_on && errands_exiting())
+    if (groups_on && errands_exiting() && guard_ready())
         finish();
     if (conf)
         safepoint_configure(conf);

@@ -202,7 +202,7 @@ void jdk8_listen(void)
 {
     static bool watching, listening;
 
-    if (!watching && (event_group_is_on(CONF_EVENTS_SAFEPOINT) || event_group_is_on(CONF_EVENTS_GC))) {
+    if (!watching && (event_group_is_on(CONF_EVENTS_SAFEPOINT) || event_group_is_on(CONF_EVENTS_GC)) && guard_ready()) {
         watching = true;
         watch_polling_page();
     }
