@@ -42,6 +42,7 @@ struct cli_command {
 
 extern const struct cli_command cli_check;
 extern const struct cli_command cli_dump;
+extern const struct cli_command cli_install;
 extern const struct cli_command cli_run;
 extern const struct cli_command cli_ship;
 extern const struct cli_command cli_status;

@@ -1,18 +1,17 @@
 /* ringprof run: a program under the agent, by way of JAVA_TOOL_OPTIONS, so that scripts and build tools work too. */
 #include <errno.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/agent_path.h"
 #include "cli/command.h"
 #include "cli/launch.h"
 #include "cli/run_report.h"
 #include "cli/settings.h"
 #include "conf/value.h"
-#include "exporter/util/array.h"
 #include "ring/clock.h"
 
 enum {
@@ -20,25 +19,6 @@ enum {
     STATUS_CANNOT_RUN = 126,
     STATUS_NOT_FOUND = 127,
 };
-
-static int find_agent(char path[PATH_MAX])
-{
-    char self[PATH_MAX];
-    const char *folder = realpath("/proc/self/exe", self) ? dirname(self) : "/usr/bin";
-    const char *const places[][2] = {{folder, ""}, {folder, "/../lib/ringprof"}, {"/usr/lib/ringprof", ""}};
-
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        char candidate[PATH_MAX + 64];
-
-        snprintf(candidate, sizeof(candidate), "%s%s/libringprof.so", places[i][0], places[i][1]);
-        if (!realpath(candidate, path))
-            continue;
-        if (strchr(path, '='))
-            return cli_fail("the JVM cannot load %s, as the path holds a =; move ringprof to another folder", path);
-        return CLI_OK;
-    }
-    return cli_fail("cannot find libringprof.so in %s or /usr/lib/ringprof; put it beside this command", folder);
-}
 
 /* A comma starts another setting where a '=' follows it, unless the value is made of such pairs. */
 static unsigned apply_argument(struct conf *given, const char *argument)
@@ -119,7 +99,7 @@ static int set_tool_options(const struct cli_arguments *args, const char *launch
 
     int status = append_arguments(&options, args);
     if (status == CLI_OK)
-        status = find_agent(agent);
+        status = cli_find_agent(agent);
     if (status != CLI_OK)
         goto out;
 
