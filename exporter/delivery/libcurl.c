@@ -13,8 +13,19 @@ static char fault[200];
 
 #ifdef RINGPROF_LINK_CURL
 
+#include <nss.h>
+#include <openssl/crypto.h>
+
+/* The image's nsswitch.conf and openssl.cnf may name modules, which a static program cannot safely load. */
+static void ignore_modules(void)
+{
+    __nss_configure_lookup("hosts", "files dns");
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, NULL);
+}
+
 static bool find_functions(void)
 {
+    ignore_modules();
 #define FIND(name) library.name = curl_##name;
     LIBCURL_FUNCTIONS(FIND)
     return true;

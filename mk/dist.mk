@@ -1,0 +1,52 @@
+# make dist writes every package to build/dist/. They all hold the portable build. docs/install.md describes them.
+DIST_ARCHES ?= x86_64
+DIST := $(BUILD)/dist
+PORTABLE := $(BUILD)/portable
+KIT := .tools/portable
+
+# Equal sources and libraries give equal packages. A source tarball's files carry the time of its commit.
+SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct -- . 2>/dev/null | grep . || stat -c %Y Makefile)
+DIST_ENV = SOURCE_DATE_EPOCH=$(SOURCE_DATE_EPOCH)
+
+PORTABLE_CFLAGS := -O2 -g -ffile-prefix-map=$(CURDIR)=.
+# The old glibc's headers would turn strdup() into __strdup(), which musl lacks.
+OLD_GLIBC_CFLAGS := $(PORTABLE_CFLAGS) -D__NO_STRING_INLINES
+STATIC_CFLAGS := $(PORTABLE_CFLAGS) -DRINGPROF_LINK_CURL -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+# The linker warns of name look-ups and dlopen() in a static program: exporter/delivery/libcurl.c has the cures.
+STATIC_LIBS := -Wl,--gc-sections,--start-group -lcurl -lssl -lcrypto $(TOOL_LIBS) -Wl,--end-group
+# The kit holds the libraries, so the system's are not looked for.
+MAKE_PORTABLE = $(MAKE) --no-print-directory ARCH=$* BUILD=$(PORTABLE)/$* --assume-old=$(PORTABLE)/$*/dependencies-found
+
+dist:
+	@packaging/install-deps build dist
+	@$(MAKE_PARALLEL) run-dist
+
+run-dist: $(DIST_ARCHES:%=packages-%) $(if $(wildcard .git),source-tarball)
+	cd $(DIST) && sha256sum ringprof* >SHA256SUMS
+
+empty-dist:
+	@rm -rf $(DIST) && mkdir -p $(DIST)
+
+source-tarball: empty-dist
+	git archive --prefix=ringprof-$(VERSION)/ --output=$(DIST)/ringprof-$(VERSION).tar.gz HEAD
+
+$(DIST_ARCHES:%=portable-%): portable-%:
+	@packaging/portable/install-kit $*
+	@+$(MAKE_PORTABLE) CC=$(KIT)/$*/cc-agent CFLAGS='$(OLD_GLIBC_CFLAGS)' $(PORTABLE)/$*/libringprof.so
+	packaging/check-agent --portable $(PORTABLE)/$*/libringprof.so
+	@+$(MAKE_PORTABLE) CC=$(KIT)/$*/cc-static CFLAGS='$(STATIC_CFLAGS)' TOOL_LIBS='$(STATIC_LIBS)' \
+		$(PORTABLE)/$*/ringprof-exporter $(PORTABLE)/$*/ringprof
+
+$(DIST_ARCHES:%=packages-%): packages-%: portable-% portable-$(ARCH) empty-dist
+	$(DIST_ENV) packaging/portable/stage $* $(PORTABLE)/$* $(PORTABLE)/$(ARCH)/ringprof $(KIT)/$*
+	for format in portable image deb rpm; do \
+		$(DIST_ENV) packaging/$$format/build $(PORTABLE)/$*/tree $(VERSION) $* $(DIST) || exit; \
+	done
+
+test-dist: setup-test
+	@packaging/install-deps dist-test
+	@tests/tools/install jdks
+	@$(MAKE_SERIAL) dist
+	TEST_BUILD=$(BUILD) $(PYTEST) --dist=load tests/dist
+
+.PHONY: dist run-dist empty-dist source-tarball test-dist $(DIST_ARCHES:%=portable-%) $(DIST_ARCHES:%=packages-%)
