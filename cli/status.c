@@ -114,6 +114,16 @@ static void add_source(struct phrase *sources, const char *name, uint64_t period
     quantity_format(QUANTITY_DURATION, period > NS_PER_MS ? period - period % (100 * NS_PER_US) : period, sources);
 }
 
+static const struct {
+    enum ring_source source;
+    const char *name;
+} plain_sources[] = {
+    {RING_SOURCE_ALLOC, "alloc"},
+    {RING_SOURCE_LIVE, "live"},
+    {RING_SOURCE_LOCK, "lock"},
+    {RING_SOURCE_ALLOC_UNAVAILABLE, "alloc unavailable"},
+};
+
 static void add_row(struct cli_table *table, const struct health *health)
 {
     const struct ring_file *file = health->file;
@@ -124,6 +134,9 @@ static void add_row(struct cli_table *table, const struct health *health)
 
     add_source(&sources, "cpu", atomic_load(&file->state->cpu_period_ns));
     add_source(&sources, "wall", atomic_load(&file->state->wall_period_ns));
+    for (size_t i = 0; i < COUNT_OF(plain_sources); i++)
+        if (atomic_load(&file->state->sources) & plain_sources[i].source)
+            phrase_format(&sources, "%s%s", sources.length ? ", " : "", plain_sources[i].name);
     cli_table_cell(table, "%" PRIu32, file->header.pid);
     cli_table_cell(table, "%s", health->service);
     cli_table_cell(table, "%s", health->state);
@@ -211,6 +224,14 @@ static void add_json_fault(struct cli_json *json, cJSON *parent, const struct st
     cli_json_count(json, parent, "last_error_epoch_ns", fault->epoch_ns);
 }
 
+static void add_json_sources(struct cli_json *json, cJSON *jvm, uint32_t sources)
+{
+    cli_json_add(json, jvm, "alloc", cJSON_CreateBool((sources & RING_SOURCE_ALLOC) != 0));
+    cli_json_add(json, jvm, "alloc_unavailable", cJSON_CreateBool((sources & RING_SOURCE_ALLOC_UNAVAILABLE) != 0));
+    cli_json_add(json, jvm, "live", cJSON_CreateBool((sources & RING_SOURCE_LIVE) != 0));
+    cli_json_add(json, jvm, "lock", cJSON_CreateBool((sources & RING_SOURCE_LOCK) != 0));
+}
+
 static void add_json_outputs(struct cli_json *json, cJSON *jvm, const struct health *health)
 {
     const struct exporter_status *status = exporter_status(health->file);
@@ -256,6 +277,7 @@ static void add_json_jvm(struct cli_json *json, cJSON *jvm, const struct health 
     cli_json_count(json, jvm, "exporter_pid", atomic_load(&file->state->exporter_pid));
     cli_json_count(json, jvm, "cpu_period_ns", atomic_load(&file->state->cpu_period_ns));
     cli_json_count(json, jvm, "wall_period_ns", atomic_load(&file->state->wall_period_ns));
+    add_json_sources(json, jvm, atomic_load(&file->state->sources));
     cli_json_count(json, jvm, "cost_ns", health->cost_ns);
     cli_json_count(json, jvm, "samples", health->samples);
     cli_json_count(json, jvm, "samples_lost", health->samples_lost);

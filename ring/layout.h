@@ -110,7 +110,8 @@ struct ring_state {
     _Atomic uint32_t bridge_finished;         /* the chunks up to this number are closed */
     _Atomic uint32_t bridge_rotations_served; /* futex */
     _Atomic uint32_t starting;                /* 1 until sampling starts; a JVM that dies before then is as DISCARDED */
-    uint32_t reserved_agent[12];
+    _Atomic uint32_t sources;                 /* bits of enum ring_source */
+    uint32_t reserved_agent[11];
 
     /* Written by the exporter. */
     _Atomic uint32_t exporter_done; /* futex: 1 once the last window is stored, and sent or given up */
@@ -127,6 +128,14 @@ struct ring_state {
     _Atomic uint32_t seals_wanted; /* incremented to ask that the open window be sealed now */
     _Atomic uint32_t bridge_bell;
     uint32_t reserved_shared[60];
+};
+
+/* The sources that are at work and have no period to tell it by. */
+enum ring_source {
+    RING_SOURCE_ALLOC = 1,
+    RING_SOURCE_LIVE = 2,
+    RING_SOURCE_LOCK = 4,
+    RING_SOURCE_ALLOC_UNAVAILABLE = 8, /* wanted, but the JDK is too old or another agent has the heap sampler */
 };
 
 enum ring_engine {

@@ -108,7 +108,8 @@ struct ring_sample {
     X(NO_JAVA_FRAMES, "[no Java frames]")   \
     X(BEFORE_SAMPLING, "[before sampling]") \
     X(RAN_BRIEFLY, "[ran briefly]")         \
-    X(SIGNALS_BLOCKED, "[signals blocked]")
+    X(SIGNALS_BLOCKED, "[signals blocked]") \
+    X(OTHER_SITES, "[other sites]")
 
 enum ring_mark {
 #define X(id, name) RING_MARK_##id,

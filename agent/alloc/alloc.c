@@ -4,6 +4,7 @@
  */
 #include "agent/alloc/alloc.h"
 
+#include "agent/alloc/live.h"
 #include "agent/alloc/weight.h"
 #include "agent/core/budget.h"
 #include "agent/core/errand.h"
@@ -15,17 +16,12 @@
 
 enum {
     SHORTEST_INTERVAL = 16 << 10,
-    FIRST_JDK = 11,
     EVENT_COST_NS = 350, /* what the JVM spends on getting to us and back */
 };
 
 static const jvmtiCapabilities capability = {.can_generate_sampled_object_alloc_events = 1};
 
-static struct {
-    _Atomic bool alloc;
-    _Atomic bool by_rate;
-    _Atomic uint64_t value;
-} wanted;
+static _Atomic uint32_t wanted; /* RING_SOURCE_ALLOC and RING_SOURCE_LIVE */
 
 static JavaVM *java_vm;
 static jvmtiEnv *sampler;
@@ -43,42 +39,33 @@ static void set_interval(uint32_t bytes)
     atomic_flag_clear(&busy);
 }
 
-struct pace {
-    double rate; /* 0 under a throttle in bytes */
-    uint64_t threshold;
-    uint32_t interval;
-};
-
-static struct pace pace_at(uint64_t now)
+/* Under a rate, a few of the JVM's samples for each of ours; in steps, so that it seldom changes. */
+static uint32_t interval_for(struct pace pace)
 {
-    const double slowdown = budget_slowdown();
-    const uint64_t longest = weight_longest_interval() * (uint64_t)slowdown;
-    struct pace pace = {0};
-    uint64_t bytes = SHORTEST_INTERVAL;
+    const uint64_t longest = weight_longest_interval() * (uint64_t)budget_slowdown();
+    uint64_t bytes = pace.rate > 0 ? SHORTEST_INTERVAL : pace.threshold;
 
-    if (atomic_load(&wanted.by_rate)) {
-        pace.rate = (double)atomic_load(&wanted.value) / slowdown;
-        pace.threshold = throttle_threshold(&throttle, pace.rate, now);
-        while (bytes * 4 <= pace.threshold)
-            bytes *= 2;
-    } else {
-        bytes = pace.threshold = (uint64_t)((double)atomic_load(&wanted.value) * slowdown);
-    }
-    pace.interval = (uint32_t)(bytes < longest ? bytes : longest);
-    return pace;
+    while (bytes * 4 <= pace.threshold)
+        bytes *= 2;
+    return (uint32_t)(bytes < longest ? bytes : longest);
 }
 
-static void take(struct thread *thread, jclass class, struct sample *sample)
+static void take(JNIEnv *jni, struct thread *thread, jobject object, jclass class, struct sample *sample)
 {
-    struct scratch *scratch = callback_capture(sampler, thread, class, sample);
+    const bool recorded = atomic_load(&wanted) & RING_SOURCE_ALLOC;
+    const struct live_candidate candidate = live_consider(jni, object, sample->weight);
+    struct scratch *scratch = recorded || candidate.object ? callback_capture(sampler, thread, class, sample) : NULL;
+    const bool followed = scratch && candidate.object && live_follow(candidate, scratch, sample);
 
-    ring_count(recording, RING_COUNTER_SAMPLES_ALLOC, 1);
-    if (!scratch) {
+    if (recorded && scratch)
+        sample_write(scratch, thread, sample);
+    else if (recorded)
         sample_lose(RING_SAMPLE_ALLOC, sample->weight);
-        return;
-    }
-    sample_write(scratch, thread, sample);
-    scratch_release(scratch);
+    if (scratch)
+        scratch_release(scratch);
+    if (candidate.object && !followed)
+        (*jni)->DeleteWeakGlobalRef(jni, candidate.object);
+    ring_count(recording, RING_COUNTER_SAMPLES_ALLOC, recorded);
 }
 
 static void JNICALL on_allocation(jvmtiEnv *jvmti, JNIEnv *jni, jthread java, jobject object, jclass class, jlong size)
@@ -89,21 +76,20 @@ static void JNICALL on_allocation(jvmtiEnv *jvmti, JNIEnv *jni, jthread java, jo
 
     (void)jvmti;
     (void)java;
-    (void)jni;
-    (void)object;
-    if (!atomic_load(&wanted.alloc))
+    if (!atomic_load(&wanted))
         return;
 
     const uint64_t bytes = weight_of(thread, (uint64_t)size, in_force);
-    const struct pace pace = pace_at(now);
-    const uint64_t weight = bytes ? throttle_pick(&throttle, bytes, pace.threshold, pace.rate, now) : 0;
+    const struct pace pace = throttle_pace(&throttle, now);
+    const uint32_t fitting = interval_for(pace);
+    struct sample sample = {.kind = RING_SAMPLE_ALLOC, .time = now};
 
-    if (pace.interval != in_force)
-        set_interval(pace.interval);
-    if (weight) {
-        const struct ring_tally tally = {throttle_count(weight, (uint64_t)size, now), (uint64_t)size};
-
-        take(thread, class, &(struct sample){.kind = RING_SAMPLE_ALLOC, .time = now, .weight = weight, .tally = tally});
+    if (fitting != in_force)
+        set_interval(fitting);
+    sample.weight = bytes ? throttle_pick(&throttle, bytes, pace, now) : 0;
+    if (sample.weight) {
+        sample.tally = (struct ring_tally){throttle_count(sample.weight, (uint64_t)size, now), (uint64_t)size};
+        take(jni, thread, object, class, &sample);
     } else {
         ring_count(recording, RING_COUNTER_LEFT_OUT_ALLOC, 1);
     }
@@ -128,21 +114,29 @@ static bool acquire(void)
     return false;
 }
 
+static void publish(uint32_t on, bool available)
+{
+    source_publish(RING_SOURCE_ALLOC, available && (on & RING_SOURCE_ALLOC));
+    source_publish(RING_SOURCE_LIVE, available && (on & RING_SOURCE_LIVE));
+    source_publish(RING_SOURCE_ALLOC_UNAVAILABLE, on && !available);
+}
+
 /* Only one agent at a time can have the sampler, so we hold it only while we use it. */
 static void follow_settings(JNIEnv *jni)
 {
     static bool held;
-    const bool on = atomic_load(&wanted.alloc);
+    const uint32_t on = atomic_load(&wanted);
 
     (void)jni;
     if (errands_exiting())
         return;
     if (on && !held)
         held = acquire();
+    publish(on, held);
     if (!held)
         return;
-    set_interval(on ? pace_at(ring_now()).interval : WEIGHT_JVM_INTERVAL);
-    (void)jvmti_enable(sampler, JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, on);
+    set_interval(on ? interval_for(throttle_pace(&throttle, ring_now())) : WEIGHT_JVM_INTERVAL);
+    (void)jvmti_enable(sampler, JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, on != 0);
     if (!on)
         held = (*sampler)->RelinquishCapabilities(sampler, &capability) != JVMTI_ERROR_NONE;
 }
@@ -156,26 +150,26 @@ static void say_unavailable(const struct conf *conf)
     if (said || !(asked || conf->live.enabled))
         return;
     say("allocation and live-heap samples are unavailable on JDK %u; they need JDK %d or later", hotspot.version,
-        FIRST_JDK);
+        ALLOC_FIRST_JDK);
     said = true;
 }
 
 static void configure(const struct conf *conf)
 {
     static struct errand errand = {.run = follow_settings};
-    const bool on = conf && conf->alloc.enabled;
+    const uint32_t on =
+        conf ? (conf->alloc.enabled ? RING_SOURCE_ALLOC : 0U) | (conf->live.enabled ? RING_SOURCE_LIVE : 0U) : 0;
 
-    if (hotspot.version < FIRST_JDK) {
+    if (hotspot.version < ALLOC_FIRST_JDK) {
+        publish(on, false);
         if (conf)
             say_unavailable(conf);
         return;
     }
-    if (conf) {
-        atomic_store(&wanted.value, conf->alloc.throttle.value);
-        atomic_store(&wanted.by_rate, conf->alloc.throttle.kind == CONF_THROTTLE_RATE);
-    }
-    /* A new throttle is taken up by the next sample. */
-    if (atomic_exchange(&wanted.alloc, on) != on)
+    /* The next sample takes it up. */
+    if (conf)
+        throttle_set(&throttle, &conf->alloc.throttle);
+    if (atomic_exchange(&wanted, on) != on)
         errand_run(&errand);
 }
 

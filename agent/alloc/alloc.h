@@ -1,8 +1,12 @@
-/* Allocation samples, and the live heap that is made of those that survive. */
+/* Allocation samples. They feed the live heap too. */
 #ifndef AGENT_ALLOC_ALLOC_H
 #define AGENT_ALLOC_ALLOC_H
 
 #include "agent/core/source.h"
+
+enum {
+    ALLOC_FIRST_JDK = 11,
+};
 
 extern const struct source alloc_source;
 

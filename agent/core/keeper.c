@@ -117,7 +117,7 @@ static uint64_t work(uint64_t now)
         return now;
     if (settings_tend(recording, now) && can_walk)
         sources_configure(settings());
-    renewal_tend();
+    renewal_tend(sources_carry_names);
     if (guard_ready())
         native_tend(scratch_drained);
     next = sources_tend(now);

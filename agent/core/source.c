@@ -1,14 +1,24 @@
 #include "agent/core/source.h"
 
 #include "agent/alloc/alloc.h"
+#include "agent/alloc/live.h"
 #include "agent/bridge/bridge.h"
 #include "agent/cpu/cpu.h"
 #include "agent/events/events.h"
+#include "agent/lock/lock.h"
 #include "agent/wall/wall.h"
 
 static const struct source *const sources[] = {
-    &cpu_source, &wall_source, &alloc_source, &events_source, &bridge_source, NULL,
+    &cpu_source, &wall_source, &alloc_source, &live_source, &lock_source, &events_source, &bridge_source, NULL,
 };
+
+void source_publish(enum ring_source source, bool on)
+{
+    if (on)
+        atomic_fetch_or(&recording->state->sources, source);
+    else
+        atomic_fetch_and(&recording->state->sources, ~(uint32_t)source);
+}
 
 void sources_load(JavaVM *vm, const struct conf *conf)
 {
@@ -41,6 +51,16 @@ uint64_t sources_tend(uint64_t now)
         soonest = next < soonest ? next : soonest;
     }
     return soonest;
+}
+
+bool sources_carry_names(uint32_t generation)
+{
+    bool carried = true;
+
+    for (const struct source *const *source = sources; *source; source++)
+        if ((*source)->carry_names && !(*source)->carry_names(generation))
+            carried = false;
+    return carried;
 }
 
 static void thread_added(struct thread *thread, bool own)

@@ -21,6 +21,12 @@ struct source {
     /* On the agent's thread, which must not be kept long. Return: when it next has work; it may be called sooner. */
     uint64_t (*tend)(uint64_t now);
 
+    /*
+     * On the agent's thread, for a source that keeps references to names: copy them from the generation before into
+     * this one. Return: false to keep the one before intact, and be called again.
+     */
+    bool (*carry_names)(uint32_t generation);
+
     /* As in struct thread_observer. */
     void (*thread_added)(struct thread *thread, bool own);
     void (*thread_removed)(struct thread *thread);
@@ -28,11 +34,15 @@ struct source {
 
 #define SOURCE_IDLE UINT64_MAX
 
+/* Tells `ringprof status`. */
+void source_publish(enum ring_source source, bool on);
+
 /* These call each source in turn. */
 void sources_load(JavaVM *vm, const struct conf *conf);
 void sources_start(JavaVM *vm, JNIEnv *jni);
 void sources_configure(const struct conf *conf);
 uint64_t sources_tend(uint64_t now);
+bool sources_carry_names(uint32_t generation);
 extern const struct thread_observer sources_observer;
 
 #endif

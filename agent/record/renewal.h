@@ -2,7 +2,13 @@
 #ifndef AGENT_RECORD_RENEWAL_H
 #define AGENT_RECORD_RENEWAL_H
 
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Copies the names that are still needed from the generation before. Return: false to be called again later. */
+typedef bool renewal_carry(uint32_t generation);
+
 /* Cheap when there is nothing to do. */
-void renewal_tend(void);
+void renewal_tend(renewal_carry *carry);
 
 #endif

@@ -1,5 +1,6 @@
 #include "agent/record/throttle.h"
 
+#include "agent/core/budget.h"
 #include "agent/record/mix.h"
 #include "ring/clock.h"
 
@@ -8,7 +9,12 @@
 #define DOUBLINGS_PER_SECOND 16.0
 #define MOST_DOUBLINGS 26
 
-uint64_t throttle_threshold(const struct throttle *throttle, double rate, uint64_t now)
+void throttle_set(struct throttle *throttle, const struct conf_throttle *setting)
+{
+    atomic_store(&throttle->setting, (int64_t)setting->value * (setting->kind == CONF_THROTTLE_RATE ? -1 : 1));
+}
+
+static uint64_t threshold_for(const struct throttle *throttle, double rate, uint64_t now)
 {
     const uint64_t due = atomic_load_explicit(&throttle->due, memory_order_relaxed);
     const double ahead = due > now ? (double)(due - now) / NS_PER_S : 0;
@@ -20,6 +26,18 @@ uint64_t throttle_threshold(const struct throttle *throttle, double rate, uint64
     const unsigned whole = (unsigned)doublings;
 
     return (uint64_t)((double)(throttle->unit << whole) * (1 + doublings - whole)) - throttle->unit;
+}
+
+struct pace throttle_pace(const struct throttle *throttle, uint64_t now)
+{
+    const double setting = (double)atomic_load_explicit(&throttle->setting, memory_order_relaxed);
+
+    if (setting >= 0)
+        return (struct pace){.threshold = (uint64_t)(setting * budget_slowdown())};
+
+    const double rate = -setting / budget_slowdown();
+
+    return (struct pace){threshold_for(throttle, rate, now), rate};
 }
 
 static void spend(struct throttle *throttle, uint64_t time, uint64_t now)
@@ -40,12 +58,13 @@ static uint32_t points_below(const struct throttle *throttle, uint64_t chances)
     return (uint32_t)whole + (chances % CERTAIN > random_below(CERTAIN, whole ^ (uintptr_t)throttle));
 }
 
-uint64_t throttle_pick(struct throttle *throttle, uint64_t weight, uint64_t threshold, double rate, uint64_t now)
+uint64_t throttle_pick(struct throttle *throttle, uint64_t weight, struct pace pace, uint64_t now)
 {
+    const uint64_t threshold = pace.threshold;
     const double chance = weight < threshold ? (double)weight / (double)threshold : 1;
 
-    if (rate > 0)
-        spend(throttle, (uint64_t)(chance * NS_PER_S / rate), now);
+    if (pace.rate > 0)
+        spend(throttle, (uint64_t)(chance * NS_PER_S / pace.rate), now);
     if (weight >= threshold)
         return weight;
 

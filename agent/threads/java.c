@@ -17,6 +17,11 @@ uintptr_t java_thread_of(JNIEnv *jni, jobject thread)
     return (uintptr_t)(*jni)->GetLongField(jni, thread, native_field);
 }
 
+uint64_t java_thread_id(JNIEnv *jni, jobject thread)
+{
+    return (uint64_t)(*jni)->GetLongField(jni, thread, id_field);
+}
+
 static pid_t tid_of(uintptr_t java_thread)
 {
     return (pid_t)guard_u32(guard_word(java_thread + hotspot.thread.os_thread) + hotspot.thread.os_id);
@@ -26,7 +31,7 @@ static pid_t tid_of(uintptr_t java_thread)
 static void describe(JNIEnv *jni, jthread thread, struct thread *own)
 {
     const uintptr_t java_thread = java_thread_of(jni, thread);
-    const uint64_t id = (uint64_t)(*jni)->GetLongField(jni, thread, id_field);
+    const uint64_t id = java_thread_id(jni, thread);
     struct thread *slot = own;
     jvmtiThreadInfo info;
 

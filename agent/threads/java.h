@@ -14,4 +14,7 @@ const char *java_threads_start(JavaVM *vm, JNIEnv *jni);
 /* HotSpot's JavaThread of a started platform thread; otherwise 0. */
 uintptr_t java_thread_of(JNIEnv *jni, jobject thread);
 
+/* What Thread.getId() gives, of a virtual thread too. */
+uint64_t java_thread_id(JNIEnv *jni, jobject thread);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -282,11 +283,21 @@ int pprof_writer_finish(struct pprof_writer *writer, const struct window *descri
     return flush(writer, out);
 }
 
+static bool is_enabled(const struct window *window, enum sample_type type)
+{
+    char key[32];
+    (void)snprintf(key, sizeof(key), "%s.enabled", names_sample_type(type));
+    const char *value = window_setting(window, key);
+    return value && strcmp(value, "true") == 0;
+}
+
 int pprof_write_compressed(const struct window *window, struct buffer *out)
 {
-    /* pprof merges files by the sample types that they share, so every window has cpu, even an idle one. */
+    /* pprof merges files by the sample types that they share, so even an idle window has cpu and all that are on. */
     struct measures measures = {0};
     int error = measures_add_type(&measures, SAMPLE_CPU);
+    for (enum sample_type type = 0; type < SAMPLE_PROBE && !error; type++)
+        error = is_enabled(window, type) ? measures_add_type(&measures, type) : 0;
     if (!error)
         error = measures_add_window(&measures, window);
     struct pprof_writer *writer = error ? NULL : pprof_writer_new(&measures);

@@ -222,7 +222,9 @@ int live_snapshots_take(struct live_snapshots *snapshots, struct window *window)
     size_t kept = 0;
     while (kept < window->samples.count && window->samples.items[kept].type != SAMPLE_LIVE)
         kept++;
-    int error = kept < window->samples.count ? keep_snapshot(snapshots, window) : 0;
+    /* A snapshot may be empty, and then says that what an earlier one held is gone. */
+    bool has_snapshot = kept < window->samples.count || window_counter(window, "live.snapshots") > 0;
+    int error = has_snapshot ? keep_snapshot(snapshots, window) : 0;
     for (size_t i = kept; i < window->samples.count; i++) {
         if (window->samples.items[i].type != SAMPLE_LIVE)
             window->samples.items[kept++] = window->samples.items[i];

@@ -2,6 +2,8 @@
 
 import pytest
 
+from harness import native_library
+
 # Neither a loaded machine nor the other sources may change the number of samples.
 ALONE = {"cpu.enabled": False, "wall.enabled": False, "budget.cpu": "100%", "exit.timeout": "30s"}
 FLAGS = ["-Xmx256m", "-XX:+UseG1GC"]
@@ -53,3 +55,43 @@ def test_jdk_8_says_that_it_is_unavailable_only_when_asked(jvm):
     assert "ringprof:" not in jvm.run("Allocate", 100, 1000, 64, 1, settings=ALONE).stderr
     asked = jvm.run("Allocate", 100, 1000, 64, 1, settings=ALONE | {"alloc.enabled": True})
     assert asked.stderr.count("unavailable on JDK 8") == (jvm.jdk.version == 8)
+
+
+@pytest.mark.min_jdk(11)
+@pytest.mark.one_jdk
+def test_another_agent_keeps_the_heap_sampler(jvm, sandbox):
+    other = f"-agentpath:{native_library('heap_sampler.c')}"
+    process = jvm.run("Allocate", 100, 1000, 64, 20, settings=ALONE, flags=[other])
+    [line] = [line for line in process.stderr.splitlines() if line.startswith("ringprof:")]
+    assert "another agent" in line
+    assert not samples(sandbox)
+
+
+@pytest.mark.min_jdk(21)
+@pytest.mark.one_jdk
+def test_other_readers_agree_on_allocation_and_locks(jvm, sandbox, pprof, collector):
+    settings = ALONE | {"alloc.throttle": "128KiB", "live.enabled": True, "otlp.endpoint": collector.endpoint}
+    facts = jvm.run("Allocate", 40, 30_000, 256, 200, settings=settings, flags=FLAGS).facts()
+    jvm.run("Contend", 50, settings=settings)
+    jvm.run("ManySites", settings=settings)
+    files = sandbox.windows(".pb.gz")
+    objects = pprof.profile(*files, sample_type="alloc_objects", unit="count")
+    for site in SITES:
+        assert objects.under(f"Allocate.{site}") == pytest.approx(facts[f"{site}.objects"], rel=0.15)
+    assert pprof.profile(*files, sample_type="alloc_space", unit="B").total == sandbox.profile("alloc").total
+    assert pprof.profile(*files, sample_type="delay").total == sandbox.profile("lock").total
+    assert pprof.profile(*files, sample_type="inuse_space", unit="B").under("ManySites.main") > 0
+
+    recording = sandbox.recording()
+    for view, site in [("allocation-by-site", "Allocate.first"), ("contention-by-site", "Contend.useMonitor")]:
+        assert site in sandbox.start([jvm.jdk.tool("jfr"), "view", "--width", 200, view, recording]).wait().stdout
+
+    collector.stop()
+    types = {
+        request["dictionary"]["stringTable"][profile["sampleType"]["typeStrindex"]]
+        for request in collector.requests()
+        for resource in request["resourceProfiles"]
+        for scope in resource["scopeProfiles"]
+        for profile in scope["profiles"]
+    }
+    assert types >= {"alloc_space", "alloc_objects", "inuse_space", "inuse_objects", "delay", "contentions"}

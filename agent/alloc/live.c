@@ -1,0 +1,290 @@
+/*
+ * Allocating threads only push onto a list of arrivals, and never wait. An errand sweeps out the objects that were
+ * collected, and the agent's thread writes the snapshots.
+ *
+ * An object counts once it has been through a collection: until then it may be garbage that nobody has looked at.
+ */
+#include "agent/alloc/live.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/alloc/alloc.h"
+#include "agent/alloc/sites.h"
+#include "agent/core/errand.h"
+#include "agent/hotspot/flags.h"
+#include "agent/hotspot/structs.h"
+#include "agent/record/throttle.h"
+#include "ring/clock.h"
+#include "ring/control.h"
+
+/* Numbers of objects. */
+enum {
+    ROOMY = 2048,     /* under this, newcomers are admitted more freely again */
+    KEPT = 4096,      /* a sweep thins them to this */
+    SWEEP_NOW = 5120, /* a sweep is due at once */
+    CROWDED = 6144,   /* from here on, each further PER_HALVING halve a newcomer's chance */
+    PER_HALVING = 128,
+    MOST = 8192,
+};
+
+enum {
+    MOST_WORDS = 512,
+    SWEEPS_PER_WINDOW = 4,
+};
+
+static _Atomic bool on;
+static _Atomic(struct tracked *) arrivals;
+static _Atomic uint32_t population;
+static _Atomic uint64_t least_bytes; /* the threshold of admission */
+static _Atomic bool snapshot_due;
+static struct throttle admission;
+
+/* Where the JVM counts its collections; 0 if they run beside the program, when a count does not say that one is over.
+ */
+static uintptr_t collections_address;
+
+/* A sweep holds this across safepoints, so the agent's thread only ever tries it. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct tracked *followed;
+
+static uint32_t collections(void)
+{
+    return collections_address ? guard_u32(collections_address) : 0;
+}
+
+struct live_candidate live_consider(JNIEnv *jni, jobject object, uint64_t bytes)
+{
+    const uint32_t count = atomic_load(&population);
+    uint64_t threshold = atomic_load(&least_bytes);
+    struct live_candidate candidate = {0};
+
+    if (!atomic_load(&on) || (*jni)->ExceptionCheck(jni))
+        return candidate;
+    if (count > CROWDED && count < MOST)
+        threshold = (threshold > bytes ? threshold : bytes) << (count - CROWDED) / PER_HALVING;
+    candidate.bytes = count < MOST ? throttle_pick(&admission, bytes, (struct pace){.threshold = threshold}, 0) : 0;
+    if (!candidate.bytes) {
+        ring_count(recording, RING_COUNTER_LEFT_OUT_LIVE, 1);
+        return candidate;
+    }
+    candidate.object = (*jni)->NewWeakGlobalRef(jni, object);
+    if (!candidate.object)
+        (*jni)->ExceptionClear(jni);
+    return candidate;
+}
+
+bool live_follow(struct live_candidate candidate, const struct scratch *scratch, const struct sample *sample)
+{
+    const uint32_t count = scratch->word_count < MOST_WORDS ? scratch->word_count : MOST_WORDS;
+    struct tracked *tracked = malloc(sizeof(*tracked) + count * sizeof(uint32_t));
+
+    if (!tracked)
+        return false;
+    *tracked = (struct tracked){
+        .next = atomic_load(&arrivals),
+        .object = candidate.object,
+        .bytes = candidate.bytes,
+        .size = sample->tally.observed,
+        .born = sample->time,
+        .collections = collections(),
+        .generation = scratch->generation,
+        .class = sample->subject,
+        .word_count = count,
+    };
+    memcpy(tracked->words, scratch->words, count * sizeof(uint32_t));
+    if (count < scratch->word_count)
+        tracked->words[count - 1] = RING_WORD_MARK | RING_MARK_TRUNCATED;
+    if (atomic_fetch_add(&population, 1) == SWEEP_NOW)
+        ring_bell(&recording->state->agent_bell);
+    while (!atomic_compare_exchange_weak(&arrivals, &tracked->next, tracked))
+        continue;
+    return true;
+}
+
+static void take_arrivals(void)
+{
+    for (struct tracked *next = atomic_exchange(&arrivals, NULL); next;) {
+        struct tracked *tracked = next;
+
+        next = tracked->next;
+        tracked->next = followed;
+        followed = tracked;
+    }
+}
+
+static void forget(JNIEnv *jni, struct tracked **link)
+{
+    struct tracked *tracked = *link;
+
+    *link = tracked->next;
+    (*jni)->DeleteWeakGlobalRef(jni, tracked->object);
+    free(tracked);
+    atomic_fetch_sub(&population, 1);
+}
+
+/* Garbage of our own, in case none of the program's is sampled. Return: when it was made, if it is gone; else 0. */
+static uint64_t check_canary(JNIEnv *jni)
+{
+    static jweak canary;
+    static uint64_t born;
+    const uint64_t gone = canary && (*jni)->IsSameObject(jni, canary, NULL) ? born : 0;
+
+    if ((canary && !gone) || errands_exiting())
+        return gone;
+    if (canary)
+        (*jni)->DeleteWeakGlobalRef(jni, canary);
+    born = ring_now();
+
+    jobject object = (*jni)->NewByteArray(jni, 0);
+
+    canary = object ? (*jni)->NewWeakGlobalRef(jni, object) : NULL;
+    (*jni)->ExceptionClear(jni);
+    (*jni)->DeleteLocalRef(jni, object);
+    return gone;
+}
+
+/* An object has been through a collection if a younger one is gone. Return: how many are left. */
+static uint32_t drop_collected(JNIEnv *jni)
+{
+    const uint32_t count_now = collections();
+    uint64_t youngest_gone = collections_address ? 0 : check_canary(jni);
+    uint32_t left = 0;
+
+    for (struct tracked **link = &followed; *link;) {
+        if ((*jni)->IsSameObject(jni, (*link)->object, NULL)) {
+            if (!collections_address && (*link)->born > youngest_gone)
+                youngest_gone = (*link)->born;
+            forget(jni, link);
+        } else {
+            link = &(*link)->next;
+        }
+    }
+    for (struct tracked *tracked = followed; tracked; tracked = tracked->next) {
+        tracked->survived |= tracked->born < youngest_gone || tracked->collections != count_now;
+        left++;
+    }
+    return left;
+}
+
+/* Old and young stand the same chance for their weight, and those that stay take on the weight of the rest. */
+static void thin(JNIEnv *jni, uint32_t count)
+{
+    static struct throttle thinning;
+    uint64_t threshold = atomic_load(&least_bytes);
+
+    if (count < ROOMY)
+        threshold /= 2;
+    while (count > KEPT) {
+        threshold += threshold / 4 + 1024;
+        for (struct tracked **link = &followed; *link;) {
+            (*link)->bytes = throttle_pick(&thinning, (*link)->bytes, (struct pace){.threshold = threshold}, 0);
+            if ((*link)->bytes) {
+                link = &(*link)->next;
+            } else {
+                forget(jni, link);
+                ring_count(recording, RING_COUNTER_LEFT_OUT_LIVE, 1);
+                count--;
+            }
+        }
+    }
+    atomic_store(&least_bytes, threshold);
+}
+
+static void sweep(JNIEnv *jni)
+{
+    const uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+    pthread_mutex_lock(&lock);
+    take_arrivals();
+    if (atomic_load(&on))
+        thin(jni, drop_collected(jni));
+    while (followed && !atomic_load(&on))
+        forget(jni, &followed);
+    pthread_mutex_unlock(&lock);
+    ring_count(recording, RING_COUNTER_COST_HANDLER_NS, clock_ns(CLOCK_THREAD_CPUTIME_ID) - start);
+    atomic_store(&snapshot_due, true);
+    ring_bell(&recording->state->agent_bell);
+}
+
+static struct errand sweeping = {.run = sweep};
+static uint64_t sweep_period;
+
+static bool write_snapshot(void)
+{
+    if (pthread_mutex_trylock(&lock) != 0)
+        return false;
+
+    const bool written = sites_write(followed);
+
+    pthread_mutex_unlock(&lock);
+    ring_count(recording, RING_COUNTER_LIVE_SNAPSHOTS, written);
+    return written;
+}
+
+static bool carry_names(uint32_t generation)
+{
+    if (pthread_mutex_trylock(&lock) != 0)
+        return false;
+    take_arrivals();
+
+    const bool carried = sites_carry(followed, generation);
+
+    pthread_mutex_unlock(&lock);
+    return carried;
+}
+
+static uint64_t tend(uint64_t now)
+{
+    static uint64_t last_sweep;
+    static uint64_t last_seal = UINT64_MAX;
+    static uint32_t swept_collections;
+    const uint64_t seal = atomic_load(&recording->seals->published);
+    const uint32_t count = atomic_load(&population);
+
+    if (!atomic_load(&on))
+        return SOURCE_IDLE;
+    /* Each window gets one as it opens, since it may be sealed early, and the last that it gets counts. */
+    if (atomic_exchange(&snapshot_due, false) || seal != last_seal)
+        last_seal = write_snapshot() ? seal : UINT64_MAX;
+
+    const bool news = count && (!collections_address || collections() != swept_collections);
+
+    if (count > SWEEP_NOW || (news && now - last_sweep >= sweep_period)) {
+        last_sweep = now;
+        swept_collections = collections();
+        errand_post(&sweeping);
+    }
+    return SOURCE_IDLE;
+}
+
+static void find_collections(void)
+{
+    const uintptr_t heap = structs_address("Universe::_collectedHeap");
+    const int32_t offset = structs_offset("CollectedHeap::_total_collections");
+
+    if (heap && offset >= 0 && !flag_is_on("UseZGC") && !flag_is_on("UseShenandoahGC"))
+        collections_address = guard_word(heap) + (uint32_t)offset;
+}
+
+static void configure(const struct conf *conf)
+{
+    const bool wanted = conf && conf->live.enabled && hotspot.version >= ALLOC_FIRST_JDK;
+
+    if (wanted) {
+        if (!sweep_period)
+            find_collections();
+        sweep_period = conf->window_ns / SWEEPS_PER_WINDOW;
+        atomic_store(&on, true);
+    } else if (atomic_load(&on)) {
+        /* At the JVM's exit the sweep is done at once. Otherwise it comes later, and lets go of every object. */
+        if (errands_exiting())
+            errand_run(&sweeping);
+        (void)write_snapshot();
+        atomic_store(&on, false);
+        errand_post(&sweeping);
+    }
+}
+
+const struct source live_source = {.configure = configure, .tend = tend, .carry_names = carry_names};

@@ -1,0 +1,12 @@
+/* Timing the waits for locks of java.util.concurrent, by standing in for the native method Unsafe.park(). */
+#ifndef AGENT_LOCK_PARK_H
+#define AGENT_LOCK_PARK_H
+
+#include <jni.h>
+#include <stdbool.h>
+
+/* For an errand, once. The stand-in stays, and only passes calls on while sampling is off. Return: false if it cannot.
+ */
+bool parks_watch(JavaVM *vm, JNIEnv *jni);
+
+#endif

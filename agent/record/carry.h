@@ -1,0 +1,16 @@
+/* Copying names from the generation before into a new one, for those who keep references. For the agent's thread. */
+#ifndef AGENT_RECORD_CARRY_H
+#define AGENT_RECORD_CARRY_H
+
+#include "agent/record/scratch.h"
+
+struct carry;
+
+/* `room` is how many bytes of names it may add. The generation before must be intact. Return: NULL if out of memory. */
+struct carry *carry_new(uint32_t generation, uint32_t room);
+void carry_free(struct carry *carry);
+
+/* For a text, a method or a frame. Return: its reference in the new generation, or 0 if there is no more room. */
+ring_ref carry_name(struct carry *carry, ring_ref old);
+
+#endif

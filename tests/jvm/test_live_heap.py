@@ -1,0 +1,65 @@
+"""The live heap: a planted leak among garbage."""
+
+import pytest
+
+from harness import wait_until
+from harness.events import NO_SAMPLES, Events
+
+pytestmark = pytest.mark.min_jdk(11)
+
+LIVE = NO_SAMPLES | {"live.enabled": True, "events": "none", "exit.timeout": "30s"}
+LEAK = ("Leak.main", "Leak.plant", "Leak$Plugin.leak")
+
+
+def assert_leak_is_on_top(sandbox, facts):
+    profile = sandbox.profile("live")
+    assert profile.under(*LEAK) == pytest.approx(facts["leaked"], rel=0.15), profile
+    assert profile.share(*LEAK) > 0.8, profile
+
+
+def test_a_leak_tops_the_profile_and_keeps_no_class_loaded(jvm, sandbox):
+    # Far more objects are sampled than can be followed.
+    settings = LIVE | {"alloc.throttle": "8KiB"}
+    process = jvm.run("Leak", 64, settings=settings, flags=["-Xmx256m"])
+    assert_leak_is_on_top(sandbox, process.facts())
+    assert process.facts()["unloaded"]
+
+
+@pytest.mark.min_jdk(17)
+@pytest.mark.one_jdk
+def test_a_leak_shows_under_a_concurrent_collector(jvm, sandbox):
+    process = jvm.run("Leak", 64, settings=LIVE | {"alloc.throttle": "64KiB"}, flags=["-Xmx512m", "-XX:+UseZGC"])
+    assert_leak_is_on_top(sandbox, process.facts())
+
+
+@pytest.mark.one_jdk
+def test_every_window_has_the_leak_while_names_are_renewed(jvm, sandbox):
+    settings = LIVE | {"alloc.throttle": "64KiB", "alloc.enabled": True, "ring.names": "64KiB", "window": "1s"}
+    process = jvm.start(
+        "Leak", 48, "on", settings=settings, flags=["-Xmx256m", "-Xcheck:jni", "-XX:+AllowUserSignalHandlers"]
+    )
+    process.wait_for("leaked=")
+
+    def renewals():
+        return sandbox.ringprof("status", "--json", check=False).json()["jvms"][0]["counters"]["names.renewed"]
+
+    before = renewals()
+    wait_until(lambda: renewals() >= before + 3, "names to be renewed")
+    process.send_line()
+    process.wait()
+    assert_leak_is_on_top(sandbox, process.facts())
+    assert "WARNING" not in process.stdout
+    events = Events(sandbox)
+    # A snapshot's events share its time. The first window may end before any collection.
+    snapshots = {event["startTime"] for event in events["profiler.LiveObject"]}
+    assert len(sandbox.windows()) - 2 <= len(snapshots) <= len(sandbox.windows())
+
+
+@pytest.mark.one_jdk
+def test_a_snapshot_that_does_not_fit_keeps_its_total(jvm, sandbox):
+    settings = LIVE | {"alloc.throttle": "4KiB", "ring.names": "64KiB"}
+    facts = jvm.run("ManySites", settings=settings).facts()
+    profile = sandbox.profile("live")
+    assert profile.under("[other sites]") > 0.5 * facts["leaked"]
+    assert profile.total == pytest.approx(facts["leaked"], rel=0.15)
+    assert not sandbox.events("jdk.ObjectAllocationSample")
