@@ -2,6 +2,7 @@
 
 import mmap
 import struct
+import time
 
 import pytest
 
@@ -60,7 +61,7 @@ def test_changes_take_effect_with_no_gap_and_a_broken_file_changes_nothing(jvm, 
     assert_gapless(sandbox)
 
 
-def test_a_config_maps_swap_is_followed(jvm, sandbox):
+def test_a_config_maps_swap_is_followed(jvm, sandbox, figure):
     def publish(number):
         folder = sandbox.new_path("..edition")
         folder.mkdir()
@@ -74,7 +75,9 @@ def test_a_config_maps_swap_is_followed(jvm, sandbox):
     program = start(jvm)
     await_period(sandbox, 4)
     publish(6)
+    published = time.monotonic()
     await_period(sandbox, 6)
+    figure(f"in force after {time.monotonic() - published:.1f} s")
 
     assert not program.messages()
 

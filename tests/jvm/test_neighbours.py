@@ -75,7 +75,7 @@ def test_two_crashes_inside_the_agent_keep_it_out_of_that_service(jvm, sandbox):
 
     crash(jvm, "crash_in_the_agent")
     assert is_profiled("Steps")[0]
-    crash(jvm, "crash_in_the_agent")
+    crash(jvm, "protect_the_rings", 5, settings={"wall.enabled": False})
     assert is_profiled("another")[0]
     profiled, said = is_profiled("Steps")
     (note,) = sandbox.rings.iterdir()

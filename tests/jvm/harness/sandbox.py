@@ -66,7 +66,8 @@ class Sandbox:
 
     def jvm_status(self) -> dict[str, Any]:
         """What `ringprof status --json` says of the one JVM."""
-        (status,) = self.ringprof("status", "--json", check=False).json()["jvms"]
+        jvms: list[dict[str, Any]] = self.ringprof("status", "--json", check=False).json()["jvms"]
+        (status,) = jvms
         return status
 
     def exporters(self) -> list[int]:

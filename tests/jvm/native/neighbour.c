@@ -13,6 +13,7 @@
 
 enum {
     STACK_SIZE = 1 << 20,
+    RINGS_SIZE = 4 << 20,
     PROFILING_PERIOD_US = 20000,
     BURN_NS = 1000000000,
 };
@@ -244,6 +245,19 @@ STEP(crash_in_the_agent)
     void *agent = dlopen(getenv("AGENT"), RTLD_NOW | RTLD_NOLOAD);
 
     ((jint(*)(JavaVM *, char *, void *))dlsym(agent, "Agent_OnAttach"))(NULL, NULL, NULL);
+}
+
+/* The next sample then crashes in libc, as it is copied to its ring. */
+STEP(protect_the_rings)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    char line[1024];
+
+    require(maps != NULL);
+    while (fgets(line, sizeof(line), maps) && !strstr(line, ".ring") && !strstr(line, "/#"))
+        continue;
+    require(fclose(maps) == 0);
+    require(mprotect((char *)strtoul(strchr(line, '-') + 1, NULL, 16) - RINGS_SIZE, RINGS_SIZE, PROT_READ) == 0);
 }
 
 static __attribute__((constructor)) void take_first_step(void)
