@@ -89,7 +89,7 @@ public final class Turmoil {
         for (int classes = 0; classes < scale; classes++) {
             int number = JOBS.incrementAndGet();
             IntUnaryOperator job = newJob(number);
-            for (int i = 0; i < 200 / scale; i++) {
+            for (int i = 0; i < 200 / (scale * scale); i++) {
                 spell(job, number, BITS);
             }
         }
