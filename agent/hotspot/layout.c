@@ -77,6 +77,7 @@ static const struct member {
     {&hotspot.const_method.total_words, "ConstMethod::_constMethod_size", REQUIRED},
     {&hotspot.const_method.flags, "ConstMethod::_flags|ConstMethod::_flags._flags", REQUIRED},
     {&hotspot.const_method.code_size, "ConstMethod::_code_size", REQUIRED},
+    {&hotspot.const_method.max_stack, "ConstMethod::_max_stack", OPTIONAL},
     {&hotspot.const_method.name_index, "ConstMethod::_name_index", REQUIRED},
     {&hotspot.const_method.signature_index, "ConstMethod::_signature_index", REQUIRED},
     {&hotspot.pool.size, "ConstantPool", SIZE},

@@ -47,7 +47,7 @@ struct hotspot {
         uint32_t const_method, access_flags, interpreter_entry;
     } method;
     struct {
-        uint32_t size, constants, total_words, flags, code_size, name_index, signature_index;
+        uint32_t size, constants, total_words, flags, code_size, max_stack, name_index, signature_index;
     } const_method;
     struct {
         uint32_t size, holder, length, tags, tags_data;

@@ -218,7 +218,10 @@ enum segment_end top_walk_above(struct walk *walk, struct registers frame)
 {
     const struct callee unknown = {0};
     enum segment_end end = SEGMENT_FAILED;
+    struct registers caller;
 
+    if (arch_called_without_frame(frame, &caller))
+        return SEGMENT_FAILED;
     for (const uintptr_t low = frame.sp; frame.sp < low + SEARCH_REACH && end == SEGMENT_FAILED; frame.sp += 2 * WORD)
         end = segment_try(walk, frame, &unknown);
     return end;
@@ -230,8 +233,15 @@ enum segment_end top_walk_leaf_caller(struct walk *walk, struct registers frame)
     const bool in_blob = !code_is_interpreter(frame.pc) && code_find(frame.pc, &blob);
     /* A call with no debug point is a barrier's or an intrinsic's, which may have saved registers first. */
     const bool may_push = in_blob && blob.is_nmethod && nmethod_debug_point(&blob, frame.pc).pc != frame.pc;
-    const enum segment_end end = may_push ? SEGMENT_FAILED : segment_try(walk, frame, NULL);
+    struct registers caller;
+    enum segment_end end;
 
+    if (!(in_blob && blob.is_nmethod) && arch_called_without_frame(frame, &caller)) {
+        if (in_blob)
+            (void)frames_add_stub(walk->scratch, &blob, frame.pc);
+        return segment_try(walk, caller, NULL);
+    }
+    end = may_push ? SEGMENT_FAILED : segment_try(walk, frame, NULL);
     if (end != SEGMENT_FAILED || !in_blob)
         return end;
     return blob.is_nmethod ? walk_pushing(walk, &blob, frame) : walk_stub(walk, &blob, frame, NULL);

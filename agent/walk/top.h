@@ -53,4 +53,10 @@ enum segment_end arch_walk_interpreter(struct walk *walk, struct registers frame
 /* Walks from the caller of an adapter. `context` is NULL if the adapter has called native code. */
 enum segment_end arch_walk_adapter_caller(struct walk *walk, struct registers frame, const ucontext_t *context);
 
+/*
+ * arch_called_without_frame() - whether the generated code at `frame` had no frame when it called native code.
+ * If so, `caller` is set; its pc is 0 if it was kept in a register that a walk does not have.
+ */
+bool arch_called_without_frame(struct registers frame, struct registers *caller);
+
 #endif

@@ -109,7 +109,8 @@ static enum native_end walk_native(struct walk *walk, struct native_walk *native
         const struct registers own = next;
         enum native_result result;
 
-        if (limit && own.sp >= limit)
+        /* With a link register, a function has its caller's sp until it makes a frame. */
+        if (limit && own.sp >= limit + (own.link != 0))
             return NATIVE_END_LOST;
         if (scratch->depth >= RING_MAX_FRAMES) {
             scratch_mark(scratch, RING_MARK_TRUNCATED);

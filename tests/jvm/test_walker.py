@@ -1,8 +1,10 @@
 """The Java stack walker, on stacks whose true shape is known."""
 
+import os
 import re
 import shutil
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -68,15 +70,18 @@ def test_the_walk_goes_on_below_an_entry_frame(jvm, sandbox):
 
 def test_stubs_prologues_and_exceptions_have_their_true_callers(jvm, sandbox, figure):
     jvm.run("Shapes", "turmoil", 1.5, settings=FAST, flags=["-XX:-Inline", "-Xbatch"])
-    profile = sandbox.profile()
 
+    assert_turmoil_has_true_callers(sandbox.profile(), figure)
+
+
+def assert_turmoil_has_true_callers(profile, figure):
     callers = {
         "Shapes.raise": "Shapes.fail",
         "Shapes.turmoil": "Shapes.main",
         **{f"Shapes.{step}": "Shapes$$Lambda.apply" for step in ("add", "copy", "fail", "clock", "power")},
     }
     for stack in profile.stacks:
-        for caller, callee in zip(stack, stack[1:], strict=False):
+        for caller, callee in pairwise(stack):
             assert callers.get(callee, caller) == caller or caller.startswith("["), stack
     for stack in profile.where(re.compile("_arraycopy$")).where("Shapes.turmoil").stacks:
         assert stack[-2] in ("Shapes.copy", "[unwalkable]") or not stack[-2].startswith("Shapes"), stack
@@ -134,7 +139,7 @@ def test_a_thread_that_the_jvm_does_not_know_is_sampled(jvm, sandbox):
 def with_libjvm(jdk, folder, change):
     """The same JDK, of links but for its launcher and a changed libjvm."""
     home = folder / "jdk"
-    output_of("cp", "-rsL", jdk.home, home)
+    shutil.copytree(jdk.home, home, copy_function=os.symlink)
     libjvm = next(home.glob("**/server/libjvm.so"))
     for path in (libjvm, home / "bin/java", *home.glob("**/libjli.so"), *home.glob("**/libjava.so")):
         original = path.resolve()

@@ -4,6 +4,9 @@
  */
 #include "agent/walk/top.h"
 
+#define RESTORE_LINK 0xaa1303feU  /* mov x30, x19 */
+#define RETURN_BY_X19 0xd61f0260U /* br x19 */
+
 enum {
     REGISTER_METHOD = 12,
     REGISTER_EXPRESSION_SP = 20,
@@ -12,6 +15,8 @@ enum {
     ENTRY_INSTRUCTIONS = 192,
     EXIT_INSTRUCTIONS = 6,
     ADAPTER_INSTRUCTIONS = 512,
+    /* In words, beyond a method's max_stack: room for a monitor, an appendix and alignment. */
+    SPARE_SLOTS = 6,
 };
 
 /* It holds the sender's sp while a call is under way. */
@@ -114,4 +119,43 @@ enum segment_end arch_walk_interpreter(struct walk *walk, struct registers frame
     if (end != SEGMENT_FAILED || top_walk_bytecode(walk, frame, context_register(context, REGISTER_BCP), &end))
         return end;
     return segment_try(walk, frame, NULL);
+}
+
+/* Whether sp is the interpreted frame's own, so that no compiled frame lies between. */
+static bool is_innermost(struct registers frame)
+{
+    const uintptr_t const_method = guard_word(frame_slot(frame.fp, SLOT_METHOD) + hotspot.method.const_method);
+    const uintptr_t slots = guard_u16(const_method + hotspot.const_method.max_stack) + (uintptr_t)SPARE_SLOTS;
+    const uintptr_t saved = frame_slot(frame.fp, slot_of_bcp() + 1);
+    /* Where the monitors end: an address, or in later releases a negative count of words. */
+    const uintptr_t top = (intptr_t)saved < 0 ? frame.fp + saved * WORD : saved;
+
+    return top - frame.sp <= slots * WORD;
+}
+
+/* Such code throws an exception on, or stands in for a method of Math. It shows where it kept the link register. */
+bool arch_called_without_frame(struct registers frame, struct registers *caller)
+{
+    uintptr_t sp = frame.sp;
+
+    *caller = (struct registers){.fp = frame.fp};
+    for (uintptr_t i = 0; i < EXIT_INSTRUCTIONS; i++) {
+        const uint32_t code = guard_u32(frame.pc + i * INSTRUCTION);
+        const uint32_t first = code & 31, second = code >> 10 & 31;
+
+        if (code == RESTORE_LINK || code == RETURN_BY_X19)
+            return code == RESTORE_LINK || !is_innermost(frame);
+        if (code == POP_FRAME_RECORD || always_branches(code))
+            break;
+        /* ldp first, second, [sp], #16 */
+        if ((code & 0xffff83e0U) != 0xa8c103e0U)
+            continue;
+        sp += 2 * WORD;
+        if (first == REGISTER_LINK || second == REGISTER_LINK) {
+            caller->pc = plain_return_address(guard_word(sp - (first == REGISTER_LINK ? 2 * WORD : WORD)));
+            caller->sp = sp;
+            return true;
+        }
+    }
+    return false;
 }

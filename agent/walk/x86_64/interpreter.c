@@ -102,3 +102,10 @@ enum segment_end arch_walk_interpreter(struct walk *walk, struct registers frame
         end = walk_leaving(walk, frame, context);
     return end == SEGMENT_FAILED ? segment_try(walk, frame, NULL) : end;
 }
+
+/* A return address is always on the stack here, where the guesses find it. */
+bool arch_called_without_frame(struct registers frame, struct registers *caller)
+{
+    (void)frame, (void)caller;
+    return false;
+}

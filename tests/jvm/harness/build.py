@@ -60,12 +60,19 @@ def program_classpath(jdk: Jdk) -> list[Path]:
     return classpath
 
 
-def native_library(source: str | Path, *flags: str) -> Path:
+def native_library(source: str | Path, *flags: str, compiler: Iterable[str] = ()) -> Path:
     """Builds tests/jvm/native/NAME.c (or .cpp) into libNAME.so, with jni.h at hand. Later flags win."""
     path = NATIVE / source
     include = system_jdk().home / "include"
     library = f"lib{path.stem}.so"
-    command = ["c++" if path.suffix == ".cpp" else "cc", "-shared", "-fPIC", "-O2", "-g", "-D_GNU_SOURCE"]
+    command = [
+        *(compiler or ["c++" if path.suffix == ".cpp" else "cc"]),
+        "-shared",
+        "-fPIC",
+        "-O2",
+        "-g",
+        "-D_GNU_SOURCE",
+    ]
     command += ["-Wall", "-Wextra", "-Werror", f"-I{ROOT}", f"-I{include}", f"-I{include}/linux", str(path), *flags]
     inputs = [path, *path.parent.glob("*.h")]
     return cached(path.stem, inputs, command, lambda out: output_of(*command, "-o", out / library)) / library

@@ -74,7 +74,13 @@ JNIEXPORT void JNICALL Java_NativeFrames_callThroughPlt(JNIEnv *env, jclass clas
     pthread_t thread;
 
     (void)env, (void)class;
+#if defined(__x86_64__)
     __asm__("lea trifle@PLT(%%rip), %0" : "=r"(stub));
+#else
+    /* Only a branch can name a stub here: its low 26 bits count instructions. */
+    __asm__("adr %0, 1f; b 2f; 1: bl trifle; 2:" : "=r"(stub));
+    stub += (int32_t)(*(const uint32_t *)stub << 6) >> 4;
+#endif
     detour.slot = (const void **)processor_plt_slot(stub, 16, (uintptr_t)stub);
     if (!detour.slot)
         abort();
