@@ -166,6 +166,8 @@ static const char *masked(void (*mask)(struct span, struct phrase *), const char
 static void test_secrets_in_arguments(void **state)
 {
     static const char *const cases[][2] = {
+        {"-Djson={\"user\":\"ann\",\"password\":\"a\"}", "-Djson={\"user\":\"ann\",\"password\":***"},
+        {"-Dapp.keys[0]=a", "-Dapp.keys[0]=***"},
         {"-Djavax.net.ssl.keyStorePassword=a,b=c d", "-Djavax.net.ssl.keyStorePassword=***"},
         {"-DAWS_ACCESS_KEY=x", "-DAWS_ACCESS_KEY=***"},
         {"-Durl=postgres://ann:p/a@ss@db:5432/shop", "-Durl=postgres://***@db:5432/shop"},
@@ -187,6 +189,7 @@ static void test_secrets_in_arguments(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_string_equal(masked(secrets_mask_argument, cases[i][0]), cases[i][cases[i][1] != NULL]);
     assert_string_equal(masked(secrets_mask_options, "secret=a,mode=b"), "secret=***,mode=b");
+    assert_string_equal(masked(secrets_mask_command, "app.jar {\"token\": \"a\"} -v"), "app.jar {\"token\": -v");
     assert_string_equal(masked(secrets_mask_command, "app.jar --password two words --port 80 --api-key=a b -v"),
                         "app.jar --password *** --port 80 --api-key=*** -v");
 }

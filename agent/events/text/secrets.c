@@ -17,6 +17,12 @@ static bool is_in_name(char c)
     return is_alphanumeric(c) || c == '.' || c == '_' || c == '-';
 }
 
+/* What may come between a name and its separator, as in {"password":"x"} or keys[0]=x. */
+static bool closes_name(char c)
+{
+    return ascii_is_digit(c) || (c && strchr("\"'\\[]", c));
+}
+
 static size_t run_of(struct span text, bool (*belongs)(char))
 {
     size_t length = 0;
@@ -132,6 +138,9 @@ static bool mask_text(struct span text, bool is_list, struct phrase *out)
 
         copy_name(name, out);
         text = span_after(text, name.length);
+
+        const size_t gap = name.length ? run_of(text, closes_name) : 0;
+
         if (span_take_prefix(&text, "://")) {
             phrase_add(out, span_of("://"));
             mask(&text, login_length(text), out);
@@ -139,10 +148,10 @@ static bool mask_text(struct span text, bool is_list, struct phrase *out)
             /* Oracle's JDBC URLs: thin:user/password@host */
             phrase_add_char(out, ':');
             mask(&text, login_length(text), out);
-        } else if (text.length && (text.at[0] == '=' || text.at[0] == ':') && names_secret(name)) {
+        } else if (gap < text.length && (text.at[gap] == '=' || text.at[gap] == ':') && names_secret(name)) {
             const bool takes_all = (name.at == start && !is_list) || has_word(name, "header", false);
 
-            copy(&text, 1, out);
+            copy(&text, gap + 1, out);
             mask(&text, takes_all ? text.length : listed_value_length(text), out);
             if (!text.length)
                 return true;
