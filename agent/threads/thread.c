@@ -115,14 +115,19 @@ static struct thread *add(pid_t tid, bool found, bool just_started)
     return thread;
 }
 
-struct thread *thread_add_found(pid_t tid)
+static bool has_just_left(pid_t tid)
 {
     const uint64_t now = ring_now();
 
     for (size_t i = 0; i < DEPARTURES_KEPT; i++)
         if (departures[i].tid == tid && now - departures[i].time < DEPARTURE_NS)
-            return NULL;
-    return add(tid, true, false);
+            return true;
+    return false;
+}
+
+struct thread *thread_add_found(pid_t tid)
+{
+    return has_just_left(tid) ? NULL : add(tid, true, false);
 }
 
 void thread_remove(struct thread *thread)
@@ -165,7 +170,8 @@ struct thread *thread_enter(bool just_started)
     if (thread) {
         found_count -= thread->found;
         thread->found = false;
-    } else {
+    } else if (just_started || !has_just_left(tid)) {
+        /* A library's destructor may attach or detach a thread after ours has taken it out. */
         thread = add(tid, false, just_started);
     }
     if (thread && pthread_setspecific(own_slot, thread) != 0) {

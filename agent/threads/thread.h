@@ -70,7 +70,7 @@ int threads_start(const struct thread_observer *observer);
 void threads_lock(void);
 void threads_unlock(void);
 
-/* Adds the calling thread unless it is there; it leaves the table when it ends. Return: NULL if there is no room. */
+/* Adds the calling thread unless it is there; it leaves the table when it ends. Return: NULL if full or ending. */
 struct thread *thread_enter(bool just_started);
 
 /* These need the lock. A thread that has just left the table is not added again. */

@@ -187,6 +187,13 @@ def test_no_timer_survives_exec(jvm, sandbox):
 
 
 @pytest.mark.one_jdk
+def test_a_thread_that_detaches_in_a_destructor_counts_once(jvm, sandbox):
+    program = start(jvm, "detach_in_a_destructor").wait()
+
+    assert sandbox.profile().total == pytest.approx(program.facts()["process"], rel=0.3)
+
+
+@pytest.mark.one_jdk
 def test_forked_children_and_closed_descriptors_do_not_confuse_the_exporter(jvm, sandbox):
     steps = ["fork_a_child_that_exits", "fork_a_child_that_stays", "close_descriptors", 0.5, "wait"]
     program = start(jvm, *steps)

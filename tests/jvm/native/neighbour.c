@@ -202,6 +202,44 @@ STEP(fork_a_child_that_exits)
     print_fact("child_status", status);
 }
 
+static JavaVM *java_vm(void)
+{
+    JavaVM *vm = NULL;
+
+    ((jint(*)(JavaVM **, jsize, jsize *))dlsym(RTLD_DEFAULT, "JNI_GetCreatedJavaVMs"))(&vm, 1, NULL);
+    return vm;
+}
+
+static JNIEnv *attach(void)
+{
+    JNIEnv *jni = NULL;
+
+    require((*java_vm())->AttachCurrentThread(java_vm(), (void **)&jni, NULL) == JNI_OK);
+    return jni;
+}
+
+static void detach(void *vm)
+{
+    require((*(JavaVM *)vm)->DetachCurrentThread(vm) == JNI_OK);
+}
+
+static void *burn_attached(void *key)
+{
+    (void)attach();
+    require(pthread_setspecific(*(pthread_key_t *)key, java_vm()) == 0);
+    burn(BURN_NS);
+    return NULL;
+}
+
+STEP(detach_in_a_destructor)
+{
+    pthread_key_t key;
+
+    require(pthread_key_create(&key, detach) == 0);
+    run_thread(NULL, burn_attached, &key);
+    print_fact("process", nanos_on(CLOCK_PROCESS_CPUTIME_ID));
+}
+
 STEP(fork_a_child_that_stays)
 {
     if (fork() == 0)
