@@ -10,6 +10,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "agent/guard/chain.h"
 #include "agent/record/mix.h"
@@ -44,6 +45,7 @@ static uintptr_t lowest_load = UINTPTR_MAX;
 static uintptr_t highest_load;
 static void *covered;
 static size_t covered_size;
+static uintptr_t page_size;
 
 /* Faults that are with another handler now, by a hash of the thread. A collision only loses the description. */
 static struct fault_slot {
@@ -81,13 +83,29 @@ static bool resume_guarded_load(void *context)
     return false;
 }
 
+static bool is_covered(const siginfo_t *info)
+{
+    return (uintptr_t)info->si_addr - (uintptr_t)covered < covered_size;
+}
+
 static bool replace_truncated(int number, const siginfo_t *info)
 {
-    if (number != SIGBUS || (uintptr_t)info->si_addr - (uintptr_t)covered >= covered_size)
+    if (number != SIGBUS || !is_covered(info))
         return false;
     guard_close(GUARD_TRUNCATED);
     return mmap(covered, covered_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
            covered;
+}
+
+/* A forked child lacks the mapping, and may go on to run Java code. The rest of the range may be in other use there. */
+static bool replace_missing(int number, const siginfo_t *info)
+{
+    void *page = (void *)((uintptr_t)info->si_addr & -page_size);
+
+    if (number != SIGSEGV || info->si_code != SEGV_MAPERR || !is_covered(info))
+        return false;
+    guard_close(GUARD_TRUNCATED);
+    return mmap(page, page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == page;
 }
 
 /*
@@ -110,7 +128,8 @@ static void on_fault(size_t layer, int number, siginfo_t *info, void *context)
     const uintptr_t self = (uintptr_t)pthread_self();
     struct fault_slot *slot = slot_of(self);
 
-    if (info->si_code > 0 && (replace_truncated(number, info) || resume_guarded_load(context)))
+    if (info->si_code > 0 &&
+        (replace_truncated(number, info) || replace_missing(number, info) || resume_guarded_load(context)))
         return;
     slot->fault = (struct guard_fault){number, context_pc(context)};
     atomic_store_explicit(&slot->thread, self, memory_order_relaxed);
@@ -253,6 +272,7 @@ void guard_cover(void *mapping, size_t size)
 {
     covered = mapping;
     covered_size = size;
+    page_size = (uintptr_t)sysconf(_SC_PAGESIZE);
 }
 
 struct guard_fault guard_fault_in_hand(void)

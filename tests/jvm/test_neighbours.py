@@ -194,6 +194,15 @@ def test_a_thread_that_detaches_in_a_destructor_counts_once(jvm, sandbox):
 
 
 @pytest.mark.one_jdk
+@pytest.mark.unsanitized
+def test_a_forked_child_can_allocate(jvm):
+    # The child has no collector.
+    program = start(jvm, "fork_a_child_that_allocates", flags=["-XX:+UseSerialGC", "-Xms128m", "-Xmn96m"]).wait()
+
+    assert program.facts()["child_status"] == 0
+
+
+@pytest.mark.one_jdk
 def test_forked_children_and_closed_descriptors_do_not_confuse_the_exporter(jvm, sandbox):
     steps = ["fork_a_child_that_exits", "fork_a_child_that_stays", "close_descriptors", 0.5, "wait"]
     program = start(jvm, *steps)

@@ -240,6 +240,22 @@ STEP(detach_in_a_destructor)
     print_fact("process", nanos_on(CLOCK_PROCESS_CPUTIME_ID));
 }
 
+STEP(fork_a_child_that_allocates)
+{
+    JNIEnv *jni = attach();
+    const pid_t child = fork();
+    int status = 0;
+
+    if (child == 0) {
+        alarm(20);
+        for (int i = 0; i < 256; i++)
+            (*jni)->DeleteLocalRef(jni, (*jni)->NewByteArray(jni, 1 << 16));
+        _exit(0);
+    }
+    require(waitpid(child, &status, 0) == child);
+    print_fact("child_status", status);
+}
+
 STEP(fork_a_child_that_stays)
 {
     if (fork() == 0)
