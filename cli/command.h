@@ -41,11 +41,13 @@ struct cli_command {
 };
 
 extern const struct cli_command cli_check;
+extern const struct cli_command cli_diff;
 extern const struct cli_command cli_dump;
 extern const struct cli_command cli_install;
 extern const struct cli_command cli_run;
 extern const struct cli_command cli_ship;
 extern const struct cli_command cli_status;
+extern const struct cli_command cli_top;
 
 /* Sorts @words (NULL-terminated; reordered in place) into @args. Return: CLI_OK, or CLI_USAGE after a message. */
 int cli_parse(const struct cli_command *command, char **words, struct cli_arguments *args);

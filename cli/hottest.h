@@ -1,9 +1,15 @@
-/* The methods that used the most CPU in some windows. */
+/* The table of what used the most. */
 #ifndef RINGPROF_CLI_HOTTEST_H
 #define RINGPROF_CLI_HOTTEST_H
 
 #include <stddef.h>
 #include <stdio.h>
+
+#include "cli/tally.h"
+#include "cli/units.h"
+
+/* Prints the first `rows` of a sorted tally; by self, only those that have any. Return: 0 or -ENOMEM. */
+int hottest_print(FILE *out, const struct tally *tally, enum unit unit, bool by_total, size_t rows);
 
 /*
  * Reads the .jfr.zst or .jfr files and prints a table of at most `rows` methods, or a line that says that they hold

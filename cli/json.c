@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <time.h>
 
 #include "exporter/util/text.h"
 
@@ -39,13 +40,44 @@ void cli_json_count(struct cli_json *json, cJSON *parent, const char *name, uint
     cli_json_add(json, parent, name, cJSON_CreateRaw(digits));
 }
 
+void cli_json_real(struct cli_json *json, cJSON *parent, const char *name, double number)
+{
+    cli_json_add(json, parent, name, cJSON_CreateNumber(number));
+}
+
+void cli_json_moment(struct cli_json *json, cJSON *parent, const char *name, int64_t time)
+{
+    time_t seconds = (time_t)(time / 1000000000);
+    struct tm utc;
+    char text[48];
+    size_t length = gmtime_r(&seconds, &utc) ? strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%S", &utc) : 0;
+
+    snprintf(text + length, sizeof(text) - length, ".%03dZ", (int)(time / 1000000 % 1000));
+    cli_json_text(json, parent, name, text);
+}
+
+/* cJSON escapes only ASCII's controls, and a terminal obeys others too. */
+static void print_inert(const char *text, FILE *out)
+{
+    for (const char *end = text + strlen(text); text < end;) {
+        const char *start = text;
+        uint32_t c = text_next_code_point(&text, end);
+
+        if (c > '~' && text_is_control(c))
+            fprintf(out, "\\u%04x", c);
+        else
+            fwrite_unlocked(start, 1, (size_t)(text - start), out);
+    }
+    fputc('\n', out);
+}
+
 int cli_json_finish(struct cli_json *json, FILE *out)
 {
     char *text = json->failed ? NULL : cJSON_Print(json->root);
     int error = text ? 0 : -ENOMEM;
 
     if (text)
-        fprintf(out, "%s\n", text);
+        print_inert(text, out);
     cJSON_free(text);
     cJSON_Delete(json->root);
     json->root = NULL;

@@ -183,14 +183,19 @@ static int read_time(const struct cli_arguments *args, const char *name, int64_t
     return why ? cli_misuse(args->command, "--%s %s: %s", name, text, why) : CLI_OK;
 }
 
-int cli_period(const struct cli_arguments *args, int64_t *since, int64_t *until)
+int cli_named_period(const struct cli_arguments *args, const char *from, const char *to, int64_t *since, int64_t *until)
 {
     int64_t now = (int64_t)clock_ns(CLOCK_REALTIME);
 
-    if (read_time(args, "since", now, since) != CLI_OK || read_time(args, "until", now, until) != CLI_OK)
+    if (read_time(args, from, now, since) != CLI_OK || read_time(args, to, now, until) != CLI_OK)
         return CLI_USAGE;
-    if (cli_value(args, "since") && cli_value(args, "until") && *since > *until)
-        return cli_misuse(args->command, "--since %s is later than --until %s; swap them, or give dates",
-                          cli_value(args, "since"), cli_value(args, "until"));
+    if (cli_value(args, from) && cli_value(args, to) && *since > *until)
+        return cli_misuse(args->command, "--%s %s is later than --%s %s; swap them, or give dates", from,
+                          cli_value(args, from), to, cli_value(args, to));
     return CLI_OK;
+}
+
+int cli_period(const struct cli_arguments *args, int64_t *since, int64_t *until)
+{
+    return cli_named_period(args, "since", "until", since, until);
 }

@@ -20,4 +20,8 @@ const char *cli_parse_time(const char *text, int64_t now, int64_t *time);
  */
 int cli_period(const struct cli_arguments *args, int64_t *since, int64_t *until);
 
+/* The same for the options named @from and @to. */
+int cli_named_period(const struct cli_arguments *args, const char *from, const char *to, int64_t *since,
+                     int64_t *until);
+
 #endif

@@ -81,6 +81,19 @@ static bool changes_layout(uint32_t c)
     return c == 0x61c || c == 0x200e || c == 0x200f || (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
 }
 
+uint32_t text_next_code_point(const char **cursor, const char *end)
+{
+    const uint8_t *at = (const uint8_t *)*cursor;
+    uint32_t code_point = next_code_point(&at, (const uint8_t *)end);
+    *cursor = (const char *)at;
+    return code_point;
+}
+
+bool text_is_control(uint32_t code_point)
+{
+    return code_point < 0x20 || (code_point >= 0x7f && code_point < 0xa0) || changes_layout(code_point);
+}
+
 void text_append_printable(struct buffer *out, const char *text)
 {
     size_t plain = 0;
@@ -90,10 +103,8 @@ void text_append_printable(struct buffer *out, const char *text)
     const uint8_t *cursor = (const uint8_t *)text + plain;
     for (const uint8_t *end = cursor + strlen(text + plain); cursor < end;) {
         uint32_t c = next_code_point(&cursor, end);
-        if (c < 0x20 || (c >= 0x7f && c < 0xa0))
-            buffer_printf(out, "\\x%02x", c);
-        else if (changes_layout(c))
-            buffer_printf(out, "\\u%04x", c);
+        if (text_is_control(c))
+            buffer_printf(out, c < 0x100 ? "\\x%02x" : "\\u%04x", c);
         else
             text_append_code_point(out, c);
     }

@@ -20,6 +20,12 @@ void text_append_utf8(struct buffer *out, const char *text, size_t size);
 /* Appends one code point. A surrogate is encoded like any other, for text_append_utf8() to pair up. */
 void text_append_code_point(struct buffer *out, uint32_t code_point);
 
+/* Decodes as text_append_utf8() does, and moves `cursor`, which must be before `end`. */
+uint32_t text_next_code_point(const char **cursor, const char *end);
+
+/* Whether a terminal would obey the character rather than show it. */
+bool text_is_control(uint32_t code_point);
+
 /*
  * Appends `text` so that a terminal shows it on one line and obeys none of it: control characters and marks that
  * change the direction of text become escapes such as \x1b and \u202e.
