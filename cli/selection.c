@@ -197,7 +197,8 @@ int selection_list(struct selection *selection)
 {
     if (selection->listed || selection->file_count)
         return 0;
-    selection_seal(selection);
+    if (!selection->as_stored)
+        selection_seal(selection);
     int error = store_list(selection->store, &selection->query, &selection->listing);
     selection->listed = true;
     size_t kept = 0;

@@ -28,6 +28,7 @@ struct selection {
     struct store_query query;
     const char *type; /* "cpu", "wall", "alloc", "live", "lock", a probe's name, or NULL for all */
     struct filter filter;
+    bool as_stored; /* leave the open windows of live JVMs alone */
     bool one_run;
     uint8_t run_id[WINDOW_RUN_ID_SIZE];
     struct ring_file *process; /* of the JVM whose PID was given */

@@ -7,7 +7,7 @@ import pty
 import re
 import struct
 import termios
-import time
+from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
@@ -30,12 +30,12 @@ def canaries(shared_jvm):
         jvms[name] = shared_jvm.start("Canary", seconds, settings=settings | {"budget.cpu": "100%"}, flags=flags)
     for jvm in jvms.values():
         jvm.wait_for("ready")
-    start = time.time()
+    start = datetime.now(UTC)
     for jvm in jvms.values():
         jvm.send_line()
     for jvm in jvms.values():
         jvm.wait_for("done", timeout=600)
-    period = ["--since", f"@{start:.3f}", "--until", f"@{time.time():.3f}"]
+    period = ["--since", start.isoformat(), "--until", datetime.now(UTC).isoformat()]
     return SimpleNamespace(sandbox=shared_jvm.sandbox, run=shared_jvm.sandbox.ringprof, period=period, **jvms)
 
 
