@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <malloc.h>
 #include <string.h>
 
 #include "cli/command.h"
@@ -10,6 +11,7 @@ static const struct cli_command *const commands[] = {
 
 enum {
     COMMAND_COUNT = sizeof(commands) / sizeof(commands[0]),
+    KEPT_MEMORY = 16 << 20,
 };
 
 static void print_help(FILE *out)
@@ -74,6 +76,11 @@ int main(int argc, char **argv)
         return CLI_USAGE;
     }
 
+#ifdef __GLIBC__
+    /* Each window reuses the memory of the last, rather than fault it in again. */
+    mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY / 4);
+    mallopt(M_TRIM_THRESHOLD, KEPT_MEMORY);
+#endif
     int status = dispatch(argv + 1);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == CLI_OK)
         return cli_fail("cannot write the output: %s", strerror(errno));

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "cli/prefetch.h"
 #include "cli/rings.h"
 #include "cli/settings.h"
 #include "cli/terminal.h"
@@ -160,11 +161,11 @@ static void skip(struct selection *selection, const char *path, bool whole, cons
 }
 
 /* The file is number `index` of `count`. */
-static int read_file(struct reading *reading, const char *path, size_t index, size_t count)
+static int read_file(struct reading *reading, const char *path, struct opened file, size_t index, size_t count)
 {
     struct selection *selection = reading->selection;
-    struct jfr_reader *reader;
-    int error = jfr_reader_open(path, &reader);
+    struct jfr_reader *reader = file.reader;
+    int error = file.error;
     if (error && selection->file_count) {
         cli_message("cannot read %s: %s%s", path, strerror(-error),
                     error == -EISDIR ? "; name a store with --store" : "");
@@ -178,13 +179,14 @@ static int read_file(struct reading *reading, const char *path, size_t index, si
 
     const char *fault = NULL;
     bool any_read = false;
-    struct window *window;
-    for (int result; !error && (result = jfr_reader_next(reader, &window)) != 0; window_free(window)) {
+    struct window *window = file.window;
+    for (int result = file.result; result != 0; result = error ? 0 : jfr_reader_next(reader, &window)) {
         if (result > 0 || result == -ENOMEM)
             error = result > 0 ? offer(reading, window) : result;
         else if (!fault)
             fault = jfr_reader_fault(reader);
         any_read |= result > 0;
+        window_free(window);
         terminal_progress(((double)index + jfr_reader_progress(reader)) / (double)count);
     }
     if (fault)
@@ -222,13 +224,18 @@ static int read_store(struct reading *reading)
 {
     struct selection *selection = reading->selection;
     int error = selection_list(selection);
+    struct prefetch *prefetch = error ? NULL : prefetch_new(selection->store, &selection->listing);
+    if (!prefetch)
+        return error ? error : -ENOMEM;
     struct buffer path = {0};
     for (size_t i = 0; i < selection->listing.entries.count && !error; i++) {
         path.size = 0;
         store_append_path(&path, selection->store, &selection->listing.entries.items[i], STORE_JFR);
         const char *text = buffer_text(&path);
-        error = path.failed ? -ENOMEM : read_file(reading, text, i, selection->listing.entries.count);
+        error = path.failed ? -ENOMEM
+                            : read_file(reading, text, prefetch_next(prefetch), i, selection->listing.entries.count);
     }
+    prefetch_free(prefetch);
     buffer_release(&path);
     return error;
 }
@@ -241,7 +248,7 @@ int selection_read(struct selection *selection, selection_visitor *visit, void *
         0;
     int error = selection->file_count ? 0 : read_store(&reading);
     for (size_t i = 0; i < selection->file_count && !error; i++)
-        error = read_file(&reading, selection->files[i], i, selection->file_count);
+        error = read_file(&reading, selection->files[i], opened_from(selection->files[i]), i, selection->file_count);
     terminal_progress_end();
     for (size_t i = 0; i < reading.snapshots.windows.count && !error; i++)
         error = visit(context, reading.snapshots.windows.items[i]);

@@ -12,6 +12,7 @@
 #define STUCK_SHARE 0.9    /* of a window, in one wait */
 
 enum {
+    WAKING_NS = 50000000, /* that threads may take to go on after a pause */
     PAUSE_SLOTS = 4096,
 };
 
@@ -100,7 +101,8 @@ static void mark_pauses(struct sorting *sorting)
             !(window_event_is(event, "jdk.SafepointBegin") || window_event_is(event, "jdk.GCPhasePause")))
             continue;
         size_t first = slot_of(sorting, event->time);
-        memset(sorting->paused + first, true, slot_of(sorting, window_sum(event->time, event->duration)) - first + 1);
+        memset(sorting->paused + first, true,
+               slot_of(sorting, window_sum(event->time, window_sum(event->duration, WAKING_NS))) - first + 1);
     }
 }
 
@@ -157,14 +159,12 @@ static bool sort_sample(struct sorting *sorting, const struct window_sample *sam
 
 void ledger_add_samples(struct ledger *ledger, struct window *window)
 {
-    const char *locks = window_setting(window, "lock.enabled");
     struct sorting sorting = {
         .ledger = ledger,
         .window = window,
         .length = (double)(window->end - window->start),
         .traits = calloc((size_t)window->methods.count + 1, sizeof(uint8_t)),
         .cpu = calloc((size_t)window->threads.count + 1, sizeof(double)),
-        .has_lock_samples = locks && strcmp(locks, "true") == 0,
     };
     if (sorting.traits && sorting.cpu) {
         for (size_t i = 0; i < window->samples.count; i++)

@@ -7,10 +7,6 @@
 
 #include "exporter/jfr/reader.h"
 
-struct constant_key {
-    uint64_t type, key;
-};
-
 int jfr_chunk_fail(struct jfr_chunk *chunk, int error, const char *fault)
 {
     if (!chunk->error) {
@@ -140,13 +136,42 @@ const struct jfr_type *jfr_next_event(struct jfr_chunk *chunk, size_t *offset, s
     return NULL;
 }
 
+/* The key's slot, or else the free one where it belongs. The table's address keeps a file from choosing collisions. */
+static struct jfr_constant *find_slot(const struct jfr_pool *pool, uint64_t key)
+{
+    size_t mask = ((size_t)1 << pool->bits) - 1;
+    size_t i = (key ^ (uintptr_t)pool->slots << 12) * 0x9e3779b97f4a7c15 >> (64 - pool->bits);
+    while (pool->slots[i].offset && pool->slots[i].key != key)
+        i = (i + 1) & mask;
+    return &pool->slots[i];
+}
+
 struct jfr_constant *jfr_find_constant(const struct jfr_chunk *chunk, const struct jfr_type *type, uint64_t key)
 {
-    if (!type)
-        return NULL;
-    uint32_t number =
-        intern_find(&chunk->constant_keys, &(struct constant_key){type->id, key}, sizeof(struct constant_key));
-    return number ? &chunk->constants.items[number - 1] : NULL;
+    const struct jfr_pool *pool = type ? &chunk->pools[type - chunk->metadata.types.items] : NULL;
+    struct jfr_constant *slot = pool && pool->slots ? find_slot(pool, key) : NULL;
+    return slot && slot->offset ? slot : NULL;
+}
+
+/* A third of the slots stay free. */
+static bool make_room(struct jfr_pool *pool, size_t extra)
+{
+    size_t needed = pool->count + extra;
+    struct jfr_pool larger = {.bits = pool->bits ? pool->bits : 1, .count = pool->count};
+    while ((size_t)1 << larger.bits <= needed + needed / 2)
+        larger.bits++;
+    if (larger.bits == pool->bits)
+        return true;
+    larger.slots = calloc((size_t)1 << larger.bits, sizeof(*larger.slots));
+    if (!larger.slots)
+        return false;
+    for (size_t i = 0; pool->slots && i < (size_t)1 << pool->bits; i++) {
+        if (pool->slots[i].offset)
+            *find_slot(&larger, pool->slots[i].key) = pool->slots[i];
+    }
+    free(pool->slots);
+    *pool = larger;
+    return true;
 }
 
 static void index_pool(struct jfr_chunk *chunk, struct jfr_input *in)
@@ -156,23 +181,28 @@ static void index_pool(struct jfr_chunk *chunk, struct jfr_input *in)
         jfr_input_fail(in);
         return;
     }
-    for (size_t left = jfr_get_count(in); left > 0 && !in->failed && !chunk->error; left--) {
-        struct constant_key key = {type->id, jfr_get_varint(in)};
-        uint32_t number = intern_add(&chunk->constant_keys, &key, sizeof(key));
-        if (!number || (number > chunk->constants.count && !array_push(&chunk->constants))) {
-            jfr_chunk_fail(chunk, -ENOMEM, NULL);
-            return;
-        }
-        chunk->constants.items[number - 1].offset = (uint32_t)(in->next - chunk->data);
+    struct jfr_pool *pool = &chunk->pools[type - chunk->metadata.types.items];
+    size_t left = jfr_get_count(in);
+    if (chunk->constant_count + left > JFR_MAX_CONSTANTS)
+        jfr_chunk_fail(chunk, -EFBIG, "a chunk has too many constants");
+    else if (!make_room(pool, left))
+        jfr_chunk_fail(chunk, -ENOMEM, NULL);
+    for (; left > 0 && !in->failed && !chunk->error; left--) {
+        uint64_t key = jfr_get_varint(in);
+        struct jfr_constant *constant = find_slot(pool, key);
+        pool->count += !constant->offset;
+        chunk->constant_count += !constant->offset;
+        *constant = (struct jfr_constant){.key = key, .offset = (uint32_t)(in->next - chunk->data)};
         jfr_get_value(in, type->encoding, type, 0);
-        if (number > JFR_MAX_CONSTANTS)
-            jfr_chunk_fail(chunk, -EFBIG, "a chunk has too many constants");
     }
 }
 
 /* Checkpoints also form a chain, but going through all the records needs no trust in it. */
 static void index_constants(struct jfr_chunk *chunk)
 {
+    chunk->pools = calloc(chunk->metadata.types.count + 1, sizeof(*chunk->pools));
+    if (!chunk->pools)
+        jfr_chunk_fail(chunk, -ENOMEM, NULL);
     for (size_t offset = sizeof(struct jfr_header); offset < chunk->size && !chunk->error;) {
         struct jfr_input in;
         if (jfr_next_record(chunk, &offset, &in) != JFR_RECORD_CHECKPOINT)
@@ -232,9 +262,10 @@ int jfr_chunk_open(struct jfr_chunk *chunk, const uint8_t *data, size_t availabl
 
 void jfr_chunk_close(struct jfr_chunk *chunk)
 {
+    for (size_t i = 0; chunk->pools && i < chunk->metadata.types.count; i++)
+        free(chunk->pools[i].slots);
+    free(chunk->pools);
     jfr_metadata_release(&chunk->metadata);
-    intern_release(&chunk->constant_keys);
-    free(chunk->constants.items);
 }
 
 int64_t jfr_number(struct jfr_value value)

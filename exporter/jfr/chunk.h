@@ -6,8 +6,16 @@
 #include "exporter/jfr/metadata.h"
 
 struct jfr_constant {
-    uint32_t offset;
+    uint64_t key;
+    uint32_t offset;     /* 0 in a free slot */
     uint32_t meaning[2]; /* for the resolver to remember: 1 + an id in the window */
+};
+
+/* One type's constants, by open addressing. Finding them is most of reading, so they lie in the slots themselves. */
+struct jfr_pool {
+    struct jfr_constant *slots; /* 1 << `bits`, or NULL */
+    unsigned bits;
+    size_t count;
 };
 
 struct jfr_chunk {
@@ -17,8 +25,8 @@ struct jfr_chunk {
     uint64_t start_ticks, ticks_per_second;
     struct jfr_metadata metadata;
 
-    struct intern constant_keys; /* numbers `constants` */
-    ARRAY(struct jfr_constant) constants;
+    struct jfr_pool *pools; /* one for each type */
+    size_t constant_count;
 
     /* The first fault: a negative errno, and words. Reading on is harmless. */
     int error;

@@ -31,6 +31,13 @@ void intern_release(struct intern *table)
     *table = (struct intern){0};
 }
 
+/* A slot has an id in the bits that index the slots, and above them the rest of the hash, which spares most probes a
+ * load. */
+static uint32_t id_in(const struct intern *table, uint32_t slot)
+{
+    return slot & (table->slot_count - 1);
+}
+
 /* The slot that holds the key, or else the free one where it belongs. */
 static uint32_t *find_slot(const struct intern *table, const void *key, size_t size, uint32_t hash)
 {
@@ -39,7 +46,9 @@ static uint32_t *find_slot(const struct intern *table, const void *key, size_t s
         uint32_t *slot = &table->slots[i];
         if (!*slot)
             return slot;
-        const struct intern_entry *entry = &table->entries[*slot - 1];
+        if ((*slot ^ hash) & ~mask)
+            continue;
+        const struct intern_entry *entry = &table->entries[id_in(table, *slot) - 1];
         if (entry->hash == hash && entry->size == size && (size == 0 || memcmp(entry->key, key, size) == 0))
             return slot;
     }
@@ -62,7 +71,7 @@ static bool grow(struct intern *table)
         uint32_t i = entries[id - 1].hash & (slot_count - 1);
         while (slots[i])
             i = (i + 1) & (slot_count - 1);
-        slots[i] = id;
+        slots[i] = id | (entries[id - 1].hash & ~(slot_count - 1));
     }
     free(table->slots);
     table->memory += (slot_count - table->slot_count) * (sizeof(*slots) + sizeof(*entries) / 2);
@@ -105,18 +114,18 @@ uint32_t intern_add(struct intern *table, const void *key, size_t size)
     uint32_t hash = (uint32_t)hash64(key, size, 0);
     uint32_t *slot = find_slot(table, key, size, hash);
     if (*slot)
-        return *slot;
+        return id_in(table, *slot);
     const void *copy = copy_key(table, key, size);
     if (!copy) {
         table->failed = true;
         return 0;
     }
     table->entries[table->count] = (struct intern_entry){copy, (uint32_t)size, hash};
-    *slot = ++table->count;
-    return *slot;
+    *slot = ++table->count | (hash & ~(table->slot_count - 1));
+    return table->count;
 }
 
 uint32_t intern_find(const struct intern *table, const void *key, size_t size)
 {
-    return table->count ? *find_slot(table, key, size, (uint32_t)hash64(key, size, 0)) : 0;
+    return table->count ? id_in(table, *find_slot(table, key, size, (uint32_t)hash64(key, size, 0))) : 0;
 }

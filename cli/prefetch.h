@@ -1,0 +1,27 @@
+/* Decodes a store's next windows on other CPUs while the command works on this one. */
+#ifndef RINGPROF_CLI_PREFETCH_H
+#define RINGPROF_CLI_PREFETCH_H
+
+#include "exporter/jfr/reader.h"
+#include "exporter/store/list.h"
+
+/* A file, read up to its first window. Whoever gets it frees `reader` and `window`. */
+struct opened {
+    int error; /* of jfr_reader_open() */
+    struct jfr_reader *reader;
+    int result; /* of jfr_reader_next() */
+    struct window *window;
+};
+
+struct opened opened_from(const char *path);
+
+struct prefetch;
+
+/* Both arguments must outlast it. NULL when out of memory. */
+struct prefetch *prefetch_new(const char *store, const struct store_listing *listing);
+void prefetch_free(struct prefetch *prefetch);
+
+/* The listing's next entry. Call it once for each, at most. */
+struct opened prefetch_next(struct prefetch *prefetch);
+
+#endif
