@@ -10,6 +10,8 @@
 #include "cli/terminal.h"
 #include "cli/times.h"
 #include "exporter/jfr/reader.h"
+#include "exporter/util/text.h"
+#include "exporter/window/fields.h"
 #include "exporter/window/merge.h"
 #include "exporter/window/names.h"
 #include "ring/file.h"
@@ -99,6 +101,13 @@ static void keep_type(struct selection *selection, struct window *window)
     window->samples.count = kept;
 }
 
+/* These are recorded once in a window, and hold for all of it. */
+static bool describes_jvm(const struct window_event *event)
+{
+    return text_ends_with(event->type->name, "Flag") || text_ends_with(event->type->name, "Configuration") ||
+           window_event_is(event, "jdk.JVMInformation");
+}
+
 /* Return: whether any of the window is in the period. */
 static bool keep_period(const struct store_query *query, struct window *window)
 {
@@ -117,8 +126,11 @@ static bool keep_period(const struct store_query *query, struct window *window)
     window->samples.count = kept;
     kept = 0;
     for (size_t i = 0; i < window->events.count; i++) {
-        if (window->events.items[i].time >= first && window->events.items[i].time <= last)
-            window->events.items[kept++] = window->events.items[i];
+        struct window_event event = window->events.items[i];
+        if ((event.time < first || event.time > last) && describes_jvm(&event))
+            event.time = event.time < first ? first : last;
+        if (event.time >= first && event.time <= last)
+            window->events.items[kept++] = event;
     }
     window->events.count = kept;
     window->start = query->since > window->start ? query->since : window->start;

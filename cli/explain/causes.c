@@ -86,8 +86,9 @@ static double site_growth(const struct periods *periods, enum account account, c
     if (account == ACCOUNT_NATIVE && (now < NATIVE_GROWTH * before || sites_value(&periods->now->accounts[ACCOUNT_CODE],
                                                                                   site) > COMPUTING_PART * site->value))
         return 0;
-    /* Most waiting is for something to do. */
-    if (account == ACCOUNT_WAITING && (!has_before(periods) || now < NOVEL_GROWTH * before))
+    /* Most waiting is for something to do, so it counts only where it is new, in threads that used to work. */
+    if (account == ACCOUNT_WAITING &&
+        (!ledger_has_worker(periods->before, site->thread) || now < NOVEL_GROWTH * before))
         return 0;
     bool is_slight = (account == ACCOUNT_NATIVE || account == ACCOUNT_WAITING) && now - before < SITE_SHARE * 1e9;
     return is_slight ? 0 : fmax(0, now - before);

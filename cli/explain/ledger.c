@@ -141,6 +141,7 @@ void ledger_release(struct ledger *ledger)
     tally_release(&ledger->code);
     intern_release(&ledger->throttled_runs);
     intern_release(&ledger->services);
+    intern_release(&ledger->workers);
     free(ledger->throttling.items);
     free(ledger->covered.items);
 }

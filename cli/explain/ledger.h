@@ -34,6 +34,7 @@ struct ledger {
     struct tally code;     /* ACCOUNT_CODE by method. It has the period's seconds, too */
     double running_ns;     /* wall time of running threads */
     double working_ns;     /* each window's length, times the Java threads that worked in it */
+    struct intern workers; /* the names of threads that used CPU time, up to the first digit */
     int64_t heap_after_gc; /* the most */
     int64_t heap_limit;
     size_t code_cache_full, deoptimizations;
@@ -50,6 +51,9 @@ struct ledger {
 /* A selection_visitor for a `struct ledger`. Return: 0 or -ENOMEM. */
 int ledger_add(void *ledger, struct window *window);
 void ledger_release(struct ledger *ledger);
+
+/* Whether that thread, or another of its pool, worked in the period. */
+bool ledger_has_worker(const struct ledger *ledger, const char *thread);
 
 /* A part of ledger_add(). It leaves only the samples of ACCOUNT_CODE in the window. */
 void ledger_add_samples(struct ledger *ledger, struct window *window);

@@ -34,6 +34,7 @@ static const struct {
     {"java/util/concurrent/ThreadPoolExecutor", "getTask", IS_IDLE},
     {"java/util/concurrent/ForkJoinPool", "awaitWork", IS_IDLE},
     {"java/util/concurrent/DelayScheduler", "loop", IS_IDLE},
+    {"java/lang/Thread", "join", IS_IDLE},
     {"java/lang/ref/Reference", "", IS_IDLE},
     {"java/lang/ProcessHandleImpl", "waitForProcessExit", IS_IDLE},
     {"java/net/ServerSocket", "accept", IS_IDLE},
@@ -157,6 +158,28 @@ static bool sort_sample(struct sorting *sorting, const struct window_sample *sam
     return false;
 }
 
+static size_t pool_name_length(const char *thread)
+{
+    return strcspn(thread, "0123456789");
+}
+
+static void add_workers(const struct sorting *sorting)
+{
+    struct ledger *ledger = sorting->ledger;
+    for (uint32_t thread = 0; thread <= sorting->window->threads.count; thread++) {
+        const char *name = names_thread(sorting->window, thread);
+        if (sorting->cpu[thread] > 0 && !intern_add(&ledger->workers, name, pool_name_length(name)))
+            ledger->failed = true;
+        if (sorting->cpu[thread] >= WORKING_SHARE * sorting->length)
+            ledger->working_ns += sorting->length;
+    }
+}
+
+bool ledger_has_worker(const struct ledger *ledger, const char *thread)
+{
+    return intern_find(&ledger->workers, thread, pool_name_length(thread)) != 0;
+}
+
 void ledger_add_samples(struct ledger *ledger, struct window *window)
 {
     struct sorting sorting = {
@@ -176,8 +199,7 @@ void ledger_add_samples(struct ledger *ledger, struct window *window)
                 window->samples.items[kept++] = window->samples.items[i];
         }
         window->samples.count = kept;
-        for (uint32_t thread = 0; thread <= window->threads.count; thread++)
-            ledger->working_ns += sorting.cpu[thread] >= WORKING_SHARE * sorting.length ? sorting.length : 0;
+        add_workers(&sorting);
     }
     ledger->failed |= !sorting.traits || !sorting.cpu || sorting.label.failed;
     free(sorting.traits);
