@@ -122,9 +122,9 @@ static void sort_wall(struct sorting *sorting, const struct window_sample *sampl
     if (sample->state == THREAD_RUNNING) {
         sorting->ledger->running_ns += (double)sample->value;
     } else if (sample->state == THREAD_BLOCKED || (sample->state == THREAD_PARKED && (traits & IS_LOCK))) {
+        bool is_paused = sample->state == THREAD_BLOCKED && sorting->paused[slot_of(sorting, sample->time)];
         /* A lock sample is taken when its wait ends, so there is none of a wait that does not. */
-        if ((double)sample->value >= STUCK_SHARE * sorting->length ||
-            (!sorting->has_lock_samples && !sorting->paused[slot_of(sorting, sample->time)]))
+        if ((double)sample->value >= STUCK_SHARE * sorting->length || (!sorting->has_lock_samples && !is_paused))
             book(sorting, ACCOUNT_LOCKS, sample);
     } else {
         book(sorting, sample->state == THREAD_NATIVE ? ACCOUNT_NATIVE : ACCOUNT_WAITING, sample);

@@ -7,6 +7,7 @@
 
 enum {
     FRAME_CACHE_BITS = 13,
+    KIND_CACHE_SIZE = 16,
     MAX_INDIRECTION = 4, /* constants that refer to constants: a symbol, a pooled string, a carrier */
 };
 
@@ -24,6 +25,10 @@ struct jfr_resolver {
     const struct jfr_type *string_type, *class_type, *thread_type, *method_type, *stack_type;
     const struct jfr_type *method_detail_type, *thread_detail_type;
     struct buffer text;
+    struct {
+        uint64_t type;
+        uint32_t kind; /* 1 + an enum frame_kind */
+    } kind_cache[KIND_CACHE_SIZE];
     struct cached_frame frame_cache[1 << FRAME_CACHE_BITS];
 };
 
@@ -292,7 +297,12 @@ static uint32_t resolve_frame(struct jfr_resolver *resolver, const struct jfr_re
         cached->line == wanted.line && cached->bci == wanted.bci)
         return cached->frame;
 
-    enum frame_kind kind = resolve_frame_kind(resolver, type);
+    typeof(&resolver->kind_cache[0]) known = &resolver->kind_cache[type.raw % KIND_CACHE_SIZE];
+    if (!known->kind || known->type != type.raw) {
+        known->type = type.raw;
+        known->kind = 1 + resolve_frame_kind(resolver, type);
+    }
+    enum frame_kind kind = known->kind - 1;
     struct window_frame frame = {
         .method = resolve_method(resolver, method, &kind), .line = wanted.line, .bci = wanted.bci};
     frame.kind = kind;
