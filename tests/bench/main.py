@@ -10,13 +10,14 @@ import tempfile
 from pathlib import Path
 
 from harness import BUILD, Jdk, Jvm, Sandbox, jdks
-from profilers import PROFILERS, Profiler
+from profilers import Profiler
 from report import BASELINE, Round, table
-from workloads import WORKLOADS, Trial, Workload
+from trial import Trial
+from workloads import WORKLOADS, Workload
 
 
 def run_round(workload: Workload, number: int, jdk: Jdk, smoke: bool) -> Round:
-    turns: list[Profiler | None] = [*PROFILERS, None] if workload.has_baseline else [*PROFILERS]
+    turns: list[Profiler | None] = [*workload.profilers, None] if workload.has_baseline else [*workload.profilers]
     first = number % len(turns)
     results = {}
     for profiler in turns[first:] + turns[:first]:
@@ -55,7 +56,8 @@ def main() -> None:
         for number in range(count):
             print(f"{name}: round {number + 1} of {count}", file=sys.stderr)
             rounds.append(run_round(WORKLOADS[name], number, jdk, arguments.smoke))
-        print(f"\n{WORKLOADS[name].description}\n\n{table(rounds, [profiler.name for profiler in PROFILERS])}\n")
+        names = [profiler.name for profiler in WORKLOADS[name].profilers]
+        print(f"\n{WORKLOADS[name].description}\n\n{table(rounds, names)}\n")
     (BUILD / "bench.json").write_text(json.dumps({"machine": machine(jdk), "note": note, "rounds": results}, indent=1))
     print(f"Each run's figures are in {BUILD / 'bench.json'}")
 

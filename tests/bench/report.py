@@ -4,7 +4,7 @@ import math
 import statistics
 from collections.abc import Sequence
 
-from workloads import Measures
+from trial import Measures
 
 BASELINE = "no profiler"
 

@@ -7,30 +7,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import Jvm, native_library, tools
+import reading
+from harness import native_library, tools
 from harness.jvm import JAVAC_MAIN
 from harness.paths import PROGRAMS
-from profilers import Profiler, Rates
-
-# A measure's name, with its unit, and its value in one run.
-Measures = dict[str, float]
+from profilers import PROFILERS, AsyncProfiler, Profiler, Rates, Ringprof
+from trial import Measures, Trial
 
 HANDLER_SLOTS = 1 << 18
 WINDOW_SECONDS = 15
-
-
-@dataclass(frozen=True)
-class Trial:
-    """One run. Without a profiler it is the baseline. A smoke run is cut short, and its figures mean nothing."""
-
-    jvm: Jvm
-    profiler: Profiler | None
-    smoke: bool
-
-    def require_samples(self, type: str, frame: str) -> None:
-        """A profiler that saw nothing must not pass for a cheap one."""
-        if self.profiler and not self.profiler.profile(self.jvm.sandbox, type).under(frame):
-            raise AssertionError(f"{self.profiler.name} has no {type} sample under {frame}")
 
 
 @dataclass(frozen=True)
@@ -39,6 +24,7 @@ class Workload:
     run: Callable[[Trial], Measures]
     # Whether it also runs with no profiler, and is reported as what each profiler adds to that.
     has_baseline: bool = False
+    profilers: tuple[Profiler, ...] = tuple(PROFILERS)
 
 
 def javac(trial: Trial) -> Measures:
@@ -85,4 +71,10 @@ def parked(trial: Trial) -> Measures:
 WORKLOADS = {
     "javac": Workload("javac on Commons Math and Commons Lang; CPU samples each 10 ms", javac),
     "parked": Workload("2,000 threads parked 30 calls deep; CPU samples each 10 ms, wall each 100 ms", parked, True),
+    "store": Workload("top on 256 MiB of javac's windows", reading.store, profilers=(Ringprof(),)),
+    "convert": Workload(
+        "async-profiler's recording of javac to collapsed stacks, by each one's tool; start-up included",
+        reading.convert,
+        profilers=(Ringprof(), AsyncProfiler("newest")),
+    ),
 }
