@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
+
 from harness import wait_until
 from harness.paths import RINGPROF
 
