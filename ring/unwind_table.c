@@ -49,7 +49,8 @@ static int map_open_file(int fd, const struct library_key *key, unwind_load *loa
     if (!S_ISREG(status.st_mode) || status.st_uid != geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)) ||
         pread(fd, &header, sizeof(header), 0) != sizeof(header) || !header_fits(&header, key, (uint64_t)status.st_size))
         return -EPROTO;
-    mapping = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+    /* Writable, so that each page is copied now: a handler must never wait for the disk to bring one back. */
+    mapping = mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_POPULATE, fd, 0);
     if (mapping == MAP_FAILED)
         return -errno;
     *table = (struct unwind_table){.rules = (uintptr_t)mapping + sizeof(header),
@@ -61,7 +62,6 @@ static int map_open_file(int fd, const struct library_key *key, unwind_load *loa
                                    .size = (size_t)status.st_size};
     table->index = table->rules + header.rule_count * sizeof(struct unwind_rule);
     table->entries = table->index + (unwind_block_count(key) + 1) * sizeof(uint32_t);
-    /* This also brings the pages in, so that no signal handler has to. */
     if (unwind_checksum(table->rules, table->size - sizeof(header), load) == header.checksum)
         return 0;
     unwind_table_unmap(table);
