@@ -168,6 +168,7 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved)
     (void)reserved;
     if (jvmti) {
         java_threads_watch_renames(vm);
+        stubs_listen(vm);
         sources_load(vm, settings());
         (void)jvmti_enable(jvmti, JVMTI_EVENT_VM_INIT, true);
     }

@@ -12,6 +12,7 @@ enum {
     MAX_STUBS = 512,
 };
 
+static jvmtiEnv *jvmti;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct stub stubs[MAX_STUBS];
 static _Atomic size_t count;
@@ -57,11 +58,20 @@ static void JNICALL on_generated(jvmtiEnv *env, const char *name, const void *ad
     pthread_mutex_unlock(&lock);
 }
 
-void stubs_learn(JavaVM *vm)
+void stubs_listen(JavaVM *vm)
 {
     const jvmtiEventCallbacks callbacks = {.DynamicCodeGenerated = on_generated};
-    jvmtiEnv *jvmti = jvmti_open(vm, NULL, &callbacks);
 
-    if (jvmti && jvmti_enable(jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED, true))
-        (*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
+    jvmti = jvmti_open(vm, NULL, &callbacks);
+    if (jvmti)
+        (void)jvmti_enable(jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED, true);
+}
+
+void stubs_learn(JavaVM *vm)
+{
+    /* Older JVMs may abort if the event is turned on just as a thread makes a stub. Their blobs' names must do. */
+    if (!jvmti && hotspot.version >= 17)
+        stubs_listen(vm);
+    if (jvmti)
+        (void)(*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
 }

@@ -11,7 +11,10 @@ struct stub {
     char name[48];
 };
 
-/* Learns the routines generated so far, and listens for more. Call after code_start(). */
+/* Listens for new routines. Call before the JVM has started, if at all. */
+void stubs_listen(JavaVM *vm);
+
+/* Learns the routines generated so far, and listens if it safely can. Call after code_start(). */
 void stubs_learn(JavaVM *vm);
 
 /* Context: signal handler. Return: NULL if `pc` is in none. */
