@@ -8,6 +8,7 @@ enum {
     /* Of a thread that the JVM does not know; only a bound on how far a wild walk can go. */
     ASSUMED_STACK_SIZE = 256 << 20,
     RED_ZONE = 128,
+    WALK_STACK_SIZE = 3072,
 };
 
 const char *walk_start(void)
@@ -219,6 +220,15 @@ static struct walk begin(struct scratch *scratch, uintptr_t java_thread)
     };
 }
 
+/* A native thread's alternate signal stack may be small. A guarded fault needs as much of it again as this signal took.
+ */
+static bool has_stack_to_spare(const ucontext_t *context)
+{
+    const uintptr_t left = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)context->uc_stack.ss_sp;
+
+    return left >= context->uc_stack.ss_size || left >= context->uc_stack.ss_size - left + WALK_STACK_SIZE;
+}
+
 static void prefetch_interrupted(const struct walk *walk, const ucontext_t *context)
 {
     const uintptr_t java_sp = thread_anchor(walk).sp;
@@ -236,7 +246,7 @@ void walk_interrupted(struct scratch *scratch, uintptr_t java_thread, const ucon
     struct native_walk native = {.stack_low = sp - RED_ZONE, .generation = scratch->generation, .interrupted = true};
     enum segment_end end;
 
-    if (!guard_works_under(&context->uc_sigmask)) {
+    if (!guard_works_under(&context->uc_sigmask) || !has_stack_to_spare(context)) {
         finish(&walk, SEGMENT_FAILED);
         return;
     }
