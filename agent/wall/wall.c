@@ -63,8 +63,8 @@ static void make_round(uint64_t now, struct pace pace)
             }
         }
         visit_end();
+        last_round = now;
     }
-    last_round = now;
 }
 
 static void schedule(uint64_t now, uint64_t interval)
