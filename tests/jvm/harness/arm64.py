@@ -27,7 +27,8 @@ class EmulatedJvm(Jvm):
         self.qemu = [*QEMU, *qemu_options]
         folder = sandbox.new_path("agent")
         folder.mkdir()
-        self.agent = shutil.copy(BUILD / AGENT.name, folder / AGENT.name)
+        self.agent = folder / AGENT.name
+        shutil.copy(BUILD / AGENT.name, self.agent)
         wrapper = folder / EXPORTER.name
         wrapper.write_text(f'#!/bin/sh\nexec {shlex.join([*QEMU, str(BUILD / EXPORTER.name)])} "$@"\n')
         wrapper.chmod(0o755)
