@@ -43,7 +43,7 @@ struct tally {
 };
 
 /* A selection_visitor for a `struct tally`. The samples must be of one type. Return: 0 or -ENOMEM. */
-int tally_add(void *tally, struct window *window);
+int tally_add(void *context, struct window *window);
 
 /* A row of zeros if there is none of that name. */
 const struct tally_row *tally_find(const struct tally *tally, const char *name);

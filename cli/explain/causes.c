@@ -137,7 +137,7 @@ static void add_sites(const struct periods *periods, struct cause *cause, enum a
         best[place].site = &sites->list.items[i];
         best[place].growth = growth;
     }
-    for (size_t i = 0; i < most && best[i].growth > best[0].growth / 10; i++)
+    for (size_t i = 0; i < most && best[i].site && best[i].growth > best[0].growth / 10; i++)
         describe_site(add_evidence(cause, best[i].site), account, best[i].site);
 }
 

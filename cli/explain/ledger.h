@@ -49,7 +49,7 @@ struct ledger {
 };
 
 /* A selection_visitor for a `struct ledger`. Return: 0 or -ENOMEM. */
-int ledger_add(void *ledger, struct window *window);
+int ledger_add(void *context, struct window *window);
 void ledger_release(struct ledger *ledger);
 
 /* Whether that thread, or another of its pool, worked in the period. */
