@@ -55,9 +55,7 @@ def test_an_attached_agent_sees_both_kinds_and_is_silent(jvm, sandbox, figure):
     process = jvm.start("Contend", TURNS, "wait", agent=None, flags=flags)
     process.wait_for("ready")
     options = "lock.throttle=2ms,budget.cpu=100%,exit.timeout=30s"
-    # A newer JDK takes JDK 8's report of success for a failure.
-    attach = sandbox.start(Jvm(sandbox, system_jdk()).command("Attach", process.pid, AGENT, options))
-    attach.wait(check=jvm.jdk.version > 8)
+    sandbox.start(Jvm(sandbox, system_jdk()).command("Attach", process.pid, AGENT, options)).wait()
     process.send_line()
     process.wait()
     assert_waits_are_true(sandbox, process.facts(), figure)

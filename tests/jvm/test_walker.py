@@ -243,7 +243,7 @@ def test_attaching_samples_old_and_new_threads(jvm, sandbox):
     truth = process.wait().facts()
 
     profile = sandbox.profile()
-    assert profile.under("java.lang.Thread.run", "Attached.old") == pytest.approx(truth["old"], rel=0.1)
-    assert profile.under("java.lang.Thread.run", "Attached.young") == pytest.approx(truth["young"], rel=0.1)
+    assert profile.under("java.lang.Thread.run", "Attached.old", "Spin.hot") == pytest.approx(truth["old"], rel=0.1)
+    assert profile.under("java.lang.Thread.run", "Attached.young", "Spin.hot") == pytest.approx(truth["young"], rel=0.1)
     assert {thread for thread, stack in samples_by_thread(sandbox) if "Attached.old" in stack} == {"old"}
     assert profile.under("[before sampling]") == 0
