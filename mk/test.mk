@@ -1,9 +1,13 @@
 # Targets named run-* install nothing. PYTEST_FLAGS adds options, such as -k NAME.
-PYTEST = $(VENV)/python -m pytest --quiet --numprocesses=2 --dist=loadfile $(PYTEST_FLAGS)
+# One worker more than two cores, since many tests spend their time waiting for a window or a retry.
+PYTEST = $(VENV)/python -m pytest --quiet --numprocesses=3 --dist=loadfile $(PYTEST_FLAGS)
 
 SANITIZED := $(BUILD)/sanitized
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
 FUZZ_SECONDS ?= 5
+# Those that are about the exporter and the command rather than the agent.
+SANITIZED_TESTS ?= $(patsubst %,tests/jvm/test_%.py,command dump native_frames otlp_backlog otlp_endpoint recovery store \
+	top_diff)
 
 UNITS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/fuzz_*.c))
@@ -50,7 +54,7 @@ MAKE_SANITIZED = $(MAKE_PARALLEL) BUILD=$(SANITIZED) CC=clang CFLAGS='$(SANITIZE
 run-sanitized: $(BUILD)/libringprof.so
 	@$(MAKE_SANITIZED) --keep-going $(SANITIZED)/ringprof-exporter $(SANITIZED)/ringprof run-units
 	cp $< $(SANITIZED)/
-	TEST_BUILD=$(SANITIZED) $(PYTEST) -m 'not unsanitized'
+	TEST_BUILD=$(SANITIZED) $(PYTEST) -m 'not unsanitized' $(SANITIZED_TESTS)
 
 run-fuzz:
 	@$(MAKE_SANITIZED) run-fuzzers
