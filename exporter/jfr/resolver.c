@@ -207,8 +207,9 @@ static uint32_t resolve_mapping(struct jfr_resolver *resolver, struct jfr_value 
     return remember(&constant->meaning[1], window_add_mapping(resolver->window, &mapping));
 }
 
-/* Replaces the stand-ins by what was recorded, and keeps the kind of the method's frames in the detail's constant. */
-static void read_method_detail(struct jfr_resolver *resolver, struct jfr_constant *detail, struct window_method *method)
+/* Replaces the stand-ins by what was recorded. Return: 1 + the kind of the method's frames, or 0 for any. */
+static uint32_t read_method_detail(struct jfr_resolver *resolver, const struct jfr_constant *detail,
+                                   struct window_method *method)
 {
     struct jfr_record record;
     read_constant(resolver, detail, resolver->method_detail_type, &record);
@@ -220,8 +221,7 @@ static void read_method_detail(struct jfr_resolver *resolver, struct jfr_constan
     method->mapping = resolve_mapping(resolver, jfr_named(&record, "mapping"));
     method->address = (uint64_t)jfr_number(jfr_named(&record, "address"));
     int64_t kind = jfr_number(jfr_named(&record, "frameKind"));
-    if (kind >= 0 && kind < FRAME_KIND_COUNT)
-        remember(&detail->meaning[1], (uint32_t)kind);
+    return kind >= 0 && kind < FRAME_KIND_COUNT ? (uint32_t)kind + 1 : 0;
 }
 
 /* `*kind` comes from the frame's JFR type, and is corrected if the method knows better. */
@@ -230,11 +230,14 @@ static uint32_t resolve_method(struct jfr_resolver *resolver, struct jfr_value v
     struct jfr_constant *constant = referent(resolver, value, resolver->method_type);
     if (!constant)
         return 0;
-    struct jfr_constant *detail = jfr_find_constant(resolver->chunk, resolver->method_detail_type, value.raw);
     /* async-profiler gives a native function its library for a class, and a made-up descriptor. */
     bool class_is_library = resolver->origin == JFR_FROM_ASYNC_PROFILER && *kind >= FRAME_NATIVE;
     uint32_t *meaning = &constant->meaning[class_is_library];
+    /* Only our chunks have details. There the second meaning is free, and keeps the kind that a detail gives. */
+    bool is_ours = resolver->origin == JFR_FROM_RINGPROF;
     if (!*meaning) {
+        const struct jfr_constant *detail =
+            is_ours ? jfr_find_constant(resolver->chunk, resolver->method_detail_type, value.raw) : NULL;
         struct jfr_record record;
         read_constant(resolver, constant, resolver->method_type, &record);
         struct window_method method = {
@@ -244,15 +247,15 @@ static uint32_t resolve_method(struct jfr_resolver *resolver, struct jfr_value v
             .modifiers = (uint32_t)jfr_number(jfr_role(&record, ROLE_MODIFIERS)),
         };
         if (detail) {
-            read_method_detail(resolver, detail, &method);
+            constant->meaning[1] = read_method_detail(resolver, detail, &method);
         } else if (class_is_library) {
             method.mapping = window_add_mapping(resolver->window, &(struct window_mapping){.path = method.class_name});
             method.class_name = method.descriptor = 0;
         }
         remember(meaning, window_add_method(resolver->window, &method));
     }
-    if (detail && detail->meaning[1])
-        *kind = detail->meaning[1] - 1;
+    if (is_ours && constant->meaning[1])
+        *kind = constant->meaning[1] - 1;
     return *meaning - 1;
 }
 
