@@ -63,6 +63,7 @@ void selection_refresh(struct selection *selection)
     store_listing_release(&selection->listing);
     selection->listing = (struct store_listing){0};
     selection->listed = false;
+    selection->readings = 0;
 }
 
 void selection_release(struct selection *selection)
