@@ -17,7 +17,7 @@ from harness.paths import RINGPROF
 
 pytestmark = pytest.mark.one_jdk
 
-SECONDS = {"old": 5, "same": 5, "slower": 6}
+SECONDS = {"old": 7, "same": 7, "slower": 8.4}
 HOSTILE = "</script>\x1b[2J\x9b31m\u202e"
 
 

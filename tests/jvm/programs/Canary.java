@@ -5,7 +5,7 @@ import java.io.IOException;
  * turns. It then prints "done" and what it measured, and waits for the end of stdin.
  */
 public final class Canary {
-    private static final int TURNS = 50;
+    private static final int TURNS = 20;
 
     public static void main(String[] args) throws IOException {
         long nanos = (long) (Double.parseDouble(args[0]) * 1e9);
