@@ -1,5 +1,6 @@
 # make dist writes every package to build/dist/. They all hold the portable build. docs/install.md describes them.
-DIST_ARCHES ?= x86_64
+ARCHES := x86_64 aarch64
+DIST_ARCHES ?= $(sort $(ARCH) aarch64)
 DIST := $(BUILD)/dist
 PORTABLE := $(BUILD)/portable
 KIT := .tools/portable
@@ -18,7 +19,7 @@ STATIC_LIBS := -Wl,--gc-sections,--start-group -lcurl -lssl -lcrypto $(TOOL_LIBS
 MAKE_PORTABLE = $(MAKE) --no-print-directory ARCH=$* BUILD=$(PORTABLE)/$* --assume-old=$(PORTABLE)/$*/dependencies-found
 
 dist:
-	@packaging/install-deps build dist
+	@packaging/install-deps build dist $(if $(filter-out $(ARCH),$(DIST_ARCHES)),arm64)
 	@$(MAKE_PARALLEL) run-dist
 
 run-dist: $(DIST_ARCHES:%=packages-%) $(if $(wildcard .git),source-tarball)
@@ -30,14 +31,14 @@ empty-dist:
 source-tarball: empty-dist
 	git archive --prefix=ringprof-$(VERSION)/ --output=$(DIST)/ringprof-$(VERSION).tar.gz HEAD
 
-$(DIST_ARCHES:%=portable-%): portable-%:
+$(ARCHES:%=portable-%): portable-%:
 	@packaging/portable/install-kit $*
 	@+$(MAKE_PORTABLE) CC=$(KIT)/$*/cc-agent CFLAGS='$(OLD_GLIBC_CFLAGS)' $(PORTABLE)/$*/libringprof.so
 	packaging/check-agent --portable $(PORTABLE)/$*/libringprof.so
 	@+$(MAKE_PORTABLE) CC=$(KIT)/$*/cc-static CFLAGS='$(STATIC_CFLAGS)' TOOL_LIBS='$(STATIC_LIBS)' \
 		$(PORTABLE)/$*/ringprof-exporter $(PORTABLE)/$*/ringprof
 
-$(DIST_ARCHES:%=packages-%): packages-%: portable-% portable-$(ARCH) empty-dist
+$(ARCHES:%=packages-%): packages-%: portable-% portable-$(ARCH) empty-dist
 	$(DIST_ENV) packaging/portable/stage $* $(PORTABLE)/$* $(PORTABLE)/$(ARCH)/ringprof $(KIT)/$*
 	for format in portable image deb rpm; do \
 		$(DIST_ENV) packaging/$$format/build $(PORTABLE)/$*/tree $(VERSION) $* $(DIST) || exit; \
@@ -45,8 +46,8 @@ $(DIST_ARCHES:%=packages-%): packages-%: portable-% portable-$(ARCH) empty-dist
 
 test-dist: setup-test
 	@packaging/install-deps dist-test
-	@tests/tools/install jdks
+	@tests/tools/install jdks go
 	@$(MAKE_SERIAL) dist
 	TEST_BUILD=$(BUILD) $(PYTEST) --dist=load tests/dist
 
-.PHONY: dist run-dist empty-dist source-tarball test-dist $(DIST_ARCHES:%=portable-%) $(DIST_ARCHES:%=packages-%)
+.PHONY: dist run-dist empty-dist source-tarball test-dist $(ARCHES:%=portable-%) $(ARCHES:%=packages-%)

@@ -12,6 +12,7 @@ from harness import ROOT, system_jdk, wait_until
 from harness.build import program_classpath
 from harness.processes import output_of
 from harness.receiver import Receiver
+from harness.tools import installed
 from roots import java_root, start_container
 
 DOWNWARD_API = {
@@ -115,3 +116,20 @@ def test_systemd_takes_the_drop_in(sandbox):
     assert "Environment: JAVA_TOOL_OPTIONS=-agentpath:/usr/lib/ringprof/libringprof.so" in parsed
     assert "Environment: OTEL_SERVICE_NAME=shop" in parsed
     assert "ReadWritePaths: -/var/lib/ringprof" in parsed
+
+
+def test_the_collector_forwards_what_pyroscope_takes(sandbox):
+    ringprof = unpack_tarball(sandbox.dir) / "ringprof"
+    command = [installed("bin/collector", "go"), "--feature-gates=service.profilesSupport"]
+    # Its own metrics would take a fixed port.
+    command += [f"--config=file:{EXAMPLES}/collector.yaml", f"--config=file:{sandbox.dir}/quiet.yaml"]
+    (sandbox.dir / "quiet.yaml").write_text("service: {telemetry: {metrics: {level: none}}}")
+    with Receiver() as pyroscope:
+        collector = sandbox.start(command, {"LISTEN_ADDRESS": "127.0.0.1:0", "PYROSCOPE_URL": pyroscope.endpoint})
+        collector.wait_for("Everything is ready")
+        [address] = re.findall(r"Starting HTTP server.*(127\.0\.0\.1:\d+)", collector.stderr)
+        sandbox.start([ringprof, "check", "--send"], {"OTEL_EXPORTER_OTLP_ENDPOINT": f"http://{address}"}).wait()
+        request = wait_until(lambda: pyroscope.requests, "the forwarded profile")[0]
+    assert (request.path, request.headers["Content-Encoding"]) == ("/v1development/profiles", "gzip")
+    assert request.headers["Content-Type"] == "application/x-protobuf"
+    assert b"ringprof-check" in request.body

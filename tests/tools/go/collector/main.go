@@ -1,4 +1,4 @@
-// An OpenTelemetry Collector with only the parts that the tests need: the OTLP receiver and the file exporter.
+// An OpenTelemetry Collector with only the parts that the tests need: OTLP in, and files or OTLP/HTTP out.
 package main
 
 import (
@@ -7,8 +7,10 @@ import (
 	"github.com/open-telemetry/opentelemetry-collector-contrib/exporter/fileexporter"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/confmap"
+	"go.opentelemetry.io/collector/confmap/provider/envprovider"
 	"go.opentelemetry.io/collector/confmap/provider/fileprovider"
 	"go.opentelemetry.io/collector/exporter"
+	"go.opentelemetry.io/collector/exporter/otlphttpexporter"
 	"go.opentelemetry.io/collector/otelcol"
 	"go.opentelemetry.io/collector/receiver"
 	"go.opentelemetry.io/collector/receiver/otlpreceiver"
@@ -16,10 +18,10 @@ import (
 )
 
 func factories() (otelcol.Factories, error) {
-	otlp, file := otlpreceiver.NewFactory(), fileexporter.NewFactory()
+	otlp, file, http := otlpreceiver.NewFactory(), fileexporter.NewFactory(), otlphttpexporter.NewFactory()
 	return otelcol.Factories{
 		Receivers: map[component.Type]receiver.Factory{otlp.Type(): otlp},
-		Exporters: map[component.Type]exporter.Factory{file.Type(): file},
+		Exporters: map[component.Type]exporter.Factory{file.Type(): file, http.Type(): http},
 		Telemetry: otelconftelemetry.NewFactory(),
 	}, nil
 }
@@ -30,7 +32,7 @@ func main() {
 		Factories: factories,
 		ConfigProviderSettings: otelcol.ConfigProviderSettings{
 			ResolverSettings: confmap.ResolverSettings{
-				ProviderFactories: []confmap.ProviderFactory{fileprovider.NewFactory()},
+				ProviderFactories: []confmap.ProviderFactory{fileprovider.NewFactory(), envprovider.NewFactory()},
 				DefaultScheme:     "file",
 			},
 		},
