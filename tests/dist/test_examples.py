@@ -1,8 +1,10 @@
 """The image, and the examples as far as they run without an engine, a cluster or an init system."""
 
 import json
+import os
 import re
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -72,6 +74,8 @@ def test_the_pod_recovers_a_killed_container(sandbox):
         java = ["/java/bin/java", "-cp", "/app", "BaseOnly"]
         killed = start_container(sandbox, java_root(), [*java, 1.5], env, **mounts)
         killed.wait_for("hot=")
+        # Or it might store the window in the instant before it dies too.
+        os.kill(sandbox.exporters()[0], signal.SIGSTOP)
         killed.kill()
         wait_until(lambda: not sandbox.exporters(), "the container to end")
         assert not receiver.requests

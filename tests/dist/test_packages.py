@@ -56,19 +56,19 @@ def test_install_use_upgrade_and_remove(sandbox, format):
     assert "ringprof-dump" in machine.run("zcat /usr/share/man/man1/ringprof.1.gz").stdout.replace("\\", "")
     machine.run(f"echo 'window = 1s' >>{SETTINGS}")
 
-    truth = machine.run("ringprof run -- java Spin 1", BOB).facts()
+    truth = machine.run("ringprof run exit.timeout=100s budget.cpu=100% -- java Spin 1", BOB).facts()
     profile = Profile.parse(machine.run("ringprof dump --type cpu --format collapsed -o -", BOB).stdout)
     assert profile.under("Spin.hot") == pytest.approx(truth["hot"], rel=0.15)
     assert "Permission denied" in machine.run(f"ls /var/lib/ringprof/{BOB}", ALICE, check=False).stderr
 
-    service = machine.start(f"JAVA_TOOL_OPTIONS=-agentpath:{AGENT} exec java Simmer", ALICE)
+    service = machine.start(f"echo pid=$$; JAVA_TOOL_OPTIONS=-agentpath:{AGENT} exec java Simmer", ALICE)
     wait_until(lambda: count_windows(machine, ALICE), "the service's first window")
     upgrade = machine.run(f"{manager.install} /shared/next/*.{format}")
     assert "no longer start" not in upgrade.stderr
     assert NEXT in machine.run(f"{manager.version} ringprof").stdout
     assert machine.run(f"tail -n 1 {SETTINGS}").stdout == "window = 1s\n"
 
-    exporter = "$(grep -l ringprof-export /proc/[0-9]*/comm | cut -d/ -f3 | tail -n 1)"
+    exporter = f"$(cat /proc/{service.facts()['pid']:.0f}/task/*/children | xargs)"
     machine.run(f"kill -KILL {exporter}", ALICE)
     service.wait_for("starting another")
     stored = count_windows(machine, ALICE)
