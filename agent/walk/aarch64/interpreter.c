@@ -5,10 +5,10 @@
 #include "agent/walk/top.h"
 
 #define RESTORE_LINK 0xaa1303feU  /* mov x30, x19 */
-#define RETURN_BY_X19 0xd61f0260U /* br x19 */
 
 enum {
     REGISTER_METHOD = 12,
+    REGISTER_FIRST_PRESERVED = 19,
     REGISTER_EXPRESSION_SP = 20,
     REGISTER_BCP = 22,
     STACK_ALIGNMENT = 16,
@@ -143,8 +143,10 @@ bool arch_called_without_frame(struct registers frame, struct registers *caller)
         const uint32_t code = guard_u32(frame.pc + i * INSTRUCTION);
         const uint32_t first = code & 31, second = code >> 10 & 31;
 
-        if (code == RESTORE_LINK || code == RETURN_BY_X19)
-            return code == RESTORE_LINK || !is_innermost(frame);
+        if (code == RESTORE_LINK)
+            return true;
+        if (i == 0 && is_indirect_jump(code) && (code >> 5 & 31) >= REGISTER_FIRST_PRESERVED)
+            return !is_innermost(frame);
         if (code == POP_FRAME_RECORD || always_branches(code))
             break;
         /* ldp first, second, [sp], #16 */
