@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/dump_formats.h"
 #include "cli/dump_jvm.h"
+#include "cli/html/html.h"
 #include "cli/output.h"
 #include "cli/selection.h"
 #include "exporter/util/text.h"
@@ -16,18 +17,25 @@ enum format {
     JFR,
     PPROF,
     OTLP,
+    HTML,
     FORMAT_COUNT,
 };
 
-static const char *const format_names[FORMAT_COUNT + 1] = {"collapsed", "jfr", "pprof", "otlp", NULL};
-static dump_format *const writers[FORMAT_COUNT] = {dump_collapsed, dump_jfr, dump_pprof, dump_otlp};
+static int dump_html(struct selection *selection, int fd, size_t batch_memory)
+{
+    (void)batch_memory;
+    return html_profile(selection, fd);
+}
+
+static const char *const format_names[FORMAT_COUNT + 1] = {"collapsed", "jfr", "pprof", "otlp", "html", NULL};
+static dump_format *const writers[FORMAT_COUNT] = {dump_collapsed, dump_jfr, dump_pprof, dump_otlp, dump_html};
 
 static enum format format_of_path(const char *path)
 {
     static const struct {
         const char *suffix;
         enum format format;
-    } suffixes[] = {{".jfr", JFR}, {".pb.gz", PPROF}, {".pprof", PPROF}, {".otlp", OTLP}};
+    } suffixes[] = {{".jfr", JFR}, {".pb.gz", PPROF}, {".pprof", PPROF}, {".otlp", OTLP}, {".html", HTML}};
     for (size_t i = 0; path && i < COUNT_OF(suffixes); i++) {
         if (text_ends_with(path, suffixes[i].suffix))
             return suffixes[i].format;
@@ -43,7 +51,7 @@ static bool is_jvm(const char *type)
 static int write_output(struct selection *selection, enum format format, const char *path, const char *run)
 {
     struct cli_output output;
-    if (cli_output_open(&output, path, format != COLLAPSED) != CLI_OK)
+    if (cli_output_open(&output, path, format != COLLAPSED && format != HTML) != CLI_OK)
         return CLI_FAILED;
     int error = is_jvm(selection->type) ? dump_jvm(selection, run, output.fd)
                                         : writers[format](selection, output.fd, BATCH_MEMORY);
@@ -98,7 +106,7 @@ const struct cli_command cli_dump = {
         {
             {"type", 0, "TYPE",
              "cpu, wall, alloc, live, lock, jvm, a probe's name, or all (default; cpu for collapsed)"},
-            {"format", 0, "FORMAT", "collapsed, jfr, pprof or otlp (default: by FILE's name, else collapsed)"},
+            {"format", 0, "FORMAT", "html, collapsed, jfr, pprof or otlp (default: by FILE's name, else collapsed)"},
             {"output", 'o', "FILE", "Where to write (default: -, the standard output)"},
             {"run", 0, "ID", "With --type jvm, the run whose id starts so (default: the latest)"},
             SELECTION_OPTIONS,

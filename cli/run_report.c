@@ -3,12 +3,17 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "cli/command.h"
 #include "cli/hottest.h"
+#include "cli/html/html.h"
 #include "cli/settings.h"
 #include "exporter/jfr/reader.h"
 #include "exporter/store/list.h"
+#include "exporter/util/file.h"
+
+#define PAGE_NAME "last-run.html"
 
 enum {
     HOTTEST_ROWS = 15,
@@ -108,6 +113,30 @@ static void print_folders(char *const *paths, size_t count)
     }
 }
 
+/* One page for each store, so that runs leave no litter. It is no more open to others than the windows are. */
+static void write_page(const char *store_dir, char *const *paths, size_t count)
+{
+    struct selection selection = {.files = (const char *const *)paths, .file_count = count};
+    char path[CONF_PATH_MAX + sizeof(PAGE_NAME)];
+    struct file_draft draft;
+    struct stat window;
+
+    snprintf(path, sizeof(path), "%s/" PAGE_NAME, store_dir);
+    int error = file_draft_open(&draft, path, stat(paths[0], &window) == 0 ? window.st_mode & 0666 : 0600);
+    if (!error) {
+        error = html_profile(&selection, draft.fd);
+        if (error)
+            file_draft_discard(&draft);
+        else
+            error = file_draft_commit(&draft);
+    }
+    if (!error)
+        cli_message("open %s in a browser for the flame graphs", path);
+    else if (error != -ENODATA && error != -ECANCELED)
+        cli_message("cannot write %s: %s; try `ringprof dump -o FILE.html`", path, strerror(-error));
+    selection_release(&selection);
+}
+
 void run_report(struct conf *conf, const char *launch_id, int64_t start)
 {
     struct search search = {.launch_id = launch_id};
@@ -125,6 +154,7 @@ void run_report(struct conf *conf, const char *launch_id, int64_t start)
         error = hottest_print_files(stderr, (const char *const *)search.paths.items, search.paths.count, HOTTEST_ROWS);
         fputc('\n', stderr);
         print_folders(search.paths.items, search.paths.count);
+        write_page(conf->store.dir, search.paths.items, search.paths.count);
     }
     if (error)
         cli_message("cannot read the windows in %s: %s", conf->store.dir, strerror(-error));
