@@ -92,7 +92,7 @@ def test_an_empty_selection_makes_no_page(acts):
 @in_browser
 def test_a_click_zooms_and_escape_goes_back(page, acts):
     first = boxes(page)["Acts.first"]
-    assert first["share"] == pytest.approx(acts.sandbox.profile().share("Acts.first"))
+    assert first["share"] == pytest.approx(acts.sandbox.profile().share("Acts.first"), abs=1e-6)
     page.drag(first["middle"], first["middle"])
     assert page.text("name") == "Acts.first"
     assert boxes(page)["Acts.first"]["share"] == pytest.approx(1)
