@@ -6,7 +6,9 @@
 
 #include "cli/baseline.h"
 #include "cli/changes.h"
+#include "cli/html/html.h"
 #include "cli/noise.h"
+#include "cli/output.h"
 #include "cli/ranking.h"
 #include "cli/setup.h"
 #include "cli/table.h"
@@ -27,6 +29,7 @@ struct diff {
     enum changes_per per;
     const char *gate; /* as typed; NULL for none */
     double gate_share;
+    const char *page; /* NULL for none */
     struct side before, after;
     struct changes changes;
     setup_changes setup_changes;
@@ -40,6 +43,9 @@ static int parse_options(const struct cli_arguments *args, struct diff *diff)
         cli_choice(args, "per", (const char *const[]){"second", "total", NULL}, &per) != CLI_OK)
         return CLI_USAGE;
     diff->per = per == PER_SECOND && strcmp(diff->ranking.type, "live") == 0 ? PER_SNAPSHOT : (enum changes_per)per;
+    diff->page = cli_value(args, "output");
+    if (diff->page && strcmp(diff->page, "-") == 0)
+        return cli_misuse(args->command, "the table takes the standard output; give -o a file, such as diff.html");
     diff->gate = cli_value(args, "fail-over");
     if (diff->gate && quantity_parse(QUANTITY_SHARE, span_of(diff->gate), &millionths) != 0)
         return cli_misuse(args->command, "--fail-over cannot be \"%s\"; give a percentage, such as 5%%", diff->gate);
@@ -222,6 +228,20 @@ static int report(struct diff *diff)
                     label_level(diff, excess->after).text);
 }
 
+static int write_page(struct diff *diff)
+{
+    struct cli_output output;
+    if (cli_output_open(&output, diff->page, false) != CLI_OK)
+        return CLI_FAILED;
+    int error = html_diff(&diff->before.selection, &diff->after.selection, output.fd);
+    int close_error = cli_output_close(&output, error == 0);
+    if (!error)
+        error = close_error;
+    if (error && error != -ECANCELED)
+        cli_message("cannot write %s: %s", output.name, strerror(-error));
+    return error ? CLI_FAILED : CLI_OK;
+}
+
 static void release_side(struct side *side)
 {
     selection_release(&side->selection);
@@ -239,6 +259,8 @@ static int run_diff(const struct cli_arguments *args)
         status = read_side(&diff, &diff.before);
     if (status == CLI_OK)
         status = read_side(&diff, &diff.after);
+    if (status == CLI_OK && diff.page)
+        status = write_page(&diff);
     if (status == CLI_OK)
         status = report(&diff);
     free(diff.changes.list.items);
@@ -260,6 +282,7 @@ const struct cli_command cli_diff = {
             RANKING_OPTIONS,
             {"per", 0, "WHAT", "Compare amounts per second (default), or per total"},
             {"fail-over", 0, "SHARE", "Fail if anything really grew by more than this, such as 5%"},
+            {"output", 'o', "FILE", "Also write a differential flame graph, as HTML"},
             BASELINE_OPTIONS,
             {"base-service", 0, "NAME", "Compare with this service"},
             SELECTION_OPTIONS,

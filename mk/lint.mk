@@ -10,9 +10,9 @@ SHELL_FILES = $(shell grep -lE '^\#!.*(/| )(ba)?sh$$' $(filter-out %.md,$(FILES)
 # Runs a command on a list of files, unless the list is empty.
 on = $(if $(strip $(2)),$(1) $(2),:)
 
-lint: lint-format lint-tidy lint-shell lint-python
+lint: lint-format lint-tidy lint-shell lint-python lint-page
 
-lint-format lint-tidy lint-shell lint-python format: setup-lint
+lint-format lint-tidy lint-shell lint-python lint-page format: setup-lint
 
 setup-lint:
 	@packaging/install-deps --check lint
@@ -33,9 +33,14 @@ lint-python:
 	@$(call on,$(VENV)/ruff format --quiet --diff,$(PYTHON_FILES))
 	@$(call on,$(VENV)/python -m mypy --no-error-summary,$(TYPED_FILES))
 
+# The page's scripts share one scope, so they are checked together.
+lint-page:
+	@$(if $(filter %.js,$(FILES)),tests/tools/install typescript && .tools/typescript/node_modules/.bin/tsc --noEmit \
+		--allowJs --checkJs --strict --noUnusedLocals --skipLibCheck --target es2022 cli/html/*.js,:)
+
 format:
 	@$(call on,clang-format -i,$(C_FILES))
 	@$(call on,$(VENV)/ruff check --quiet --fix-only,$(PYTHON_FILES))
 	@$(call on,$(VENV)/ruff format --quiet,$(PYTHON_FILES))
 
-.PHONY: setup-lint lint lint-format lint-tidy lint-shell lint-python format
+.PHONY: setup-lint lint lint-format lint-tidy lint-shell lint-python lint-page format

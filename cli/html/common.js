@@ -7,6 +7,7 @@
  * @property {number} name
  * @property {number} side 1 for the "after" of a diff
  * @property {number} seconds the time that its side covers
+ * @property {number} snapshots of the live heap, on its side
  * @property {number[]} cells fours of slot, amount, node and thread name
  *
  * @typedef {object} Times Tracks are pairs of slot and amount.

@@ -7,7 +7,7 @@
 #include "exporter/util/file.h"
 
 #define FILE_TEXT(name) ".incbin \"cli/html/" name "\"\n"
-#define EMBED(symbol, texts)                                                                     \
+#define EMBED(symbol, texts)                                                                          \
     __asm__(".pushsection .rodata\n.globl " #symbol "\n" #symbol ":\n" texts ".byte 0\n.popsection"); \
     extern const char(symbol)[]
 

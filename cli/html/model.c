@@ -133,6 +133,7 @@ int model_add_window(void *context, struct window *window)
     if (service)
         intern_add(&model->services, service, strlen(service));
     model->seconds[model->side] += (double)duration / 1e9;
+    model->snapshots[model->side] += window->samples.count && window->samples.items[0].type == SAMPLE_LIVE;
     if (!model->is_diff)
         add_period(model, SERIES_RECORDED, window->start, duration);
     for (size_t i = 0; i < window->samples.count && !error; i++)

@@ -30,8 +30,9 @@ struct throttle_reading {
 /* All zeros is empty. */
 struct model {
     bool is_diff;
-    uint32_t side;     /* of the windows now being added: 0, or 1 for a diff's "after" */
-    double seconds[2]; /* that each side covers */
+    uint32_t side;       /* of the windows now being added: 0, or 1 for a diff's "after" */
+    double seconds[2];   /* that each side covers */
+    size_t snapshots[2]; /* of the live heap, on each side */
     size_t damaged;
 
     struct intern names, nodes, services;

@@ -136,10 +136,10 @@ element("unzoom").onclick = () => graph.zoom(graph.root);
 element("whole").onclick = () => timeline?.select(null);
 element("theme").onclick = () => setTheme();
 searchBox.oninput = search;
-searchBox.onkeydown = (event) => {
+searchBox.addEventListener("keydown", (event) => {
   event.stopPropagation();
   onKey(event, { Enter: () => graph.nextMatch(), Escape: clearSearch });
-};
+});
 document.onkeydown = (event) =>
   onKey(event, {
     ...Object.fromEntries(profileButtons.map((button, index) => [index + 1, () => button.click()])),

@@ -189,7 +189,7 @@ class Timeline {
       pen.fillRect(xOf(slot), height, 1, AXIS - 4);
     }
     const step = formatTime(this.times.step * 1e6);
-    write(pointing ? this.clock(this.cursor, this.spansDays()) : `Drag to select. A bar is ${step}.`, 0, y, "left");
+    write(pointing ? this.clock(this.cursor, this.spansDays()) : `${step} a bar; drag to select`, 0, y, "left");
 
     pen.fillStyle = pen.strokeStyle = colour("accent");
     if (this.period) {

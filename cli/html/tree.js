@@ -50,7 +50,7 @@ function gatherStacks(profile, period, byThread) {
   const stacks = new Map();
   for (const side of data.diff ? data.profiles : [profile]) {
     const { cells } = side;
-    const scale = isRate(side) ? 1 / (side.seconds || 1) : 1;
+    const scale = data.diff ? 1 / ((isRate(side) ? side.seconds : side.snapshots) || 1) : 1;
     for (let i = 0; i < cells.length; i += 4) {
       if (period && (cells[i] < period.from || cells[i] > period.to)) continue;
       const node = cells[i + 2];

@@ -53,10 +53,12 @@ def page(browser, acts):
 
 def boxes(page):
     """The widest box of each name: its width, and its middle on the screen."""
+    page.evaluate("""globalThis.copy = new OffscreenCanvas(2000, 1000).getContext("2d", {willReadFrequently: true});
+        copy.drawImage(graph.canvas, 0, 0)""")
     return page.evaluate("""Object.fromEntries(graph.rows.flat().sort((a, b) => a.width - b.width).map((box) => {
         const {left, top} = graph.canvas.getBoundingClientRect();
         const y = (box.frame.depth + 0.5) * ROW - graph.scroller.scrollTop;
-        const [r, g, b] = graph.canvas.getContext("2d").getImageData(box.x + box.width / 2, y - 8, 1, 1).data;
+        const [r, g, b] = copy.getImageData(box.x + box.width / 2, y - 7, 1, 1).data;
         return [data.names[box.frame.name], {share: box.width / graph.canvas.clientWidth, colour: [r, g, b],
             middle: [left + box.x + box.width / 2, top + y]}];
     }))""")
@@ -104,7 +106,8 @@ def test_a_click_zooms_and_escape_goes_back(page, acts):
 @in_browser
 def test_search_colours_its_matches_and_counts_a_stack_once(page, acts):
     plain = boxes(page)
-    assert float(search(page, "acts.").split("%")[0]) < 100.01
+    share = float(search(page, "acts.").split("%")[0]) / 100
+    assert share == pytest.approx(acts.sandbox.profile().share(re.compile(r"Acts\..*")), abs=0.001)
     share = float(search(page, "acts.SECOND").split("%")[0]) / 100
     assert share == pytest.approx(acts.sandbox.profile().share("Acts.second"), abs=0.001)
     assert boxes(page)["Acts.second"]["colour"] != plain["Acts.second"]["colour"]
