@@ -4,7 +4,7 @@
  */
 #include "agent/walk/top.h"
 
-#define RESTORE_LINK 0xaa1303feU  /* mov x30, x19 */
+#define RESTORE_LINK 0xaa1303feU /* mov x30, x19 */
 
 enum {
     REGISTER_METHOD = 12,
