@@ -41,9 +41,8 @@ def test_threads_that_live_a_millisecond_get_their_share(jvm, sandbox, throttle,
     truth = jvm.run("Workers", 4, threads, 1, settings=CPU_ONLY | {"cpu.throttle": throttle}, timeout=240).facts()
 
     profile = sandbox.profile()
-    figure(
-        f"{profile.under('Workers.work') / truth['work']:.1%} of their work, {profile.total / truth['process']:.1%} in all"
-    )
+    work, total = profile.under("Workers.work") / truth["work"], profile.total / truth["process"]
+    figure(f"{work:.1%} of their work, {total:.1%} in all")
     assert_totals_hold(sandbox, truth)
 
 
