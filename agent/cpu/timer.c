@@ -33,6 +33,7 @@ enum {
 };
 
 static uint64_t tick_ns;
+static uint64_t births;         /* CPU time from threads' starts that is not yet written */
 static _Atomic int64_t arrears; /* CPU time of short threads, less the weight of their samples */
 
 static int start(void)
@@ -62,6 +63,19 @@ static int arm_at_random(struct thread *thread, uint64_t period)
                         period);
 }
 
+/* A thread's first tens of microseconds pass before any timer can fire. Return: how long this one's were. */
+static uint64_t account_for_birth(void)
+{
+    const uint64_t used = clock_ns(CLOCK_THREAD_CPUTIME_ID) + NEXT_TICK_NS;
+
+    births += used;
+    if (births >= cpu_period()) {
+        sample_write_mark(NULL, RING_SAMPLE_CPU, births, RING_MARK_BEFORE_SAMPLING);
+        births = 0;
+    }
+    return used;
+}
+
 static int attach(struct thread *thread, bool own)
 {
     const uint64_t period = cpu_period();
@@ -70,7 +84,7 @@ static int attach(struct thread *thread, bool own)
     if (err)
         return err;
     thread->cpu.from_birth = own;
-    thread->cpu.sampled = 0;
+    thread->cpu.sampled = own ? account_for_birth() : 0;
     thread->cpu.masked = false;
     thread->cpu.fresh = own && chance(thread, period) >= tick_ns;
     if (!own || thread->cpu.fresh)
