@@ -115,7 +115,8 @@ def test_generated_classes_have_the_same_names_in_every_run(jvm):
     jvm.run("Generated", 0.3)
     profile = jvm.sandbox.profile().where("Generated.burn")
     assert profile.under(re.compile(r"\.\$Proxy\.run$"), "Generated$$Lambda.invoke") > 200 * MS
-    names = {name for stack in profile.stacks for name in stack}
+    # The JVM's own C++ templates have numbers in their names, which are the same in every run.
+    names = {name for stack in profile.stacks for name in stack if "::" not in name}
     assert not [name for name in names if re.search(r"0x|\d{5}|(Lambda\$|[Pp]roxy|MethodAccessor)\d", name)]
 
 

@@ -47,15 +47,18 @@ static void other_releases_text_is_read(void **state)
 
 static void the_longest_settings_fit(void **state)
 {
+    size_t numbers = 0;
+
     (void)state;
     conf_defaults(conf);
     for (size_t i = 0; i < conf_setting_count; i++) {
+        numbers += conf_settings[i].kind < CONF_TEXT;
         conf->origins[i] = (struct conf_origin){CONF_SOURCE_FILE, 999999};
         if (conf_settings[i].kind >= CONF_TEXT && conf_settings[i].size > 0)
             memset(conf_field(conf, &conf_settings[i]), 'x', conf_settings[i].size - 1);
     }
     /* No number has more than 20 digits. */
-    assert_in_range(conf_write(conf, text, sizeof(text)), 1, CONF_TEXT_MAX - (20 * conf_setting_count));
+    assert_in_range(conf_write(conf, text, sizeof(text)), 1, CONF_TEXT_MAX - (20 * numbers));
 }
 
 static void note_change(void *context, const char *key, bool needs_restart)
