@@ -54,8 +54,11 @@ def test_each_thread_has_its_state(waiters):
 def test_an_unchanged_stack_is_stored_as_a_count(waiters):
     _, _, events = waiters
 
-    parked = [event["samples"] for event in events if (event["sampledThread"] or {}).get("javaName") == "park"]
-    assert max(parked) >= 0.8 * sum(parked)
+    own = [event for event in events if (event["sampledThread"] or {}).get("javaName") == "park"]
+    parked = [event["samples"] for event in own if event["state"] == "STATE_PARKED"]
+    # Time for which it was seen running as it started is settled later, and splits the run in two.
+    assert len(parked) <= 2
+    assert sum(parked) >= 50
 
 
 @pytest.mark.one_jdk
