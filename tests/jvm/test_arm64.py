@@ -58,7 +58,7 @@ def test_a_plt_stub_has_its_name_and_its_caller(native):
 
 @pytest.fixture(scope="module")
 def self_timed(shared, native):
-    truth = EmulatedJvm(shared).run("SelfTimed", timeout=PATIENCE).facts()
+    truth = EmulatedJvm(shared).run("SelfTimed", settings={"wall.throttle": "10ms"}, timeout=PATIENCE).facts()
     return truth, profile_of(shared, "SelfTimed")
 
 
