@@ -5,8 +5,7 @@
 #include "agent/record/scratch.h"
 #include "ring/clock.h"
 
-/* What the kernel spends on a timer's expiry and its signal, which no handler can time. docs/overhead.md measures it.
- */
+/* About what the kernel spends on a timer's expiry and its signal in a virtual machine. No handler can time it. */
 #define SIGNAL_COST_NS 16000.0
 #define MOST_SLOWDOWN 64.0
 /* The exporter spends in bursts, so its cost is averaged over a window; ours over about this long. */
