@@ -44,6 +44,38 @@
               <groupId>org.apache.commons</groupId><artifactId>commons-math3</artifactId><version>3.6.1</version>
               <classifier>sources</classifier><destFileName>sources-math3.jar</destFileName>
             </artifactItem>
+            <artifactItem>
+              <groupId>io.opentelemetry.javaagent</groupId><artifactId>opentelemetry-javaagent</artifactId><version>2.34.0</version>
+              <destFileName>opentelemetry-javaagent.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>io.opentelemetry</groupId><artifactId>opentelemetry-api</artifactId><version>1.68.0</version>
+              <destFileName>otel-sdk-api.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>io.opentelemetry</groupId><artifactId>opentelemetry-context</artifactId><version>1.68.0</version>
+              <destFileName>otel-sdk-context.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>io.opentelemetry</groupId><artifactId>opentelemetry-common</artifactId><version>1.68.0</version>
+              <destFileName>otel-sdk-common.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>io.opentelemetry</groupId><artifactId>opentelemetry-sdk-common</artifactId><version>1.68.0</version>
+              <destFileName>otel-sdk-common-base.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>io.opentelemetry</groupId><artifactId>opentelemetry-sdk-trace</artifactId><version>1.68.0</version>
+              <destFileName>otel-sdk-trace.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>org.apache.tomcat.embed</groupId><artifactId>tomcat-embed-core</artifactId><version>11.0.29</version>
+              <destFileName>tomcat-core.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>org.apache.tomcat</groupId><artifactId>tomcat-annotations-api</artifactId><version>11.0.29</version>
+              <destFileName>tomcat-annotations.jar</destFileName>
+            </artifactItem>
           </artifactItems>
         </configuration>
       </plugin>

@@ -28,6 +28,24 @@ def javac_sources() -> list[Path]:
     return sorted(installed("maven/sources", "maven").rglob("*.java"))
 
 
+def opentelemetry_agent() -> Path:
+    """The stock OpenTelemetry Java agent. Left alone it exports to localhost:4318, so set its exporters."""
+    return installed("maven/opentelemetry-javaagent.jar", "maven")
+
+
+def opentelemetry_sdk() -> list[Path]:
+    """The class path of OpenTelemetry's API and tracing SDK, which has no exporter."""
+    return [
+        installed(f"maven/otel-sdk-{name}.jar", "maven")
+        for name in ("api", "context", "common", "common-base", "trace")
+    ]
+
+
+def tomcat() -> list[Path]:
+    """The class path of embedded Tomcat 11 and the servlet API. It needs JDK 17."""
+    return [installed(f"maven/tomcat-{name}.jar", "maven") for name in ("core", "annotations")]
+
+
 class Pprof:
     def run(self, *args: object) -> str:
         return output_of(installed("bin/pprof", "go"), "-symbolize=none", *args)
