@@ -10,7 +10,26 @@ from .processes import wait_until
 from .sandbox import Sandbox
 from .tools import installed
 
-SIGNALS = ("profiles", "logs", "metrics")
+# For each signal: what follows "resource" and "scope" in the names of its JSON, and the name of its items.
+SIGNALS = {
+    "profiles": ("Profiles", "profiles"),
+    "traces": ("Spans", "spans"),
+    "logs": ("Logs", "logRecords"),
+    "metrics": ("Metrics", "metrics"),
+}
+
+
+def plain(value: Mapping[str, Any]) -> Any:
+    """An AnyValue as Python's own."""
+    if "intValue" in value:
+        return int(value["intValue"])
+    if "arrayValue" in value:
+        return [plain(item) for item in value["arrayValue"].get("values", [])]
+    return next(iter(value.values()), None)
+
+
+def attributes_of(holder: Mapping[str, Any]) -> dict[str, Any]:
+    return {pair["key"]: plain(pair["value"]) for pair in holder.get("attributes", [])}
 
 
 class Collector:
@@ -48,6 +67,23 @@ class Collector:
         """What has been written out so far, in OTLP's JSON form."""
         whole_lines = (self._folder / f"{kind}.json").read_text().split("\n")[:-1]
         return [json.loads(line) for line in whole_lines]
+
+    def items(self, kind: str) -> list[dict[str, Any]]:
+        """Each span, log record, metric or profile so far, with its `attributes` and its `resource`'s as plain dicts
+        and the name of its `scope`. Ids are in hex, and 64-bit numbers are strings."""
+        suffix, items = SIGNALS[kind]
+        return [
+            {
+                **item,
+                "attributes": attributes_of(item),
+                "resource": attributes_of(resource.get("resource", {})),
+                "scope": scope.get("scope", {}).get("name", ""),
+            }
+            for request in self.requests(kind)
+            for resource in request[f"resource{suffix}"]
+            for scope in resource[f"scope{suffix}"]
+            for item in scope.get(items, [])
+        ]
 
     def wait_for(self, count: int = 1, kind: str = "profiles") -> list[dict[str, Any]]:
         wait_until(lambda: len(self.requests(kind)) >= count, f"{count} requests of {kind} at the Collector")
