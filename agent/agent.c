@@ -1,4 +1,5 @@
 /* The entry points. Whatever goes wrong, they report success: a failure here would stop the JVM. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "agent/core/crash.h"
@@ -10,6 +11,7 @@
 #include "agent/core/say.h"
 #include "agent/core/settings.h"
 #include "agent/core/source.h"
+#include "agent/core/standby.h"
 #include "agent/hotspot/flags.h"
 #include "agent/hotspot/structs.h"
 #include "agent/hotspot/stubs.h"
@@ -125,7 +127,7 @@ static bool open_run(jvmtiEnv *jvmti, struct conf *conf)
 }
 
 /* What can be done before the JVM runs. Return: NULL if there is to be no profiling. */
-static jvmtiEnv *load(JavaVM *vm, const char *options)
+static jvmtiEnv *load(JavaVM *vm, const char *options, bool standby)
 {
     static atomic_flag loaded = ATOMIC_FLAG_INIT;
     const jvmtiEventCallbacks callbacks = {.VMInit = on_init, .VMDeath = on_death};
@@ -141,7 +143,7 @@ static jvmtiEnv *load(JavaVM *vm, const char *options)
         return NULL;
     java_vm = vm;
     conf = settings_load(options);
-    if (conf && !conf->enabled) {
+    if (conf && !conf->enabled && !standby) {
         atomic_flag_clear(&loaded);
         return NULL;
     }
@@ -163,7 +165,7 @@ static jvmtiEnv *load(JavaVM *vm, const char *options)
 
 JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved)
 {
-    jvmtiEnv *jvmti = load(vm, options);
+    jvmtiEnv *jvmti = load(vm, options, false);
 
     (void)reserved;
     if (jvmti) {
@@ -175,13 +177,27 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved)
     return JNI_OK;
 }
 
-JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options, void *reserved)
+static void attach(JavaVM *vm, const char *options, bool standby)
 {
     JNIEnv *jni;
-    jvmtiEnv *jvmti = (*vm)->GetEnv(vm, (void **)&jni, JNI_VERSION_1_6) == JNI_OK ? load(vm, options) : NULL;
+    jvmtiEnv *jvmti = (*vm)->GetEnv(vm, (void **)&jni, JNI_VERSION_1_6) == JNI_OK ? load(vm, options, standby) : NULL;
 
-    (void)reserved;
     if (jvmti)
         start_sampling(jvmti, jni);
+}
+
+JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options, void *reserved)
+{
+    (void)reserved;
+    if (!standby_is_asked(options)) {
+        attach(vm, options, false);
+    } else if (!instance_exists()) {
+        char *all = standby_begin(options, settings_options());
+
+        if (all)
+            attach(vm, all, true);
+        standby_reply(options);
+        free(all);
+    }
     return JNI_OK;
 }

@@ -19,6 +19,9 @@
 #define RING_FILE_PREFIX "ringprof-"
 #define RING_FILE_SUFFIX ".ring"
 
+/* Starts the options of an attach by the command. Then come a file for the agent's messages, and any other options. */
+#define RING_STANDBY_OPTION "standby="
+
 enum {
     RING_LAYOUT_VERSION = 1,
     RING_RUN_ID_SIZE = 16,
@@ -36,6 +39,7 @@ enum ring_lock {
     RING_LOCK_JVM = 0,
     RING_LOCK_DRAIN = 1,
     RING_LOCK_MAILBOX = 2,
+    RING_LOCK_OVERRIDE = 3, /* held by the one command that may ask for an override */
 };
 
 enum ring_protocol {
@@ -184,8 +188,21 @@ struct ring_messages {
     char slots[RING_MESSAGE_SLOTS][RING_MESSAGE_SIZE];
 };
 
+/* A reply of -EINPROGRESS means: ask again in a moment. */
 enum ring_request_kind {
     RING_REQUEST_OVERRIDE = 1, /* apply the agent options in `text` for `duration_ns`; empty text ends an override */
+
+    /* Once the settings have taken effect: for each source that cannot work, its names, a tab, why, and a newline. */
+    RING_REQUEST_OBSTACLES = 3,
+
+    /*
+     * For each JFR event, its name, a tab, why it must stay off (if so), and a newline. `text` is the offset to go on
+     * from, in decimal, and an empty reply is the end. -ENODEV: there is no Flight Recorder.
+     */
+    RING_REQUEST_JFR_EVENTS = 5,
+
+    /* The lines that the agent has printed since the override began, or since the last such request. */
+    RING_REQUEST_NOTES = 6,
 };
 
 struct ring_letter {

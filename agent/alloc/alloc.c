@@ -8,7 +8,7 @@
 #include "agent/alloc/weight.h"
 #include "agent/core/budget.h"
 #include "agent/core/errand.h"
-#include "agent/core/say.h"
+#include "agent/core/obstacles.h"
 #include "agent/hotspot/jvmti.h"
 #include "agent/record/callback.h"
 #include "agent/record/throttle.h"
@@ -108,7 +108,9 @@ static bool acquire(void)
     if (sampler && (*sampler)->AddCapabilities(sampler, &capability) == JVMTI_ERROR_NONE)
         return true;
     if (!said)
-        say("no allocation or live-heap samples: another agent holds the JVM's heap sampler; turn that agent's "
+        obstacle_say(
+            OBSTACLE_HEAP_SAMPLER,
+            "no allocation or live-heap samples: another agent holds the JVM's heap sampler; turn that agent's "
             "allocation profiling off, or set alloc.enabled=false");
     said = true;
     return false;
@@ -149,8 +151,9 @@ static void say_unavailable(const struct conf *conf)
 
     if (said || !(asked || conf->live.enabled))
         return;
-    say("allocation and live-heap samples are unavailable on JDK %u; they need JDK %d or later", hotspot.version,
-        ALLOC_FIRST_JDK);
+    obstacle_say(OBSTACLE_HEAP_SAMPLER,
+                 "allocation and live-heap samples are unavailable on JDK %u; they need JDK %d or later",
+                 hotspot.version, ALLOC_FIRST_JDK);
     said = true;
 }
 

@@ -156,4 +156,9 @@ static uint64_t tend(uint64_t now)
     return SOURCE_IDLE;
 }
 
+bool bridge_is_settled(void)
+{
+    return launched ? attachment != ATTACHED || wishes_met == wishes_made : !wanted;
+}
+
 const struct source bridge_source = {.start = start, .configure = configure, .tend = tend};

@@ -6,4 +6,7 @@
 
 extern const struct source bridge_source;
 
+/* For the agent's thread, while there is no errand: whether jfr.events has been acted on. */
+bool bridge_is_settled(void);
+
 #endif

@@ -46,8 +46,7 @@ static void put(const struct choice *choice, struct span event, struct span sett
     (void)(*jni)->PopLocalFrame(jni, NULL);
 }
 
-/* Return: NULL, or why the event must stay off. */
-static const char *objection(const char *event)
+const char *choice_objection(const char *event)
 {
     const uint32_t engine = atomic_load(&recording->state->engine);
 
@@ -94,7 +93,7 @@ static void copy_entry(JNIEnv *jni, jobject entry, void *context)
     if (choice->file && !event && span_take_prefix(&rest, "jdk.") && span_is(setting, "enabled") &&
         strcmp(value, "true") == 0)
         say_unknown(choice, name);
-    if (!(event && objection(event->name)) && (!choice->file || is_valid(name, setting, span_of(value))))
+    if (!(event && choice_objection(event->name)) && (!choice->file || is_valid(name, setting, span_of(value))))
         put(choice, name, setting, span_of(value));
 }
 
@@ -175,7 +174,7 @@ static bool selects(struct span pattern, const struct catalogue_event *event)
 {
     const bool wild = span_find(pattern, "*") < pattern.length;
 
-    return catalogue_matches(pattern, event->name) && !objection(event->name) &&
+    return catalogue_matches(pattern, event->name) && !choice_objection(event->name) &&
            !(wild && span_word_index(span_of(event->name), BY_NAME_ONLY) >= 0);
 }
 
@@ -226,7 +225,8 @@ static void explain_no_match(const struct choice *choice, struct span pattern, s
 
         if (catalogue_matches(pattern, name)) {
             say("jfr.events: %s stays off: %s", name,
-                objection(name) ? objection(name) : "it is costly, so no pattern selects it; name it in full");
+                choice_objection(name) ? choice_objection(name)
+                                       : "it is costly, so no pattern selects it; name it in full");
             return;
         }
     }

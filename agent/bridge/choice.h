@@ -10,4 +10,7 @@
  */
 jobject choice_settings(JNIEnv *jni, jobject flight_recorder, const char *events);
 
+/* Return: NULL, or why the event must stay off. */
+const char *choice_objection(const char *event);
+
 #endif

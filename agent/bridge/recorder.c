@@ -35,8 +35,9 @@ static bool ask(JNIEnv *jni, jclass class, const char *question)
     return !jni_failed(jni) && answer;
 }
 
-static jobject find_platform(JNIEnv *jni, jclass class, jobject flight_recorder)
+static jobject find_platform(JNIEnv *jni, jobject flight_recorder)
 {
+    jclass class = (*jni)->GetObjectClass(jni, flight_recorder);
     jfieldID field = (*jni)->GetFieldID(jni, class, "internal", "Ljdk/jfr/internal/PlatformRecorder;");
     jobject platform = field ? (*jni)->GetObjectField(jni, flight_recorder, field) : NULL;
 
@@ -60,21 +61,34 @@ static void read_configuration(JNIEnv *jni, struct recorder *recorder)
     recorder->preserves = strstr(reply, "Preserve repository: true") != NULL;
 }
 
-bool recorder_open(JNIEnv *jni, struct recorder *recorder)
+static jobject set_up(JNIEnv *jni)
 {
-    if (recorder->flight_recorder)
-        return true;
+    return java_call_class(jni, FLIGHT_RECORDER, "getFlightRecorder", "()L" FLIGHT_RECORDER ";");
+}
 
+bool recorder_peek(JNIEnv *jni, jobject *in_use)
+{
     jclass class = find_flight_recorder(jni);
 
     if (!class || !ask(jni, class, "isAvailable"))
         return false;
-    recorder->was_unused = !ask(jni, class, "isInitialized");
-    recorder->flight_recorder =
-        keep(jni, java_call_class(jni, FLIGHT_RECORDER, "getFlightRecorder", "()L" FLIGHT_RECORDER ";"));
+    *in_use = ask(jni, class, "isInitialized") ? set_up(jni) : NULL;
+    return true;
+}
+
+bool recorder_open(JNIEnv *jni, struct recorder *recorder)
+{
+    jobject in_use;
+
+    if (recorder->flight_recorder)
+        return true;
+    if (!recorder_peek(jni, &in_use))
+        return false;
+    recorder->was_unused = !in_use;
+    recorder->flight_recorder = keep(jni, set_up(jni));
     if (!recorder->flight_recorder)
         return false;
-    recorder->platform = keep(jni, find_platform(jni, class, recorder->flight_recorder));
+    recorder->platform = keep(jni, find_platform(jni, recorder->flight_recorder));
     read_configuration(jni, recorder);
     return true;
 }

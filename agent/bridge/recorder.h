@@ -6,6 +6,8 @@
 #include <limits.h>
 #include <stdbool.h>
 
+#define RECORDER_MISSING "this JVM has no Flight Recorder; it needs the jdk.jfr module, and no -XX:-FlightRecorder"
+
 /* All zeros at first. The objects are global references. */
 struct recorder {
     jobject flight_recorder;
@@ -21,6 +23,9 @@ struct company {
     unsigned count;
     bool in_memory; /* one of them runs with disk=false */
 };
+
+/* Return: whether this JVM has one. Only if somebody has set it up already, `in_use` gets a local reference to it. */
+bool recorder_peek(JNIEnv *jni, jobject *in_use);
 
 /* Sets Flight Recorder up, which takes up to a second of CPU. Return: false if this JVM has none, or on failure. */
 bool recorder_open(JNIEnv *jni, struct recorder *recorder);

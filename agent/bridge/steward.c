@@ -62,8 +62,7 @@ static void choose(JNIEnv *jni, const char *events)
         return;
     if (!recorder_open(jni, &recorder)) {
         if (!(*jni)->ExceptionCheck(jni))
-            say("jfr.events is ignored: this JVM has no Flight Recorder; it needs the jdk.jfr module, and no "
-                "-XX:-FlightRecorder");
+            say("jfr.events is ignored: " RECORDER_MISSING);
         return;
     }
 

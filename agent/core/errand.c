@@ -117,6 +117,16 @@ bool errands_exiting(void)
     return exiting;
 }
 
+bool errands_are_done(void)
+{
+    bool done;
+
+    pthread_mutex_lock(&lock);
+    done = !first && !running && !lent;
+    pthread_mutex_unlock(&lock);
+    return done;
+}
+
 void errands_lend(JNIEnv *jni)
 {
     JavaVM *vm = NULL;

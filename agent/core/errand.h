@@ -32,6 +32,9 @@ void errand_post(struct errand *errand);
 /* Whether the JVM is exiting, when there is no point in undoing anything. */
 bool errands_exiting(void);
 
+/* Whether none waits or runs. */
+bool errands_are_done(void);
+
 /* For the core. From lend to reclaim, errand_run() on the calling thread uses `jni`. */
 void errands_lend(JNIEnv *jni);
 void errands_reclaim(void);

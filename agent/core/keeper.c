@@ -7,6 +7,7 @@
 #include "agent/core/budget.h"
 #include "agent/core/errand.h"
 #include "agent/core/exporter.h"
+#include "agent/core/requests.h"
 #include "agent/core/run.h"
 #include "agent/core/say.h"
 #include "agent/core/settings.h"
@@ -24,6 +25,7 @@
 #include "ring/ring.h"
 
 #define LONGEST_SLEEP_NS (250 * NS_PER_MS)
+#define DORMANT_SLEEP_NS (5 * NS_PER_S)
 #define STACK_SIZE (512UL * 1024)
 
 enum keeper_state {
@@ -115,6 +117,7 @@ static uint64_t work(uint64_t now)
 
     if (atomic_load(&stopping))
         return now;
+    requests_tend(recording);
     if (settings_tend(recording, now) && can_walk)
         sources_configure(settings());
     renewal_tend(sources_carry_names);
@@ -137,7 +140,10 @@ static uint64_t work(uint64_t now)
         follow_clock(RING_COUNTER_COST_THREAD_NS, CLOCK_THREAD_CPUTIME_ID, &own_cpu);
         budget_tend(settings(), now);
     }
-    return next < now + LONGEST_SLEEP_NS ? next : now + LONGEST_SLEEP_NS;
+
+    const uint64_t latest = now + (settings_are_dormant() && errands_are_done() ? DORMANT_SLEEP_NS : LONGEST_SLEEP_NS);
+
+    return next < latest ? next : latest;
 }
 
 static void *run(void *unused)

@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "agent/core/notes.h"
+
 enum {
     LINE_SIZE = 1024,
 };
@@ -18,6 +20,7 @@ void say_line(const char *line)
     const int saved = errno;
     size_t length = (size_t)snprintf(text, sizeof(text), "ringprof: %s", line);
 
+    notes_add(line);
     length = length < sizeof(text) ? length : sizeof(text) - 1;
     for (size_t i = 0; i < length; i++) {
         const uint8_t byte = (uint8_t)text[i];

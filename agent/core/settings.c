@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/core/notes.h"
 #include "agent/core/say.h"
 #include "ring/clock.h"
 #include "ring/control.h"
@@ -19,6 +20,7 @@ static struct conf *standing; /* without the override */
 static struct conf *in_force;
 static char override[RING_REQUEST_SIZE];
 static uint64_t override_until;
+static bool overridden_anew;
 static bool had_faults;
 static _Atomic uint64_t min_uptime_ns;
 static _Atomic uint64_t exit_timeout_ns;
@@ -72,6 +74,11 @@ void settings_say_faults(void)
 {
     if (had_faults)
         load_aloud(standing);
+}
+
+const char *settings_options(void)
+{
+    return agent_options;
 }
 
 struct conf *settings_load(const char *options)
@@ -180,20 +187,26 @@ static int apply_override(const char *options, char reason[RING_REQUEST_SIZE])
     return 0;
 }
 
-static bool answer_request(const struct ring_file *file, uint64_t now)
+int settings_override(const struct ring_letter *request, char reply[RING_REQUEST_SIZE])
 {
-    static struct ring_letter request;
-    char reason[RING_REQUEST_SIZE] = "this release does not know that request";
-    int result = -ENOTSUP;
+    const uint64_t now = ring_now();
 
-    if (!ring_request_take(file, &request))
-        return false;
-    if (request.kind == RING_REQUEST_OVERRIDE)
-        result = apply_override(request.text, reason);
-    if (result == 0)
-        override_until = request.duration_ns < UINT64_MAX - now ? now + request.duration_ns : UINT64_MAX;
-    ring_request_answer(file, &request, result, reason);
-    return result == 0;
+    /* The command renews its override every second, which must disturb no source. */
+    if (strcmp(request->text, override) != 0) {
+        const int err = apply_override(request->text, reply);
+
+        if (err)
+            return err;
+        notes_collect(override[0] != '\0');
+        overridden_anew = true;
+    }
+    override_until = request->duration_ns < UINT64_MAX - now ? now + request->duration_ns : UINT64_MAX;
+    return 0;
+}
+
+bool settings_are_dormant(void)
+{
+    return !in_force->enabled && conf_source_of(in_force, "enabled") > CONF_SOURCE_FILE;
 }
 
 /* A file that is written in place is empty for a moment, and must not be taken for a wish for the defaults. */
@@ -213,10 +226,13 @@ static bool file_has_settled_anew(uint64_t now)
 bool settings_tend(const struct ring_file *file, uint64_t now)
 {
     char reason[RING_REQUEST_SIZE];
-    bool changed = answer_request(file, now);
+    bool changed = overridden_anew;
 
-    if (override[0] && now >= override_until)
+    overridden_anew = false;
+    if (override[0] && now >= override_until) {
         changed |= apply_override("", reason) == 0;
+        notes_collect(false);
+    }
     if (file_has_settled_anew(now)) {
         reload();
         (void)apply_override(override, reason);

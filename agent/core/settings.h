@@ -2,11 +2,14 @@
 #ifndef AGENT_CORE_SETTINGS_H
 #define AGENT_CORE_SETTINGS_H
 
+#include "agent/core/requests.h"
 #include "conf/conf.h"
-#include "ring/file.h"
 
 /* Prints nothing. Return: the settings, for the caller to complete, or NULL if there is no memory. */
 struct conf *settings_load(const char *options);
+
+/* Those of the last settings_load(), or NULL. */
+const char *settings_options(void);
 
 /* Prints the faults that settings_load() met. */
 void settings_say_faults(void);
@@ -27,7 +30,13 @@ struct exit_limits {
 /* For whichever thread ends the JVM. */
 struct exit_limits settings_exit_limits(void);
 
-/* Follows the file and the mailbox. Return: whether the settings changed. */
+/* It takes effect in the next settings_tend(). */
+request_handler settings_override;
+
+/* Whether all is off, in a way that no change of the file can undo. */
+bool settings_are_dormant(void);
+
+/* Follows the file and the override. Return: whether the settings changed. */
 bool settings_tend(const struct ring_file *file, uint64_t now);
 
 #endif

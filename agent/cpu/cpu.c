@@ -5,6 +5,7 @@
 
 #include "agent/core/budget.h"
 #include "agent/core/machine.h"
+#include "agent/core/obstacles.h"
 #include "agent/core/say.h"
 #include "agent/cpu/engine.h"
 #include "agent/cpu/interrupt.h"
@@ -94,7 +95,9 @@ static const struct engine *give_up(const struct engine *failed, int err)
             strerror(-err));
         return &itimer_engine;
     }
-    say("no CPU samples: the process's profiling timer cannot be used (%s); try cpu.engine=timer", strerror(-err));
+    obstacle_say(OBSTACLE_CPU,
+                 "no CPU samples: the process's profiling timer cannot be used (%s); try cpu.engine=timer",
+                 strerror(-err));
     return NULL;
 }
 

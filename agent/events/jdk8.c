@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "agent/core/say.h"
+#include "agent/core/obstacles.h"
 #include "agent/events/groups.h"
 #include "agent/hotspot/counters.h"
 #include "agent/hotspot/imports.h"
@@ -195,7 +195,8 @@ static void watch_polling_page(void)
     full_collections = jvm_counter("sun.gc.collector.1.invocations");
     gc_cause = jvm_counter_text("sun.gc.cause");
     if (!polling_page || imports_redirect("mprotect", (void *)hooked_protect, &real_protect) != 0)
-        say("no safepoint or GC events: cannot watch this JVM's polling page; set events=process+jvm");
+        obstacle_say(OBSTACLE_LOG,
+                     "no safepoint or GC events: cannot watch this JVM's polling page; set events=process+jvm");
 }
 
 void jdk8_listen(void)

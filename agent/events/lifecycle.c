@@ -1,5 +1,5 @@
 /* Classes and threads that come and go. */
-#include "agent/core/say.h"
+#include "agent/core/obstacles.h"
 #include "agent/events/groups.h"
 #include "agent/hotspot/counters.h"
 #include "agent/hotspot/jvmti.h"
@@ -117,5 +117,6 @@ void lifecycle_listen(JNIEnv *jni)
     if (!jvmti || !jvmti_enable(jvmti, JVMTI_EVENT_CLASS_LOAD, classes) ||
         !jvmti_enable(jvmti, JVMTI_EVENT_THREAD_START, threads) ||
         !jvmti_enable(jvmti, JVMTI_EVENT_THREAD_END, threads))
-        say("no class or thread events: this JVM refuses them; take those groups out of events");
+        obstacle_say(OBSTACLE_LIFECYCLE,
+                     "no class or thread events: this JVM refuses them; take those groups out of events");
 }

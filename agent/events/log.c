@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "agent/core/say.h"
+#include "agent/core/obstacles.h"
 #include "agent/events/groups.h"
 #include "agent/hotspot/command.h"
 #include "agent/hotspot/imports.h"
@@ -150,7 +150,9 @@ static void configure_output(JNIEnv *jni)
     if (said || !atomic_load(&is_wanted) || atomic_load(&is_open) || atomic_load(&was_removed))
         return;
     said = true;
-    say("no safepoint or GC events: cannot listen to this JVM's log (%.*s); set events=process+jvm, or try a newer "
+    obstacle_say(
+        OBSTACLE_LOG,
+        "no safepoint or GC events: cannot listen to this JVM's log (%.*s); set events=process+jvm, or try a newer "
         "ringprof",
         (int)strcspn(reply[0] ? reply : strerror(-err), "\n"), reply[0] ? reply : strerror(-err));
 }

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "agent/core/say.h"
+#include "agent/core/obstacles.h"
 #include "agent/events/groups.h"
 #include "agent/events/jdk8.h"
 #include "agent/hotspot/flags.h"
@@ -148,9 +148,11 @@ static void hook(void)
                                                : "compilations, deoptimizations";
 
     if (!plain && !checked)
-        say("no %s or redefinitions are recorded: this JVM's messages cannot be heard; try a newer ringprof", missing);
+        obstacle_say(OBSTACLE_MESSAGES,
+                     "no %s or redefinitions are recorded: this JVM's messages cannot be heard; try a newer ringprof",
+                     missing);
     else if (!flag_is_on("LogEvents"))
-        say("no %s or redefinitions are recorded: remove -XX:-LogEvents", missing);
+        obstacle_say(OBSTACLE_MESSAGES, "no %s or redefinitions are recorded: remove -XX:-LogEvents", missing);
 }
 
 void messages_listen(void)

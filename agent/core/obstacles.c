@@ -1,0 +1,47 @@
+#include "agent/core/obstacles.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "agent/core/say.h"
+#include "agent/record/scratch.h"
+
+enum {
+    REASON_SIZE = 384,
+};
+
+static const char *const affected[OBSTACLE_KINDS] = {
+    [OBSTACLE_CPU] = "cpu",
+    [OBSTACLE_HEAP_SAMPLER] = "alloc live",
+    [OBSTACLE_LOG] = "gc safepoint",
+    [OBSTACLE_MESSAGES] = "compile deopt",
+    [OBSTACLE_LIFECYCLE] = "class thread",
+};
+
+/* Written by the agent's thread or an errand, and read by the former while there is no errand. */
+static char reasons[OBSTACLE_KINDS][REASON_SIZE];
+
+void obstacle_say(enum obstacle_kind kind, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    (void)vsnprintf(reasons[kind], REASON_SIZE, format, arguments);
+    va_end(arguments);
+    say_line(reasons[kind]);
+}
+
+/* These two can pass, and the others last. */
+static bool holds(enum obstacle_kind kind)
+{
+    if (kind == OBSTACLE_CPU)
+        return atomic_load(&recording->state->cpu_period_ns) == 0;
+    return kind != OBSTACLE_HEAP_SAMPLER || atomic_load(&recording->state->sources) & RING_SOURCE_ALLOC_UNAVAILABLE;
+}
+
+void obstacles_describe(struct phrase *out)
+{
+    for (enum obstacle_kind kind = 0; kind < OBSTACLE_KINDS; kind++)
+        if (reasons[kind][0] && holds(kind))
+            phrase_format(out, "%s\t%s\n", affected[kind], reasons[kind]);
+}

@@ -1,0 +1,53 @@
+#include "agent/core/requests.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "agent/bridge/bridge.h"
+#include "agent/bridge/listing.h"
+#include "agent/core/errand.h"
+#include "agent/core/notes.h"
+#include "agent/core/obstacles.h"
+#include "agent/core/settings.h"
+#include "ring/control.h"
+
+static int answer_obstacles(const struct ring_letter *request, char reply[RING_REQUEST_SIZE])
+{
+    struct phrase out = phrase_in(reply, RING_REQUEST_SIZE);
+
+    (void)request;
+    if (!errands_are_done() || !bridge_is_settled())
+        return -EINPROGRESS;
+    obstacles_describe(&out);
+    return 0;
+}
+
+static int answer_notes(const struct ring_letter *request, char reply[RING_REQUEST_SIZE])
+{
+    (void)request;
+    notes_take(reply);
+    return 0;
+}
+
+static request_handler *const handlers[] = {
+    [RING_REQUEST_OVERRIDE] = settings_override,
+    [RING_REQUEST_OBSTACLES] = answer_obstacles,
+    [RING_REQUEST_JFR_EVENTS] = listing_answer,
+    [RING_REQUEST_NOTES] = answer_notes,
+};
+
+void requests_tend(const struct ring_file *file)
+{
+    static struct ring_letter request;
+    char reply[RING_REQUEST_SIZE];
+    int result = -ENOTSUP;
+
+    if (!ring_request_take(file, &request))
+        return;
+    reply[0] = '\0';
+    if (request.kind < sizeof(handlers) / sizeof(handlers[0]) && handlers[request.kind])
+        result = handlers[request.kind](&request, reply);
+    else
+        (void)snprintf(reply, sizeof(reply), "this release does not know that request");
+    ring_request_answer(file, &request, result, reply);
+}

@@ -1,0 +1,62 @@
+#include "agent/core/standby.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/core/notes.h"
+#include "conf/table.h"
+
+enum {
+    OWN_OPTIONS_MAX = 1024,
+};
+
+bool standby_is_asked(const char *options)
+{
+    return options && strncmp(options, RING_STANDBY_OPTION, strlen(RING_STANDBY_OPTION)) == 0;
+}
+
+/* The JVM's OTEL_* variables were meant for others: nobody has asked that its profiles go there. */
+static void add_silence(struct phrase *out)
+{
+    phrase_format(out, "enabled=false");
+    for (size_t i = 0; i < conf_setting_count; i++)
+        if (conf_settings[i].kind == CONF_URL)
+            phrase_format(out, ",%s=", conf_settings[i].key);
+}
+
+char *standby_begin(const char *options, const char *earlier)
+{
+    const size_t size = strlen(options) + (earlier ? strlen(earlier) : 0) + OWN_OPTIONS_MAX;
+    char *all = malloc(size);
+
+    notes_collect(true);
+    if (!all)
+        return NULL;
+
+    struct phrase out = phrase_in(all, size);
+
+    if (earlier)
+        phrase_format(&out, "%s", earlier);
+    else
+        add_silence(&out);
+    phrase_format(&out, ",min.uptime=0%s", options + strcspn(options, ","));
+    return all;
+}
+
+void standby_reply(const char *options)
+{
+    const char *start = options + strlen(RING_STANDBY_OPTION);
+    char *path = strndup(start, strcspn(start, ","));
+    const int fd = path ? open(path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC) : -1;
+    char lines[RING_REQUEST_SIZE];
+
+    notes_take(lines);
+    notes_collect(false);
+    if (fd >= 0) {
+        (void)!write(fd, lines, strlen(lines));
+        close(fd);
+    }
+    free(path);
+}

@@ -1,0 +1,20 @@
+/* An agent that the command attaches: it prepares all, and then records only while an override says so. */
+#ifndef AGENT_CORE_STANDBY_H
+#define AGENT_CORE_STANDBY_H
+
+#include <stdbool.h>
+
+/* Whether these options of Agent_OnAttach start with RING_STANDBY_OPTION. */
+bool standby_is_asked(const char *options);
+
+/*
+ * standby_begin() - start to note what the agent says.
+ * @earlier: the options with which this library was loaded and stayed off, or NULL.
+ * Return: the options to load, for free(); NULL if there is no memory.
+ */
+char *standby_begin(const char *options, const char *earlier);
+
+/* Hands the command what the agent has said since. */
+void standby_reply(const char *options);
+
+#endif
