@@ -25,9 +25,9 @@ soak: setup-wide
 	@$(MAKE_PARALLEL) all
 	TEST_BUILD=$(BUILD) $(PYTEST) --soak --jdks=all --tools
 
-# BENCH_FLAGS adds options: see tests/bench/main.py --help.
+# BENCH_FLAGS adds options: see docs/benchmarks.md.
 bench: setup-test
-	@packaging/install-deps wide
+	@packaging/install-deps bench
 	@tests/tools/install jdks maven
 	@$(MAKE_PARALLEL) all
 	TEST_BUILD=$(BUILD) PYTHONPATH=tests/jvm $(VENV)/python tests/bench/main.py $(BENCH_FLAGS)

@@ -21,6 +21,10 @@
               <destFileName>async-profiler-newest.jar</destFileName>
             </artifactItem>
             <artifactItem>
+              <groupId>com.h2database</groupId><artifactId>h2</artifactId><version>2.5.252</version>
+              <destFileName>h2.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
               <groupId>tools.profiler</groupId><artifactId>jfr-converter</artifactId><version>4.5</version>
               <destFileName>jfr-converter.jar</destFileName>
             </artifactItem>
