@@ -38,7 +38,7 @@ PROTOS := $(wildcard exporter/proto/*.proto)
 PROTO_SOURCES := $(PROTOS:%.proto=$(BUILD)/gen/%.pb-c.c)
 
 AGENT_OBJECTS := $(patsubst %.c,$(BUILD)/pic/%.o,$(call sources,agent ring conf))
-CORE_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %/main.c,$(call sources,ring conf exporter cli agent/events/text))) \
+CORE_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %/main.c,$(call sources,ring conf exporter cli agent/events/text agent/probe/kernel))) \
 	$(PROTO_SOURCES:.c=.o)
 
 # Opens a recipe: makes the target's folder, and prints one short line instead of the command, unless V=1.

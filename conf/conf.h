@@ -36,6 +36,7 @@ enum conf_throttle_kind {
     CONF_THROTTLE_PERIOD, /* value: nanoseconds between samples */
     CONF_THROTTLE_RATE,   /* value: samples a second, for the whole process */
     CONF_THROTTLE_BYTES,  /* value: bytes between samples */
+    CONF_THROTTLE_COUNT,  /* value: occurrences between samples */
 };
 
 struct conf_throttle {
@@ -141,6 +142,10 @@ struct conf {
         struct conf_throttle throttle;
     } lock;
     struct {
+        char list[CONF_PATH_MAX]; /* read with conf_next_probe() */
+        struct conf_throttle throttle;
+    } probe;
+    struct {
         uint64_t cpu_ppm; /* millionths: 1% is 10000 */
     } budget;
     struct {
@@ -230,7 +235,8 @@ const char *conf_source_name(enum conf_source source);
 
 /*
  * conf_write() - write the settings and their sources, but no secret, as NUL-terminated text.
- * Return: its length, or -ENOSPC. CONF_TEXT_MAX bytes are always enough.
+ * Return: its length, or -ENOSPC. CONF_TEXT_MAX bytes are always enough: if need be, settings that only the agent
+ *         uses are left out.
  */
 int conf_write(const struct conf *conf, char *text, size_t size);
 

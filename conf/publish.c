@@ -24,16 +24,15 @@ const char *conf_source_name(enum conf_source source)
     return source_names[source];
 }
 
-int conf_write(const struct conf *conf, char *text, size_t size)
+static int write_rows(const struct conf *conf, char *text, size_t size, bool all)
 {
-    if (size == 0)
-        return -ENOSPC;
-
     struct phrase out = phrase_in(text, size);
     phrase_format(&out, "%s1\n", heading);
     for (size_t i = 0; i < conf_setting_count; i++) {
         const struct conf_setting *setting = &conf_settings[i];
 
+        if (setting->agent_only && !all)
+            continue;
         phrase_add(&out, span_of(source_names[conf->origins[i].source]));
         if (conf->origins[i].source == CONF_SOURCE_FILE)
             phrase_format(&out, ":%u", conf->origins[i].detail);
@@ -42,6 +41,16 @@ int conf_write(const struct conf *conf, char *text, size_t size)
         phrase_add_char(&out, '\n');
     }
     return out.overflowed ? -ENOSPC : (int)out.length;
+}
+
+int conf_write(const struct conf *conf, char *text, size_t size)
+{
+    if (size == 0)
+        return -ENOSPC;
+
+    const int length = write_rows(conf, text, size, true);
+
+    return length >= 0 ? length : write_rows(conf, text, size, false);
 }
 
 /* A source that a later release added still means that the user chose the value. */

@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <string.h>
 
+#include "conf/probe.h"
+
 #define FIELD(name) .offset = offsetof(struct conf, name), .size = sizeof(((struct conf *)0)->name)
 #define OTLP(name) .otel = {"OTEL_EXPORTER_OTLP_" name, "OTEL_EXPORTER_OTLP_PROFILES_" name}
 
@@ -93,6 +95,13 @@ const struct conf_setting conf_settings[] = {
      .help = "Events for the JVM's own recorder: names, patterns, default, profile or a .jfc file."},
     {"jfr.min.free", CONF_SIZE, FIELD(jfr.min_free), .initial = "128MiB", .min = 16 * MIB, .max = 1048576 * GIB,
      .help = "That recorder is stopped while the disk of its repository has less room than this."},
+
+    {"probe", CONF_LIST, FIELD(probe.list), .guesses = "probes event probe.events", .agent_only = true,
+     .check = conf_check_probes,
+     .help = "Perf events, tracepoints, breakpoints, native functions and Java methods to count by stack."},
+    {"probe.throttle", CONF_COUNT_OR_RATE, FIELD(probe.throttle), .guesses = "probe.interval probe.period probe.rate",
+     .initial = "1000/s", .min = 1, .max = 1000000000000, .agent_only = true,
+     .help = "For each probe, a rate for the whole process, or the occurrences between samples."},
 
     {"ring.dir", CONF_PATH, FIELD(ring.dir), .initial = "/dev/shm", .needs_restart = true,
      .help = "Where ring files live; best on a tmpfs."},

@@ -13,6 +13,7 @@ enum conf_kind {
     CONF_SHARE,          /* the same */
     CONF_PERIOD_OR_RATE, /* struct conf_throttle; @min and @max bound the period */
     CONF_BYTES_OR_RATE,  /* struct conf_throttle; @min and @max bound the bytes */
+    CONF_COUNT_OR_RATE,  /* struct conf_throttle; @min and @max bound the count */
     CONF_CHOICE,         /* an enum: the index in @words */
     CONF_SET,            /* uint32_t: bit N for word N of @words; the bits of @min are required */
     CONF_TEXT,           /* char[], as are all below */
@@ -36,6 +37,8 @@ struct conf_setting {
     const char *otel[2]; /* the standard variables that set it; the second wins */
     const char *guesses; /* wrong keys, with spaces between, for which this one is suggested */
     bool needs_restart;
+    bool agent_only;                                      /* see conf_write() */
+    bool (*check)(struct span value, struct phrase *why); /* of text that has a syntax of its own */
     const char *help;
 };
 

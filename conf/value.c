@@ -18,6 +18,8 @@ static enum quantity_kind quantity_of(enum conf_kind kind)
 {
     if (kind == CONF_SHARE)
         return QUANTITY_SHARE;
+    if (kind == CONF_COUNT_OR_RATE)
+        return QUANTITY_NUMBER;
     return kind == CONF_SIZE || kind == CONF_BYTES_OR_RATE ? QUANTITY_SIZE : QUANTITY_DURATION;
 }
 
@@ -73,7 +75,11 @@ void conf_describe_values(const struct conf_setting *setting, struct phrase *out
         break;
     case CONF_PERIOD_OR_RATE:
     case CONF_BYTES_OR_RATE:
-        describe_range(setting->kind == CONF_PERIOD_OR_RATE ? "a period" : "a size", setting, out);
+    case CONF_COUNT_OR_RATE:
+        describe_range(setting->kind == CONF_PERIOD_OR_RATE  ? "a period"
+                       : setting->kind == CONF_BYTES_OR_RATE ? "a size"
+                                                             : "a count",
+                       setting, out);
         phrase_format(out, ", or a rate from 1/s to %d/s", RATE_MAX);
         break;
     case CONF_CHOICE:
@@ -153,7 +159,10 @@ static bool parse_throttle(const struct conf_setting *setting, struct span text,
         return refuse(setting, "a rate is a whole number a second", why);
     if (!parse_quantity(setting, text, &field->value, why))
         return false;
-    field->kind = setting->kind == CONF_PERIOD_OR_RATE ? CONF_THROTTLE_PERIOD : CONF_THROTTLE_BYTES;
+    if (setting->kind == CONF_COUNT_OR_RATE)
+        field->kind = CONF_THROTTLE_COUNT;
+    else
+        field->kind = setting->kind == CONF_PERIOD_OR_RATE ? CONF_THROTTLE_PERIOD : CONF_THROTTLE_BYTES;
     return true;
 }
 
@@ -251,6 +260,8 @@ static bool parse_text(const struct conf_setting *setting, struct span text, con
     }
     if (value.overflowed)
         return refuse(setting, "it is too long", why);
+    if (setting->check && !setting->check(span_of(buffer), why))
+        return false;
     memcpy(field, buffer, value.length + 1);
     return true;
 }
@@ -269,6 +280,7 @@ bool conf_parse_value(const struct conf_setting *setting, struct span text, cons
         return parse_quantity(setting, text, field, why);
     case CONF_PERIOD_OR_RATE:
     case CONF_BYTES_OR_RATE:
+    case CONF_COUNT_OR_RATE:
         return parse_throttle(setting, text, field, why);
     case CONF_CHOICE:
         return parse_choice(setting, text, field, why);
@@ -299,6 +311,7 @@ void conf_format_value(const struct conf_setting *setting, const void *field, st
         break;
     case CONF_PERIOD_OR_RATE:
     case CONF_BYTES_OR_RATE:
+    case CONF_COUNT_OR_RATE:
         quantity_format(throttle->kind == CONF_THROTTLE_RATE ? QUANTITY_RATE : quantity_of(setting->kind),
                         throttle->value, out);
         break;

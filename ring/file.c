@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "ring/clock.h"
+#include "ring/probes.h"
 
 /* glibc 2.17 predates these. */
 #ifndef F_OFD_GETLK
@@ -43,7 +44,7 @@ static uint64_t clamp(uint64_t value, uint64_t low, uint64_t high)
 
 static uint64_t section_size(const struct ring_header *header, enum ring_section_id id)
 {
-    const uint64_t sizes[RING_SECTION_COUNT] = {
+    const uint64_t sizes[RING_SECTIONS_KNOWN] = {
         [RING_SECTION_STATE] = sizeof(struct ring_state),
         [RING_SECTION_COUNTERS] = RING_MAX_COUNTERS * sizeof(uint64_t),
         [RING_SECTION_SEALS] = sizeof(struct ring_seals),
@@ -55,6 +56,7 @@ static uint64_t section_size(const struct ring_header *header, enum ring_section
         [RING_SECTION_CURSORS] = header->ring_count * sizeof(struct ring_cursors),
         [RING_SECTION_NAMES] = 2 * (uint64_t)header->generation_size,
         [RING_SECTION_DATA] = (uint64_t)header->ring_count * header->ring_size,
+        [RING_SECTION_PROBES] = sizeof(struct ring_probes),
     };
     return sizes[id];
 }
@@ -92,8 +94,8 @@ static void plan_header(const struct ring_plan *plan, struct ring_header *header
     header->generation_size =
         (uint32_t)clamp(plan->names_size / 2, GENERATION_SIZE_MIN, GENERATION_SIZE_MAX) & -(uint32_t)SECTION_ALIGN;
     memset(header->protocol_versions, RING_PROTOCOL_VERSION, RING_PROTOCOL_COUNT);
-    header->section_count = RING_SECTION_COUNT;
-    for (enum ring_section_id id = 0; id < RING_SECTION_COUNT; id++) {
+    header->section_count = RING_SECTIONS_KNOWN;
+    for (enum ring_section_id id = 0; id < RING_SECTIONS_KNOWN; id++) {
         header->sections[id] = (struct ring_section){offset, section_size(header, id)};
         offset = (offset + header->sections[id].size + SECTION_ALIGN - 1) & -(uint64_t)SECTION_ALIGN;
     }
@@ -117,7 +119,7 @@ static int check_header(const struct ring_header *header, uint64_t file_size)
         header->ring_size % SECTION_ALIGN || header->generation_size < GENERATION_SIZE_MIN ||
         header->generation_size > GENERATION_SIZE_MAX || header->generation_size % SECTION_ALIGN)
         return -EPROTO;
-    for (enum ring_section_id id = 0; id < RING_SECTION_COUNT; id++) {
+    for (enum ring_section_id id = 0; id < RING_SECTIONS_KNOWN && id < header->section_count; id++) {
         const struct ring_section *section = &header->sections[id];
 
         if (section->offset < end || section->offset % SECTION_ALIGN || section->offset > header->file_size ||
@@ -130,7 +132,7 @@ static int check_header(const struct ring_header *header, uint64_t file_size)
 
 static void *section(const struct ring_file *file, enum ring_section_id id)
 {
-    return (uint8_t *)file->mapping + file->header.sections[id].offset;
+    return id < file->header.section_count ? (uint8_t *)file->mapping + file->header.sections[id].offset : NULL;
 }
 
 static int map(struct ring_file *file)
@@ -153,6 +155,7 @@ static int map(struct ring_file *file)
     file->cursors = section(file, RING_SECTION_CURSORS);
     file->names = section(file, RING_SECTION_NAMES);
     file->data = section(file, RING_SECTION_DATA);
+    file->probes = section(file, RING_SECTION_PROBES);
     return 0;
 }
 

@@ -20,6 +20,7 @@ struct ring_file {
     struct ring_cursors *cursors;
     uint8_t *names;
     uint8_t *data;
+    struct ring_probes *probes; /* NULL in a file that has none; see ring/probes.h */
     void *mapping;
     int fd;
     char *path;

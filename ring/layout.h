@@ -63,7 +63,9 @@ enum ring_section_id {
     RING_SECTION_CURSORS = 8,  /* a struct ring_cursors for each ring */
     RING_SECTION_NAMES = 9,    /* two halves, each a struct ring_generation and its names */
     RING_SECTION_DATA = 10,    /* the rings */
-    RING_SECTION_COUNT,
+    RING_SECTION_COUNT,        /* of those that every file has; the rest may be missing */
+    RING_SECTION_PROBES = 11,  /* struct ring_probes */
+    RING_SECTIONS_KNOWN,
 };
 
 struct ring_section {
@@ -191,6 +193,8 @@ struct ring_messages {
 /* A reply of -EINPROGRESS means: ask again in a moment. */
 enum ring_request_kind {
     RING_REQUEST_OVERRIDE = 1, /* apply the agent options in `text` for `duration_ns`; empty text ends an override */
+    /* Try the probe in `text`. The result is 0, -ENOENT if it would wait, or another errno; the text says why. */
+    RING_REQUEST_TRY_PROBE = 2,
 
     /* Once the settings have taken effect: for each source that cannot work, its names, a tab, why, and a newline. */
     RING_REQUEST_OBSTACLES = 3,

@@ -6,10 +6,12 @@
 #include "agent/cpu/cpu.h"
 #include "agent/events/events.h"
 #include "agent/lock/lock.h"
+#include "agent/probe/probe.h"
 #include "agent/wall/wall.h"
 
 static const struct source *const sources[] = {
-    &cpu_source, &wall_source, &alloc_source, &live_source, &lock_source, &events_source, &bridge_source, NULL,
+    &cpu_source,    &wall_source,   &alloc_source, &live_source, &lock_source,
+    &events_source, &bridge_source, &probe_source, NULL,
 };
 
 void source_publish(enum ring_source source, bool on)

@@ -37,6 +37,7 @@ static void every_row_fits_its_field(void **state)
         [CONF_SHARE] = sizeof(uint64_t),
         [CONF_PERIOD_OR_RATE] = sizeof(struct conf_throttle),
         [CONF_BYTES_OR_RATE] = sizeof(struct conf_throttle),
+        [CONF_COUNT_OR_RATE] = sizeof(struct conf_throttle),
         [CONF_CHOICE] = sizeof(uint32_t),
         [CONF_SET] = sizeof(uint32_t),
     };
