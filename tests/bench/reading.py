@@ -1,17 +1,16 @@
 """How fast the command reads. Each recording is of javac, and is made once for all rounds."""
 
-import os
-import time
-from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from harness import Process, Profile, Sandbox, tools
+from harness import Profile, tools
 from harness.jdks import pinned_jdk
 from harness.jvm import JAVAC_MAIN
 from harness.paths import PROGRAMS, RINGPROF
-from profilers import AsyncProfiler, Rates, Ringprof
-from trial import Measures, Trial
+from measures import Measures
+from profilers import ASYNC, DEFAULTS, Profiler, Rates, Ringprof
+from startup import timed
+from trial import Trial
 
 STORE_BYTES = 256 << 20
 WINDOW = timedelta(seconds=15)
@@ -20,25 +19,15 @@ QUERY = timedelta(minutes=5)
 _recordings: dict[str, tuple[str, bytes]] = {}
 
 
-def recording(trial: Trial, profiler: Ringprof | AsyncProfiler, rates: Rates) -> tuple[str, bytes]:
+def recording(trial: Trial, profiler: Profiler, rates: Rates) -> tuple[str, bytes]:
     """The name and bytes of the largest file that the profiler writes."""
     if profiler.name not in _recordings:
         sandbox = trial.jvm.sandbox
         sources = [PROGRAMS / "Spin.java"] if trial.smoke else tools.javac_sources()
-        trial.jvm.javac(sources, **profiler.arguments(sandbox, rates))
-        largest = max([*sandbox.windows(), *sandbox.dir.glob("*.jfr")], key=lambda path: path.stat().st_size)
+        trial.jvm.javac(sources, agent=None, flags=profiler.flags(sandbox, rates))
+        largest = max(profiler.recordings(sandbox), key=lambda path: path.stat().st_size)
         _recordings[profiler.name] = largest.name, largest.read_bytes()
     return _recordings[profiler.name]
-
-
-def timed(sandbox: Sandbox, argv: Iterable[object]) -> tuple[Process, float, float]:
-    """The finished process, its seconds, and its peak RSS in MB."""
-    start = time.monotonic()
-    process = sandbox.start(argv)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.monotonic() - start
-    process.popen.returncode = os.waitstatus_to_exitcode(status)
-    return process.wait(), seconds, usage.ru_maxrss * 1024 / 1e6
 
 
 def fill_store(store: Path, content: bytes, last: datetime, count: int) -> None:
@@ -53,7 +42,7 @@ def fill_store(store: Path, content: bytes, last: datetime, count: int) -> None:
 
 def store(trial: Trial) -> Measures:
     sandbox = trial.jvm.sandbox
-    name, content = recording(trial, Ringprof(), Rates(wall="100ms"))
+    name, content = recording(trial, DEFAULTS, Rates())
     last = datetime.strptime(name[:15], "%Y%m%dT%H%M%S").replace(tzinfo=UTC)
     folder = sandbox.dir / "full"
     count = 32 if trial.smoke else STORE_BYTES // len(content)
@@ -72,23 +61,23 @@ def store(trial: Trial) -> Measures:
     opened = query.json()["windows"]
     assert opened <= QUERY // WINDOW + 1, f"a five-minute query opened {opened} windows"
     return {
-        "windows in the store": count,
-        "top of all, s": seconds,
-        "its peak RSS, MB": memory,
-        "its time over that of a quarter of the store": seconds / quarter,
-        "top of five minutes, s": query_seconds,
-        "windows that it opened": opened,
+        "Windows in the store": count,
+        "`top` of all, s": seconds,
+        "Its peak RSS, MB": memory,
+        "Its time over that of a quarter of the store": seconds / quarter,
+        "`top` of five minutes, s": query_seconds,
+        "Windows that it opened": opened,
     }
 
 
 def convert(trial: Trial) -> Measures:
     sandbox = trial.jvm.sandbox
     source, output = sandbox.dir / "source.jfr", sandbox.dir / "cpu.collapsed"
-    source.write_bytes(recording(trial, AsyncProfiler("newest"), Rates(cpu="1ms"))[1])
+    source.write_bytes(recording(trial, ASYNC, Rates(cpu=1, wall=None, window=3600))[1])
     argv: list[object] = [RINGPROF, "dump", "--type", "cpu", "-o", output, source]
     if not isinstance(trial.profiler, Ringprof):
         jar = tools.installed("maven/jfr-converter.jar", "maven")
         argv = [pinned_jdk(21).java, "-jar", jar, "--cpu", "--dot", "-o", "collapsed", source, output]
     _, seconds, memory = timed(sandbox, argv)
     assert any(JAVAC_MAIN in frame for stack in Profile.parse(output.read_text()).stacks for frame in stack)
-    return {"time, s": seconds, "peak RSS, MB": memory}
+    return {"Time, s": seconds, "Peak RSS, MB": memory}

@@ -1,54 +1,64 @@
-"""Turns the rounds of a workload into a Markdown table of means, ratios and 95% intervals."""
+"""Turns the results into Markdown: the targets, then a table for each workload."""
 
-import math
-import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from trial import Measures
-
-BASELINE = "no profiler"
-
-# Student's t for a two-sided 95% interval, by degrees of freedom. Between entries, the wider one serves.
-T_95 = {1: 12.71, 2: 4.30, 3: 3.18, 4: 2.78, 5: 2.57, 6: 2.45, 7: 2.36, 9: 2.26, 14: 2.14, 19: 2.09, 29: 2.05}
-
-# One round's measures, by profiler.
-Round = dict[str, Measures]
+import targets
+from measures import ADDED, COST, COST_WITH_FLOOR, FLOOR, RELATIVE
+from results import Results, change, mean
 
 
-def number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+def table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [f"| {' | '.join(row)} |" for row in (heading, *rows)]
+    return "\n".join([lines[0], "|---" * len(heading) + "|", *lines[1:]])
 
 
-def with_margin(estimate: float, scatter: Sequence[float]) -> str:
-    if len(scatter) < 2:
-        return number(estimate)
-    t = T_95[max(freedom for freedom in T_95 if freedom < len(scatter))]
-    return f"{number(estimate)} ± {number(t * statistics.stdev(scatter) / math.sqrt(len(scatter)))}"
+def cell(results: Results, workload: str, profiler: str, measure: str) -> str:
+    series, baseline = (results.series(workload, key, measure) for key in (profiler, "none"))
+    if profiler != "none":
+        if measure in ADDED and (added := mean(results.added(workload, profiler, measure))):
+            return added.text("+")
+        if measure in RELATIVE and (changed := change(series, baseline)):
+            return f"{changed.text('+')} %"
+    return targets.shown(series)
 
 
-def mean(values: Sequence[float]) -> str:
-    return with_margin(statistics.fmean(values), values)
+def workload_table(results: Results, workload: str) -> str:
+    rounds = results.rounds[workload]
+    keys = [key for key in results.profilers if any(key in runs for runs in rounds)]
+    # The run with the most measures gives their order.
+    fullest = sorted((run for runs in rounds for run in runs.values()), key=len, reverse=True)
+    names = list(dict.fromkeys(name for run in fullest for name in run))
+    if COST in names:
+        names.insert(names.index(COST) + 1, COST_WITH_FLOOR)
+    rows = [[name, *(cell(results, workload, key, name) for key in keys)] for name in names]
+    # With no baseline, a column of absolute memory would pass for what was added.
+    kept = [row for row in rows if any(row[1:]) and ("none" in keys or row[0] not in ADDED)]
+    return table(["Measure", *(results.profilers[key] for key in keys)], kept)
 
 
-def ratio(ours: Sequence[float], theirs: Sequence[float]) -> str:
-    """The ratio of the means. Its interval pairs the runs of a round, so that drift of the machine cancels."""
-    scale = statistics.fmean(theirs)
-    if scale <= 0:
-        return "-"
-    estimate = statistics.fmean(ours) / scale
-    return with_margin(estimate, [(a - estimate * b) / scale for a, b in zip(ours, theirs, strict=True)])
+def paragraphs(results: Results) -> Iterator[str]:
+    yield f"From `{results.command}` on {results.machine}."
+    if results.smoke:
+        yield "**A smoke run: the figures mean nothing.**"
+    yield (
+        "Figures are means over the rounds, with 95% intervals. One with a sign is the difference from no profiler.\n"
+        '"Within the noise" means that the interval holds the target\'s limit.\n'
+        "[Benchmarks](benchmarks.md) has the method."
+    )
+    if rows := targets.rows(results):
+        yield "## Targets"
+        yield table(["Measure", "ringprof", "Compared with", "Target", "Result", "Verdict"], rows)
+    if floor := targets.shown(results.series("floor", "none", FLOOR)):
+        yield f"The floor: delivering a timer's signal costs {floor} µs before any handler runs."
+    if results.failures:
+        yield "## Runs that failed"
+        yield "\n".join(f"- {failure}" for failure in results.failures)
+    for workload, rounds in results.rounds.items():
+        if workload != "floor" and any(rounds):
+            yield f"## {workload}"
+            yield f"{results.descriptions[workload]}. Rounds: {sum(map(bool, rounds))}."
+            yield workload_table(results, workload)
 
 
-def table(rounds: list[Round], names: list[str]) -> str:
-    """The first name is compared with each of the others."""
-    ours, *peers = names
-    rows = [["Measure", *names, *(f"{ours} / {peer}" for peer in peers)]]
-    rows.append(["---"] * len(rows[0]))
-    for measure in rounds[0][ours]:
-        baseline = [each[BASELINE][measure] if BASELINE in each else 0 for each in rounds]
-        series = {
-            name: [each[name][measure] - base for each, base in zip(rounds, baseline, strict=True)] for name in names
-        }
-        label = f"{measure}, added to {mean(baseline)}" if BASELINE in rounds[0] else measure
-        rows.append([label, *map(mean, series.values()), *(ratio(series[ours], series[peer]) for peer in peers)])
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+def report(results: Results) -> str:
+    return "\n\n".join(paragraphs(results))

@@ -1,23 +1,109 @@
-"""One run of a workload."""
+"""One run of a workload under one profiler."""
 
-from dataclasses import dataclass
+import functools
+import shutil
+import threading
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
 
-from harness import Jvm
-from profilers import Profiler
+from harness import Jdk, Jvm, Process, Profile, Sandbox, tools, wait_until
+from harness.build import cached, compile_java
+from harness.paths import AGENT, EXPORTER, PROGRAMS
+from harness.sandbox import Environment
+from profilers import FIRST_RUN, NONE, Profiler, Rates, Ringprof
 
-# A measure's name, with its unit, and its value in one run.
-Measures = dict[str, float]
+HERE = Path(__file__).parent
+
+
+@functools.cache
+def classpath(jdk: Jdk) -> list[Path]:
+    """The benchmark's own programs, then the libraries that some of them use."""
+    jars = [tools.installed("maven/h2.jar", "maven"), *tools.tomcat()]
+    sources = [*sorted((HERE / "programs").glob("*.java")), PROGRAMS / "IdleCrowd.java"]
+    return [compile_java("bench", sources, jdk, 21, jars), *jars]
+
+
+@functools.cache
+def unwind_tables(jdk: Jdk) -> Path:
+    """The tables that a store holds once a JVM has run with it."""
+
+    def build(folder: Path) -> None:
+        (folder / "run").mkdir()
+        with Sandbox(folder / "run") as sandbox:
+            process = Trial(Jvm(sandbox, jdk), FIRST_RUN).start("Swarm", [100])
+            process.wait_for("ready")
+            wait_until(lambda: tables_are_built(sandbox), "the unwind tables")
+            process.wait()
+            sandbox.settle()
+            (sandbox.store / ".unwind").rename(folder / "tables")
+
+    return cached("bench-tables", [AGENT, EXPORTER], jdk, build) / "tables"
+
+
+def tables_are_built(sandbox: Sandbox) -> bool:
+    """Those of libjvm and libc are there, and the builder's CPU time stands still."""
+
+    def spent() -> int:
+        return int(sandbox.jvm_status()["counters"]["cost.unwind_tables_ns"])
+
+    before = spent()
+    time.sleep(0.5)
+    return len(list(sandbox.store.glob(".unwind/*.v*"))) >= 2 and spent() == before
 
 
 @dataclass(frozen=True)
 class Trial:
-    """One run. Without a profiler it is the baseline. A smoke run is cut short, and its figures mean nothing."""
+    """A smoke run is cut short, and its figures mean nothing."""
 
     jvm: Jvm
-    profiler: Profiler | None
-    smoke: bool
+    profiler: Profiler
+    smoke: bool = False
+    # The length of a steady workload's measured period.
+    seconds: int = 15
+    # Shared by the runs that go side by side.
+    together: threading.Barrier = field(default_factory=lambda: threading.Barrier(1))
 
-    def require_samples(self, type: str, frame: str) -> None:
-        """A profiler that saw nothing must not pass for a cheap one."""
-        if self.profiler and not self.profiler.profile(self.jvm.sandbox, type).under(frame):
-            raise AssertionError(f"{self.profiler.name} has no {type} sample under {frame}")
+    @property
+    def sandbox(self) -> Sandbox:
+        return self.jvm.sandbox
+
+    def prepare_store(self) -> None:
+        if isinstance(self.profiler, Ringprof) and not self.profiler.has_tables:
+            shutil.rmtree(self.sandbox.store, ignore_errors=True)
+        elif isinstance(self.profiler, Ringprof) and not self.sandbox.store.exists():
+            self.sandbox.store.mkdir(mode=0o700)
+            shutil.copytree(unwind_tables(self.jvm.jdk), self.sandbox.store / ".unwind")
+
+    def command(self, main: str, args: Iterable[object], rates: Rates, flags: Iterable[str] = ()) -> list[object]:
+        """Runs a class of programs/ under the profiler."""
+        paths = classpath(self.jvm.jdk)
+        # The JVM opens every jar as it starts, which would pad the time of the empty program.
+        joined = ":".join(map(str, paths[:1] if main == "Empty" else paths))
+        return [self.jvm.jdk.java, *flags, *self.profiler.flags(self.sandbox, rates), "-cp", joined, main, *args]
+
+    def start(
+        self,
+        main: str,
+        args: Iterable[object],
+        rates: Rates | None = None,
+        flags: Iterable[str] = (),
+        env: Environment | None = None,
+    ) -> Process:
+        self.prepare_store()
+        process = self.sandbox.start(self.command(main, args, rates or Rates(), flags), env)
+        self.sandbox.jvms.append(process)
+        return process
+
+    def profile(self, type: str) -> Profile:
+        """In nanoseconds, whichever profiler recorded it."""
+        recordings = self.profiler.recordings(self.sandbox)
+        assert recordings, f"{self.profiler.name} has written no recording"
+        return self.sandbox.profile(type, *recordings)
+
+    def require_samples(self, type: str, frame: str, seconds: float = 0) -> None:
+        """A profiler that saw too little must not pass for a cheap one."""
+        if self.profiler is not NONE:
+            seen = self.profile(type).under(frame) / 1e9
+            assert seen > seconds, f"{self.profiler.name} has {seen:.2f} s of {type} under {frame}, not {seconds:.2f}"

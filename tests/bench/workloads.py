@@ -1,80 +1,118 @@
-"""What is run and what is measured. To add a workload, write a function and list it in WORKLOADS."""
+"""What is run, and under which profilers. To add a workload, write a function or a Steady and list it in WORKLOADS."""
 
-import array
-import statistics
-import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import reading
-from harness import native_library, tools
-from harness.jvm import JAVAC_MAIN
-from harness.paths import PROGRAMS
-from profilers import PROFILERS, AsyncProfiler, Profiler, Rates, Ringprof
-from trial import Measures, Trial
+from floor import floor
+from harness.paths import TOOLS
+from measures import Measures
+from profilers import ASYNC, ASYNC_THINNED, DEFAULTS, FIRST_RUN, JFR, NONE, RINGPROF, STORING, Profiler, Rates
+from startup import startup
+from steady import Steady
+from trial import Trial
 
-HANDLER_SLOTS = 1 << 18
-WINDOW_SECONDS = 15
+EQUALS = (NONE, RINGPROF, ASYNC, JFR)
+ALL = (NONE, RINGPROF, DEFAULTS, ASYNC, JFR)
 
 
 @dataclass(frozen=True)
 class Workload:
     description: str
     run: Callable[[Trial], Measures]
-    # Whether it also runs with no profiler, and is reported as what each profiler adds to that.
-    has_baseline: bool = False
-    profilers: tuple[Profiler, ...] = tuple(PROFILERS)
+    profilers: tuple[Profiler, ...] = ALL
+    # Those that --brief keeps. None keeps them all.
+    brief: tuple[Profiler, ...] | None = None
+    # Those of a smoke run. None keeps the first ringprof.
+    smoke: tuple[Profiler, ...] | None = None
+    # For the estimate: the length of one run, unless it is a Steady.
+    seconds: float = 1
+    # How many turns each profiler has in a round.
+    turns: int = 1
+    side_by_side: bool = False
+
+    def duration(self, seconds: int) -> float:
+        return self.run.duration(seconds) if isinstance(self.run, Steady) else self.seconds
 
 
-def javac(trial: Trial) -> Measures:
-    assert trial.profiler
-    sandbox = trial.jvm.sandbox
-    slots = sandbox.dir / "handler-times"
-    slots.write_bytes(bytes(4 * HANDLER_SLOTS))
-    shim = {"LD_PRELOAD": native_library(Path(__file__).with_name("handler_clock.c")), "HANDLER_CLOCK_FILE": slots}
-    sources = [PROGRAMS / "Spin.java"] if trial.smoke else tools.javac_sources()
-    trial.jvm.javac(sources, env=shim, **trial.profiler.arguments(sandbox, Rates()))
-    trial.require_samples("cpu", f"{JAVAC_MAIN}.main")
-    micros = [nanos / 1000 for nanos in array.array("I", slots.read_bytes()) if nanos]
-    assert micros, f"no call of the handler of {trial.profiler.name} was seen"
-    return {
-        "mean time in the handler, us": statistics.fmean(micros),
-        "median time in the handler, us": statistics.median(micros),
-        "99th percentile, us": statistics.quantiles(micros, n=100)[-1],
-        "calls of the handler": len(micros),
-    }
+def parked(threads: int) -> Steady:
+    return Steady(
+        "IdleCrowd", (threads, 30), "IdleCrowd.descend", warm_up=None, heap_mb=64, idle=True, smoke_args=(20, 30)
+    )
 
 
-def cpu_seconds(pids: list[int]) -> float:
-    # The id of a process's CPU clock, as clock_getcpuclockid makes it on Linux.
-    return sum(time.clock_gettime(~pid << 3 | 2) for pid in pids)
+def magnified(workload: Steady) -> Steady:
+    return replace(workload, rates=Rates(cpu=1, wall=10, window=5, perf=True), warm_up=3, fixed=True)
 
 
-def parked(trial: Trial) -> Measures:
-    sandbox = trial.jvm.sandbox
-    arguments = trial.profiler.arguments(sandbox, Rates(wall="100ms")) if trial.profiler else {"agent": None}
-    process = trial.jvm.start("IdleCrowd", 2000, 30, **arguments)
-    process.wait_for("ready")
-    # After start-up's compiling and unwind tables, one window's length holds the storing of exactly one window.
-    warm_up, seconds = (0.3, 0.3) if trial.smoke else (5, WINDOW_SECONDS)
-    time.sleep(warm_up)
-    pids = [process.pid, *sandbox.exporters()]
-    start, cpu_start = time.monotonic(), cpu_seconds(pids)
-    time.sleep(seconds)
-    share = (cpu_seconds(pids) - cpu_start) / (time.monotonic() - start)
-    process.wait()
-    trial.require_samples("wall", "IdleCrowd.descend")
-    return {"CPU of the JVM and any exporter, % of a core": 100 * share}
+def scaled(what: str, threads: int = 200, depth: int = 30, classes: int = 500, cpu_ms: int = 10) -> Workload:
+    # With the first compiler alone, compiling is over before the period begins.
+    run = Steady(
+        "Scaled",
+        (threads, depth, classes),
+        "Scaled.work",
+        Rates(cpu_ms, 10 * cpu_ms, window=2),
+        warm_up=2.5,
+        fixed=True,
+        heap_mb=64,
+        flags=("-XX:TieredStopAtLevel=1",),
+        smoke_args=(threads // 20, depth, classes // 20),
+    )
+    return Workload(what, run, (NONE, RINGPROF), side_by_side=True)
 
+
+JAVAC = Steady("Compile", (TOOLS / "maven/sources",), "Compile.work")
+H2 = Steady("Bank", (4, 20_000), "Bank.work", smoke_args=(4, 200))
+WEB = Steady("Shop", (), "Shop.work", warm_up=10, under_wrk=True)
+VIRTUAL = Steady("Swarm", (10_000,), "Swarm.work", smoke_args=(200,))
+FAST = "CPU samples each 1 ms, wall each 10 ms, 5 s windows"
 
 WORKLOADS = {
-    "javac": Workload("javac on Commons Math and Commons Lang; CPU samples each 10 ms", javac),
-    "parked": Workload("2,000 threads parked 30 calls deep; CPU samples each 10 ms, wall each 100 ms", parked, True),
-    "store": Workload("top on 256 MiB of javac's windows", reading.store, profilers=(Ringprof(),)),
+    "floor": Workload("A thread spins under a 10 ms CPU timer whose handler does nothing", floor, (NONE,), seconds=2),
+    "startup": Workload(
+        "An empty program",
+        startup,
+        (NONE, RINGPROF, DEFAULTS, STORING, FIRST_RUN, ASYNC, JFR),
+        smoke=(NONE, DEFAULTS, FIRST_RUN, ASYNC),
+        seconds=0.6,
+        turns=3,
+    ),
+    "idle": Workload("20 threads parked 30 calls deep", parked(20), brief=(), side_by_side=True),
+    "parked": Workload(
+        "2,000 threads parked 30 calls deep",
+        parked(2000),
+        (NONE, RINGPROF, DEFAULTS, ASYNC, ASYNC_THINNED, JFR),
+        smoke=(NONE, DEFAULTS, ASYNC_THINNED),
+        side_by_side=True,
+    ),
+    "javac-cpu": Workload(
+        "javac from its start, CPU samples only",
+        replace(JAVAC, rates=Rates(wall=None), warm_up=1.5, from_start=True),
+        EQUALS,
+        brief=(RINGPROF, ASYNC, JFR),
+        smoke=(RINGPROF, ASYNC, JFR),
+    ),
+    "javac": Workload("javac on Commons Math and Commons Lang", JAVAC, brief=(DEFAULTS,), smoke=(DEFAULTS,)),
+    "h2": Workload("H2 in memory, with four clients", H2, brief=(DEFAULTS,), smoke=(DEFAULTS,)),
+    "web": Workload(
+        "Tomcat under wrk, with four connections", WEB, brief=(NONE, DEFAULTS, ASYNC, JFR), smoke=(DEFAULTS,)
+    ),
+    "virtual": Workload("10,000 virtual threads that work and sleep", VIRTUAL, brief=(DEFAULTS,), smoke=(DEFAULTS,)),
+    "magnified-h2": Workload(f"H2; {FAST}", magnified(H2), EQUALS),
+    "magnified-virtual": Workload(f"The virtual threads; {FAST}", magnified(VIRTUAL), EQUALS, smoke=(ASYNC,)),
+    "scaling-base": scaled("One busy thread and 200 parked ones, 30 calls deep, with 500 hot classes"),
+    "scaling-threads": scaled("2,000 threads", threads=2000),
+    "scaling-depth": scaled("300 calls deep", depth=300),
+    "scaling-classes": scaled("5,000 classes", classes=5000),
+    "scaling-slow": scaled("CPU samples each 40 ms, wall each 400 ms", cpu_ms=40),
+    "scaling-fast": scaled("CPU samples each 4 ms, wall each 40 ms", cpu_ms=4),
+    "store": Workload("`top` on 256 MiB of javac's windows", reading.store, (RINGPROF,), brief=(), seconds=20),
     "convert": Workload(
         "async-profiler's recording of javac to collapsed stacks, by each one's tool; start-up included",
         reading.convert,
-        profilers=(Ringprof(), AsyncProfiler("newest")),
+        (RINGPROF, ASYNC),
+        brief=(),
+        smoke=(RINGPROF, ASYNC),
+        seconds=2,
     ),
 }

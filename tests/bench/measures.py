@@ -1,0 +1,29 @@
+"""The measures that targets rest on, or that are shown against the run with no profiler. Each name has its unit."""
+
+# One run's values by name. A workload may add names of its own.
+Measures = dict[str, float]
+
+START_TIME = "Start plus exit, ms"
+START_CPU = "Its CPU, with the exporter's, ms"
+MEMORY = "Memory, MB"
+ANONYMOUS = "Of that anonymous, MB"
+CPU = "CPU of the JVM and the exporter, % of a core"
+THROUGHPUT = "Operations a second"
+CPU_PER_OPERATION = "CPU for an operation, µs"
+MEDIAN_LATENCY = "Median latency, µs"
+P99_LATENCY = "p99 latency, µs"
+
+# Shown as what a profiler adds, and as the percentage by which it changes them.
+ADDED = {START_TIME, START_CPU, MEMORY, ANONYMOUS, CPU}
+RELATIVE = {THROUGHPUT, CPU_PER_OPERATION, MEDIAN_LATENCY, P99_LATENCY}
+
+HANDLER_TIME = "Mean time in the handler, µs"
+WINDOW_SIZE = "A window under zstd, KB"
+COST = "All costs but the floor, % of the process's CPU"
+SIGNALS = "Signals in a second of the process's CPU"
+FLOOR = "Delivering a timer's signal, µs"
+P99_SPIKE = "p99 at a window's end, over that of a bad ordinary moment"
+WORST_SPIKE = "Slowest request at a window's end, over that of a bad ordinary moment"
+
+# Derived by the report, from COST, SIGNALS and the mean FLOOR.
+COST_WITH_FLOOR = "All costs with the floor, % of the process's CPU"

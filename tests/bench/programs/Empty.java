@@ -1,0 +1,4 @@
+/** Starts and exits. */
+public final class Empty {
+    public static void main(String[] args) {}
+}

@@ -1,0 +1,99 @@
+"""The targets, and whether the intervals show them to hold."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import measures
+from results import Estimate, Results, Series, change, less, mean, ratio
+
+BUSY = ("javac", "h2", "web", "virtual")
+# What grows tenfold, from which workload to which.
+SCALINGS = {
+    "threads": ("scaling-base", "scaling-threads"),
+    "stack depth": ("scaling-base", "scaling-depth"),
+    "classes": ("scaling-base", "scaling-classes"),
+    "sampling rate": ("scaling-slow", "scaling-fast"),
+}
+
+
+class Row(NamedTuple):
+    measure: str
+    ours: str
+    other: str
+    target: str
+    result: str
+    verdict: str
+
+
+def verdict(estimate: Estimate, limit: float) -> str:
+    if estimate.margin is None:
+        return "no interval"
+    if estimate.value + estimate.margin <= limit:
+        return "met"
+    return "missed" if estimate.value - estimate.margin > limit else "within the noise"
+
+
+def shown(series: Series) -> str:
+    estimate = mean(series)
+    return estimate.text() if estimate else ""
+
+
+def at_most(label: str, ours: Series, limit: float) -> Iterator[Row]:
+    if estimate := mean(ours):
+        yield Row(label, estimate.text(), "", f"at most {limit:g}", "", verdict(estimate, limit))
+
+
+def against(label: str, ours: Series, theirs: Series, whose: str, limit: float) -> Iterator[Row]:
+    """The verdict comes from the difference, whose interval holds even if the divisor is uncertain."""
+    if excess := mean(less(ours, theirs, limit)):
+        result = ratio(ours, theirs)
+        other, target = f"{shown(theirs)} ({whose})", f"ratio at most {limit:g}"
+        yield Row(label, shown(ours), other, target, result.text() if result else "", verdict(excess, 0))
+
+
+def beside_peer(results: Results) -> Iterator[Row]:
+    def compare(label: str, workload: str, measure: str, limit: float, ours: str, peer: str = "async") -> Iterator[Row]:
+        series = results.added if measure in measures.ADDED else results.series
+        sides = series(workload, ours, measure), series(workload, peer, measure)
+        return against(label, *sides, results.profilers.get(peer, ""), limit)
+
+    yield from compare("Mean time in the handler on javac, µs", "javac-cpu", measures.HANDLER_TIME, 0.5, "ringprof")
+    for ours, how in ("defaults", "defaults"), ("storing", "defaults, `min.uptime=0`"), ("ringprof", "equal sources"):
+        yield from compare(f"Added to start plus exit, ms: {how}", "startup", measures.START_TIME, 0.5, ours)
+    both = ("ringprof", "equal sources"), ("defaults", "defaults")
+    for workload in "idle", "parked", *BUSY:
+        for ours, how in both:
+            yield from compare(f"Added memory, MB: `{workload}`, {how}", workload, measures.MEMORY, 1, ours)
+    for ours, how in both:
+        for peer in "async", "async-thinned":
+            label = f"Added CPU with 2,000 parked threads, % of a core: {how}"
+            yield from compare(label, "parked", measures.CPU, 0.5, ours, peer)
+    yield from compare("A window of javac under zstd, CPU only, KB", "javac-cpu", measures.WINDOW_SIZE, 1, "ringprof")
+
+
+def at_defaults(results: Results) -> Iterator[Row]:
+    for workload in BUSY:
+        for measure, how in (measures.COST, "without"), (measures.COST_WITH_FLOOR, "with"):
+            label = f"All costs at the defaults, % of the process's CPU: `{workload}`, {how} the floor"
+            yield from at_most(label, results.series(workload, "defaults", measure), 0.5)
+    ours, none = (results.series("web", key, measures.P99_LATENCY) for key in ("defaults", "none"))
+    if slower := change(ours, none):
+        label, other = "p99 latency of the web server at the defaults, µs", f"{shown(none)} (no profiler)"
+        yield Row(label, shown(ours), other, "at most +1%", f"{slower.text('+')} %", verdict(slower, 1))
+    for measure in measures.P99_SPIKE, measures.WORST_SPIKE:
+        control = shown(results.series("web", "none", measure))
+        for row in at_most(measure, results.series("web", "defaults", measure), 1):
+            yield row._replace(other=control and f"{control} (no profiler)")
+
+
+def scaling(results: Results) -> Iterator[Row]:
+    for what, workloads in SCALINGS.items():
+        small, large = (results.series(each, "ringprof", measures.COST_WITH_FLOOR) for each in workloads)
+        yield from against(f"Ten times the {what}: all costs with the floor, %", large, small, "before", 10)
+        small, large = (results.added(each, "ringprof", measures.MEMORY) for each in workloads)
+        yield from against(f"Ten times the {what}: added memory, MB", large, small, "before", 10)
+
+
+def rows(results: Results) -> list[Row]:
+    """Only the targets whose runs are there."""
+    return [*beside_peer(results), *at_defaults(results), *scaling(results)]
