@@ -64,7 +64,7 @@ class Run:
         self.workload, self.trial, self.sandbox = workload, trial, trial.sandbox
         self.warm_up, window, self.period = workload.timing(trial.seconds)
         if trial.smoke:
-            self.warm_up, window, self.period = 0, 1, 1.2 if workload.under_wrk else 0.3
+            self.warm_up, window, self.period = 0, 1, 1.2 if workload.under_wrk or workload.idle else 0.3
         self.rates = replace(workload.rates, window=window)
         # On an idle JVM the whole CPU time tells the cost, and the stopwatch's own would count against a peer.
         self.stopwatch = None if workload.idle else Stopwatch(self.sandbox)

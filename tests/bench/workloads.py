@@ -82,7 +82,7 @@ WORKLOADS = {
         "2,000 threads parked 30 calls deep",
         parked(2000),
         (NONE, RINGPROF, DEFAULTS, ASYNC, ASYNC_THINNED, JFR),
-        smoke=(NONE, DEFAULTS, ASYNC_THINNED),
+        smoke=(NONE, DEFAULTS, ASYNC),
         side_by_side=True,
     ),
     "javac-cpu": Workload(
