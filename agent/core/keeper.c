@@ -19,7 +19,6 @@
 #include "agent/record/renewal.h"
 #include "agent/record/sample.h"
 #include "agent/threads/discovery.h"
-#include "agent/walk/frames.h"
 #include "ring/clock.h"
 #include "ring/control.h"
 #include "ring/ring.h"
@@ -80,7 +79,7 @@ static void prefault(uint64_t now)
     if (done || now - recording->header.start_time < LONGEST_SLEEP_NS)
         return;
     done = true;
-    frames_prefault();
+    pages_prefault_hashed();
     intern_prefault(scratch_generation());
     pages_prefault(recording->mapping, recording->header.file_size);
 }
