@@ -120,7 +120,7 @@ static uint64_t work(uint64_t now)
     if (settings_tend(recording, now) && can_walk)
         sources_configure(settings());
     renewal_tend(sources_carry_names);
-    if (guard_ready())
+    if ((now >= next_second || native_has_news()) && guard_ready())
         native_tend(scratch_drained);
     next = sources_tend(now);
     errands_tend();
