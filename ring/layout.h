@@ -200,6 +200,12 @@ enum ring_request_kind {
     RING_REQUEST_OBSTACLES = 3,
 
     /*
+     * For each loaded Java method that matches, in order, its name, a tab, why it cannot be probed (if so), and a
+     * newline. `text` is the number of lines read so far, a space and the pattern. An empty reply is the end.
+     */
+    RING_REQUEST_JAVA_METHODS = 4,
+
+    /*
      * For each JFR event, its name, a tab, why it must stay off (if so), and a newline. `text` is the offset to go on
      * from, in decimal, and an empty reply is the end. -ENODEV: there is no Flight Recorder.
      */
@@ -207,6 +213,10 @@ enum ring_request_kind {
 
     /* The lines that the agent has printed since the override began, or since the last such request. */
     RING_REQUEST_NOTES = 6,
+};
+
+enum {
+    RING_MOST_JAVA_METHODS = 1001, /* in all replies together: one more than the command shows */
 };
 
 struct ring_letter {

@@ -9,6 +9,7 @@
 #include "agent/core/notes.h"
 #include "agent/core/obstacles.h"
 #include "agent/core/settings.h"
+#include "agent/probe/java/search.h"
 #include "agent/probe/probe.h"
 #include "ring/control.h"
 
@@ -33,7 +34,7 @@ static int answer_notes(const struct ring_letter *request, char reply[RING_REQUE
 static request_handler *const handlers[] = {
     [RING_REQUEST_OVERRIDE] = settings_override, [RING_REQUEST_TRY_PROBE] = probe_answer_try,
     [RING_REQUEST_OBSTACLES] = answer_obstacles, [RING_REQUEST_JFR_EVENTS] = listing_answer,
-    [RING_REQUEST_NOTES] = answer_notes,
+    [RING_REQUEST_NOTES] = answer_notes,         [RING_REQUEST_JAVA_METHODS] = java_search_answer,
 };
 
 void requests_tend(const struct ring_file *file)

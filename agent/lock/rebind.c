@@ -35,14 +35,23 @@ static jboolean JNICALL run(JNIEnv *jni, jclass own, jclass class, jboolean nest
     return (*jni)->RegisterNatives(jni, class, replacement, 1) == JNI_OK;
 }
 
-bool rebind(JNIEnv *jni, jclass class, const JNINativeMethod *method)
+static jclass define(JNIEnv *jni)
 {
     const JNINativeMethod own_method = {(char *)"run", (char *)SIGNATURE, (void *)run};
     jclass own = (*jni)->DefineClass(jni, NULL, NULL, (const jbyte *)class_file, sizeof(class_file) - 1);
 
     if (jni_failed(jni))
-        return false;
+        return NULL;
     (void)(*jni)->RegisterNatives(jni, own, &own_method, 1);
+    return jni_failed(jni) ? NULL : (*jni)->NewGlobalRef(jni, own);
+}
+
+bool rebind(JNIEnv *jni, jclass class, const JNINativeMethod *method)
+{
+    static jclass own;
+
+    if (!own)
+        own = define(jni);
     replacement = method;
-    return !jni_failed(jni) && call_run(jni, own, class, JNI_FALSE);
+    return own && call_run(jni, own, class, JNI_FALSE);
 }

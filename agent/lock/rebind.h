@@ -5,7 +5,7 @@
 #include <jni.h>
 #include <stdbool.h>
 
-/* As RegisterNatives(), for a class of the boot loader. Once only. It leaves no exception pending. */
+/* As RegisterNatives(), for a class of the boot loader. One caller at a time. It leaves no exception pending. */
 bool rebind(JNIEnv *jni, jclass class, const JNINativeMethod *method);
 
 #endif

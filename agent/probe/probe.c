@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "agent/core/say.h"
+#include "agent/probe/java/java.h"
 #include "agent/record/intern.h"
 #include "agent/record/sample.h"
 
@@ -13,7 +14,7 @@ _Static_assert((int)CONF_PROBES_MAX == RING_MAX_PROBES && (int)CONF_PROBE_NAME_M
                "each probe has its place in the ring file");
 
 static const struct probe_kind *const kinds[CONF_PROBE_KINDS] = {
-    [CONF_PROBE_JAVA] = NULL,
+    [CONF_PROBE_JAVA] = &java_probe_kind,
 };
 
 static const char no_such_kind[] = "this build has no probes of that kind";
