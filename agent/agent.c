@@ -23,6 +23,7 @@
 #include "agent/walk/walk.h"
 
 static JavaVM *java_vm;
+static char *options_while_off; /* of a load with enabled=false */
 
 static void say_not_understood(const char *missing)
 {
@@ -144,6 +145,8 @@ static jvmtiEnv *load(JavaVM *vm, const char *options, bool standby)
     java_vm = vm;
     conf = settings_load(options);
     if (conf && !conf->enabled && !standby) {
+        free(options_while_off);
+        options_while_off = strdup(options ? options : "");
         atomic_flag_clear(&loaded);
         return NULL;
     }
@@ -154,6 +157,11 @@ static jvmtiEnv *load(JavaVM *vm, const char *options, bool standby)
     }
     if (!open_run(jvmti, conf)) {
         (*jvmti)->DisposeEnvironment(jvmti);
+        /* The command may come again, with another ring.dir. */
+        if (standby && !run_has_had_file()) {
+            instance_release();
+            atomic_flag_clear(&loaded);
+        }
         return NULL;
     }
     /* Without it, compiled code says which line it is at only at calls and safepoint polls. */
@@ -192,8 +200,9 @@ JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options, void *reserved)
     if (!standby_is_asked(options)) {
         attach(vm, options, false);
     } else if (!instance_exists()) {
-        char *all = standby_begin(options, settings_options());
+        char *all = standby_begin(options, options_while_off);
 
+        standby_await_jvm(vm);
         if (all)
             attach(vm, all, true);
         standby_reply(options);

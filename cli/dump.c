@@ -1,4 +1,6 @@
 /* ringprof dump: merges windows into one file. */
+#include "cli/dump.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -6,11 +8,10 @@
 #include "cli/dump_formats.h"
 #include "cli/dump_jvm.h"
 #include "cli/html/html.h"
-#include "cli/output.h"
-#include "cli/selection.h"
 #include "exporter/util/text.h"
 
 #define BATCH_MEMORY (96 << 20)
+#define JVM_MISUSE "--type jvm joins chunks from the store as they are; it takes no recording, and only --format jfr"
 
 enum format {
     COLLAPSED,
@@ -48,48 +49,59 @@ static bool is_jvm(const char *type)
     return type && strcmp(type, "jvm") == 0;
 }
 
-static int write_output(struct selection *selection, enum format format, const char *path, const char *run)
+int dump_parse(const struct cli_arguments *args, const char *usual_type, struct dump *dump)
 {
-    struct cli_output output;
-    if (cli_output_open(&output, path, format != COLLAPSED && format != HTML) != CLI_OK)
-        return CLI_FAILED;
-    int error = is_jvm(selection->type) ? dump_jvm(selection, run, output.fd)
-                                        : writers[format](selection, output.fd, BATCH_MEMORY);
-    int close_error = cli_output_close(&output, error == 0);
+    const char *type = cli_value(args, "type");
+    *dump = (struct dump){.path = cli_value(args, "output"), .run = cli_value(args, "run")};
+    dump->format = is_jvm(type) ? JFR : format_of_path(dump->path);
+    if (cli_choice(args, "format", format_names, &dump->format) != CLI_OK)
+        return CLI_USAGE;
+    if (is_jvm(type) && dump->format != JFR)
+        return cli_misuse(args->command, JVM_MISUSE);
+    if (dump->run && !is_jvm(type))
+        return cli_misuse(args->command, "--run goes with --type jvm");
+    if (!type)
+        type = dump->format == COLLAPSED ? usual_type : "all";
+    dump->type = strcmp(type, "all") == 0 ? NULL : type;
+    if (!dump->type && dump->format == COLLAPSED)
+        return cli_misuse(args->command, "collapsed stacks hold one type; choose it with --type, such as --type cpu");
+    return CLI_OK;
+}
+
+int dump_open(struct dump *dump)
+{
+    return cli_output_open(&dump->output, dump->path, dump->format != COLLAPSED && dump->format != HTML);
+}
+
+int dump_write(struct dump *dump, struct selection *selection)
+{
+    selection->type = dump->type;
+    int error = is_jvm(dump->type) ? dump_jvm(selection, dump->run, dump->output.fd)
+                                   : writers[dump->format](selection, dump->output.fd, BATCH_MEMORY);
+    int close_error = cli_output_close(&dump->output, error == 0);
     if (!error)
         error = close_error;
-    if (error == -ENODATA)
-        return selection_explain_empty(selection);
-    if (error && error != -ECANCELED)
-        cli_message("cannot write %s: %s", output.name, strerror(-error));
-    return error ? CLI_FAILED : CLI_OK;
+    if (!error || error == -ENODATA || error == -ECANCELED)
+        return error;
+    cli_message("cannot write %s: %s", dump->output.name, strerror(-error));
+    return -ECANCELED;
 }
 
 static int run_dump(const struct cli_arguments *args)
 {
-    const char *path = cli_value(args, "output");
-    const char *type = cli_value(args, "type");
-    const char *run = cli_value(args, "run");
-    size_t format = is_jvm(type) ? JFR : format_of_path(path);
-    if (cli_choice(args, "format", format_names, &format) != CLI_OK)
+    struct dump dump;
+    if (dump_parse(args, "cpu", &dump) != CLI_OK)
         return CLI_USAGE;
-    if (is_jvm(type) && (format != JFR || args->operand_count))
-        return cli_misuse(
-            args->command,
-            "--type jvm joins chunks from the store as they are; it takes no recording, and only --format jfr");
-    if (run && !is_jvm(type))
-        return cli_misuse(args->command, "--run goes with --type jvm");
-    if (!type)
-        type = format == COLLAPSED ? "cpu" : "all";
-    bool all = strcmp(type, "all") == 0;
-    if (all && format == COLLAPSED)
-        return cli_misuse(args->command, "collapsed stacks hold one type; choose it with --type, such as --type cpu");
+    if (is_jvm(dump.type) && args->operand_count)
+        return cli_misuse(args->command, JVM_MISUSE);
 
     struct selection selection;
     int status = selection_parse(args, &selection);
-    selection.type = all ? NULL : type;
     if (status == CLI_OK)
-        status = write_output(&selection, (enum format)format, path, run);
+        status = dump_open(&dump);
+    int error = status == CLI_OK ? dump_write(&dump, &selection) : 0;
+    if (error)
+        status = error == -ENODATA ? selection_explain_empty(&selection) : CLI_FAILED;
     selection_release(&selection);
     return status;
 }

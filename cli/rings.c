@@ -1,11 +1,10 @@
 #include "cli/rings.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "exporter/journal/recover.h"
 #include "exporter/util/text.h"
@@ -36,58 +35,64 @@ int cli_find_rings(const struct cli_arguments *args, const struct conf *conf, st
     return err == -ENOENT ? 0 : err;
 }
 
-static bool find_by_inode(const char *dir, uint64_t inode, struct intern *paths)
+/* Return: as cli_open_ring_of(). */
+static int open_by_inode(const struct target *target, const char *dir, uint64_t inode, struct ring_file **file)
 {
+    const int folder = target_resolve(target, dir);
     struct intern candidates = {0};
     struct stat status;
-    bool found = false;
+    int err = -ENOENT;
 
-    (void)recover_find(dir, &candidates);
-    for (uint32_t id = 1; id <= candidates.count && !found; id++) {
+    if (folder < 0)
+        return folder;
+    (void)recover_find(descriptor_path(folder).text, &candidates);
+    for (uint32_t id = 1; id <= candidates.count && err == -ENOENT; id++) {
         const char *path = intern_key(&candidates, id);
+        char *lasting;
 
-        if (lstat(path, &status) == 0 && status.st_ino == inode)
-            found = intern_add(paths, path, strlen(path)) != 0;
+        if (lstat(path, &status) != 0 || status.st_ino != inode)
+            continue;
+        err = ring_file_open(path, file);
+        if (!err && asprintf(&lasting, "/proc/%d/root%s%s", target->pid, dir, strrchr(path, '/')) > 0) {
+            free((*file)->path);
+            (*file)->path = lasting;
+        }
     }
     intern_release(&candidates);
-    return found;
+    close(folder);
+    return err;
 }
 
 /* A ring file is made without a name, so its JVM's mapping may show as "DIR/#INODE (deleted)". */
-static bool try_mapping(uint32_t pid, char *line, struct intern *paths)
+int cli_open_ring_of(const struct target *target, struct ring_file **file)
 {
-    char *path = strchr(line, '/');
-    char *name = strrchr(line, '/');
-    char dir[PATH_MAX];
+    struct buffer text = {0};
+    struct target_mapping mapping;
+    const char *maps = target_read(target, "maps", &text);
+    int err = -ESRCH;
 
-    if (!path || !strstr(line, " rw-s ") || (name[1] != '#' && !text_starts_with(name + 1, RING_FILE_PREFIX)))
-        return false;
-    *name = '\0';
-    (void)snprintf(dir, sizeof(dir), "/proc/%" PRIu32 "/root%s", pid, path);
-    /* The inode follows the range, the permissions, the offset and the device. */
-    for (int field = 0; field < 4 && line; field++)
-        line = strchr(line + 1, ' ');
-    return line && find_by_inode(dir, strtoull(line, NULL, 10), paths);
+    *file = NULL;
+    while ((err == -ESRCH || err == -ENOENT) && target_next_mapping(target, &maps, &mapping)) {
+        if (strcmp(mapping.permissions, "rw-s") != 0 ||
+            (mapping.name[0] != '#' && !text_starts_with(mapping.name, RING_FILE_PREFIX)))
+            continue;
+        *strrchr(mapping.path, '/') = '\0';
+        err = open_by_inode(target, mapping.path, mapping.inode, file);
+    }
+    /* Other programs map nameless files too. */
+    if (err == -ENOENT && !strstr(buffer_text(&text), "/libringprof"))
+        err = -ESRCH;
+    buffer_release(&text);
+    return err;
 }
 
-bool cli_ring_of_process(uint32_t pid, struct intern *paths)
+int cli_open_ring_of_process(uint32_t pid, struct ring_file **file)
 {
-    char path[32];
-    char *line = NULL;
-    size_t size = 0;
-    bool found = false;
+    struct target target;
+    const int err = target_look(&target, (int)pid) == 0 ? cli_open_ring_of(&target, file) : -ESRCH;
 
-    (void)snprintf(path, sizeof(path), "/proc/%" PRIu32 "/maps", pid);
-
-    FILE *maps = fopen(path, "re");
-
-    if (!maps)
-        return false;
-    while (!found && getline(&line, &size, maps) > 0)
-        found = try_mapping(pid, line, paths);
-    free(line);
-    (void)fclose(maps);
-    return found;
+    target_close(&target);
+    return err == -ENOENT ? -ESRCH : err;
 }
 
 const char *cli_ring_fault(int err)

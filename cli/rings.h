@@ -4,9 +4,11 @@
 
 #include <stdint.h>
 
+#include "cli/attach/target.h"
 #include "cli/command.h"
 #include "conf/conf.h"
 #include "exporter/util/intern.h"
+#include "ring/file.h"
 
 /* Return: CLI_OK, or CLI_USAGE after a message. */
 int cli_parse_pid(const struct cli_command *command, const char *text, uint32_t *pid);
@@ -15,8 +17,14 @@ int cli_parse_pid(const struct cli_command *command, const char *text, uint32_t 
  * be NULL. Return: 0 or -errno. */
 int cli_find_rings(const struct cli_arguments *args, const struct conf *conf, struct intern *paths);
 
-/* Adds the path by which we reach the ring file that a process has mapped, in whatever container. Return: if found. */
-bool cli_ring_of_process(uint32_t pid, struct intern *paths);
+/*
+ * cli_open_ring_of() - open the ring file that a process has mapped, in whatever container.
+ * Return: as ring_file_open(); -ESRCH if it has none; -ENOENT if that has lost its name.
+ */
+int cli_open_ring_of(const struct target *target, struct ring_file **file);
+
+/* The same, with -ESRCH for every way of not finding one. */
+int cli_open_ring_of_process(uint32_t pid, struct ring_file **file);
 
 /* Cause and cure of an error of ring_file_open(). */
 const char *cli_ring_fault(int err);

@@ -11,7 +11,6 @@
 #include "cli/launch.h"
 #include "cli/run_report.h"
 #include "cli/settings.h"
-#include "conf/value.h"
 #include "ring/clock.h"
 
 enum {
@@ -19,58 +18,6 @@ enum {
     STATUS_CANNOT_RUN = 126,
     STATUS_NOT_FOUND = 127,
 };
-
-/* A comma starts another setting where a '=' follows it, unless the value is made of such pairs. */
-static unsigned apply_argument(struct conf *given, const char *argument)
-{
-    struct span value = span_of(argument);
-    struct span key = span_take(&value, "=");
-    const struct conf_setting *setting = conf_find(key);
-    const char *comma = strchr(value.at, ',');
-    bool is_whole = setting && comma && (!strchr(comma, '=') || setting->kind >= CONF_ATTRIBUTES);
-
-    return is_whole ? conf_override_one(given, setting->key, value.at, &cli_fault_printer)
-                    : conf_override(given, argument, &cli_fault_printer);
-}
-
-/* Written afresh, so that paths are absolute and hold even if the program changes its folder. */
-static int append_setting(struct buffer *options, const struct conf *given, const struct conf_setting *setting)
-{
-    char buffer[CONF_ATTRIBUTES_MAX];
-    struct phrase value = phrase_in(buffer, sizeof(buffer));
-
-    conf_format_value(setting, conf_value(given, setting), &value);
-
-    const char *quote = "";
-    if (strchr(buffer, ',') || span_unquote(span_of(buffer)).length != value.length)
-        quote = strchr(buffer, '"') ? "'" : "\"";
-    if (quote[0] && strchr(buffer, quote[0]))
-        return cli_fail("%s cannot be an agent option, as it holds both kinds of quote; set its variable",
-                        setting->key);
-    buffer_printf(options, ",%s=%s", setting->key, quote);
-    for (const char *c = buffer; *c; c++) {
-        if (*c == '+' && setting->kind == CONF_ATTRIBUTES)
-            buffer_append_text(options, "%2B");
-        else
-            buffer_append_byte(options, (uint8_t)*c);
-    }
-    buffer_append_text(options, quote);
-    return CLI_OK;
-}
-
-static int append_arguments(struct buffer *options, const struct cli_arguments *args)
-{
-    struct conf given;
-    unsigned faults = 0;
-
-    conf_defaults(&given);
-    for (size_t i = 0; i < args->operand_count; i++)
-        faults += apply_argument(&given, args->operands[i]);
-    for (size_t i = 0; faults == 0 && i < conf_setting_count; i++)
-        if (given.origins[i].source == CONF_SOURCE_OVERRIDE)
-            faults += append_setting(options, &given, &conf_settings[i]) != CLI_OK;
-    return faults > 0 ? CLI_USAGE : CLI_OK;
-}
 
 static void append_quoted(struct buffer *out, const char *word)
 {
@@ -97,7 +44,9 @@ static int set_tool_options(const struct cli_arguments *args, const char *launch
     buffer_printf(&options, "%smin.uptime=0,resource.attributes=" RUN_ATTRIBUTE "=%s", options.size ? "," : "",
                   launch_id);
 
-    int status = append_arguments(&options, args);
+    int status = cli_read_arguments(conf, args->operands, args->operand_count);
+    if (status == CLI_OK)
+        status = cli_append_options(&options, conf, false);
     if (status == CLI_OK)
         status = cli_find_agent(agent);
     if (status != CLI_OK)

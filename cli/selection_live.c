@@ -1,9 +1,11 @@
 /* The JVMs that still write to a selection's store. */
 #include "cli/selection.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/rings.h"
 #include "cli/settings.h"
@@ -23,26 +25,33 @@ static bool is_same_folder(const char *first, const char *second)
     return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
+/* A path through /proc ends with the process, so it serves only for another container, and must not lead out of it. */
+static bool find_store(int pid, const char *dir, char path[CONF_PATH_MAX])
+{
+    struct target target;
+    int store = target_look(&target, pid) == 0 ? target_resolve(&target, dir) : -ESRCH;
+    bool is_ours = target.has_our_root || (store >= 0 && is_same_folder(descriptor_path(store).text, dir));
+    int length =
+        is_ours ? snprintf(path, CONF_PATH_MAX, "%s", dir) : snprintf(path, CONF_PATH_MAX, "/proc/%d/root%s", pid, dir);
+    bool found = is_ours || (store >= 0 ? is_same_folder(descriptor_path(store).text, path) : access(path, F_OK) != 0);
+    if (store >= 0)
+        close(store);
+    target_close(&target);
+    return found && length < CONF_PATH_MAX;
+}
+
 int selection_use_process(struct selection *selection, uint32_t pid)
 {
-    struct intern paths = {0};
-    int error = cli_ring_of_process(pid, &paths) ? ring_file_open(intern_key(&paths, 1), &selection->process) : 0;
-    intern_release(&paths);
-    if (error)
+    int error = cli_open_ring_of_process(pid, &selection->process);
+    if (error && error != -ESRCH)
         return cli_fail("cannot read the ring file of process %" PRIu32 ": %s", pid, cli_ring_fault(error));
     if (!selection->process)
         return cli_fail("process %" PRIu32 " is not a profiled JVM that this user may look at", pid);
 
     struct conf conf;
-    char root[32];
     (void)journal_read_settings(selection->process, &conf);
-    snprintf(root, sizeof(root), "/proc/%" PRIu32 "/root", pid);
-    /* A path through /proc ends with the process, so it serves only for another container. */
-    int length = snprintf(selection->store, sizeof(selection->store), "%s%s", root, conf.store.dir);
-    if (!conf.store.dir[0] || length >= (int)sizeof(selection->store))
+    if (!conf.store.dir[0] || !find_store((int)pid, conf.store.dir, selection->store))
         return cli_fail("cannot find the store of process %" PRIu32 "; name it with --store", pid);
-    if (is_same_folder(root, "/") || is_same_folder(selection->store, conf.store.dir))
-        memcpy(selection->store, conf.store.dir, sizeof(selection->store));
     memcpy(selection->run_id, selection->process->header.run_id, sizeof(selection->run_id));
     selection->one_run = true;
     return CLI_OK;

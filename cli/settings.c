@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "conf/value.h"
 #include "exporter/util/text.h"
 
 static void print_fault(void *context, const struct conf_fault *fault)
@@ -88,5 +89,62 @@ int cli_default_store(char path[CONF_PATH_MAX])
     if (conf_resolve_store_dir(&conf, false, &cli_fault_printer) != 0)
         return CLI_FAILED;
     memcpy(path, conf.store.dir, CONF_PATH_MAX);
+    return CLI_OK;
+}
+
+/* A comma starts another setting where a '=' follows it, unless the value is made of such pairs. */
+static unsigned apply_argument(struct conf *given, const char *argument)
+{
+    struct span value = span_of(argument);
+    struct span key = span_take(&value, "=");
+    const struct conf_setting *setting = conf_find(key);
+    const char *comma = strchr(value.at, ',');
+    bool is_whole = setting && comma && (!strchr(comma, '=') || setting->kind >= CONF_ATTRIBUTES);
+
+    return is_whole ? conf_override_one(given, setting->key, value.at, &cli_fault_printer)
+                    : conf_override(given, argument, &cli_fault_printer);
+}
+
+/* Written afresh, so that paths are absolute and hold even if the program changes its folder. */
+static int append_setting(struct buffer *options, const struct conf *given, const struct conf_setting *setting)
+{
+    char buffer[CONF_ATTRIBUTES_MAX];
+    struct phrase value = phrase_in(buffer, sizeof(buffer));
+
+    conf_format_value(setting, conf_value(given, setting), &value);
+
+    const char *quote = "";
+    if (strchr(buffer, ',') || span_unquote(span_of(buffer)).length != value.length)
+        quote = strchr(buffer, '"') ? "'" : "\"";
+    if (quote[0] && strchr(buffer, quote[0]))
+        return cli_fail("%s cannot be an agent option, as it holds both kinds of quote; set its variable",
+                        setting->key);
+    buffer_printf(options, ",%s=%s", setting->key, quote);
+    for (const char *c = buffer; *c; c++) {
+        if (*c == '+' && setting->kind == CONF_ATTRIBUTES)
+            buffer_append_text(options, "%2B");
+        else
+            buffer_append_byte(options, (uint8_t)*c);
+    }
+    buffer_append_text(options, quote);
+    return CLI_OK;
+}
+
+int cli_read_arguments(struct conf *given, char *const *words, size_t count)
+{
+    unsigned faults = 0;
+
+    conf_defaults(given);
+    for (size_t i = 0; i < count; i++)
+        faults += apply_argument(given, words[i]);
+    return faults > 0 ? CLI_USAGE : CLI_OK;
+}
+
+int cli_append_options(struct buffer *options, const struct conf *given, bool only_fixed)
+{
+    for (size_t i = 0; i < conf_setting_count; i++)
+        if (given->origins[i].source == CONF_SOURCE_OVERRIDE && (conf_settings[i].needs_restart || !only_fixed) &&
+            append_setting(options, given, &conf_settings[i]) != CLI_OK)
+            return CLI_USAGE;
     return CLI_OK;
 }

@@ -23,4 +23,13 @@ int cli_default_store(char path[CONF_PATH_MAX]);
  */
 void cli_split_tool_options(const char *variable, struct buffer *agent_options, struct buffer *others);
 
+/* Fills @given with the defaults and these KEY=VALUE words. Return: CLI_OK, or CLI_USAGE after a message. */
+int cli_read_arguments(struct conf *given, char *const *words, size_t count);
+
+/*
+ * Appends those settings as agent options, each after a comma; with @only_fixed, those that need a restart.
+ * Return: CLI_OK, or CLI_USAGE after a message.
+ */
+int cli_append_options(struct buffer *options, const struct conf *given, bool only_fixed);
+
 #endif

@@ -36,6 +36,20 @@ static void note_unreadable(struct survey *survey, const char *path, int err)
     survey->well = false;
 }
 
+/* Takes over the file. */
+static int add_jvm(struct survey *survey, struct ring_file *file)
+{
+    struct health *health = array_push(&survey->jvms);
+
+    if (!health) {
+        ring_file_close(file);
+        return -ENOMEM;
+    }
+    health->file = file;
+    health_ask(health);
+    return 0;
+}
+
 static int open_ring(struct survey *survey, const char *path)
 {
     struct ring_file *file;
@@ -48,16 +62,7 @@ static int open_ring(struct survey *survey, const char *path)
         ring_file_close(file);
         return 0;
     }
-
-    struct health *health = array_push(&survey->jvms);
-
-    if (!health) {
-        ring_file_close(file);
-        return -ENOMEM;
-    }
-    health->file = file;
-    health_ask(health);
-    return 0;
+    return add_jvm(survey, file);
 }
 
 static int oldest_first(const void *a, const void *b)
@@ -69,12 +74,12 @@ static int oldest_first(const void *a, const void *b)
 static int take_survey(struct survey *survey, const struct cli_arguments *args, const struct conf *conf)
 {
     struct intern paths = {0};
-    int err = 0;
+    struct ring_file *file;
+    const int own = survey->pid && !cli_value(args, "rings") ? cli_open_ring_of_process(survey->pid, &file) : -ESRCH;
+    int err = own == 0 ? add_jvm(survey, file) : cli_find_rings(args, conf, &paths);
 
-    if (survey->pid && !cli_value(args, "rings") && cli_ring_of_process(survey->pid, &paths))
-        survey->pid = 0;
-    else
-        err = cli_find_rings(args, conf, &paths);
+    if (own == -EPROTO || own == -ENOTSUP)
+        note_unreadable(survey, "that process's ring file", own);
     for (uint32_t id = 1; id <= paths.count && !err; id++)
         err = open_ring(survey, intern_key(&paths, id));
     intern_release(&paths);

@@ -112,6 +112,15 @@ void terminal_progress(double done)
     progress.shown = true;
 }
 
+void terminal_status(const char *text)
+{
+    if (!terminal_is_capable(stderr))
+        return;
+    const size_t room = terminal_size(stderr).columns - 1;
+    fprintf(stderr, "\r%.*s\033[K", (int)(strlen(text) < room ? strlen(text) : room), text);
+    progress.shown = true;
+}
+
 void terminal_progress_clear(void)
 {
     if (progress.shown)

@@ -36,6 +36,9 @@ __attribute__((format(printf, 3, 4))) void terminal_print(FILE *out, enum cli_st
 /* Shows a share from 0 to 1 on stderr, if that is a terminal and the work has lasted half a second. */
 void terminal_progress(double done);
 
+/* Shows a line of safe text in the same place, if stderr is a terminal. */
+void terminal_status(const char *text);
+
 /* Removes it. Call this before writing anything else. */
 void terminal_progress_clear(void);
 

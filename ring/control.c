@@ -115,12 +115,22 @@ static int await_count(_Atomic uint32_t *word, uint32_t wanted, uint64_t deadlin
     }
 }
 
-int ring_request_seal(const struct ring_file *file, uint64_t deadline)
+uint32_t ring_ask_for_seal(const struct ring_file *file)
 {
     uint32_t ticket = atomic_fetch_add(&file->state->seals_wanted, 1) + 1;
 
     ring_bell(&file->state->exporter_bell);
+    return ticket;
+}
+
+int ring_await_seal(const struct ring_file *file, uint32_t ticket, uint64_t deadline)
+{
     return await_count(&file->state->seals_served, ticket, deadline);
+}
+
+int ring_request_seal(const struct ring_file *file, uint64_t deadline)
+{
+    return ring_await_seal(file, ring_ask_for_seal(file), deadline);
 }
 
 /* All but the sequence, which commits a letter. */

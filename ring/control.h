@@ -31,6 +31,10 @@ bool ring_message_take(const struct ring_file *file, char *out);
 /* Asks that the open window be stored. Return: 0, or -ETIMEDOUT if that had not happened by `deadline`. */
 int ring_request_seal(const struct ring_file *file, uint64_t deadline);
 
+/* The same in two steps, for one who has other things to do meanwhile. The first returns the ticket. */
+uint32_t ring_ask_for_seal(const struct ring_file *file);
+int ring_await_seal(const struct ring_file *file, uint32_t ticket, uint64_t deadline);
+
 /*
  * ring_request() - put `letter` to the agent, and replace it with the reply.
  * Return: 0, -EAGAIN if another command is asking, -ETIMEDOUT, or another negative errno.

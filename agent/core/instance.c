@@ -56,3 +56,8 @@ void instance_claim(void)
 {
     claimed = 1;
 }
+
+void instance_release(void)
+{
+    claimed = 0;
+}

@@ -7,5 +7,6 @@
 /* Whether this copy or another, of any release, has made its claim. The JVM loads agents one at a time. */
 bool instance_exists(void);
 void instance_claim(void);
+void instance_release(void);
 
 #endif

@@ -117,6 +117,11 @@ bool run_open(jvmtiEnv *jvmti, struct conf *conf)
     return true;
 }
 
+bool run_has_had_file(void)
+{
+    return file != NULL;
+}
+
 void run_begin(void)
 {
     atomic_store(&file->state->starting, 0);

@@ -8,6 +8,9 @@
 /* Says what went wrong, and then leaves nothing behind. Return: whether there is now somewhere to record to. */
 bool run_open(jvmtiEnv *jvmti, struct conf *conf);
 
+/* Until it has, run_open() may be tried again. */
+bool run_has_had_file(void);
+
 /* Until this, a JVM that ends has failed to start, and leaves nothing behind. */
 void run_begin(void);
 

@@ -76,11 +76,6 @@ void settings_say_faults(void)
         load_aloud(standing);
 }
 
-const char *settings_options(void)
-{
-    return agent_options;
-}
-
 struct conf *settings_load(const char *options)
 {
     agent_options = strdup(options ? options : "");

@@ -8,9 +8,6 @@
 /* Prints nothing. Return: the settings, for the caller to complete, or NULL if there is no memory. */
 struct conf *settings_load(const char *options);
 
-/* Those of the last settings_load(), or NULL. */
-const char *settings_options(void);
-
 /* Prints the faults that settings_load() met. */
 void settings_say_faults(void);
 

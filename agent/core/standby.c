@@ -6,10 +6,13 @@
 #include <unistd.h>
 
 #include "agent/core/notes.h"
+#include "agent/hotspot/jvmti.h"
 #include "conf/table.h"
 
 enum {
     OWN_OPTIONS_MAX = 1024,
+    LIVE_TRIES = 1000,
+    LIVE_PAUSE_US = 10000,
 };
 
 bool standby_is_asked(const char *options)
@@ -43,6 +46,24 @@ char *standby_begin(const char *options, const char *earlier)
         add_silence(&out);
     phrase_format(&out, ",min.uptime=0%s", options + strcspn(options, ","));
     return all;
+}
+
+static bool is_live(JavaVM *vm)
+{
+    jvmtiEnv *jvmti = jvmti_open(vm, NULL, NULL);
+    jvmtiPhase phase = JVMTI_PHASE_PRIMORDIAL;
+
+    if (jvmti) {
+        (void)(*jvmti)->GetPhase(jvmti, &phase);
+        (void)(*jvmti)->DisposeEnvironment(jvmti);
+    }
+    return phase == JVMTI_PHASE_LIVE;
+}
+
+void standby_await_jvm(JavaVM *vm)
+{
+    for (int try = 0; try < LIVE_TRIES && !is_live(vm); try++)
+        (void)usleep(LIVE_PAUSE_US);
 }
 
 void standby_reply(const char *options)

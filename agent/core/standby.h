@@ -2,6 +2,7 @@
 #ifndef AGENT_CORE_STANDBY_H
 #define AGENT_CORE_STANDBY_H
 
+#include <jni.h>
 #include <stdbool.h>
 
 /* Whether these options of Agent_OnAttach start with RING_STANDBY_OPTION. */
@@ -13,6 +14,9 @@ bool standby_is_asked(const char *options);
  * Return: the options to load, for free(); NULL if there is no memory.
  */
 char *standby_begin(const char *options, const char *earlier);
+
+/* The attach listener starts a moment before the JVM is live. Waits for that, a few seconds at most. */
+void standby_await_jvm(JavaVM *vm);
 
 /* Hands the command what the agent has said since. */
 void standby_reply(const char *options);

@@ -207,6 +207,26 @@ int journal_seal(struct journal *journal, struct ending ending)
     return finish(journal, &seal);
 }
 
+int journal_peek(const struct ring_file *file, uint64_t stored, struct window *window)
+{
+    struct journal journal = {.file = file, .symbols = native_symbols_new(0)};
+    struct ring_seal seal;
+    struct conf conf;
+
+    if (!journal.symbols)
+        return -ENOMEM;
+    if (ring_seal_pending(file, &journal.last, &seal) && seal.number <= stored)
+        journal.last = seal;
+    (void)journal_read_settings(file, &conf);
+    ring_seal_begin(file, &journal.last, &seal);
+    set_times(&journal, &seal, last_sign_of_life(&journal));
+
+    const int err = fill_window(window, file, &journal.last, &seal, journal.symbols);
+
+    native_symbols_free(journal.symbols);
+    return err ? err : describe_window(window, file, &conf, &journal.last, &seal);
+}
+
 int journal_end(struct journal *journal, struct ending ending)
 {
     int err = -ENOMEM;

@@ -43,6 +43,13 @@ int journal_seal(struct journal *journal, struct ending ending);
 /* Seals the run's last window, trying again as often as is allowed. Return: as journal_resume(). */
 int journal_end(struct journal *journal, struct ending ending);
 
+/*
+ * journal_peek() - fill `window` with what a dead JVM wrote after its last stored window, and change nothing in the
+ * file. It needs no lock. A half-done window counts as stored if its number is at most `stored`.
+ * Return: 0 or a negative errno.
+ */
+int journal_peek(const struct ring_file *file, uint64_t stored, struct window *window);
+
 /* Reads the JVM's settings. Return: false if it published none, which leaves the defaults. */
 bool journal_read_settings(const struct ring_file *file, struct conf *conf);
 

@@ -2,9 +2,7 @@
 
 import errno
 import os
-import shutil
 import signal
-import subprocess
 import time
 from pathlib import Path
 
@@ -12,6 +10,7 @@ import pytest
 
 from harness import denying, wait_until
 from harness.processes import descendants
+from harness.users import available
 from harness.windows import assert_gapless, endings
 
 # The sanitizers need /proc and ptrace themselves.
@@ -31,15 +30,6 @@ def bubblewrap(*arguments):
 
 def after_mounting(script):
     return available(["unshare", "-Urm", "sh", "-c", f'{script} && exec "$@"', "sh"])
-
-
-def available(wrapper):
-    if not shutil.which(wrapper[0]):
-        pytest.skip(f"needs {wrapper[0]}")
-    trial = subprocess.run([*map(str, wrapper), "true"], capture_output=True, text=True, check=False)
-    if trial.returncode:
-        pytest.skip(f"no such namespace here: {trial.stderr.strip()}")
-    return wrapper
 
 
 def writable(*folders):
