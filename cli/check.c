@@ -18,8 +18,8 @@ struct check {
     struct buffer messages; /* each with its NUL, to be printed below the table, where they are seen */
     struct cli_json json;
     cJSON *faults;
-    bool sent;
-    char outcome[DELIVERY_MESSAGE_MAX];
+    bool sent[CONF_SIGNAL_COUNT];
+    char outcomes[CONF_SIGNAL_COUNT][DELIVERY_MESSAGE_MAX];
 };
 
 static void note_fault(void *context, const struct conf_fault *fault)
@@ -61,11 +61,23 @@ static void check_files(struct check *check)
 
 static void try_endpoint(struct check *check)
 {
+    const struct conf *conf = &check->conf;
     struct conf_loader place = {.reporter = &check->reporter, .where = "otlp.endpoint"};
 
-    check->sent = delivery_probe(&check->conf, check->outcome);
-    if (!check->sent)
-        conf_fault(&place, "%s", check->outcome);
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++) {
+        /* Without any endpoint, the try for profiles says so. */
+        bool wanted = conf_sends(conf, signal) || (signal == CONF_PROFILES && !conf_sends_any(conf));
+
+        /* One fault is enough for one server. */
+        for (enum conf_signal earlier = 0; earlier < signal; earlier++)
+            wanted = wanted && (check->sent[earlier] || !check->outcomes[earlier][0] ||
+                                !conf_share_origin(conf, earlier, signal));
+        if (!wanted)
+            continue;
+        check->sent[signal] = delivery_probe(conf, signal, check->outcomes[signal]);
+        if (!check->sent[signal])
+            conf_fault(&place, "%s", check->outcomes[signal]);
+    }
 }
 
 struct row {
@@ -92,7 +104,7 @@ static void fill_row(const struct conf *conf, size_t index, struct row *row)
 static int print_table(const struct conf *conf)
 {
     struct cli_table table = {.columns = "lll"};
-    char url[CONF_PROFILES_URL_MAX];
+    char url[CONF_SIGNAL_URL_MAX];
     struct row row;
 
     cli_table_cell(&table, "SETTING");
@@ -112,23 +124,33 @@ static int print_table(const struct conf *conf)
     int error = cli_table_finish(&table, stdout);
     if (!conf->enabled)
         puts("\nProfiling is off.");
-    else if (conf_profiles_url(conf, url))
+    else if (conf_signal_url(conf, CONF_PROFILES, url))
         printf("\nProfiles are stored, and sent to %s\n", url);
+    else if (conf_sends_any(conf))
+        puts("\nProfiles are stored, and not sent.");
     else
         puts("\nProfiles are stored. There is no endpoint, so nothing is sent.");
+    for (enum conf_signal signal = CONF_LOGS; signal < CONF_SIGNAL_COUNT && conf->enabled; signal++)
+        if (conf_signal_url(conf, signal, url))
+            printf("%s are sent to %s\n", signal == CONF_LOGS ? "Logs" : "Metrics", url);
     return error;
 }
 
 static int print_json(struct check *check)
 {
+    static const struct {
+        const char *url, *sent;
+    } keys[CONF_SIGNAL_COUNT] = {{"profiles_url", "sent"}, {"logs_url", "logs_sent"}, {"metrics_url", "metrics_sent"}};
     struct cli_json *json = &check->json;
-    char url[CONF_PROFILES_URL_MAX];
+    char url[CONF_SIGNAL_URL_MAX];
     struct row row;
 
     cli_json_add(json, json->root, "ok", cJSON_CreateBool(check->fault_count == 0));
-    cli_json_text(json, json->root, "profiles_url", conf_profiles_url(&check->conf, url) ? url : NULL);
-    if (check->sent)
-        cli_json_text(json, json->root, "sent", check->outcome);
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++) {
+        cli_json_text(json, json->root, keys[signal].url, conf_signal_url(&check->conf, signal, url) ? url : NULL);
+        if (check->sent[signal])
+            cli_json_text(json, json->root, keys[signal].sent, check->outcomes[signal]);
+    }
 
     cJSON *settings = cli_json_add(json, json->root, "settings", cJSON_CreateObject());
     for (size_t i = 0; i < conf_setting_count; i++) {
@@ -149,8 +171,9 @@ static int print_report(struct check *check, bool as_json)
 
     if (error || check->messages.failed)
         return cli_fail("out of memory");
-    if (check->sent && !as_json)
-        puts(check->outcome);
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT && !as_json; signal++)
+        if (check->sent[signal])
+            puts(check->outcomes[signal]);
     for (size_t at = 0; at < check->messages.size; at += strlen(messages + at) + 1)
         cli_message("%s", messages + at);
     return check->fault_count > 0 ? CLI_FAILED : CLI_OK;

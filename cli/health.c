@@ -18,8 +18,7 @@ enum {
 static const enum ring_counter taken[] = {RING_COUNTER_SAMPLES_CPU, RING_COUNTER_SAMPLES_WALL,
                                           RING_COUNTER_SAMPLES_ALLOC, RING_COUNTER_SAMPLES_LOCK};
 static const enum ring_counter lost[] = {RING_COUNTER_LOST_RING_FULL, RING_COUNTER_LOST_RING_BUSY,
-                                         RING_COUNTER_LOST_NO_SCRATCH, RING_COUNTER_LOST_NESTED,
-                                         RING_COUNTER_LOST_DAMAGED};
+                                         RING_COUNTER_LOST_NO_SCRATCH, RING_COUNTER_LOST_DAMAGED};
 static const enum ring_counter costs[] = {RING_COUNTER_COST_HANDLER_NS, RING_COUNTER_COST_THREAD_NS,
                                           RING_COUNTER_COST_EXPORTER_NS};
 

@@ -111,20 +111,21 @@ static bool recover_all(struct ship *ship)
 
 static int ship_once(struct ship *ship)
 {
-    char url[CONF_PROFILES_URL_MAX];
     struct delivery_status sent;
     const bool all_recovered = recover_all(ship);
-    const bool all_sent = delivery_ship(ship->recovery.delivery);
+    bool all_sent = delivery_ship(ship->recovery.delivery);
 
     delivery_get_status(ship->recovery.delivery, &sent);
     if (all_recovered && !ship->recovered)
         puts("No ring file to recover.");
-    if (conf_profiles_url(&ship->conf, url))
+    if (conf_sends_any(&ship->conf))
         printf("Windows sent: %" PRIu64 ", refused: %" PRIu64 ", dropped: %" PRIu64 ", still waiting: %" PRIu64 "\n",
                sent.windows_sent, sent.windows_refused, sent.windows_dropped, sent.backlog);
     else
         puts("There is no endpoint, so nothing is sent.");
-    return all_recovered && all_sent && !sent.windows_refused && !sent.windows_dropped ? CLI_OK : CLI_FAILED;
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
+        all_sent = all_sent && !sent.signals[signal].windows_refused;
+    return all_recovered && all_sent && !sent.windows_dropped ? CLI_OK : CLI_FAILED;
 }
 
 /* Returns when asked to stop, which is just when a sidecar's JVM has gone: the caller then makes a last pass. */

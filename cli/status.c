@@ -133,7 +133,6 @@ static void add_row(struct cli_table *table, const struct health *health)
 {
     const struct ring_file *file = health->file;
     const uint64_t seconds = health->uptime_ns / NS_PER_S;
-    char url[CONF_PROFILES_URL_MAX];
     char text[128];
     struct phrase sources = phrase_in(text, sizeof(text));
 
@@ -151,7 +150,7 @@ static void add_row(struct cli_table *table, const struct health *health)
     cli_table_cell(table, "%" PRIu64, health->samples);
     cli_table_cell(table, "%" PRIu64, health->samples_lost);
     cli_table_cell(table, "%" PRIu64, atomic_load(&exporter_status(file)->store.windows_stored));
-    if (conf_profiles_url(&health->conf, url)) {
+    if (conf_sends_any(&health->conf)) {
         cli_table_cell(table, "%" PRIu64, atomic_load(&exporter_status(file)->delivery.windows_sent));
         cli_table_cell(table, "%" PRIu64, backlog_of(health));
     } else {
@@ -180,6 +179,9 @@ static void add_notes(struct buffer *out, const struct health *health)
     status_fault_text(&status->delivery.fault, text);
     if (text[0] && !status->delivery.fault.lasting)
         add_line(out, health, "last export error, now over: ", text);
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
+        if (status->delivery.signals[signal].declined)
+            add_line(out, health, "the backend takes no ", conf_signal_name(signal));
     (void)snprintf(text, sizeof(text), "%" PRIu64, atomic_load(&status->store.unsent_dropped));
     if (status->store.unsent_dropped)
         add_line(out, health, "unsent windows that retention dropped: ", text);
@@ -237,18 +239,32 @@ static void add_json_sources(struct cli_json *json, cJSON *jvm, uint32_t sources
     cli_json_add(json, jvm, "lock", cJSON_CreateBool((sources & RING_SOURCE_LOCK) != 0));
 }
 
+static void add_json_signal(struct cli_json *json, cJSON *export, const struct health *health, enum conf_signal signal)
+{
+    const struct status_signal *status = &exporter_status(health->file)->delivery.signals[signal];
+    cJSON *object = cli_json_add(json, export, conf_signal_name(signal), cJSON_CreateObject());
+    char url[CONF_SIGNAL_URL_MAX];
+
+    cli_json_text(json, object, "url", conf_signal_url(&health->conf, signal, url) ? url : NULL);
+    cli_json_count(json, object, "sent", status->windows_sent);
+    cli_json_count(json, object, "items_sent", status->items_sent);
+    cli_json_count(json, object, "refused", status->windows_refused);
+    cli_json_count(json, object, "failed_attempts", status->failed_attempts);
+    cli_json_add(json, object, "declined", cJSON_CreateBool(status->declined != 0));
+}
+
 static void add_json_outputs(struct cli_json *json, cJSON *jvm, const struct health *health)
 {
     const struct exporter_status *status = exporter_status(health->file);
     cJSON *store = cli_json_add(json, jvm, "store", cJSON_CreateObject());
     cJSON *export = cli_json_add(json, jvm, "export", cJSON_CreateObject());
-    char url[CONF_PROFILES_URL_MAX];
+    char url[CONF_SIGNAL_URL_MAX];
 
     cli_json_text(json, store, "dir", health->conf.store.dir);
     cli_json_count(json, store, "windows", status->store.windows_stored);
     cli_json_count(json, store, "unsent_dropped", status->store.unsent_dropped);
     add_json_fault(json, store, &status->store.fault);
-    cli_json_text(json, export, "url", conf_profiles_url(&health->conf, url) ? url : NULL);
+    cli_json_text(json, export, "url", conf_signal_url(&health->conf, CONF_PROFILES, url) ? url : NULL);
     cli_json_count(json, export, "sent", status->delivery.windows_sent);
     cli_json_count(json, export, "refused", status->delivery.windows_refused);
     cli_json_count(json, export, "dropped", status->delivery.windows_dropped);
@@ -257,6 +273,8 @@ static void add_json_outputs(struct cli_json *json, cJSON *jvm, const struct hea
     cli_json_count(json, export, "backlog_in_memory", status->delivery.queued_windows);
     cli_json_count(json, export, "last_success_epoch_ns", status->delivery.last_success_epoch_ns);
     add_json_fault(json, export, &status->delivery.fault);
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
+        add_json_signal(json, export, health, signal);
 }
 
 static void add_json_jvm(struct cli_json *json, cJSON *jvm, const struct health *health)
@@ -291,7 +309,8 @@ static void add_json_jvm(struct cli_json *json, cJSON *jvm, const struct health 
     cJSON *counters = cli_json_add(json, jvm, "counters", cJSON_CreateObject());
 
     for (enum ring_counter counter = 0; counter < RING_COUNTER_COUNT; counter++)
-        cli_json_count(json, counters, ring_counter_name(counter), ring_counter(file, counter));
+        if (*ring_counter_name(counter))
+            cli_json_count(json, counters, ring_counter_name(counter), ring_counter(file, counter));
 }
 
 static int print_json(const struct survey *survey)

@@ -74,6 +74,14 @@ enum conf_attach {
     CONF_ATTACH_JVM, /* the chunks of jfr.events */
 };
 
+/* These numbers are stored in markers. */
+enum conf_signal {
+    CONF_PROFILES = 0,
+    CONF_LOGS = 1,
+    CONF_METRICS = 2,
+    CONF_SIGNAL_COUNT,
+};
+
 /* In the order of the words of `events`. */
 enum conf_event_group {
     CONF_EVENTS_GC,
@@ -163,8 +171,11 @@ struct conf {
         uint64_t size;
     } retention;
     struct {
-        char endpoint[CONF_URL_MAX]; /* conf_profiles_url() chooses between these two */
-        char profiles_endpoint[CONF_URL_MAX];
+        char endpoint[CONF_URL_MAX]; /* conf_signal_url() chooses between this and the signal's own */
+        struct {
+            bool enabled;
+            char endpoint[CONF_URL_MAX];
+        } signals[CONF_SIGNAL_COUNT];
         char headers_file[CONF_PATH_MAX]; /* read with conf_load_headers() */
         uint64_t timeout_ns;              /* 0: unlimited */
         char ca[CONF_PATH_MAX];
@@ -264,11 +275,22 @@ bool conf_file_changed(struct conf *conf);
  */
 int conf_resolve_store_dir(struct conf *conf, bool create, const struct conf_reporter *reporter);
 
-/* Writes the full URL to which profiles go. False if there is no endpoint. */
+/* "profiles", "logs" or "metrics". */
+const char *conf_signal_name(enum conf_signal signal);
+
+/* Writes the full URL to which a signal goes. False if it is turned off, or has no endpoint. */
 enum {
-    CONF_PROFILES_URL_MAX = CONF_URL_MAX + 32,
+    CONF_SIGNAL_URL_MAX = CONF_URL_MAX + 32,
 };
-bool conf_profiles_url(const struct conf *conf, char url[CONF_PROFILES_URL_MAX]);
+bool conf_signal_url(const struct conf *conf, enum conf_signal signal, char url[CONF_SIGNAL_URL_MAX]);
+bool conf_sends(const struct conf *conf, enum conf_signal signal);
+bool conf_sends_any(const struct conf *conf);
+
+/* Whether the URLs of two signals, on or off, have the same scheme, host and port. */
+bool conf_share_origin(const struct conf *conf, enum conf_signal one, enum conf_signal other);
+
+/* Gives @conf the timeout, certificates and compression of @signal, from its standard variables in @environment. */
+void conf_adapt_to_signal(struct conf *conf, enum conf_signal signal, char *const *environment);
 
 /* The resource attributes of all sources, decoded, each key once. service.name is not among them. */
 struct conf_attribute {
@@ -291,6 +313,10 @@ struct conf_headers {
  */
 unsigned conf_load_headers(struct conf_headers *headers, const struct conf *conf, char *const *environment,
                            const struct conf_reporter *reporter);
+
+/* The same for any signal. Logs and metrics get no header that was meant for another server: see docs/otlp.md. */
+unsigned conf_load_signal_headers(struct conf_headers *headers, const struct conf *conf, enum conf_signal signal,
+                                  char *const *environment, const struct conf_reporter *reporter);
 
 /* The line after @previous (NULL for the first), or NULL. */
 const char *conf_next_header(const struct conf_headers *headers, const char *previous);

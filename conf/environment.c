@@ -7,7 +7,7 @@
 
 static const char prefix[] = "RINGPROF_";
 
-static struct span find_variable(char *const *environment, const char *name)
+struct span conf_find_variable(char *const *environment, const char *name)
 {
     size_t length = strlen(name);
 
@@ -17,13 +17,25 @@ static struct span find_variable(char *const *environment, const char *name)
     return span_of("");
 }
 
+static bool lists_otlp(struct span exporters)
+{
+    while (exporters.length > 0)
+        if (span_is(span_trim(span_take(&exporters, ",")), "otlp"))
+            return true;
+    return false;
+}
+
 static void assign_standard(struct conf_loader *loader, const struct conf_setting *setting, struct span value)
 {
     uint64_t milliseconds = 0;
     char buffer[32];
     struct phrase duration = phrase_in(buffer, sizeof(buffer));
 
-    if (setting->kind == CONF_SWITCH) {
+    if (setting->kind == CONF_SWITCH && setting->offset != offsetof(struct conf, enabled)) {
+        /* OTEL_LOGS_EXPORTER and its like can only turn a signal off. */
+        if (!lists_otlp(value))
+            conf_assign(loader, setting, span_of("false"));
+    } else if (setting->kind == CONF_SWITCH) {
         /* OTEL_SDK_DISABLED can only turn us off. */
         if (span_is(value, "true"))
             conf_assign(loader, setting, span_of("false"));
@@ -37,12 +49,12 @@ static void assign_standard(struct conf_loader *loader, const struct conf_settin
     }
 }
 
-static void read_standard(struct conf_loader *loader, char *const *environment)
+void conf_read_standard(struct conf_loader *loader, char *const *environment)
 {
     for (uint32_t i = 0; i < 2 * conf_setting_count; i++) {
         const struct conf_setting *setting = &conf_settings[i / 2];
-        const char *name = setting->otel[i % 2];
-        struct span value = name ? find_variable(environment, name) : span_of("");
+        const char *name = (loader->otel ? loader->otel : setting->otel)[i % 2];
+        struct span value = name ? conf_find_variable(environment, name) : span_of("");
 
         loader->where = name;
         loader->origin = (struct conf_origin){CONF_SOURCE_OTEL, i + 1};
@@ -57,13 +69,16 @@ void conf_check_protocol(struct conf_loader *loader, char *const *environment)
     const struct conf *conf = loader->conf;
     enum conf_source source = conf_source_of(conf, "otlp.endpoint");
 
+    if (!conf->otlp.signals[CONF_PROFILES].enabled)
+        return;
     loader->where = "OTEL_EXPORTER_OTLP_PROFILES_PROTOCOL";
-    struct span protocol = find_variable(environment, loader->where);
+    struct span protocol = conf_find_variable(environment, loader->where);
     if (protocol.length == 0) {
-        if (conf->otlp.profiles_endpoint[0] || (source != CONF_SOURCE_DEFAULT && source != CONF_SOURCE_OTEL))
+        if (conf->otlp.signals[CONF_PROFILES].endpoint[0] ||
+            (source != CONF_SOURCE_DEFAULT && source != CONF_SOURCE_OTEL))
             return;
         loader->where = "OTEL_EXPORTER_OTLP_PROTOCOL";
-        protocol = find_variable(environment, loader->where);
+        protocol = conf_find_variable(environment, loader->where);
     }
     if (span_is(protocol, "grpc"))
         conf_fault(loader, "grpc is not supported: profiles are sent as http/protobuf; set RINGPROF_OTLP_ENDPOINT to "
@@ -126,7 +141,7 @@ void conf_read_environment(struct conf_loader *loader, char *const *environment)
 {
     if (!environment)
         return;
-    read_standard(loader, environment);
+    conf_read_standard(loader, environment);
     for (char *const *variable = environment; *variable; variable++)
         if (strncmp(*variable, prefix, strlen(prefix)) == 0)
             read_own(loader, span_of(*variable));

@@ -8,15 +8,21 @@ enum {
     VALUE_SHOWN = 40,
 };
 
-void conf_defaults(struct conf *conf)
+void conf_reset(struct conf *conf, const struct conf_setting *setting)
 {
     char buffer[1];
     struct phrase why = phrase_in(buffer, sizeof(buffer));
 
+    memset(conf_field(conf, setting), 0, setting->size);
+    if (setting->initial)
+        conf_parse_value(setting, span_of(setting->initial), &conf_plain_syntax, conf_field(conf, setting), &why);
+}
+
+void conf_defaults(struct conf *conf)
+{
     memset(conf, 0, sizeof(*conf));
-    for (const struct conf_setting *setting = conf_settings; setting < conf_settings + conf_setting_count; setting++)
-        if (setting->initial)
-            conf_parse_value(setting, span_of(setting->initial), &conf_plain_syntax, conf_field(conf, setting), &why);
+    for (size_t i = 0; i < conf_setting_count; i++)
+        conf_reset(conf, &conf_settings[i]);
 }
 
 static bool is_option(const struct conf_loader *loader)
@@ -187,6 +193,7 @@ unsigned conf_load_file(struct conf *conf, const char *path, const char *options
     if (path)
         loader.faults += conf_override_one(conf, "config", path, reporter);
     conf_check_protocol(&loader, environment);
+    conf_spare_grpc_endpoints(&loader, environment);
     return loader.faults;
 }
 

@@ -8,6 +8,10 @@
 
 #define FIELD(name) .offset = offsetof(struct conf, name), .size = sizeof(((struct conf *)0)->name)
 #define OTLP(name) .otel = {"OTEL_EXPORTER_OTLP_" name, "OTEL_EXPORTER_OTLP_PROFILES_" name}
+#define SIGNAL_SWITCH(signal) \
+    CONF_SWITCH, FIELD(otlp.signals[CONF_##signal].enabled), .initial = "true", .otel = {"OTEL_" #signal "_EXPORTER"}
+#define SIGNAL_URL(signal) \
+    CONF_URL, FIELD(otlp.signals[CONF_##signal].endpoint), .otel = {"OTEL_EXPORTER_OTLP_" #signal "_ENDPOINT"}
 
 #define GROUP_SWITCH(group) \
     CONF_CHOICE, FIELD(events.groups[CONF_EVENTS_##group].enabled), .initial = "auto", .words = "auto true false"
@@ -34,7 +38,8 @@ const struct conf_setting conf_settings[] = {
     {"service.name", CONF_TEXT, FIELD(service_name), .unset = "the main class or jar", .otel = {"OTEL_SERVICE_NAME"},
      .needs_restart = true, .help = "The name under which profiles are stored and sent."},
     {"resource.attributes", CONF_ATTRIBUTES, FIELD(resource_attributes), .otel = {"OTEL_RESOURCE_ATTRIBUTES"},
-     .needs_restart = true, .help = "Attributes of every profile. Those of all sources are merged."},
+     .needs_restart = true, .agent_only = true,
+     .help = "Attributes of every profile. Those of all sources are merged."},
     {"window", CONF_DURATION, FIELD(window_ns), .initial = "15s", .min = SECOND, .max = 10 * MINUTE,
      .help = "How much time each stored and sent profile covers."},
     {"min.uptime", CONF_DURATION, FIELD(min_uptime_ns), .initial = "1s", .max = 60 * MINUTE, .needs_restart = true,
@@ -125,9 +130,19 @@ const struct conf_setting conf_settings[] = {
     {"otlp.endpoint", CONF_URL, FIELD(otlp.endpoint), .guesses = "url otlp.url otlp.server",
      .otel = {"OTEL_EXPORTER_OTLP_ENDPOINT"},
      .help = "The base URL of an OTLP/HTTP receiver. With no endpoint, nothing is sent."},
-    {"otlp.profiles.endpoint", CONF_URL, FIELD(otlp.profiles_endpoint),
-     .otel = {"OTEL_EXPORTER_OTLP_PROFILES_ENDPOINT"}, .help = "The full URL for profiles; nothing is appended."},
-    {"otlp.headers", CONF_SECRET, OTLP("HEADERS"), .help = "Headers of each request. Secret: never an agent option."},
+    {"otlp.profiles.enabled", SIGNAL_SWITCH(PROFILES), .help = "Send profiles."},
+    {"otlp.profiles.endpoint", SIGNAL_URL(PROFILES), .help = "The full URL for profiles; nothing is appended."},
+    {"otlp.logs.enabled", SIGNAL_SWITCH(LOGS),
+     .help = "Send collections, slow safepoints, a full code cache, losses and the JVM's end as logs."},
+    {"otlp.logs.endpoint", SIGNAL_URL(LOGS), .help = "The full URL for logs; nothing is appended."},
+    {"otlp.logs.headers", CONF_SECRET, .otel = {"OTEL_EXPORTER_OTLP_LOGS_HEADERS"},
+     .help = "Headers for logs, in place of otlp.headers. Secret: never an agent option."},
+    {"otlp.metrics.enabled", SIGNAL_SWITCH(METRICS), .help = "Send ringprof's own health as metrics."},
+    {"otlp.metrics.endpoint", SIGNAL_URL(METRICS), .help = "The full URL for metrics; nothing is appended."},
+    {"otlp.metrics.headers", CONF_SECRET, .otel = {"OTEL_EXPORTER_OTLP_METRICS_HEADERS"},
+     .help = "Headers for metrics, in place of otlp.headers. Secret: never an agent option."},
+    {"otlp.headers", CONF_SECRET, OTLP("HEADERS"),
+     .help = "Headers for the server that takes the profiles. Secret: never an agent option."},
     {"otlp.headers.file", CONF_PATH, FIELD(otlp.headers_file), .help = "A file of more headers, one on each line."},
     {"otlp.timeout", CONF_DURATION, FIELD(otlp.timeout_ns), .initial = "10s", .max = 30 * DAY, OTLP("TIMEOUT"),
      .help = "The longest that one request may take; 0 is no limit."},

@@ -33,23 +33,17 @@ bool conf_check_url(struct span url, struct phrase *why)
     return true;
 }
 
-bool conf_profiles_url(const struct conf *conf, char url[CONF_PROFILES_URL_MAX])
+static struct span origin_of(struct span url)
 {
-    struct phrase out = phrase_in(url, CONF_PROFILES_URL_MAX);
-    enum conf_source base_source = conf_source_of(conf, "otlp.endpoint");
+    struct span rest = url;
 
-    /* OTEL_EXPORTER_OTLP_ENDPOINT is often set for traces, so it does not displace a URL meant for profiles. */
-    bool base_wins = base_source > CONF_SOURCE_OTEL && base_source > conf_source_of(conf, "otlp.profiles.endpoint");
-    if (conf->otlp.profiles_endpoint[0] && !base_wins) {
-        phrase_add(&out, span_of(conf->otlp.profiles_endpoint));
-        return true;
-    }
+    if (!span_take_prefix(&rest, "http://"))
+        (void)span_take_prefix(&rest, "https://");
+    url.length -= rest.length - span_find(rest, "/?#");
+    return url;
+}
 
-    struct span base = span_of(conf->otlp.endpoint);
-    if (base.length == 0)
-        return false;
-    while (base.length > 1 && base.at[base.length - 1] == '/')
-        base.length--;
-    phrase_format(&out, "%.*s/v1development/profiles", (int)base.length, base.at);
-    return true;
+bool conf_same_origin(struct span url, struct span other)
+{
+    return span_equals(origin_of(url), origin_of(other));
 }

@@ -28,6 +28,9 @@ void conf_describe_values(const struct conf_setting *setting, struct phrase *out
 
 bool conf_check_url(struct span url, struct phrase *why);
 
+/* Whether scheme, host and port are spelt alike. */
+bool conf_same_origin(struct span url, struct span other);
+
 /* Takes the next "key=value" off @rest. Return: 1, 0 at the end, or -EINVAL if it has no key or no '='. */
 int conf_take_pair(struct span *rest, const char *separators, struct span *key, struct span *value);
 

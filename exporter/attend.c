@@ -141,7 +141,7 @@ static void seal(struct attendant *attendant, uint64_t now)
     const uint32_t wanted = atomic_load(&attendant->file->state->seals_wanted);
 
     start_sending(attendant);
-    report_cost(&attendant->report);
+    report_status(&attendant->report, attendant->journal.delivery);
 
     const int err = journal_seal(&attendant->journal, (struct ending){ENDING_NONE, 0});
 
@@ -223,7 +223,7 @@ static int see_off(struct attendant *attendant)
         ending_of(file, oom_kills > attendant->oom_kills ? oom_kills - attendant->oom_kills : 0);
 
     start_sending(attendant);
-    report_cost(&attendant->report);
+    report_status(&attendant->report, attendant->journal.delivery);
 
     const int err = journal_end(&attendant->journal, ending);
 

@@ -26,11 +26,21 @@ static void add_growth(_Atomic uint64_t *total, uint64_t *added, uint64_t now)
     *added = now;
 }
 
-void report_cost(struct report *report)
+static void report_cost(struct report *report)
 {
     /* Unwind tables are built by child processes, which this clock leaves out. */
     add_growth(&report->file->counters[RING_COUNTER_COST_EXPORTER_NS], &report->cost_ns,
                clock_ns(CLOCK_PROCESS_CPUTIME_ID));
+}
+
+static void report_signal(struct status_signal *out, struct delivery_signal *added, const struct delivery_signal *now)
+{
+    out->items_sent += now->items_sent - added->items_sent;
+    out->windows_sent += (uint32_t)(now->windows_sent - added->windows_sent);
+    out->windows_refused += (uint32_t)(now->windows_refused - added->windows_refused);
+    out->failed_attempts += (uint32_t)(now->failed_attempts - added->failed_attempts);
+    out->declined = now->declined;
+    *added = *now;
 }
 
 void report_status(struct report *report, struct delivery *delivery)
@@ -48,6 +58,8 @@ void report_status(struct report *report, struct delivery *delivery)
     add_growth(&out->windows_refused, &report->windows_refused, in.windows_refused);
     add_growth(&out->windows_dropped, &report->windows_dropped, in.windows_dropped);
     add_growth(&out->bytes_sent, &report->bytes_sent, in.bytes_sent);
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
+        report_signal(&out->signals[signal], &report->signals[signal], &in.signals[signal]);
     if (in.last_success_epoch_ns)
         out->last_success_epoch_ns = in.last_success_epoch_ns;
     if (in.last_error_epoch_ns && in.last_error_epoch_ns != out->fault.epoch_ns) {

@@ -10,15 +10,14 @@ struct report {
     const struct ring_file *file;
     uint64_t cost_ns;
     uint64_t windows_sent, windows_refused, windows_dropped, bytes_sent;
+    struct delivery_signal signals[CONF_SIGNAL_COUNT];
     uint64_t last_drop; /* when retention last removed an unsent window, or 0 */
 };
 
 void report_start(struct report *report, const struct ring_file *file);
 
-/* Brings RING_COUNTER_COST_EXPORTER_NS up to date. */
-void report_cost(struct report *report);
-
-/* That, and delivery's part of the status section. It answers those who wait for a fresh report. */
+/* Updates RING_COUNTER_COST_EXPORTER_NS and delivery's part of the status section, and answers those who wait for it.
+ */
 void report_status(struct report *report, struct delivery *delivery);
 
 /* Counts unsent windows that retention removed, and tells the user when that begins. */

@@ -5,6 +5,7 @@
 #ifndef RINGPROF_EXPORTER_STATUS_H
 #define RINGPROF_EXPORTER_STATUS_H
 
+#include "conf/conf.h"
 #include "ring/file.h"
 
 enum {
@@ -29,6 +30,14 @@ struct status_store {
     struct status_fault fault;
 };
 
+struct status_signal {
+    _Atomic uint64_t items_sent; /* profiles, log records or metrics */
+    _Atomic uint32_t windows_sent;
+    _Atomic uint32_t windows_refused;
+    _Atomic uint32_t failed_attempts;
+    _Atomic uint32_t declined; /* 1 while the backend has no use for it */
+};
+
 struct status_delivery {
     _Atomic uint64_t backlog_windows; /* now waiting in the store */
     _Atomic uint64_t queued_windows;  /* now waiting in memory */
@@ -37,7 +46,7 @@ struct status_delivery {
     _Atomic uint64_t bytes_sent;
     _Atomic uint64_t last_success_epoch_ns;
     _Atomic uint64_t windows_dropped; /* unreadable, or pushed out of memory */
-    uint64_t reserved[9];
+    struct status_signal signals[CONF_SIGNAL_COUNT];
     struct status_fault fault;
 };
 

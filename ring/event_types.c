@@ -34,6 +34,8 @@ static const struct event_type types[] = {
     {EVENT_JVM_END, "ringprof.JvmEnd", "JVM End", "ringprof", 0,
      EVENT_FIELDS({"how", "How", FIELD_STRING, NULL}, {"signal", "Signal", FIELD_INT, NULL},
                   {"oomKills", "OOM Kills in the Cgroup", FIELD_INT, NULL})},
+    {EVENT_HEALTH, "ringprof.Health", "Health", "ringprof", 0,
+     EVENT_FIELDS({"name", "Name", FIELD_STRING, NULL}, {"value", "Value", FIELD_LONG, NULL})},
     {EVENT_SAFEPOINT_BEGIN, "jdk.SafepointBegin", "Safepoint Begin", JVM "/Runtime/Safepoint",
      EVENT_HAS_DURATION | EVENT_HAS_THREAD | EVENT_HAS_STACK,
      EVENT_FIELDS({"safepointId", "Safepoint Identifier", FIELD_LONG, NULL},

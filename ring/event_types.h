@@ -53,6 +53,7 @@ enum event_type_id {
     EVENT_CLASS_STATISTICS = 39,
     EVENT_THREAD_START = 40,
     EVENT_THREAD_END = 41,
+    EVENT_HEALTH = 70,
 };
 
 /* Places among the values of EVENT_SAFEPOINT_BEGIN. */

@@ -117,7 +117,8 @@ struct ring_state {
     _Atomic uint32_t bridge_rotations_served; /* futex */
     _Atomic uint32_t starting;                /* 1 until sampling starts; a JVM that dies before then is as DISCARDED */
     _Atomic uint32_t sources;                 /* bits of enum ring_source */
-    uint32_t reserved_agent[11];
+    uint32_t reserved_agent[10];
+    _Atomic uint32_t resident_kib; /* of the agent's tables; measured only while metrics are sent */
 
     /* Written by the exporter. */
     _Atomic uint32_t exporter_done; /* futex: 1 once the last window is stored, and sent or given up */

@@ -85,6 +85,16 @@ static void prefault(uint64_t now)
     pages_prefault(recording->mapping, recording->header.file_size);
 }
 
+static void measure_memory(uint64_t now)
+{
+    static uint64_t next;
+
+    if (now < next || !conf_sends(settings(), CONF_METRICS))
+        return;
+    next = now + settings()->window_ns / 2;
+    atomic_store(&recording->state->resident_kib, (uint32_t)(pages_resident() / 1024));
+}
+
 /* Return: whether stacks can still be walked. Once they cannot, it stops the sources and says why. */
 static bool tend_guard(void)
 {
@@ -139,6 +149,7 @@ static uint64_t work(uint64_t now)
         beat(now);
         follow_clock(RING_COUNTER_COST_THREAD_NS, CLOCK_THREAD_CPUTIME_ID, &own_cpu);
         budget_tend(settings(), now);
+        measure_memory(now);
     }
 
     const uint64_t latest = now + (settings_are_dormant() && errands_are_done() ? DORMANT_SLEEP_NS : LONGEST_SLEEP_NS);

@@ -7,15 +7,10 @@
 #include <sys/mman.h>
 
 /* Return: NULL on failure. It is never given back: a handler may be using it when the process exits. */
-static inline void *pages_reserve(size_t size)
-{
-    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+void *pages_reserve(size_t size);
 
-    if (pages == MAP_FAILED)
-        return NULL;
-    (void)madvise(pages, size, MADV_NOHUGEPAGE);
-    return pages;
-}
+/* How many bytes of all that are in memory; 0 if that cannot be told. */
+size_t pages_resident(void);
 
 /*
  * Takes a range's page faults now, all at once, so that handlers do not take them one by one. It may be in use.

@@ -20,15 +20,20 @@ static int add_window(struct backlog *backlog, const char *path, uint32_t attemp
     return -ENOMEM;
 }
 
-static int visit(struct backlog *backlog, const char *path, struct destination destination)
+static int visit(struct backlog *backlog, const char *path, const struct destination *destinations, size_t count)
 {
     struct marker marker;
+    bool is_ours = false;
     int error = marker_read(path, &marker);
 
-    if (error == 0 && marker_is_for(&marker, destination))
-        return add_window(backlog, path, marker.attempts);
+    for (size_t i = 0; i < count && error == 0; i++) {
+        if (marker_is_for(&marker, destinations[i])) {
+            error = add_window(&backlog[i], path, marker.attempts);
+            is_ours = true;
+        }
+    }
     if (error == 0)
-        backlog->foreign += marker.signals != 0;
+        backlog->foreign += !is_ours && marker.signals != 0;
     else if (error == -ENOTSUP || error == -EPERM || error == -EACCES)
         backlog->foreign++;
     else if (error == -EBADMSG)
@@ -38,7 +43,7 @@ static int visit(struct backlog *backlog, const char *path, struct destination d
     return 0;
 }
 
-int backlog_find(struct backlog *backlog, const char *store, struct destination destination)
+int backlog_find(struct backlog *backlog, const char *store, const struct destination *destinations, size_t count)
 {
     struct store_listing listing = {0};
     struct buffer path = {0};
@@ -48,7 +53,7 @@ int backlog_find(struct backlog *backlog, const char *store, struct destination 
         path.size = 0;
         store_append_path(&path, store, &listing.entries.items[i], STORE_JFR);
         const char *text = buffer_text(&path);
-        int result = path.failed ? -ENOMEM : visit(backlog, text, destination);
+        int result = path.failed ? -ENOMEM : visit(backlog, text, destinations, count);
         error = error ? error : result;
     }
     buffer_release(&path);

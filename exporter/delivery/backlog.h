@@ -1,4 +1,4 @@
-/* Finds the windows in a store that wait for one destination. */
+/* Finds the windows in a store that wait for some destinations. */
 #ifndef RINGPROF_DELIVERY_BACKLOG_H
 #define RINGPROF_DELIVERY_BACKLOG_H
 
@@ -14,8 +14,11 @@ struct backlog {
     unsigned damaged;         /* markers that say nothing, and are now removed */
 };
 
-/* Also removes damaged markers; retention removes orphans. Return: 0, or a negative errno if the search fell short. */
-int backlog_find(struct backlog *backlog, const char *store, struct destination destination);
+/*
+ * Fills a backlog for each of @count destinations; the first counts what is foreign to all, or damaged. Also removes
+ * damaged markers; retention removes orphans. Return: 0, or a negative errno if the search fell short.
+ */
+int backlog_find(struct backlog *backlog, const char *store, const struct destination *destinations, size_t count);
 void backlog_release(struct backlog *backlog);
 
 #endif

@@ -9,7 +9,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "exporter/delivery/report.h"
+#include "exporter/delivery/lanes.h"
 #include "exporter/delivery/sender.h"
 #include "ring/clock.h"
 
@@ -30,28 +30,21 @@ struct delivery {
     /* Whichever thread sends. */
     struct sender *sender;
     atomic_bool cancel;
+    struct destination searched[CONF_SIGNAL_COUNT];
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
     struct conf conf; /* only the caller's thread writes it, and so may read it without the lock */
     bool conf_changed;
-    struct queue queue;
-    struct report report;
-    enum outcome last_outcome;
+    struct lanes lanes;
+    uint64_t bytes_sent;
     unsigned foreign;
     uint64_t next_search;
     bool searching;
-    bool sending;
-    bool sending_from_memory;
     bool stopping;
     bool stopped;
     bool abandoned; /* by delivery_stop(): the thread frees all this */
 };
-
-static bool has_endpoint(const struct conf *conf)
-{
-    return destination_of(conf, NULL).url != 0;
-}
 
 static void wait_until(struct delivery *delivery, uint64_t deadline)
 {
@@ -62,7 +55,7 @@ static void wait_until(struct delivery *delivery, uint64_t deadline)
 
 static void notify(struct delivery *delivery, enum report_notice notice, const struct verdict *text)
 {
-    report_notice(&delivery->report, notice, text->message, ring_now());
+    report_notice(lanes_report(&delivery->lanes), notice, text->message, ring_now());
 }
 
 /* Verdicts make text printable. */
@@ -84,9 +77,8 @@ struct delivery *delivery_new(const struct conf *conf, void (*say)(void *context
         return NULL;
     }
     delivery->conf = *conf;
-    delivery->report.say = say;
-    delivery->report.context = context;
-    memcpy(delivery->queue.random, &seed, sizeof(delivery->queue.random));
+    lanes_start(&delivery->lanes, say, context, seed);
+    lanes_configure(&delivery->lanes, conf);
     pthread_mutex_init(&delivery->lock, NULL);
     pthread_condattr_init(&attributes);
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
@@ -98,7 +90,7 @@ struct delivery *delivery_new(const struct conf *conf, void (*say)(void *context
 static void delivery_free(struct delivery *delivery)
 {
     sender_free(delivery->sender);
-    queue_release(&delivery->queue);
+    lanes_release(&delivery->lanes);
     pthread_cond_destroy(&delivery->changed);
     pthread_mutex_destroy(&delivery->lock);
     free(delivery);
@@ -109,54 +101,57 @@ static void search_store(struct delivery *delivery)
 {
     struct sender *sender = delivery->sender;
     const char *store = sender->conf.store.dir;
-    struct backlog found = {0};
+    struct backlog found[CONF_SIGNAL_COUNT] = {0};
 
     delivery->next_search = ring_now() + SEARCH_INTERVAL_S * NS_PER_S;
-    if (!store[0] || !has_endpoint(&sender->conf))
+    if (!store[0] || !conf_sends_any(&sender->conf))
         return;
     delivery->searching = true;
-    queue_begin_search(&delivery->queue);
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
+        queue_begin_search(&delivery->lanes.of[signal].queue);
     pthread_mutex_unlock(&delivery->lock);
-    sender_refresh(sender);
-    int error = backlog_find(&found, store, sender->destination);
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++) {
+        sender_refresh(sender, signal);
+        delivery->searched[signal] = sender->destination;
+    }
+    int error = backlog_find(found, store, delivery->searched, CONF_SIGNAL_COUNT);
     pthread_mutex_lock(&delivery->lock);
     delivery->searching = false;
 
-    queue_end_search(&delivery->queue, store, &found, error == 0);
-    delivery->foreign = found.foreign;
+    delivery->foreign = found->foreign;
     if (error)
         NOTIFY(delivery, REPORT_NO_SEARCH, "cannot search %s for unsent windows: %s", store, strerror(-error));
-    if (found.damaged)
+    if (found->damaged)
         NOTIFY(delivery, REPORT_DAMAGED_MARKERS, "damaged markers in %s: %u; their windows are kept, but not sent",
-               store, found.damaged);
-    backlog_release(&found);
+               store, found->damaged);
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++) {
+        queue_end_search(&delivery->lanes.of[signal].queue, store, &found[signal], error == 0);
+        backlog_release(&found[signal]);
+    }
 }
 
 static void send_parcel(struct delivery *delivery, struct parcel *parcel)
 {
     struct sender *sender = delivery->sender;
-    uint64_t tenant = sender->destination.tenant;
+    const enum conf_signal signal = parcel->signal;
     struct verdict verdict;
 
-    delivery->sending = true;
-    delivery->sending_from_memory = parcel->data.size > 0;
     pthread_mutex_unlock(&delivery->lock);
-    sender_refresh(sender);
+    sender_refresh(sender, signal);
     sender_send(sender, parcel, &verdict);
     pthread_mutex_lock(&delivery->lock);
-    delivery->sending = delivery->sending_from_memory = false;
 
     uint64_t now = ring_now();
-    uint32_t strikes = queue_settle(&delivery->queue, parcel, &verdict, now);
+    /* The file is the same for all signals that use it. */
+    if (signal == CONF_PROFILES || sender->headers_fault[0])
+        report_headers(lanes_report(&delivery->lanes), sender->headers_fault, now);
+    lanes_settle(&delivery->lanes, parcel, &verdict, now);
     /* A failure under settings that have changed meanwhile says nothing of the new ones. */
     if (delivery->conf_changed)
-        queue_retry_now(&delivery->queue);
-    if (sender->destination.tenant != tenant)
+        queue_retry_now(&delivery->lanes.of[signal].queue);
+    if (sender->destination.tenant != delivery->searched[signal].tenant)
         delivery->next_search = 0;
-    report_headers(&delivery->report, sender->headers_fault, now);
-    report_attempt(&delivery->report, &verdict, strikes, now);
-    delivery->report.status.bytes_sent = sender->bytes_sent;
-    delivery->last_outcome = verdict.outcome;
+    delivery->bytes_sent = sender->bytes_sent;
 }
 
 /* Does one thing that is due. Return: false if there was none. */
@@ -165,17 +160,18 @@ static bool step(struct delivery *delivery)
     uint64_t now = ring_now();
 
     if (delivery->conf_changed)
-        delivery->sender->conf = delivery->conf;
+        sender_configure(delivery->sender, &delivery->conf);
     delivery->conf_changed = false;
     if (delivery->next_search <= now) {
         search_store(delivery);
         return true;
     }
-    struct parcel *parcel = queue_take(&delivery->queue, now);
-    if (!parcel)
-        return false;
-    send_parcel(delivery, parcel);
-    return true;
+    struct parcel *parcel = lanes_take(&delivery->lanes, delivery->sender->at_hand.path, now);
+    if (parcel)
+        send_parcel(delivery, parcel);
+    else
+        sender_rest(delivery->sender);
+    return parcel != NULL;
 }
 
 static void *run(void *context)
@@ -188,7 +184,7 @@ static void *run(void *context)
         if (step(delivery))
             pthread_cond_broadcast(&delivery->changed);
         else
-            wait_until(delivery, MIN(queue_due(&delivery->queue), delivery->next_search));
+            wait_until(delivery, MIN(lanes_due(&delivery->lanes), delivery->next_search));
     }
     bool abandoned = delivery->abandoned;
     delivery->stopped = true;
@@ -206,7 +202,7 @@ static void wake_sender(struct delivery *delivery)
     sigset_t previous;
 
     pthread_cond_broadcast(&delivery->changed);
-    if (!delivery->started || delivery->has_thread || !has_endpoint(&delivery->conf))
+    if (!delivery->started || delivery->has_thread || !conf_sends_any(&delivery->conf))
         return;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
@@ -243,8 +239,7 @@ void delivery_configure(struct delivery *delivery, const struct conf *conf)
     delivery->conf = *conf;
     delivery->conf_changed = true;
     delivery->next_search = 0;
-    delivery->report.status.failing &= has_endpoint(conf);
-    queue_retry_now(&delivery->queue);
+    lanes_configure(&delivery->lanes, conf);
     wake_sender(delivery);
     pthread_mutex_unlock(&delivery->lock);
 }
@@ -253,78 +248,108 @@ void delivery_configure(struct delivery *delivery, const struct conf *conf)
 static struct marker new_marker(const struct delivery *delivery, const struct conf *origin)
 {
     const struct conf *conf = origin ? origin : &delivery->conf;
+    struct marker marker = marker_for(conf, (struct destination){0});
     struct conf_headers headers;
-    bool known = !origin && has_endpoint(conf) && conf_load_headers(&headers, conf, environ, NULL) == 0;
 
-    return marker_for(conf, destination_of(conf, known ? &headers : NULL));
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++) {
+        bool known =
+            !origin && conf_sends(conf, signal) && conf_load_signal_headers(&headers, conf, signal, environ, NULL) == 0;
+
+        marker_add(&marker, destination_of(conf, signal, known ? &headers : NULL));
+    }
+    return marker;
 }
 
 int delivery_mark(struct delivery *delivery, const char *path, const struct conf *origin)
 {
     struct marker marker = new_marker(delivery, origin);
 
-    return marker.destination.url ? marker_create(path, &marker) : 0;
+    return marker.signals ? marker_create(path, &marker) : 0;
 }
 
-static int add_fresh(struct delivery *delivery, struct parcel *parcel)
+/* With the lock, which is held until every signal has the window: the thread then reads it just once. */
+static int add_fresh(struct delivery *delivery, enum conf_signal signal, struct parcel *parcel)
 {
-    pthread_mutex_lock(&delivery->lock);
-    uint64_t dropped = delivery->queue.dropped;
-    int error = queue_add_fresh(&delivery->queue, parcel);
-    if (delivery->queue.dropped != dropped)
+    struct queue *queue = &delivery->lanes.of[signal].queue;
+    uint64_t dropped = queue->dropped;
+    int error = parcel ? queue_add_fresh(queue, parcel) : -ENOMEM;
+
+    if (queue->dropped != dropped)
         NOTIFY(delivery, REPORT_MEMORY_FULL,
-               "dropping the oldest unsent windows: neither the store nor the backend takes them, and %d MiB wait in "
-               "memory",
-               DELIVERY_MEMORY_MAX >> 20);
+               "dropping the oldest unsent windows: neither the store nor the backend takes them, and %zu MiB wait in "
+               "memory for their %s",
+               queue_memory_max(queue) >> 20, conf_signal_name(signal));
     wake_sender(delivery);
-    pthread_mutex_unlock(&delivery->lock);
     return error;
 }
 
 void delivery_committed(struct delivery *delivery, const char *path)
 {
+    pthread_mutex_lock(&delivery->lock);
     /* Without memory for this, the next search finds the marker. */
-    struct parcel *parcel = has_endpoint(&delivery->conf) ? parcel_new(path) : NULL;
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
+        if (delivery->lanes.of[signal].on)
+            add_fresh(delivery, signal, parcel_new(path));
+    pthread_mutex_unlock(&delivery->lock);
+}
 
-    if (parcel)
-        add_fresh(delivery, parcel);
+static struct parcel *parcel_in_memory(const char *name, const void *data, size_t size, const struct marker *marker)
+{
+    struct parcel *parcel = parcel_new(name);
+
+    if (!parcel || !(parcel->data.data = malloc(size))) {
+        parcel_free(parcel);
+        return NULL;
+    }
+    memcpy(parcel->data.data, data, size);
+    parcel->data.size = parcel->data.capacity = size;
+    parcel->marker = *marker;
+    return parcel;
 }
 
 int delivery_keep(struct delivery *delivery, const char *name, const void *data, size_t size, const struct conf *origin)
 {
-    struct marker marker = new_marker(delivery, origin);
+    const struct marker marker = new_marker(delivery, origin);
+    int result = -ENOTCONN;
 
-    if (!marker.destination.url || marker.destination.url != destination_of(&delivery->conf, NULL).url)
-        return -ENOTCONN;
     if (size == 0 || size > DELIVERY_MEMORY_MAX)
         return size ? -EFBIG : -EINVAL;
-    struct parcel *parcel = parcel_new(name);
-    if (!parcel || !(parcel->data.data = malloc(size))) {
-        parcel_free(parcel);
-        return -ENOMEM;
+    pthread_mutex_lock(&delivery->lock);
+    /* The first signal that is ours decides what became of the window. */
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT && result != -ENOMEM; signal++) {
+        const uint64_t url = destination_of(&delivery->conf, signal, NULL).url;
+
+        if (!url || url != destination_of(origin ? origin : &delivery->conf, signal, NULL).url)
+            continue;
+        const int error = add_fresh(delivery, signal, parcel_in_memory(name, data, size, &marker));
+        result = result == -ENOTCONN ? error : result;
     }
-    memcpy(parcel->data.data, data, size);
-    parcel->data.size = parcel->data.capacity = size;
-    parcel->marker = marker;
-    return add_fresh(delivery, parcel);
+    pthread_mutex_unlock(&delivery->lock);
+    return result;
 }
 
 static bool is_drained(const struct delivery *delivery)
 {
-    return !delivery->sending && delivery->queue.parcels.count == 0;
+    struct delivery_status status;
+
+    lanes_get_status(&delivery->lanes, &status);
+    return status.backlog == 0;
 }
 
 /* A backend that is down must not cost each exit the whole timeout. One that said "later" just once gets a retry. */
 static bool worth_waiting(const struct delivery *delivery, uint64_t now, uint64_t deadline)
 {
-    const struct queue *queue = &delivery->queue;
-    uint64_t due = queue_due(queue);
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++) {
+        const struct lane *lane = &delivery->lanes.of[signal];
+        uint64_t due = lane_due(&delivery->lanes, signal);
 
-    if (delivery->sending || delivery->searching || delivery->next_search <= now || due <= now)
-        return true;
-    if (due >= deadline || deadline - due < RETRY_ROOM_MS * NS_PER_MS)
-        return false;
-    return queue_has_fresh(queue) || (delivery->last_outcome == OUTCOME_DEFERRED && queue->failures == 1);
+        if (lane->sending || due <= now)
+            return true;
+        if (due < deadline && deadline - due >= RETRY_ROOM_MS * NS_PER_MS &&
+            (queue_has_fresh(&lane->queue) || (lane->last_outcome == OUTCOME_DEFERRED && lane->queue.failures == 1)))
+            return true;
+    }
+    return delivery->searching || delivery->next_search <= now;
 }
 
 bool delivery_flush(struct delivery *delivery, uint64_t deadline)
@@ -354,10 +379,13 @@ void delivery_stop(struct delivery *delivery, uint64_t deadline)
     atomic_store(&delivery->cancel, true);
     await_thread(delivery, ring_now() + CANCEL_WAIT_MS * NS_PER_MS);
 
-    size_t lost = delivery->queue.in_memory + delivery->sending_from_memory;
+    struct delivery_status status;
+    lanes_get_status(&delivery->lanes, &status);
+    size_t lost = status.backlog_in_memory;
     if (lost)
         NOTIFY(delivery, REPORT_MEMORY_LOST, "windows lost, since they could be neither stored nor sent: %zu", lost);
-    delivery->report.say = NULL;
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
+        delivery->lanes.of[signal].report.say = NULL;
 
     /* Nothing interrupts a name look-up or a hung disk. */
     pthread_t thread = delivery->thread;
@@ -372,21 +400,35 @@ void delivery_stop(struct delivery *delivery, uint64_t deadline)
     delivery_free(delivery);
 }
 
+/* When `ship` should try again: never for a server that gives no reply. @replies gains the final ones so far. */
+static uint64_t next_try(const struct delivery *delivery, uint64_t *replies)
+{
+    uint64_t due = QUEUE_NEVER;
+
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++) {
+        *replies += delivery->lanes.of[signal].queue.replies;
+        if (delivery->lanes.of[signal].last_outcome != OUTCOME_FAILED)
+            due = MIN(due, lane_due(&delivery->lanes, signal));
+    }
+    return due;
+}
+
 bool delivery_ship(struct delivery *delivery)
 {
+    uint64_t earlier_replies = 0;
+
     pthread_mutex_lock(&delivery->lock);
     delivery->next_search = 0;
-    uint64_t replies = delivery->queue.replies;
     for (int waits = 0;; waits++) {
+        uint64_t replies = 0;
+
         while (step(delivery))
             continue;
-        if (replies != delivery->queue.replies)
+        uint64_t due = next_try(delivery, &replies);
+        if (replies != earlier_replies)
             waits = 0;
-        replies = delivery->queue.replies;
-
-        uint64_t due = queue_due(&delivery->queue);
-        if (waits == SHIP_WAITS_MAX || delivery->last_outcome == OUTCOME_FAILED ||
-            due > ring_now() + SHIP_WAIT_MAX_S * NS_PER_S)
+        earlier_replies = replies;
+        if (waits == SHIP_WAITS_MAX || due > ring_now() + SHIP_WAIT_MAX_S * NS_PER_S)
             break;
         wait_until(delivery, due);
     }
@@ -401,9 +443,7 @@ bool delivery_ship(struct delivery *delivery)
 void delivery_get_status(struct delivery *delivery, struct delivery_status *status)
 {
     pthread_mutex_lock(&delivery->lock);
-    *status = delivery->report.status;
-    status->windows_dropped += delivery->queue.dropped;
-    status->backlog = delivery->queue.parcels.count + delivery->sending;
-    status->backlog_in_memory = delivery->queue.in_memory + delivery->sending_from_memory;
+    lanes_get_status(&delivery->lanes, status);
+    status->bytes_sent = delivery->bytes_sent;
     pthread_mutex_unlock(&delivery->lock);
 }

@@ -19,7 +19,15 @@ enum {
     DELIVERY_MEMORY_MAX = 16 << 20, /* bytes of windows that wait in memory */
 };
 
-/* Totals are since delivery_new(). */
+struct delivery_signal {
+    uint64_t windows_sent;
+    uint64_t items_sent; /* profiles, log records or metrics */
+    uint64_t windows_refused;
+    uint64_t failed_attempts;
+    bool declined; /* the backend has no use for this signal */
+};
+
+/* Totals are since delivery_new(). Windows count as sent or refused by their profiles, unless those are turned off. */
 struct delivery_status {
     uint64_t windows_sent;
     uint64_t windows_refused; /* by the backend, for good, in whole or in part */
@@ -32,6 +40,7 @@ struct delivery_status {
     uint64_t last_error_epoch_ns;
     bool failing;                          /* the backend does not take windows now */
     char last_error[DELIVERY_MESSAGE_MAX]; /* printable and free of secrets; it stays after a recovery */
+    struct delivery_signal signals[CONF_SIGNAL_COUNT];
 };
 
 struct delivery;
@@ -85,7 +94,10 @@ bool delivery_ship(struct delivery *delivery);
 
 void delivery_get_status(struct delivery *delivery, struct delivery_status *status);
 
-/* Sends a profile of one sample, as the service "ringprof-check". @message tells how that went, either way. */
-bool delivery_probe(const struct conf *conf, char message[DELIVERY_MESSAGE_MAX]);
+/*
+ * Sends a profile of one sample as the service "ringprof-check", or a request without logs or metrics. @message tells
+ * how that went, either way. Return: whether all is well, as it is with a backend that takes only profiles.
+ */
+bool delivery_probe(const struct conf *conf, enum conf_signal signal, char message[DELIVERY_MESSAGE_MAX]);
 
 #endif

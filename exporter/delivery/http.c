@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "conf/value.h"
 #include "exporter/delivery/libcurl.h"
 #include "exporter/util/array.h"
 #include "exporter/util/text.h"
@@ -53,13 +54,6 @@ static const char *authority_of(const char *url)
     return separator ? separator + strlen("://") : url;
 }
 
-size_t http_origin_length(const char *url)
-{
-    const char *authority = authority_of(url);
-
-    return (size_t)(authority - url) + strcspn(authority, "/?#");
-}
-
 static const char *host_of(const char *url)
 {
     const char *authority = authority_of(url);
@@ -74,13 +68,6 @@ void http_append_public_url(struct buffer *out, const char *url)
 
     buffer_append(out, url, (size_t)(authority_of(url) - url));
     buffer_append(out, host, strcspn(host, "?#"));
-}
-
-static bool same_origin(const char *url, const char *other)
-{
-    size_t length = http_origin_length(url);
-
-    return length == http_origin_length(other) && strncasecmp(url, other, length) == 0;
 }
 
 static bool is_loopback(const char *url)
@@ -277,7 +264,7 @@ static void set_options(struct transfer *transfer, const struct http_request *re
     SET(transfer, CURLOPT_HEADERDATA, transfer);
     SET(transfer, CURLOPT_NOSIGNAL, 1L);
     SET(transfer, CURLOPT_TCP_KEEPALIVE, 1L);
-    SET(transfer, CURLOPT_MAXCONNECTS, 1L);
+    SET(transfer, CURLOPT_MAXCONNECTS, (long)CONF_SIGNAL_COUNT);
     SET(transfer, CURLOPT_TIMEOUT_MS, (long)((request->conf->otlp.timeout_ns + NS_PER_MS - 1) / NS_PER_MS));
     if (!request->conf->otlp.timeout_ns) {
         SET(transfer, CURLOPT_LOW_SPEED_LIMIT, 1L);
@@ -409,7 +396,8 @@ void http_post(struct http_client *client, const struct http_request *request, s
     hold_sigpipe(&signals);
     char *location = open_handles(client, reply) ? post_once(client, request, request->url, reply) : NULL;
     for (int hops = 0; location && hops < REDIRECTS_MAX; hops++) {
-        if ((reply->status != 307 && reply->status != 308) || !same_origin(request->url, location))
+        if ((reply->status != 307 && reply->status != 308) ||
+            !conf_same_origin(span_of(request->url), span_of(location)))
             break;
         buffer_release(&reply->body);
         *reply = (struct http_reply){0};

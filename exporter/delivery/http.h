@@ -33,6 +33,7 @@ enum http_fault {
 struct http_request {
     const struct conf *conf; /* for the URL, timeout, certificates and compression */
     const struct conf_headers *headers;
+    enum conf_signal signal;
     const char *url;
     const struct buffer *body; /* compressed as conf says */
     const atomic_bool *cancel; /* may be NULL; seen within a tenth of a second */
@@ -56,9 +57,6 @@ void http_client_free(struct http_client *client);
 
 /* Follows a 307 or 308 within the same scheme, host and port, and no other redirect. The caller releases the body. */
 void http_post(struct http_client *client, const struct http_request *request, struct http_reply *reply);
-
-/* The length of "scheme://host:port". */
-size_t http_origin_length(const char *url);
 
 /* Appends @url without what may be secret in it: user, password and query. */
 void http_append_public_url(struct buffer *out, const char *url);

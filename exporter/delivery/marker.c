@@ -23,38 +23,57 @@ static uint64_t nonzero_hash(const char *text)
     return hash64(text, strlen(text), 0) | 1;
 }
 
-struct destination destination_of(const struct conf *conf, const struct conf_headers *headers)
+struct destination destination_of(const struct conf *conf, enum conf_signal signal, const struct conf_headers *headers)
 {
     static const char tenant_header[] = "X-Scope-OrgID: ";
-    char url[CONF_PROFILES_URL_MAX];
+    char url[CONF_SIGNAL_URL_MAX];
     const char *tenant = "";
 
-    if (!conf_profiles_url(conf, url))
-        return (struct destination){0};
+    if (!conf_signal_url(conf, signal, url))
+        return (struct destination){.signal = signal};
     for (const char *line = NULL; headers && (line = conf_next_header(headers, line));)
         if (strncasecmp(line, tenant_header, strlen(tenant_header)) == 0)
             tenant = line + strlen(tenant_header);
-    return (struct destination){.url = nonzero_hash(url), .tenant = headers ? nonzero_hash(tenant) : 0};
+    return (struct destination){signal, nonzero_hash(url), headers ? nonzero_hash(tenant) : 0};
 }
 
 struct marker marker_for(const struct conf *conf, struct destination destination)
 {
-    return (struct marker){
+    struct marker marker = {
         .magic = MARKER_MAGIC,
         .version = MARKER_VERSION,
-        .signals = 1U << MARKER_PROFILES,
-        .destination = destination,
         .options = (conf->otlp.thread_names ? MARKER_THREAD_NAMES : 0U) |
                    (conf->otlp.attach == CONF_ATTACH_JFR ? MARKER_ATTACH_JFR : 0U) |
                    (conf->otlp.attach == CONF_ATTACH_PPROF ? MARKER_ATTACH_PPROF : 0U) |
                    (conf->otlp.attach == CONF_ATTACH_JVM ? MARKER_ATTACH_JVM : 0U),
     };
+
+    marker_add(&marker, destination);
+    return marker;
+}
+
+void marker_add(struct marker *marker, struct destination destination)
+{
+    if (!destination.url)
+        return;
+    marker->signals |= 1U << destination.signal;
+    if (destination.signal == CONF_PROFILES) {
+        marker->url = destination.url;
+        marker->tenant = destination.tenant;
+    } else {
+        marker->other_urls[destination.signal - CONF_LOGS] = destination.url;
+        marker->other_tenants[destination.signal - CONF_LOGS] = (uint32_t)destination.tenant;
+    }
 }
 
 bool marker_is_for(const struct marker *marker, struct destination destination)
 {
-    return (marker->signals & 1U << MARKER_PROFILES) && destination.url && marker->destination.url == destination.url &&
-           (!marker->destination.tenant || marker->destination.tenant == destination.tenant);
+    const bool profiles = destination.signal == CONF_PROFILES;
+    const uint64_t url = profiles ? marker->url : marker->other_urls[destination.signal - CONF_LOGS];
+    const uint64_t tenant = profiles ? marker->tenant : marker->other_tenants[destination.signal - CONF_LOGS];
+
+    return (marker->signals & 1U << destination.signal) && destination.url && url == destination.url &&
+           (!tenant || tenant == (profiles ? destination.tenant : (uint32_t)destination.tenant));
 }
 
 /* Return: a descriptor of the folder that holds the window. */

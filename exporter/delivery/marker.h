@@ -16,21 +16,14 @@ enum {
     MARKER_PARTS_MAX = 224, /* parts beyond these are sent again at each attempt */
 };
 
-/* Credentials are no part of it, since they rotate. */
+/* Where one signal goes. Credentials are no part of it, since they rotate. */
 struct destination {
-    uint64_t url;    /* hash; 0: there is no endpoint */
+    enum conf_signal signal;
+    uint64_t url;    /* hash; 0: it is not sent */
     uint64_t tenant; /* hash of X-Scope-OrgID, or of its absence; 0: not known */
 };
 
-/* These numbers are stored. */
-enum marker_signal {
-    MARKER_PROFILES = 0,
-    MARKER_LOGS = 1,
-    MARKER_METRICS = 2,
-    MARKER_SIGNAL_COUNT,
-};
-
-/* These too. They fix the requests, whoever sends them. */
+/* These numbers are stored. They fix the requests, whoever sends them. */
 enum marker_option {
     MARKER_THREAD_NAMES = 1 << 0,
     MARKER_ATTACH_JFR = 1 << 1,
@@ -47,24 +40,28 @@ struct marker_parts {
 struct marker {
     char magic[8];
     uint32_t version;
-    uint32_t signals; /* a bit for each enum marker_signal that is outstanding */
-    struct destination destination;
+    uint32_t signals;     /* a bit for each enum conf_signal that is outstanding */
+    uint64_t url, tenant; /* of profiles */
     uint32_t options;
-    uint32_t attempts; /* that failed, by any process */
-    uint32_t reserved[6];
-    struct marker_parts parts[MARKER_SIGNAL_COUNT];
+    uint32_t attempts;         /* that failed, by any process */
+    uint64_t other_urls[2];    /* of logs and metrics */
+    uint32_t other_tenants[2]; /* the low halves of their hashes */
+    struct marker_parts parts[CONF_SIGNAL_COUNT];
 };
 
 _Static_assert(sizeof(struct marker) == 160 && offsetof(struct marker, parts) == 64, "stored format");
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "stored format");
 
 /* @headers is NULL where they are not known. */
-struct destination destination_of(const struct conf *conf, const struct conf_headers *headers);
+struct destination destination_of(const struct conf *conf, enum conf_signal signal, const struct conf_headers *headers);
 
 /* The marker of a window that was recorded under @conf. */
 struct marker marker_for(const struct conf *conf, struct destination destination);
 
-/* Whether profiles are outstanding for @destination. */
+/* Makes another signal outstanding, if it has a URL. */
+void marker_add(struct marker *marker, struct destination destination);
+
+/* Whether its signal is outstanding for @destination. */
 bool marker_is_for(const struct marker *marker, struct destination destination);
 
 /* Each returns 0 or a negative errno. */

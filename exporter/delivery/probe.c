@@ -5,13 +5,13 @@
 #include <string.h>
 
 #include "exporter/delivery/sender.h"
-#include "exporter/encode/otlp.h"
+#include "exporter/encode/otlp_request.h"
 #include "exporter/util/hash.h"
 #include "ring/clock.h"
 
 #define PROBE_SERVICE "ringprof-check"
 
-static int encode_probe(otlp_requests *requests)
+static int encode_probe(enum conf_signal signal, otlp_requests *requests)
 {
     struct window *window = window_new();
 
@@ -32,7 +32,11 @@ static int encode_probe(otlp_requests *requests)
         .stack = window_add_stack(window, &frame, 1),
     };
     window_add_sample(window, &sample);
-    int error = otlp_encode(window, &(struct otlp_options){.unsplit = true}, requests);
+    /* A made-up event or metric could set off an alert. */
+    struct otlp_items none = {.count = 0};
+    const struct otlp_contents nothing = {.signal = signal, .items = &none};
+    int error = signal == CONF_PROFILES ? otlp_encode(window, &(struct otlp_options){.unsplit = true}, requests)
+                                        : otlp_add_request(requests, window, &nothing);
     window_free(window);
     return error;
 }
@@ -41,31 +45,33 @@ static void try_endpoint(struct sender *sender, const char *url, const struct bu
 {
     struct buffer shown = {0};
 
-    sender_refresh(sender);
     sender_post(sender, body, verdict);
     http_append_public_url(&shown, url);
     if (verdict->outcome == OUTCOME_ACCEPTED)
-        verdict_set(verdict, OUTCOME_ACCEPTED, "%s accepted a profile of the service " PROBE_SERVICE,
-                    buffer_text(&shown));
+        verdict_set(verdict, OUTCOME_ACCEPTED, "%s accepted %s of the service " PROBE_SERVICE, buffer_text(&shown),
+                    sender->destination.signal == CONF_PROFILES ? "a profile" : "an empty request");
     buffer_release(&shown);
 }
 
-bool delivery_probe(const struct conf *conf, char message[DELIVERY_MESSAGE_MAX])
+bool delivery_probe(const struct conf *conf, enum conf_signal signal, char message[DELIVERY_MESSAGE_MAX])
 {
-    char url[CONF_PROFILES_URL_MAX];
+    char url[CONF_SIGNAL_URL_MAX];
     struct sender *sender = sender_new(conf, NULL);
     otlp_requests requests = {0};
     struct verdict verdict;
-    int error = sender ? encode_probe(&requests) : -ENOMEM;
+    int error = sender ? encode_probe(signal, &requests) : -ENOMEM;
 
-    if (!conf_profiles_url(conf, url))
+    if (sender)
+        sender_refresh(sender, signal);
+    if (!conf_signal_url(conf, signal, url))
         verdict_set(&verdict, OUTCOME_FAILED, "there is no endpoint; set otlp.endpoint or OTEL_EXPORTER_OTLP_ENDPOINT");
     else if (error)
-        verdict_set(&verdict, OUTCOME_FAILED, "cannot make a profile to send: %s", strerror(-error));
+        verdict_set(&verdict, OUTCOME_FAILED, "cannot make a request to send: %s", strerror(-error));
     else
         try_endpoint(sender, url, &requests.items[0].body, &verdict);
     memcpy(message, verdict.message, DELIVERY_MESSAGE_MAX);
     otlp_requests_release(&requests);
     sender_free(sender);
-    return verdict.outcome == OUTCOME_ACCEPTED || verdict.outcome == OUTCOME_WARNED;
+    return verdict.outcome == OUTCOME_ACCEPTED || verdict.outcome == OUTCOME_WARNED ||
+           verdict.outcome == OUTCOME_DECLINED;
 }

@@ -74,9 +74,10 @@ static int add(struct queue *queue, struct parcel *parcel)
         return -ENOMEM;
     }
     *slot = parcel;
+    parcel->signal = queue->signal;
     queue->memory += parcel->data.capacity;
     queue->in_memory += parcel->data.size > 0;
-    while (queue->memory > DELIVERY_MEMORY_MAX)
+    while (queue->memory > queue_memory_max(queue))
         drop_oldest_in_memory(queue);
     return 0;
 }
@@ -154,15 +155,21 @@ static bool goes_before(const struct parcel *a, const struct parcel *b)
     return is_older(a, b);
 }
 
-struct parcel *queue_take(struct queue *queue, uint64_t now)
+struct parcel *queue_take_only(struct queue *queue, const char *path, uint64_t now)
 {
     struct parcel **items = queue->parcels.items;
     size_t best = SIZE_MAX;
 
     for (size_t i = 0; i < queue->parcels.count; i++)
-        if (due_time(queue, items[i]) <= now && (best == SIZE_MAX || goes_before(items[i], items[best])))
+        if (due_time(queue, items[i]) <= now && (!path || strcmp(items[i]->path, path) == 0) &&
+            (best == SIZE_MAX || goes_before(items[i], items[best])))
             best = i;
     return best == SIZE_MAX ? NULL : remove_at(queue, best);
+}
+
+struct parcel *queue_take(struct queue *queue, uint64_t now)
+{
+    return queue_take_only(queue, NULL, now);
 }
 
 /* Between half and all of 1, 2, 4... seconds. */
@@ -207,7 +214,7 @@ uint32_t queue_settle(struct queue *queue, struct parcel *parcel, const struct v
 {
     enum outcome outcome = verdict->outcome;
 
-    if (outcome == OUTCOME_ACCEPTED || outcome == OUTCOME_WARNED || outcome == OUTCOME_REFUSED) {
+    if (outcome >= OUTCOME_ACCEPTED && outcome <= OUTCOME_DECLINED) {
         queue->replies++;
         end_backoff(queue);
     }

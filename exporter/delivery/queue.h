@@ -19,9 +19,10 @@ enum {
 #define QUEUE_NEVER UINT64_MAX
 
 struct parcel {
-    char *path;           /* only a name, if it is in memory */
-    struct buffer data;   /* the .jfr.zst, if it is in memory */
-    struct marker marker; /* likewise */
+    enum conf_signal signal; /* that of its queue */
+    char *path;              /* only a name, if it is in memory */
+    struct buffer data;      /* the .jfr.zst, if it is in memory */
+    struct marker marker;    /* likewise */
     bool fresh;
     bool listed;         /* queued before the last search of the store began */
     uint32_t attempts;   /* that failed, in any process */
@@ -30,8 +31,9 @@ struct parcel {
     uint64_t not_before; /* ns */
 };
 
-/* All zeros but for `random`, which is any seed, is an empty queue. */
+/* All zeros but for `signal`, and `random`, which is any seed, is an empty queue. */
 struct queue {
+    enum conf_signal signal;
     ARRAY(struct parcel *) parcels;
     size_t memory;
     size_t in_memory;
@@ -43,6 +45,12 @@ struct queue {
     uint64_t fresh_not_before;
     unsigned short random[3];
 };
+
+/* Logs and metrics that wait in memory hold copies of whole windows, and so may keep fewer. */
+static inline size_t queue_memory_max(const struct queue *queue)
+{
+    return queue->signal == CONF_PROFILES ? DELIVERY_MEMORY_MAX : DELIVERY_MEMORY_MAX / 8;
+}
 
 /* NULL when out of memory. */
 struct parcel *parcel_new(const char *path);
@@ -63,6 +71,9 @@ bool queue_has_fresh(const struct queue *queue);
 
 /* Removes the window that is next, for an attempt; NULL if none is due. */
 struct parcel *queue_take(struct queue *queue, uint64_t now);
+
+/* The same, but unless @path is NULL no other window will do. */
+struct parcel *queue_take_only(struct queue *queue, const char *path, uint64_t now);
 
 /* Takes the parcel back after the attempt, and frees or keeps it. Return: its strikes, if it is kept. */
 uint32_t queue_settle(struct queue *queue, struct parcel *parcel, const struct verdict *verdict, uint64_t now);

@@ -63,20 +63,25 @@ static void announce_fault(struct report *report, const struct verdict *verdict,
 
     if (report->announced == topic) {
         report->interrupted = true;
-    } else if (may_say(report, topic, REPORT_BURST, now)) {
+    } else if (!report->told_already && may_say(report, topic, REPORT_BURST, now)) {
         report->announced = topic;
         report->interrupted = report->interrupted || !outcome_is_final(verdict->outcome);
         tell(report, verdict->message);
     }
 }
 
-static void note_success(struct report *report)
+static void note_success(struct report *report, const struct verdict *verdict)
 {
+    char line[64];
+
+    snprintf(line, sizeof(line), "sending %s works again", conf_signal_name(report->signal));
+    report->declined = false;
+    report->items_sent += verdict->items;
     report->status.windows_sent++;
     report->status.last_success_epoch_ns = clock_ns(CLOCK_REALTIME);
     report->status.failing = false;
     if (report->interrupted)
-        tell(report, "sending profiles works again");
+        tell(report, line);
     report->announced = 0;
     report->interrupted = false;
 }
@@ -93,12 +98,16 @@ void report_attempt(struct report *report, const struct verdict *verdict, uint32
 
     switch (verdict->outcome) {
     case OUTCOME_ACCEPTED:
-        note_success(report);
+        note_success(report, verdict);
         break;
     case OUTCOME_WARNED:
-        note_success(report);
+        note_success(report, verdict);
         if (is_news(report, topic_of(verdict), now))
             tell(report, verdict->message);
+        break;
+    case OUTCOME_DECLINED:
+        report->declined = true;
+        status->failing = false;
         break;
     case OUTCOME_UNREADABLE:
         status->windows_dropped++;

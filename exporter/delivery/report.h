@@ -16,11 +16,15 @@ struct report_topic {
     uint64_t last_said;
 };
 
-/* Set `say` and `context`; the rest starts as zeros. */
+/* Set `say`, `context` and `signal`; the rest starts as zeros. */
 struct report {
     void (*say)(void *context, const char *line); /* NULL: silent */
     void *context;
+    enum conf_signal signal;
     struct delivery_status status;
+    uint64_t items_sent;
+    bool declined;
+    bool told_already; /* another signal's report has told of the fault of the next attempt */
 
     long announced;   /* the topic of the fault that the user was last told of; 0 once that is over */
     bool interrupted; /* that fault kept windows waiting, or went on for more than one window */
@@ -41,6 +45,7 @@ enum report_notice {
     REPORT_FOREIGN_WINDOWS,
     REPORT_NO_THREAD,
     REPORT_NO_SEARCH,
+    REPORT_DECLINED,
 };
 
 /* For what is no attempt's outcome. Each kind is said once. */

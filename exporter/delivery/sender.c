@@ -7,10 +7,11 @@
 #include <unistd.h>
 
 #include "exporter/bridge/stored.h"
-#include "exporter/encode/otlp.h"
+#include "exporter/encode/otlp_signals.h"
 #include "exporter/encode/pprof.h"
 #include "exporter/jfr/reader.h"
 #include "exporter/util/compress.h"
+#include "ring/clock.h"
 
 enum {
     REQUEST_MAX = 64 << 20, /* before compression: the limit that OTLP recommends */
@@ -29,12 +30,29 @@ struct sender *sender_new(const struct conf *conf, const atomic_bool *cancel)
     return sender;
 }
 
+void sender_configure(struct sender *sender, const struct conf *conf)
+{
+    sender->conf = *conf;
+    memset(sender->declined_until, 0, sizeof(sender->declined_until));
+}
+
+void sender_rest(struct sender *sender)
+{
+    free(sender->at_hand.path);
+    buffer_release(&sender->at_hand.file);
+    window_free(sender->at_hand.window);
+    sender->at_hand.path = NULL;
+    sender->at_hand.window = NULL;
+}
+
 void sender_free(struct sender *sender)
 {
     if (!sender)
         return;
     http_client_free(sender->client);
-    intern_release(&sender->finished);
+    sender_rest(sender);
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
+        intern_release(&sender->finished[signal]);
     free(sender);
 }
 
@@ -46,30 +64,33 @@ static void note_headers_fault(void *context, const struct conf_fault *fault)
         snprintf(sender->headers_fault, sizeof(sender->headers_fault), "%s", fault->message);
 }
 
-void sender_refresh(struct sender *sender)
+void sender_refresh(struct sender *sender, enum conf_signal signal)
 {
     struct conf_reporter reporter = {.fault = note_headers_fault, .context = sender};
 
     sender->headers_fault[0] = '\0';
-    conf_load_headers(&sender->headers, &sender->conf, environ, &reporter);
-    sender->destination = destination_of(&sender->conf, &sender->headers);
+    sender->adapted = sender->conf;
+    conf_adapt_to_signal(&sender->adapted, signal, environ);
+    conf_load_signal_headers(&sender->headers, &sender->conf, signal, environ, &reporter);
+    sender->destination = destination_of(&sender->conf, signal, &sender->headers);
 }
 
 void sender_post(struct sender *sender, const struct buffer *body, struct verdict *verdict)
 {
-    char url[CONF_PROFILES_URL_MAX];
+    char url[CONF_SIGNAL_URL_MAX];
     struct buffer packed = {0};
     struct http_reply reply = {0};
     int error = 0;
 
-    conf_profiles_url(&sender->conf, url);
-    if (sender->conf.otlp.compression == CONF_COMPRESSION_GZIP)
+    conf_signal_url(&sender->conf, sender->destination.signal, url);
+    if (sender->adapted.otlp.compression == CONF_COMPRESSION_GZIP)
         error = compress_gzip(body->data, body->size, &packed);
-    else if (sender->conf.otlp.compression == CONF_COMPRESSION_ZSTD)
+    else if (sender->adapted.otlp.compression == CONF_COMPRESSION_ZSTD)
         error = compress_zstd(body->data, body->size, &packed);
 
     struct http_request request = {
-        .conf = &sender->conf,
+        .conf = &sender->adapted,
+        .signal = sender->destination.signal,
         .headers = &sender->headers,
         .url = url,
         .body = packed.size ? &packed : body,
@@ -107,24 +128,37 @@ static int attach(const struct window *window, const struct buffer *file, const 
     return error == -EFBIG ? 0 : error;
 }
 
-static int encode(const struct parcel *parcel, otlp_requests *requests)
+static int read_window(struct sender *sender, const struct parcel *parcel)
+{
+    struct buffer *file = &sender->at_hand.file;
+
+    if (sender->at_hand.path && strcmp(sender->at_hand.path, parcel->path) == 0)
+        return 0;
+    sender_rest(sender);
+    buffer_append(file, parcel->data.data, parcel->data.size);
+    int error = parcel->data.size ? buffer_status(file) : marker_read_window(parcel->path, file);
+    if (!error)
+        error = jfr_read(file->data, file->size, &sender->at_hand.window);
+    /* Without memory for this, the window is merely read again. */
+    sender->at_hand.path = error ? NULL : strdup(parcel->path);
+    return error;
+}
+
+static int encode(struct sender *sender, const struct parcel *parcel, otlp_requests *requests)
 {
     struct otlp_options encoding = {.thread_names = parcel->marker.options & MARKER_THREAD_NAMES};
-    struct buffer stored = {0};
     struct buffer payload = {0};
-    struct window *window = NULL;
-    const struct buffer *file = parcel->data.size ? &parcel->data : &stored;
-    int error = parcel->data.size ? 0 : marker_read_window(parcel->path, &stored);
+    int error = read_window(sender, parcel);
+    const struct window *window = sender->at_hand.window;
 
-    if (!error)
-        error = jfr_read(file->data, file->size, &window);
-    if (!error)
-        error = attach(window, file, parcel, &payload, &encoding);
+    if (error)
+        return error;
+    if (parcel->signal != CONF_PROFILES)
+        return parcel->signal == CONF_LOGS ? otlp_encode_logs(window, requests) : otlp_encode_metrics(window, requests);
+    error = attach(window, &sender->at_hand.file, parcel, &payload, &encoding);
     if (!error)
         error = otlp_encode(window, &encoding, requests);
-    window_free(window);
     buffer_release(&payload);
-    buffer_release(&stored);
     return error;
 }
 
@@ -159,7 +193,7 @@ static void judge_own_error(const char *path, int error, struct verdict *verdict
 static void send_parts(struct sender *sender, struct parcel *parcel, int fd, const otlp_requests *requests,
                        struct verdict *verdict)
 {
-    struct marker_parts *parts = &parcel->marker.parts[MARKER_PROFILES];
+    struct marker_parts *parts = &parcel->marker.parts[parcel->signal];
 
     /* Another release may split the window in another way. */
     if (parts->count != requests->count)
@@ -173,8 +207,11 @@ static void send_parts(struct sender *sender, struct parcel *parcel, int fd, con
         sender_post(sender, &requests->items[i].body, &part);
         /* A second "later" is about the backend, not about one part. */
         bool overloaded = part.outcome == OUTCOME_DEFERRED && verdict->outcome == OUTCOME_DEFERRED;
+        part.items = verdict->items;
         if (part.outcome >= verdict->outcome)
             *verdict = part;
+        if (part.outcome == OUTCOME_ACCEPTED || part.outcome == OUTCOME_WARNED)
+            verdict->items += requests->items[i].item_count;
         if (overloaded)
             break;
         if (outcome_is_final(part.outcome) && i < MARKER_PARTS_MAX) {
@@ -185,27 +222,42 @@ static void send_parts(struct sender *sender, struct parcel *parcel, int fd, con
     }
 }
 
-static void attempt(struct sender *sender, struct parcel *parcel, int fd, struct verdict *verdict)
+/* Return: 0, or what kept the window from being encoded. */
+static int offer(struct sender *sender, struct parcel *parcel, int fd, struct verdict *verdict)
 {
+    uint64_t *declined_until = &sender->declined_until[parcel->signal];
     otlp_requests requests = {0};
-    int error = encode(parcel, &requests);
 
+    if (ring_now() < *declined_until) {
+        verdict->outcome = OUTCOME_DECLINED;
+        return 0;
+    }
+    int error = encode(sender, parcel, &requests);
     if (error)
         judge_own_error(parcel->path, error, verdict);
     else
         send_parts(sender, parcel, fd, &requests, verdict);
     otlp_requests_release(&requests);
+    if (verdict->outcome == OUTCOME_DECLINED)
+        *declined_until = ring_now() + SENDER_DECLINED_REST_S * NS_PER_S;
+    return error;
+}
 
-    if (outcome_is_final(verdict->outcome))
-        parcel->marker.signals &= ~(1U << MARKER_PROFILES);
-    else
-        parcel->marker.attempts += parcel->marker.attempts < UINT32_MAX;
-    if (fd < 0)
-        return;
+static void attempt(struct sender *sender, struct parcel *parcel, int fd, struct verdict *verdict)
+{
+    const int error = offer(sender, parcel, fd, verdict);
+    uint32_t finished = outcome_is_final(verdict->outcome) ? 1U << parcel->signal : 0;
+
+    if (verdict->outcome == OUTCOME_UNREADABLE)
+        finished = (1U << CONF_SIGNAL_COUNT) - 1;
+    parcel->marker.signals &= ~finished;
+    parcel->marker.attempts += !finished && parcel->marker.attempts < UINT32_MAX;
     /* A later release's window stays marked for that release. Each search finds it, as it does in a read-only store. */
-    bool noted = error != -ENOTSUP && marker_update(fd, parcel->path, &parcel->marker) == 0;
-    if (!noted && outcome_is_final(verdict->outcome))
-        intern_add(&sender->finished, parcel->path, strlen(parcel->path));
+    if (fd < 0 || (error != -ENOTSUP && marker_update(fd, parcel->path, &parcel->marker) == 0))
+        return;
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
+        if (finished >> signal & 1)
+            intern_add(&sender->finished[signal], parcel->path, strlen(parcel->path));
 }
 
 void sender_send(struct sender *sender, struct parcel *parcel, struct verdict *verdict)
@@ -213,7 +265,7 @@ void sender_send(struct sender *sender, struct parcel *parcel, struct verdict *v
     int fd = -1;
 
     *verdict = (struct verdict){.outcome = OUTCOME_NONE};
-    if (intern_find(&sender->finished, parcel->path, strlen(parcel->path)))
+    if (intern_find(&sender->finished[parcel->signal], parcel->path, strlen(parcel->path)))
         return;
     if (!parcel->data.size && (fd = marker_claim(parcel->path, &parcel->marker)) < 0) {
         judge_own_error(parcel->path, fd, verdict);

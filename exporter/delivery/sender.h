@@ -5,23 +5,44 @@
 #include "exporter/delivery/queue.h"
 #include "exporter/delivery/verdict.h"
 
+enum {
+    SENDER_DECLINED_REST_S = 600, /* for so long, a signal that the backend has no use for is dropped unsent */
+};
+
 struct sender {
     struct conf conf;
+    uint64_t declined_until[CONF_SIGNAL_COUNT];
+
+    /* Of the signal that sender_refresh() was last called for. */
+    struct conf adapted;
     struct conf_headers headers;
     char headers_fault[DELIVERY_MESSAGE_MAX]; /* the first; "" if they are sound */
     struct destination destination;
+
+    /* The window that was read last, kept for its other signals. */
+    struct {
+        char *path;
+        struct buffer file;
+        struct window *window;
+    } at_hand;
+
     struct http_client *client;
     const atomic_bool *cancel;
     uint64_t bytes_sent;
-    struct intern finished; /* paths of windows that are done with, though their markers do not say so */
+    struct intern finished[CONF_SIGNAL_COUNT]; /* paths that are done with, though their markers do not say so */
 };
 
 /* @cancel may be NULL. NULL when out of memory. */
 struct sender *sender_new(const struct conf *conf, const atomic_bool *cancel);
 void sender_free(struct sender *sender);
 
-/* Reads the headers anew, and with them works out the destination. */
-void sender_refresh(struct sender *sender);
+void sender_configure(struct sender *sender, const struct conf *conf);
+
+/* Turns to a signal: reads its headers anew, and with them works out its destination. */
+void sender_refresh(struct sender *sender, enum conf_signal signal);
+
+/* Frees the window at hand. */
+void sender_rest(struct sender *sender);
 
 /* Compresses and posts one request. */
 void sender_post(struct sender *sender, const struct buffer *body, struct verdict *verdict);

@@ -99,6 +99,12 @@ static bool has_type(const struct http_reply *reply, const char *type)
 
 static const char *status_advice(const struct http_request *request, const struct http_reply *reply)
 {
+    static const char *const credentials[] = {
+        [CONF_PROFILES] = "check the credentials in otlp.headers or otlp.headers.file",
+        [CONF_LOGS] = "check the credentials for logs (otlp.logs.headers), or set otlp.logs.enabled = false",
+        [CONF_METRICS] =
+            "check the credentials for metrics (otlp.metrics.headers), or set otlp.metrics.enabled = false",
+    };
     const struct conf *conf = request->conf;
     bool zstd = conf->otlp.compression == CONF_COMPRESSION_ZSTD;
 
@@ -109,14 +115,15 @@ static const char *status_advice(const struct http_request *request, const struc
         return zstd ? "if the backend takes no zstd, as Pyroscope does not, set otlp.compression = gzip" : NULL;
     case 401:
     case 403:
-        return "check the credentials in otlp.headers or otlp.headers.file";
+        return credentials[request->signal];
     case 404:
     case 405:
         return "otlp.endpoint must be the base URL, and a Collector needs a profiles pipeline and "
                "--feature-gates=service.profilesSupport";
     case 413:
-        return conf->otlp.attach != CONF_ATTACH_NONE ? "set otlp.attach = none, or raise the backend's size limit"
-                                                     : "shorten window, or raise the backend's size limit";
+        return request->signal == CONF_PROFILES && conf->otlp.attach != CONF_ATTACH_NONE
+                   ? "set otlp.attach = none, or raise the backend's size limit"
+                   : "shorten window, or raise the backend's size limit";
     case 415:
         return zstd ? "set otlp.compression = gzip"
                     : "the backend must take OTLP/HTTP as protobuf; try otlp.compression = none";
@@ -171,6 +178,8 @@ static enum outcome judge_error(const struct http_request *request, const struct
 {
     const char *advice = status_advice(request, reply);
 
+    if (request->signal != CONF_PROFILES && (reply->status == 404 || reply->status == 405 || reply->status == 501))
+        return OUTCOME_DECLINED;
     buffer_printf(why, "HTTP %ld%s%s", reply->status, advice ? "; " : "", advice ? advice : "");
     if (reply->detail[0])
         http_append_public_url(words, reply->detail);
@@ -182,6 +191,7 @@ static enum outcome judge_error(const struct http_request *request, const struct
 void verdict_of_reply(const struct http_request *request, const struct http_reply *reply, bool headers_faulty,
                       struct verdict *verdict)
 {
+    const char *signal = conf_signal_name(request->signal);
     struct buffer url = {0};
     struct buffer why = {0};
     struct buffer words = {0};
@@ -201,7 +211,13 @@ void verdict_of_reply(const struct http_request *request, const struct http_repl
     else if (outcome == OUTCOME_WARNED)
         verdict_set(verdict, outcome, "sent to %.120s: %s", buffer_text(&url), buffer_text(&why));
     else if (outcome == OUTCOME_REFUSED)
-        verdict_set(verdict, outcome, "%.120s refused profiles: %s", buffer_text(&url), buffer_text(&why));
+        verdict_set(verdict, outcome, "%.120s refused %s: %s", buffer_text(&url), signal, buffer_text(&why));
+    else if (outcome == OUTCOME_DECLINED)
+        verdict_set(
+            verdict, outcome,
+            "%.120s takes no %s (HTTP %ld). Logs and metrics that a backend has no use for are dropped, and "
+            "profiles go on; set otlp.logs.enabled and otlp.metrics.enabled to false if that is as it should be",
+            buffer_text(&url), signal, reply->status);
     else
         verdict_set(verdict, outcome, "cannot send to %.120s: %s", buffer_text(&url), buffer_text(&why));
     verdict->cause = reply->fault != HTTP_REPLIED ? -(long)reply->fault : reply->status;

@@ -11,6 +11,7 @@ enum outcome {
     OUTCOME_ACCEPTED,
     OUTCOME_WARNED, /* accepted, with a remark */
     OUTCOME_REFUSED,
+    OUTCOME_DECLINED, /* the backend takes no logs, or no metrics, at all */
     OUTCOME_UNREADABLE,
     /* After these, the window still waits. */
     OUTCOME_BUSY,     /* another process is sending it */
@@ -23,6 +24,7 @@ struct verdict {
     enum outcome outcome;
     long cause; /* the HTTP status, or a negated enum http_fault: equal causes are one state */
     uint64_t retry_after_s;
+    uint64_t items;                     /* that were accepted */
     char message[DELIVERY_MESSAGE_MAX]; /* printable, without secrets; "" where there is nothing to say */
 };
 

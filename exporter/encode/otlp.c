@@ -9,6 +9,7 @@
 #include "exporter/encode/measure.h"
 #include "exporter/encode/message.h"
 #include "exporter/encode/otlp_dictionary.h"
+#include "exporter/encode/otlp_request.h"
 #include "exporter/util/hash.h"
 #include "exporter/window/names.h"
 #include "exporter/window/round.h"
@@ -38,7 +39,7 @@ struct encoder {
 
     /* The request at hand. */
     struct otlp_dictionary *dictionary;
-    ARRAY(ProtobufCBinaryData) profiles;
+    struct otlp_items profiles;
     size_t row_weight;
     bool probes;
 
@@ -123,73 +124,14 @@ static int end_profile(struct encoder *encoder, const struct measure *measure)
     encoder->values.count = 0;
     encoder->part++;
 
-    ProtobufCBinaryData *slot = error || encoded.failed ? NULL : array_push(&encoder->profiles);
-    if (!slot) {
-        buffer_release(&encoded);
-        return -ENOMEM;
-    }
-    *slot = (ProtobufCBinaryData){encoded.size, encoded.data};
-    return 0;
-}
-
-static void put_request(struct encoder *encoder, Otlp__Resource *resource, struct buffer *out)
-{
-    Otlp__Scope scope = OTLP__SCOPE__INIT;
-    scope.name = "ringprof";
-    scope.version = RINGPROF_VERSION;
-    Otlp__ScopeProfiles scope_profiles = OTLP__SCOPE_PROFILES__INIT;
-    scope_profiles.scope = &scope;
-    scope_profiles.n_profiles = encoder->profiles.count;
-    scope_profiles.profiles = encoder->profiles.items;
-    Otlp__ResourceProfiles resource_profiles = OTLP__RESOURCE_PROFILES__INIT;
-    resource_profiles.resource = resource;
-    resource_profiles.scope_profiles = &scope_profiles;
-
-    const struct buffer *dictionary = otlp_dictionary_encoded(encoder->dictionary);
-    Otlp__Request request = OTLP__REQUEST__INIT;
-    request.resource_profiles = &resource_profiles;
-    request.dictionary = (ProtobufCBinaryData){dictionary->size, dictionary->data};
-    out->failed |= dictionary->failed;
-    message_append(out, &request.base);
-}
-
-static void put_request_with_resource(struct encoder *encoder, struct buffer *out)
-{
-    const struct window *window = encoder->window;
-    ARRAY(struct {
-        Otlp__KeyValue pair;
-        Otlp__Value value;
-    })
-    entries = {0};
-    ARRAY(Otlp__KeyValue *) pairs = {0};
-    if (array_extend(&entries, window->attributes.count) && array_extend(&pairs, window->attributes.count)) {
-        for (size_t i = 0; i < window->attributes.count; i++) {
-            const struct window_property *attribute = &window->attributes.items[i];
-            Otlp__KeyValue *pair = pairs.items[i] = &entries.items[i].pair;
-            otlp__key_value__init(pair);
-            pair->key = (char *)window_string(window, attribute->key);
-            pair->value = &entries.items[i].value;
-            if (attribute->is_number)
-                otlp_number_value(strtoll(window_string(window, attribute->value), NULL, 10), pair->value);
-            else
-                otlp_text_value(encoder->dictionary, window_string(window, attribute->value), pair->value);
-        }
-        Otlp__Resource resource = OTLP__RESOURCE__INIT;
-        resource.n_attributes = pairs.count;
-        resource.attributes = pairs.items;
-        put_request(encoder, &resource, out);
-    } else {
-        out->failed = true;
-    }
-    free(entries.items);
-    free((void *)pairs.items);
+    otlp_add_item(&encoder->profiles, &encoded);
+    buffer_release(&encoded);
+    return error ? error : buffer_status(&encoder->profiles.encoded);
 }
 
 static void discard_request(struct encoder *encoder)
 {
-    for (size_t i = 0; i < encoder->profiles.count; i++)
-        free(encoder->profiles.items[i].data);
-    encoder->profiles.count = 0;
+    buffer_release(&encoder->profiles.encoded);
     encoder->row_weight = 0;
     otlp_dictionary_free(encoder->dictionary);
     encoder->dictionary = NULL;
@@ -199,14 +141,13 @@ static int end_request(struct encoder *encoder)
 {
     if (!encoder->profiles.count)
         return 0;
-    struct otlp_request *request = array_push(encoder->requests);
-    if (request) {
-        request->profile_count = encoder->profiles.count;
-        request->probes = encoder->probes;
-        put_request_with_resource(encoder, &request->body);
-    }
+    const struct otlp_contents contents = {CONF_PROFILES, &encoder->profiles,
+                                           otlp_dictionary_encoded(encoder->dictionary), !encoder->options->unsplit};
+    int error = otlp_add_request(encoder->requests, encoder->window, &contents);
+    if (!error)
+        encoder->requests->items[encoder->requests->count - 1].probes = encoder->probes;
     discard_request(encoder);
-    return request ? buffer_status(&request->body) : -ENOMEM;
+    return error;
 }
 
 static struct row make_row(const struct encoder *encoder, const struct window_sample *sample)
@@ -294,7 +235,6 @@ int otlp_encode(const struct window *window, const struct otlp_options *options,
         error = end_request(&encoder);
 
     discard_request(&encoder);
-    free(encoder.profiles.items);
     free(encoder.values.items);
     intern_release(&encoder.rows);
     measures_release(&measures);

@@ -16,9 +16,9 @@ struct otlp_options {
 };
 
 struct otlp_request {
-    struct buffer body; /* an ExportProfilesServiceRequest, not compressed */
-    size_t profile_count;
-    bool probes; /* probes travel apart, so that a backend that refuses them still takes the rest */
+    struct buffer body; /* not compressed */
+    size_t item_count;  /* profiles, log records or metrics */
+    bool probes;        /* probes travel apart, so that a backend that refuses them still takes the rest */
 };
 
 typedef ARRAY(struct otlp_request) otlp_requests;
@@ -34,7 +34,7 @@ void otlp_requests_release(otlp_requests *requests);
 
 /*
  * Reads the body of a 200 reply. `message` gains the server's own words, if any: make them printable before use.
- * Return: 0, or -EBADMSG if this is no ExportProfilesServiceResponse.
+ * Return: 0, or -EBADMSG if this is no OTLP response.
  */
 int otlp_decode_response(const void *body, size_t size, int64_t *rejected_profiles, struct buffer *message);
 

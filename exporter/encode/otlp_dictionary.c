@@ -9,8 +9,7 @@
 #include "exporter/window/names.h"
 
 enum {
-    MAX_VALUE_BYTES = 2048, /* Pyroscope refuses a longer label */
-    MAX_DEPTH = 1000,       /* it cuts the leaf end off a deeper stack, so we leave out the middle */
+    MAX_DEPTH = 1000, /* it cuts the leaf end off a deeper stack, so we leave out the middle */
     ROOT_FRAMES_KEPT = 100,
 };
 
@@ -111,9 +110,10 @@ const struct buffer *otlp_dictionary_encoded(struct otlp_dictionary *dictionary)
     return &dictionary->encoded;
 }
 
-void otlp_text_value(struct otlp_dictionary *dictionary, const char *text, Otlp__Value *value)
+/* The value lasts as long as the dictionary. */
+static void text_value(struct otlp_dictionary *dictionary, const char *text, Otlp__Value *value)
 {
-    size_t size = text_prefix_length(text, strlen(text), dictionary->shorten ? MAX_VALUE_BYTES : SIZE_MAX);
+    size_t size = text_prefix_length(text, strlen(text), dictionary->shorten ? OTLP_MAX_VALUE_BYTES : SIZE_MAX);
     uint32_t id = intern_add(&dictionary->values, text, size);
     otlp__value__init(value);
     value->kind_case = OTLP__VALUE__KIND_TEXT;
@@ -139,7 +139,7 @@ static int32_t attribute_index(struct otlp_dictionary *dictionary, const char *k
 int32_t otlp_text_attribute(struct otlp_dictionary *dictionary, const char *key, const char *text)
 {
     Otlp__Value value;
-    otlp_text_value(dictionary, text, &value);
+    text_value(dictionary, text, &value);
     return attribute_index(dictionary, key, &value);
 }
 

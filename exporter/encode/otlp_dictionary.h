@@ -6,6 +6,10 @@
 #include "exporter/util/buffer.h"
 #include "exporter/window/window.h"
 
+enum {
+    OTLP_MAX_VALUE_BYTES = 2048, /* Pyroscope refuses a longer label */
+};
+
 struct otlp_dictionary;
 
 /* With `shorten`, stacks and values keep to Pyroscope's limits. NULL when out of memory. */
@@ -24,8 +28,6 @@ int32_t otlp_link(struct otlp_dictionary *dictionary, uint32_t link);
 /* A class, if there is one, becomes the leaf: as an attribute, each would make a series in Pyroscope. */
 int32_t otlp_stack(struct otlp_dictionary *dictionary, uint32_t stack, uint32_t class_name);
 
-/* Fills in an attribute's value, which lasts as long as the dictionary. */
-void otlp_text_value(struct otlp_dictionary *dictionary, const char *text, Otlp__Value *value);
 void otlp_number_value(int64_t number, Otlp__Value *value);
 
 #endif

@@ -42,7 +42,7 @@ void ending_describe(struct window *window, struct ending ending)
     };
 
     window_add_event(window, &event, values);
-    /* Events are not sent, and a backend should learn of this too. */
+    /* A backend that takes no logs should learn of this too. */
     if (ending.kind != ENDING_EXITED)
         window_set_attribute(window, "ringprof.jvm.end", ending_name(ending.kind));
 }

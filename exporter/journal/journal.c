@@ -10,6 +10,7 @@
 #include "exporter/bridge/spool.h"
 #include "exporter/journal/describe.h"
 #include "exporter/journal/fill.h"
+#include "exporter/journal/health.h"
 #include "exporter/journal/save.h"
 #include "exporter/native/tables.h"
 #include "exporter/say.h"
@@ -103,6 +104,8 @@ static int store_window(struct journal *journal, const struct ring_seal *seal)
         err = describe_window(window, journal->file, journal->conf, &journal->last, seal);
     if (err || (!journal->conf->enabled && !window->samples.count && !window->events.count))
         goto out;
+    if (conf_sends(journal->conf, CONF_METRICS))
+        health_describe(window, journal->file, seal, !journal->recovering);
 
     const int no_store = journal->store_is_settled ? 0 : conf_resolve_store_dir(journal->conf, true, NULL);
 

@@ -34,11 +34,11 @@ static void check_published(const struct conf *conf)
     static char text[CONF_TEXT_MAX];
     static struct conf read;
     struct conf_attribute attribute = {0};
-    char url[CONF_PROFILES_URL_MAX];
+    char url[CONF_SIGNAL_URL_MAX];
 
     require(conf_write(conf, text, sizeof(text)) > 0 && conf_read(&read, text, sizeof(text)) == 0);
     require(conf_compare(conf, &read, NULL, NULL) == 0);
-    require(!conf_profiles_url(&read, url) || !strpbrk(url, "@ \n"));
+    require(!conf_signal_url(&read, CONF_PROFILES, url) || !strpbrk(url, "@ \n"));
     while (conf_next_attribute(&read, &attribute))
         require(attribute.key[0] && span_is_utf8(span_of(attribute.value)));
 }

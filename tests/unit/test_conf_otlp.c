@@ -9,10 +9,10 @@ static struct conf *const conf = &conf_fixture.conf;
 
 static void assert_url(const char *file, char *const *environment, const char *options, const char *expected)
 {
-    char url[CONF_PROFILES_URL_MAX];
+    char url[CONF_SIGNAL_URL_MAX];
 
     assert_int_equal(conf_fixture_load(file, environment, options), 0);
-    assert_int_equal(conf_profiles_url(conf, url), expected[0] != '\0');
+    assert_int_equal(conf_signal_url(conf, CONF_PROFILES, url), expected[0] != '\0');
     assert_string_equal(url, expected);
 }
 

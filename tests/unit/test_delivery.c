@@ -137,7 +137,7 @@ static void write_file(struct buffer *name, const void *data, size_t size)
 
 static struct marker store_marked(void)
 {
-    struct marker marker = marker_for(conf, destination_of(conf, NULL));
+    struct marker marker = marker_for(conf, destination_of(conf, CONF_PROFILES, NULL));
 
     assert_int_equal(marker_create(buffer_text(&path), &marker), 0);
     write_file(&path, file.data, file.size);
@@ -152,7 +152,7 @@ static enum outcome attempt(void)
     struct verdict verdict;
 
     assert_true(sender && parcel);
-    sender_refresh(sender);
+    sender_refresh(sender, CONF_PROFILES);
     sender_send(sender, parcel, &verdict);
     parcel_free(parcel);
     sender_free(sender);
@@ -167,9 +167,10 @@ static bool is_marked(void)
 /* Returns the number of windows that wait for our endpoint. */
 static unsigned search(unsigned foreign, unsigned damaged)
 {
+    const struct destination ours = destination_of(conf, CONF_PROFILES, NULL);
     struct backlog found = {0};
 
-    assert_int_equal(backlog_find(&found, conf->store.dir, destination_of(conf, NULL)), 0);
+    assert_int_equal(backlog_find(&found, conf->store.dir, &ours, 1), 0);
     assert_int_equal(found.foreign, foreign);
     assert_int_equal(found.damaged, damaged);
     unsigned count = found.paths.count;
@@ -189,7 +190,7 @@ static void test_marker_of_version_1_stays_readable(void **state)
     assert_int_equal(marker.options, MARKER_ATTACH_JFR);
     assert_int_equal(marker.attempts, 7);
     assert_int_equal(conf_fixture_load(NULL, NULL, "otlp.endpoint=http://localhost:4318"), 0);
-    assert_true(marker_is_for(&marker, destination_of(conf, NULL)));
+    assert_true(marker_is_for(&marker, destination_of(conf, CONF_PROFILES, NULL)));
 }
 
 static void test_only_outstanding_parts_go_again(void **state)
@@ -213,13 +214,13 @@ static void test_signal_that_is_not_ours_keeps_the_marker(void **state)
     struct marker marker = store_marked();
 
     (void)state;
-    marker.signals |= 1U << MARKER_LOGS;
+    marker.signals |= 1U << CONF_LOGS;
     write_file(&marker_path, &marker, sizeof(marker));
     SERVE(400, 200);
     assert_int_equal(attempt(), OUTCOME_REFUSED);
     end_serving();
     assert_int_equal(marker_read(buffer_text(&path), &marker), 0);
-    assert_int_equal(marker.signals, 1U << MARKER_LOGS);
+    assert_int_equal(marker.signals, 1U << CONF_LOGS);
     assert_int_equal(attempt(), OUTCOME_NONE);
 }
 

@@ -59,12 +59,15 @@ static struct contents encode(const struct window *window, struct otlp_options o
         Otlp__Dictionary *dictionary =
             otlp__dictionary__unpack(NULL, request->dictionary.len, request->dictionary.data);
         assert_non_null(dictionary);
-        const Otlp__ScopeProfiles *scope = request->resource_profiles->scope_profiles;
-        assert_int_equal(scope->n_profiles, requests.items[i].profile_count);
+        const ProtobufCBinaryData items = request->resource_items->scope_items;
+        Otlp__ScopeItems *scope = otlp__scope_items__unpack(NULL, items.len, items.data);
+        assert_non_null(scope);
+        assert_int_equal(scope->n_items, requests.items[i].item_count);
         buffer_append_text(&contents.types, requests.items[i].probes ? "probes: " : "");
-        for (size_t j = 0; j < scope->n_profiles; j++)
-            look_at_profile(&contents, dictionary, scope->profiles[j]);
+        for (size_t j = 0; j < scope->n_items; j++)
+            look_at_profile(&contents, dictionary, scope->items[j]);
         keep_most(&contents.largest_body, body->size);
+        otlp__scope_items__free_unpacked(scope, NULL);
         otlp__dictionary__free_unpacked(dictionary, NULL);
         otlp__request__free_unpacked(request, NULL);
     }

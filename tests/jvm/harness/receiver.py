@@ -113,9 +113,10 @@ class _Handler(BaseHTTPRequestHandler):
             body = subprocess.run(["zstd", "-dc"], input=body, capture_output=True, check=True).stdout
         request = Request(self.path, self.headers, body, self.client_address[1])
         with self.server.lock:
-            reply = self.server.answer(request) or Reply()
+            is_other = self.path.endswith(("/v1/logs", "/v1/metrics"))
+            reply = (self.server.answer_others if is_other else self.server.answer)(request) or Reply()
             request.accepted = reply.status == 200 and reply.raw is None
-            self.server.requests.append(request)
+            (self.server.others if is_other else self.server.requests).append(request)
         if reply.raw is not None:
             self.wfile.write(reply.raw)
             self.close_connection = True
@@ -137,7 +138,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class Receiver(ThreadingHTTPServer):
-    """`answer` decides each reply; None accepts. With `down`, the port refuses connections until `listen`."""
+    """`answer` decides each reply; None accepts. With `down`, the port refuses connections until `listen`.
+
+    Logs and metrics are kept apart, in `others`, and `answer_others` decides about them.
+    """
 
     def __init__(self, down: bool = False, tls: ssl.SSLContext | None = None) -> None:
         super().__init__(("127.0.0.1", 0), _Handler, bind_and_activate=False)
@@ -147,6 +151,8 @@ class Receiver(ThreadingHTTPServer):
             self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
         self.answer: Callable[[Request], Reply | None] = lambda request: None
         self.requests: list[Request] = []
+        self.answer_others: Callable[[Request], Reply | None] = lambda request: None
+        self.others: list[Request] = []
         self.lock = threading.Lock()
         self.closing = threading.Event()
         self._thread = threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True)

@@ -1,0 +1,176 @@
+/* Where each OTLP signal goes, and with which headers and options. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "conf/loader.h"
+
+static const struct {
+    const char *name, *path;
+    const char *endpoint_key, *headers_key, *enabled_key;
+    const char *variables; /* how the names of its own standard variables start */
+} signals[CONF_SIGNAL_COUNT] = {
+    [CONF_PROFILES] = {"profiles", "v1development/profiles", "otlp.profiles.endpoint", NULL, "otlp.profiles.enabled",
+                       "OTEL_EXPORTER_OTLP_PROFILES_"},
+    [CONF_LOGS] = {"logs", "v1/logs", "otlp.logs.endpoint", "otlp.logs.headers", "otlp.logs.enabled",
+                   "OTEL_EXPORTER_OTLP_LOGS_"},
+    [CONF_METRICS] = {"metrics", "v1/metrics", "otlp.metrics.endpoint", "otlp.metrics.headers", "otlp.metrics.enabled",
+                      "OTEL_EXPORTER_OTLP_METRICS_"},
+};
+
+#define GENERAL "OTEL_EXPORTER_OTLP_"
+
+enum {
+    VARIABLE_MAX = 64,
+};
+
+const char *conf_signal_name(enum conf_signal signal)
+{
+    return signals[signal].name;
+}
+
+/* The key of the setting that gives the signal's URL. */
+static const char *endpoint_key(const struct conf *conf, enum conf_signal signal)
+{
+    const char *own = signals[signal].endpoint_key;
+    enum conf_source base_source = conf_source_of(conf, "otlp.endpoint");
+
+    /* OTEL_EXPORTER_OTLP_ENDPOINT is often set for traces, so it does not displace a URL meant for one signal. */
+    bool base_wins = base_source > CONF_SOURCE_OTEL && base_source > conf_source_of(conf, own);
+    return conf->otlp.signals[signal].endpoint[0] && !base_wins ? own : "otlp.endpoint";
+}
+
+/* Whether the signal is on or not. */
+static bool write_url(const struct conf *conf, enum conf_signal signal, char url[CONF_SIGNAL_URL_MAX])
+{
+    struct phrase out = phrase_in(url, CONF_SIGNAL_URL_MAX);
+    struct span base = span_of(conf->otlp.endpoint);
+
+    if (endpoint_key(conf, signal) == signals[signal].endpoint_key) {
+        phrase_add(&out, span_of(conf->otlp.signals[signal].endpoint));
+    } else if (base.length > 0) {
+        while (base.length > 1 && base.at[base.length - 1] == '/')
+            base.length--;
+        phrase_format(&out, "%.*s/%s", (int)base.length, base.at, signals[signal].path);
+    }
+    return out.length > 0;
+}
+
+bool conf_signal_url(const struct conf *conf, enum conf_signal signal, char url[CONF_SIGNAL_URL_MAX])
+{
+    url[0] = '\0';
+    return conf->otlp.signals[signal].enabled && write_url(conf, signal, url);
+}
+
+bool conf_sends(const struct conf *conf, enum conf_signal signal)
+{
+    char url[CONF_SIGNAL_URL_MAX];
+
+    return conf_signal_url(conf, signal, url);
+}
+
+bool conf_sends_any(const struct conf *conf)
+{
+    return conf_sends(conf, CONF_PROFILES) || conf_sends(conf, CONF_LOGS) || conf_sends(conf, CONF_METRICS);
+}
+
+bool conf_share_origin(const struct conf *conf, enum conf_signal one, enum conf_signal other)
+{
+    char urls[2][CONF_SIGNAL_URL_MAX];
+
+    return write_url(conf, one, urls[0]) && write_url(conf, other, urls[1]) &&
+           conf_same_origin(span_of(urls[0]), span_of(urls[1]));
+}
+
+static const char *variable_of(enum conf_signal signal, const char *ending, char name[VARIABLE_MAX])
+{
+    struct phrase out = phrase_in(name, VARIABLE_MAX);
+
+    phrase_format(&out, "%s%s", signals[signal].variables, ending);
+    return name;
+}
+
+/* The signal's own variable, or else the general one. */
+static struct span standard_value(char *const *environment, enum conf_signal signal, const char *general)
+{
+    char name[VARIABLE_MAX];
+    struct span own = conf_find_variable(environment, variable_of(signal, general + strlen(GENERAL), name));
+
+    return own.length > 0 ? own : conf_find_variable(environment, general);
+}
+
+/* Whether the signal goes to the server for which the standard variables were set. */
+static bool goes_by_standard(const struct conf *conf, enum conf_signal signal, char *const *environment)
+{
+    char url[CONF_SIGNAL_URL_MAX];
+
+    return write_url(conf, signal, url) &&
+           conf_same_origin(span_of(url), standard_value(environment, signal, GENERAL "ENDPOINT"));
+}
+
+void conf_spare_grpc_endpoints(struct conf_loader *loader, char *const *environment)
+{
+    struct conf *conf = loader->conf;
+
+    for (enum conf_signal signal = CONF_LOGS; signal < CONF_SIGNAL_COUNT; signal++) {
+        struct conf_origin *origin = &conf->origins[conf_row(conf_find(span_of(signals[signal].enabled_key)))];
+
+        if (origin->source == CONF_SOURCE_DEFAULT &&
+            conf_source_of(conf, endpoint_key(conf, signal)) == CONF_SOURCE_OTEL &&
+            span_is(standard_value(environment, signal, GENERAL "PROTOCOL"), "grpc")) {
+            conf->otlp.signals[signal].enabled = false;
+            *origin = (struct conf_origin){.source = CONF_SOURCE_OTEL};
+        }
+    }
+}
+
+/* Reads one setting anew from the file and the environment, with @variable as its only standard one. */
+static void read_setting(struct conf_loader *finder, const char *file, char *const *environment, const char *variable)
+{
+    finder->otel = (const char *const[]){variable, NULL};
+    conf_read_file(finder, file, true);
+    conf_read_environment(finder, environment);
+    finder->otel = NULL;
+}
+
+void conf_adapt_to_signal(struct conf *conf, enum conf_signal signal, char *const *environment)
+{
+    const bool standard = goes_by_standard(conf, signal, environment);
+    char name[VARIABLE_MAX];
+
+    for (size_t i = 0; signal != CONF_PROFILES && i < conf_setting_count; i++) {
+        const struct conf_setting *setting = &conf_settings[i];
+        struct conf_loader finder = {.conf = conf, .only = setting};
+
+        if (!setting->otel[1] || setting->kind == CONF_SECRET)
+            continue;
+        if (conf->origins[i].source == CONF_SOURCE_OTEL && conf_find_variable(environment, setting->otel[1]).length) {
+            conf_reset(conf, setting);
+            read_setting(&finder, conf->config, environment, setting->otel[0]);
+        }
+        finder.otel = (const char *const[]){variable_of(signal, setting->otel[0] + strlen(GENERAL), name), NULL};
+        if (standard)
+            conf_read_standard(&finder, environment);
+    }
+}
+
+unsigned conf_load_signal_headers(struct conf_headers *headers, const struct conf *conf, enum conf_signal signal,
+                                  char *const *environment, const struct conf_reporter *reporter)
+{
+    if (signal == CONF_PROFILES)
+        return conf_load_headers(headers, conf, environment, reporter);
+
+    const bool beside_profiles = conf_share_origin(conf, signal, CONF_PROFILES);
+    const bool standard = goes_by_standard(conf, signal, environment);
+    struct conf_loader finder = {.only = conf_find(span_of("otlp.headers")), .headers = headers};
+
+    headers->length = 0;
+    if (beside_profiles) {
+        read_setting(&finder, conf->config, environment, GENERAL "HEADERS");
+    } else if (standard) {
+        finder.otel = (const char *const[]){GENERAL "HEADERS", NULL};
+        conf_read_standard(&finder, environment);
+    }
+    finder.only = conf_find(span_of(signals[signal].headers_key));
+    read_setting(&finder, conf->config, environment, standard ? finder.only->otel[0] : NULL);
+    return beside_profiles ? conf_add_headers_file(headers, conf, reporter) : 0;
+}
