@@ -5,7 +5,18 @@
 #include <string.h>
 
 #include "conf/span.h"
+#include "exporter/util/text.h"
 #include "exporter/window/names.h"
+
+static int parse_id(const struct cli_arguments *args, const char *option, uint8_t *id, size_t size, bool *given)
+{
+    const char *text = cli_value(args, option);
+    *given = text != NULL;
+    if (text && !text_parse_hex(text, id, size))
+        return cli_misuse(args->command, "--%s cannot be \"%s\"; give the %s's id, which has %zu hexadecimal digits",
+                          option, text, option, 2 * size);
+    return CLI_OK;
+}
 
 int filter_parse(const struct cli_arguments *args, struct filter *filter)
 {
@@ -23,7 +34,10 @@ int filter_parse(const struct cli_arguments *args, struct filter *filter)
         filter->states |= 1U << state;
         at = at[name.length] ? at + name.length + 1 : NULL;
     }
-    return CLI_OK;
+    struct window_link *link = &filter->link;
+    if (parse_id(args, "trace", link->trace_id, sizeof(link->trace_id), &filter->by_trace) != CLI_OK)
+        return CLI_USAGE;
+    return parse_id(args, "span", link->span_id, sizeof(link->span_id), &filter->by_span);
 }
 
 bool filter_matches(const char *pattern, const char *name)
@@ -73,12 +87,22 @@ static bool *match_methods(const char *pattern, const struct window *window)
     return matches;
 }
 
+static bool has_link(const struct filter *filter, const struct window *window, const struct window_sample *sample)
+{
+    const struct window_link *link = window_link(window, sample->link);
+    return sample->link &&
+           (!filter->by_trace || memcmp(link->trace_id, filter->link.trace_id, sizeof(link->trace_id)) == 0) &&
+           (!filter->by_span || memcmp(link->span_id, filter->link.span_id, sizeof(link->span_id)) == 0);
+}
+
 static bool passes(const struct filter *filter, const bool *methods, const struct window *window,
                    const struct window_sample *sample)
 {
     /* Only a running thread uses CPU time, allocates, or hits a probe. */
     bool has_state = sample->type == SAMPLE_WALL || sample->type == SAMPLE_LOCK;
     if (filter->states && !(filter->states & 1U << (has_state ? sample->state : THREAD_RUNNING)))
+        return false;
+    if (filter_is_by_link(filter) && !has_link(filter, window, sample))
         return false;
     if (filter->thread && !filter_matches(filter->thread, names_thread(window, sample->thread)))
         return false;
@@ -92,7 +116,7 @@ static bool passes(const struct filter *filter, const bool *methods, const struc
 
 int filter_apply(const struct filter *filter, struct window *window)
 {
-    if (!filter->thread && !filter->frame && !filter->states)
+    if (!filter->thread && !filter->frame && !filter->states && !filter_is_by_link(filter))
         return 0;
     bool *methods = filter->frame ? match_methods(filter->frame, window) : NULL;
     if (filter->frame && !methods)

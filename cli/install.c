@@ -27,6 +27,7 @@ struct part {
 static const struct part parts[] = {
     {.name = "ringprof-exporter", .mode = 0755},
     {.name = "libringprof.so", .mode = 0644},
+    {.name = "ringprof-otel.jar", .mode = 0644},
     {.name = "ringprof", .mode = 0755, .source = "/proc/self/exe"},
     {.name = "LICENSE", .mode = 0644, .is_optional = true},
     {.name = "NOTICES", .mode = 0644, .is_optional = true},
@@ -143,7 +144,7 @@ static int run_install(const struct cli_arguments *args)
 const struct cli_command cli_install = {
     .name = "install",
     .usage = "DIR",
-    .summary = "Copy the agent, the exporter and this command to a folder",
+    .summary = "Copy the agent, the exporter, the jar and this command to a folder",
     .details = "For an init container. DIR is made if it is missing. Files are replaced by rename, so JVMs that\n"
                "run from DIR are not disturbed.\n",
     .max_operands = 1,

@@ -16,6 +16,8 @@
         {"until", 0, "TIME", "Only before this time"},                                    \
         {"thread", 0, "TEXT", "Only threads with this in their name; * is any text"},     \
         {"state", 0, "LIST", "Only running, native, sleeping, waiting, parked, blocked"}, \
+        {"trace", 0, "ID", "Only samples taken in this trace"},                           \
+        {"span", 0, "ID", "Only samples taken in this span, not in its children"},        \
     {                                                                                     \
         "frame", 0, "TEXT", "Only stacks with this in the name of a frame"                \
     }

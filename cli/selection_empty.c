@@ -37,7 +37,12 @@ static void explain_samples(struct buffer *out, const struct selection *selectio
 {
     buffer_printf(out, "no %s%ssamples in the %zu selected window%s", selection->type ? selection->type : "",
                   selection->type ? " " : "", selection->windows, selection->windows == 1 ? "" : "s");
-    if (selection->filtered_out) {
+    if (selection->filtered_out && filter_is_by_link(&selection->filter)) {
+        buffer_printf(out,
+                      "; the filters left out all %zu: a short span may have had no sample, and only a JVM with "
+                      "ringprof-otel.jar links samples to spans",
+                      selection->filtered_out);
+    } else if (selection->filtered_out) {
         buffer_printf(out, "; --thread, --state and --frame left out all %zu", selection->filtered_out);
     } else if (selection->types.count) {
         buffer_append_text(out, "; --type can be ");

@@ -150,6 +150,9 @@ struct conf {
         struct conf_throttle throttle;
     } lock;
     struct {
+        bool enabled;
+    } trace;
+    struct {
         char list[CONF_PATH_MAX]; /* read with conf_next_probe() */
         struct conf_throttle throttle;
     } probe;

@@ -70,6 +70,8 @@ const struct conf_setting conf_settings[] = {
     {"lock.throttle", CONF_PERIOD_OR_RATE, FIELD(lock.throttle), .guesses = "lock.interval lock.rate lock.threshold",
      .initial = "100/s", .min = MICROSECOND, .max = MINUTE,
      .help = "A rate for the whole process, or the time waited between samples."},
+    {"trace.enabled", CONF_SWITCH, FIELD(trace.enabled), .initial = "true",
+     .help = "Give samples the ids of the OpenTelemetry span that is current. It needs ringprof-otel.jar."},
     {"budget.cpu", CONF_SHARE, FIELD(budget.cpu_ppm), .initial = "1%", .min = 10, .max = 1000000,
      .help = "The ceiling on agent plus exporter, as a share of the CPUs that the process may use."},
 

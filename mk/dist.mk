@@ -33,7 +33,8 @@ source-tarball: empty-dist
 
 $(ARCHES:%=portable-%): portable-%:
 	@packaging/portable/install-kit $*
-	@+$(MAKE_PORTABLE) CC=$(KIT)/$*/cc-agent CFLAGS='$(OLD_GLIBC_CFLAGS)' $(PORTABLE)/$*/libringprof.so
+	@+$(MAKE_PORTABLE) CC=$(KIT)/$*/cc-agent CFLAGS='$(OLD_GLIBC_CFLAGS)' $(PORTABLE)/$*/libringprof.so \
+		$(PORTABLE)/$*/ringprof-otel.jar
 	packaging/check-agent --portable $(PORTABLE)/$*/libringprof.so
 	@+$(MAKE_PORTABLE) CC=$(KIT)/$*/cc-static CFLAGS='$(STATIC_CFLAGS)' TOOL_LIBS='$(STATIC_LIBS)' \
 		$(PORTABLE)/$*/ringprof-exporter $(PORTABLE)/$*/ringprof

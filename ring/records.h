@@ -16,10 +16,11 @@ enum {
 typedef uint32_t ring_ref;
 
 enum ring_record_type {
-    RING_RECORD_SAMPLE = 1,       /* struct ring_sample */
-    RING_RECORD_WALL_REPEATS = 2, /* then struct ring_wall_repeat to the end */
-    RING_RECORD_LIVE = 3,         /* then struct ring_live_site to the end: one whole snapshot */
-    RING_RECORD_EVENT = 4,        /* struct ring_event */
+    RING_RECORD_SAMPLE = 1,         /* struct ring_sample */
+    RING_RECORD_WALL_REPEATS = 2,   /* then struct ring_wall_repeat to the end */
+    RING_RECORD_LIVE = 3,           /* then struct ring_live_site to the end: one whole snapshot */
+    RING_RECORD_EVENT = 4,          /* struct ring_event */
+    RING_RECORD_LINKED_REPEATS = 5, /* then struct ring_linked_repeat to the end */
 };
 
 /* Readers skip types that they do not know. */
@@ -135,6 +136,12 @@ struct ring_wall_repeat {
     uint32_t weight_us;
     uint8_t state;
     uint8_t reserved[3];
+};
+
+/* The same, of a thread that is in a span. */
+struct ring_linked_repeat {
+    struct ring_wall_repeat repeat;
+    struct ring_link link;
 };
 
 struct ring_live_site {
@@ -265,7 +272,7 @@ static inline uint32_t ring_text_digest(const uint8_t *text, size_t size)
 _Static_assert(sizeof(struct ring_record) == 24 && sizeof(struct ring_sample) == 48, "stored format");
 _Static_assert(sizeof(struct ring_link) == 24 && sizeof(struct ring_tally) == 16, "stored format");
 _Static_assert(sizeof(struct ring_wall_repeat) == 16 && sizeof(struct ring_live_site) == 24, "stored format");
-_Static_assert(sizeof(struct ring_event) == 40, "stored format");
+_Static_assert(sizeof(struct ring_event) == 40 && sizeof(struct ring_linked_repeat) == 40, "stored format");
 _Static_assert(sizeof(struct ring_name_text) == 8 && sizeof(struct ring_name_method) == 16, "stored format");
 _Static_assert(sizeof(struct ring_name_frame) == 16 && sizeof(struct ring_name_thread) == 20, "stored format");
 _Static_assert(sizeof(struct ring_name_mapping) == 72, "stored format");

@@ -7,11 +7,12 @@
 #include "agent/events/events.h"
 #include "agent/lock/lock.h"
 #include "agent/probe/probe.h"
+#include "agent/trace/trace.h"
 #include "agent/wall/wall.h"
 
 static const struct source *const sources[] = {
-    &cpu_source,    &wall_source,   &alloc_source, &live_source, &lock_source,
-    &events_source, &bridge_source, &probe_source, NULL,
+    &cpu_source,    &wall_source,   &alloc_source, &live_source,  &lock_source,
+    &events_source, &bridge_source, &trace_source, &probe_source, NULL,
 };
 
 void source_publish(enum ring_source source, bool on)

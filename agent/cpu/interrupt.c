@@ -7,6 +7,7 @@
 
 #include "agent/guard/chain.h"
 #include "agent/record/sample.h"
+#include "agent/trace/link.h"
 #include "agent/walk/walk.h"
 #include "ring/clock.h"
 
@@ -46,6 +47,7 @@ void interrupt_sample(struct scratch *scratch, struct thread *thread, const ucon
         return;
     }
     walk_interrupted(scratch, java_thread, context);
+    link_capture(scratch, thread);
     if (cpu_weight) {
         sample_write(scratch, thread, &sample);
         ring_count(recording, RING_COUNTER_SAMPLES_CPU, 1);

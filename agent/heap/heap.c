@@ -11,6 +11,7 @@
 enum {
     MARK_FORWARDED = 3,
     CLASS_OFFSET = 8,
+    ARRAY_HEADER_SHIFT = 16, /* where a layout helper has the size of an array's header */
 };
 
 enum moving {
@@ -31,6 +32,7 @@ static struct {
     uintptr_t collections;
     struct encoding objects, classes;
     uint32_t class_in_mark; /* its shift with compact headers, else 0 */
+    uint32_t layout_helper; /* in a Klass */
 } heap;
 
 static bool learn_encoding(struct encoding *encoding, const char *flag, const char *base_name, const char *shift_name)
@@ -70,6 +72,7 @@ bool heap_start(void)
         return false;
     heap.pause_flag = collected_heap + (uintptr_t)pause_flag;
     heap.collections = collected_heap + (uintptr_t)collections;
+    heap.layout_helper = (uint32_t)structs_offset("Klass::_layout_helper");
     if (flag_is_on("UseCompactObjectHeaders"))
         heap.class_in_mark = (uint32_t)structs_constant("markWord::klass_shift", 64);
     return heap.class_in_mark < 64 &&
@@ -146,6 +149,23 @@ uintptr_t heap_class(uintptr_t object)
         return decode(&heap.classes, guard_word(object) >> heap.class_in_mark);
     return heap.classes.narrow ? decode(&heap.classes, guard_u32(object + CLASS_OFFSET))
                                : guard_word(object + CLASS_OFFSET);
+}
+
+uint32_t heap_array_length(uintptr_t array)
+{
+    const uintptr_t class_size = heap.class_in_mark ? 0 : heap.classes.narrow ? sizeof(uint32_t) : WORD;
+
+    return array ? guard_u32(array + CLASS_OFFSET + class_size) : 0;
+}
+
+uintptr_t heap_array_start(uintptr_t array)
+{
+    return array ? array + (uint8_t)(guard_u32(heap_class(array) + heap.layout_helper) >> ARRAY_HEADER_SHIFT) : 0;
+}
+
+uintptr_t heap_array_element(uintptr_t array, uint32_t index)
+{
+    return heap_field(heap_array_start(array), index * (uint32_t)(heap.objects.narrow ? sizeof(uint32_t) : WORD));
 }
 
 uint32_t heap_first_reference(void)

@@ -30,6 +30,11 @@ uintptr_t heap_field(uintptr_t object, uint32_t offset);
 /* The object's Klass. */
 uintptr_t heap_class(uintptr_t object);
 
+/* An array's length, the address of its elements, and the object that an element refers to. */
+uint32_t heap_array_length(uintptr_t array);
+uintptr_t heap_array_start(uintptr_t array);
+uintptr_t heap_array_element(uintptr_t array, uint32_t index);
+
 /* Where a class that has only references keeps its first. */
 uint32_t heap_first_reference(void);
 

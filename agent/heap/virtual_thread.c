@@ -2,14 +2,13 @@
 
 #include "agent/guard/guard.h"
 #include "agent/heap/heap.h"
-#include "agent/hotspot/jvmti.h"
+#include "agent/heap/reflection.h"
 #include "agent/hotspot/layout.h"
 #include "agent/hotspot/structs.h"
 
 enum {
     /* A frame's return address and frame pointer lie below its sp. */
     LINK_WORDS = 2,
-    LOCAL_REFERENCES = 32,
 };
 
 static struct {
@@ -20,83 +19,22 @@ static struct {
     uintptr_t chunk_class, virtual_class;
 } layout;
 
-struct reflection {
-    JNIEnv *jni;
-    jobject unsafe;
-    jmethodID field_offset, get_long;
-    jclass (*find_class)(JNIEnv *, const char *); /* unlike FindClass, it runs no initialiser */
-    uintptr_t klass_offset;
-};
-
-static bool open_reflection(struct reflection *with, JNIEnv *jni)
-{
-    jclass class = (*jni)->FindClass(jni, "jdk/internal/misc/Unsafe");
-    jfieldID instance;
-
-    with->jni = jni;
-    with->find_class = (jclass(*)(JNIEnv *, const char *))structs_symbol("JVM_FindClassFromBootLoader");
-    with->klass_offset = structs_address("java_lang_Class::_klass_offset");
-    if (jni_failed(jni))
-        return false;
-    instance = (*jni)->GetStaticFieldID(jni, class, "theUnsafe", "Ljdk/internal/misc/Unsafe;");
-    if (jni_failed(jni))
-        return false;
-    with->unsafe = (*jni)->GetStaticObjectField(jni, class, instance);
-    with->field_offset = (*jni)->GetMethodID(jni, class, "objectFieldOffset", "(Ljava/lang/Class;Ljava/lang/String;)J");
-    if (jni_failed(jni))
-        return false;
-    with->get_long = (*jni)->GetMethodID(jni, class, "getLong", "(Ljava/lang/Object;J)J");
-    return !jni_failed(jni) && with->unsafe && with->find_class && with->klass_offset;
-}
-
-static jclass class_named(const struct reflection *with, const char *name)
-{
-    jclass class = with->find_class(with->jni, name);
-
-    return jni_failed(with->jni) ? NULL : class;
-}
-
-static bool learn_field(const struct reflection *with, jclass class, const char *name, uint32_t *offset)
-{
-    JNIEnv *jni = with->jni;
-    jstring text = (*jni)->NewStringUTF(jni, name);
-    jlong found;
-
-    if (jni_failed(jni) || !class)
-        return false;
-    found = (*jni)->CallLongMethod(jni, with->unsafe, with->field_offset, class, text);
-    if (jni_failed(jni))
-        return false;
-    *offset = (uint32_t)found;
-    return true;
-}
-
-static bool learn_class(const struct reflection *with, jclass class, uintptr_t *klass)
-{
-    JNIEnv *jni = with->jni;
-
-    if (!class)
-        return false;
-    *klass = (uintptr_t)(*jni)->CallLongMethod(jni, with->unsafe, with->get_long, class,
-                                               (jlong)guard_i32(with->klass_offset));
-    return !jni_failed(jni) && *klass;
-}
-
 static bool learn_objects(const struct reflection *with)
 {
-    jclass thread = class_named(with, "java/lang/Thread");
-    jclass continuation = class_named(with, "jdk/internal/vm/Continuation");
-    jclass chunk = class_named(with, "jdk/internal/vm/StackChunk");
+    jclass thread = reflection_class(with, "java/lang/Thread");
+    jclass continuation = reflection_class(with, "jdk/internal/vm/Continuation");
+    jclass chunk = reflection_class(with, "jdk/internal/vm/StackChunk");
 
-    return learn_field(with, thread, "cont", &layout.continuation) && learn_field(with, thread, "tid", &layout.id) &&
-           learn_field(with, continuation, "tail", &layout.tail) &&
-           learn_field(with, continuation, "target", &layout.target) &&
-           learn_field(with, chunk, "parent", &layout.parent) && learn_field(with, chunk, "size", &layout.size) &&
-           learn_field(with, chunk, "sp", &layout.sp) &&
-           (learn_field(with, chunk, "bottom", &layout.bottom) ||
-            learn_field(with, chunk, "argsize", &layout.argument_size)) &&
-           learn_class(with, chunk, &layout.chunk_class) &&
-           learn_class(with, class_named(with, "java/lang/VirtualThread"), &layout.virtual_class);
+    return reflection_field(with, thread, "cont", &layout.continuation) &&
+           reflection_field(with, thread, "tid", &layout.id) &&
+           reflection_field(with, continuation, "tail", &layout.tail) &&
+           reflection_field(with, continuation, "target", &layout.target) &&
+           reflection_field(with, chunk, "parent", &layout.parent) &&
+           reflection_field(with, chunk, "size", &layout.size) && reflection_field(with, chunk, "sp", &layout.sp) &&
+           (reflection_field(with, chunk, "bottom", &layout.bottom) ||
+            reflection_field(with, chunk, "argsize", &layout.argument_size)) &&
+           reflection_klass(with, chunk, &layout.chunk_class) &&
+           reflection_klass(with, reflection_class(with, "java/lang/VirtualThread"), &layout.virtual_class);
 }
 
 bool virtual_thread_start(JNIEnv *jni)
@@ -110,15 +48,18 @@ bool virtual_thread_start(JNIEnv *jni)
     layout.owner_id = (uint32_t)structs_offset("JavaThread::_monitor_owner_id");
     if (instance_size < 0 || layout.carrier == HOTSPOT_ABSENT || layout.mounted == HOTSPOT_ABSENT || !heap_start())
         return false;
-    if ((*jni)->PushLocalFrame(jni, LOCAL_REFERENCES) != JNI_OK) {
-        (void)jni_failed(jni);
+    if (!reflection_open(&with, jni))
         return false;
-    }
-    learnt = open_reflection(&with, jni) && learn_objects(&with);
-    (void)(*jni)->PopLocalFrame(jni, NULL);
+    learnt = learn_objects(&with);
+    reflection_close(&with);
     if (learnt)
         layout.stack = guard_u32(layout.chunk_class + (uintptr_t)instance_size) & ~(uint32_t)(WORD - 1);
-    return learnt && layout.stack > layout.sp;
+    return virtual_threads_are_readable();
+}
+
+bool virtual_threads_are_readable(void)
+{
+    return layout.stack > layout.sp;
 }
 
 /* From the carrier, since the JVM's note of the mounted thread names the carrier itself at times. */
@@ -127,7 +68,7 @@ static uintptr_t mounted_continuation(uintptr_t java_thread)
     return heap_field(heap_handle(java_thread + layout.carrier), layout.continuation);
 }
 
-static uintptr_t mounted_thread(uintptr_t java_thread)
+uintptr_t virtual_thread_mounted(uintptr_t java_thread)
 {
     uintptr_t thread = heap_handle(java_thread + layout.mounted);
 
@@ -146,10 +87,10 @@ uint64_t virtual_thread_id(uintptr_t java_thread)
     if (layout.owner_id != HOTSPOT_ABSENT) {
         id = guard_word(java_thread + layout.owner_id);
     } else {
-        const uintptr_t thread = heap_begin(&collections) ? mounted_thread(java_thread) : 0;
+        const uintptr_t thread = heap_begin(&collections) ? virtual_thread_mounted(java_thread) : 0;
 
         id = thread ? guard_word(thread + layout.id) : 0;
-        if (id && (mounted_thread(java_thread) != thread || !heap_unmoved(collections)))
+        if (id && (virtual_thread_mounted(java_thread) != thread || !heap_unmoved(collections)))
             id = 0;
     }
     return id ? id : VIRTUAL_THREAD_UNKNOWN;

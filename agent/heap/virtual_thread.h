@@ -18,6 +18,12 @@ struct chunk {
 /* Initialises no class. Return: whether this JVM's layout is understood; nothing else may be called otherwise. */
 bool virtual_thread_start(JNIEnv *jni);
 
+/* Whether it has succeeded. Context: any. */
+bool virtual_threads_are_readable(void);
+
+/* The Thread object, or 0. See heap.h for the care needed. */
+uintptr_t virtual_thread_mounted(uintptr_t java_thread);
+
 /* Return: VIRTUAL_THREAD_UNKNOWN if it cannot be read just now. */
 uint64_t virtual_thread_id(uintptr_t java_thread);
 

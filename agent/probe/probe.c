@@ -9,6 +9,7 @@
 #include "agent/probe/java/java.h"
 #include "agent/record/intern.h"
 #include "agent/record/sample.h"
+#include "agent/trace/link.h"
 
 _Static_assert((int)CONF_PROBES_MAX == RING_MAX_PROBES && (int)CONF_PROBE_NAME_MAX == RING_PROBE_NAME_SIZE,
                "each probe has its place in the ring file");
@@ -68,6 +69,7 @@ void probe_write(struct probe *probe, struct scratch *scratch, struct thread *th
     const struct sample sample = {
         .kind = RING_SAMPLE_PROBE, .time = time, .weight = weight, .subject = intern_text(scratch, name)};
 
+    link_capture(scratch, thread);
     sample_write(scratch, thread, &sample);
     /* Whatever it weighs, it takes one sample's share of the rate. */
     (void)throttle_pick(&probe->throttle, UINT64_MAX, throttle_pace(&probe->throttle, time), time);

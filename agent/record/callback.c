@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/record/intern.h"
+#include "agent/trace/link.h"
 #include "agent/walk/walk.h"
 #include "ring/names.h"
 
@@ -44,6 +45,7 @@ struct scratch *callback_capture(jvmtiEnv *jvmti, const struct thread *thread, j
         sample->subject = named ? intern_text(scratch, name_in(signature)) : 0;
         (void)walk_java_frames(scratch, thread ? atomic_load(&thread->java_thread) : 0);
         drop_leaf_stub(scratch);
+        link_capture(scratch, thread);
     }
     /* This one does not enter the JVM. */
     if (named)

@@ -37,6 +37,10 @@ static int try_write(struct scratch *scratch, struct thread *thread, const struc
         start = prepend(start, &scratch->virtual_thread, sizeof(scratch->virtual_thread));
         fixed.parts |= RING_PART_VIRTUAL;
     }
+    if (scratch->linked) {
+        start = prepend(start, &scratch->link, sizeof(scratch->link));
+        fixed.parts |= RING_PART_LINK;
+    }
     fixed.record.size = (uint32_t)(sizeof(fixed) + (size_t)(end - start));
     return ring_write(recording, scratch->cpu, (const struct ring_record *)prepend(start, &fixed, sizeof(fixed)));
 }

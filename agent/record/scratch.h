@@ -25,6 +25,8 @@ struct scratch {
     uint32_t depth;          /* frames in `words`, inlined ones included */
     uint32_t marked_at;      /* the word count just after the last mark */
     uint64_t virtual_thread; /* its id, if the stack is a virtual thread's */
+    struct ring_link link;   /* counts if `linked`; see link_capture() */
+    bool linked;
 
     /* A record's fixed part goes at the end of the headroom, so that the stack need not be copied after it. */
     _Alignas(RING_RECORD_ALIGN) uint8_t headroom[SCRATCH_HEADROOM];
@@ -56,6 +58,7 @@ static inline void scratch_clear_stack(struct scratch *scratch)
     scratch->depth = 0;
     scratch->marked_at = 0;
     scratch->virtual_thread = 0;
+    scratch->linked = false;
 }
 
 /* For taking back frames that turn out to be wrong. */

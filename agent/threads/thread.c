@@ -63,6 +63,9 @@ void thread_set_java(struct thread *thread, uintptr_t java_thread)
 {
     const uintptr_t before = atomic_exchange(&thread->java_thread, java_thread);
 
+    /* It may have ended with a scope open. */
+    if (!java_thread)
+        thread->trace.valid = 0;
     atomic_fetch_add(&java_count, (uint32_t)((java_thread != 0) - (before != 0)));
 }
 

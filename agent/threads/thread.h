@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "agent/record/scratch.h"
+#include "agent/trace/record.h"
 
 enum {
     THREAD_NAME_SIZE = 128,
@@ -46,7 +47,11 @@ struct thread {
         uint32_t generation;
         ring_ref stack;
         uint8_t state;
+        bool linked;
+        struct ring_link link;
     } wall;
+
+    struct thread_context trace;
 
     struct thread_allocation {
         uint32_t interval;  /* with which the JVM drew the distance to its next sample */

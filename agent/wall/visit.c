@@ -11,6 +11,7 @@
 #include "agent/cpu/interrupt.h"
 #include "agent/record/intern.h"
 #include "agent/record/sample.h"
+#include "agent/trace/link.h"
 #include "agent/walk/walk.h"
 #include "ring/clock.h"
 #include "ring/ring.h"
@@ -22,17 +23,21 @@ enum {
 /* How long a thread that was seen running may then keep us waiting for a signal. */
 #define OWED_PATIENCE_NS (2 * NS_PER_S)
 
+/* A record that is being filled. */
+struct repeats {
+    uint32_t count;
+    struct ring_record record;
+    uint8_t entries[REPEATS_PER_RECORD * sizeof(struct ring_linked_repeat)];
+};
+
+static struct repeats plain_repeats, linked_repeats;
+
 static struct {
     struct scratch *scratch;
     uint64_t now;
     uint64_t weight;
     uint64_t interval;
     uint32_t visits;
-    uint32_t repeat_count;
-    struct {
-        struct ring_record record;
-        struct ring_wall_repeat entries[REPEATS_PER_RECORD];
-    } repeats;
 } round_state;
 
 bool visit_begin(uint64_t now, uint64_t weight, uint64_t interval)
@@ -45,38 +50,47 @@ bool visit_begin(uint64_t now, uint64_t weight, uint64_t interval)
     return round_state.scratch != NULL;
 }
 
-static void write_repeats(void)
+static size_t entry_size(const struct repeats *repeats)
 {
-    const uint32_t count = round_state.repeat_count;
+    return repeats == &linked_repeats ? sizeof(struct ring_linked_repeat) : sizeof(struct ring_wall_repeat);
+}
 
-    round_state.repeats.record = (struct ring_record){
-        .size = (uint32_t)(sizeof(struct ring_record) + count * sizeof(struct ring_wall_repeat)),
-        .type = RING_RECORD_WALL_REPEATS,
+static void write_repeats(struct repeats *repeats)
+{
+    repeats->record = (struct ring_record){
+        .size = (uint32_t)(sizeof(struct ring_record) + repeats->count * entry_size(repeats)),
+        .type = repeats == &linked_repeats ? RING_RECORD_LINKED_REPEATS : RING_RECORD_WALL_REPEATS,
         .generation = round_state.scratch->generation,
         .time = round_state.now,
     };
-    if (count && ring_write(recording, round_state.scratch->cpu, &round_state.repeats.record) != 0)
-        sample_lose(RING_SAMPLE_WALL, count * round_state.weight);
-    round_state.repeat_count = 0;
+    if (repeats->count && ring_write(recording, round_state.scratch->cpu, &repeats->record) != 0)
+        sample_lose(RING_SAMPLE_WALL, repeats->count * round_state.weight);
+    repeats->count = 0;
 }
 
 void visit_end(void)
 {
-    write_repeats();
+    write_repeats(&plain_repeats);
+    write_repeats(&linked_repeats);
     ring_count(recording, RING_COUNTER_SAMPLES_WALL, round_state.visits);
     scratch_release(round_state.scratch);
 }
 
+/* Only a thread itself changes its span, so one that has not run is in the same. */
 static void repeat(struct thread *thread)
 {
-    round_state.repeats.entries[round_state.repeat_count++] = (struct ring_wall_repeat){
-        .thread = thread_ref(thread, round_state.scratch),
-        .stack = thread->wall.stack,
-        .weight_us = (uint32_t)(round_state.weight / NS_PER_US),
-        .state = thread->wall.state,
+    struct repeats *repeats = thread->wall.linked ? &linked_repeats : &plain_repeats;
+    const struct ring_linked_repeat entry = {
+        .repeat.thread = thread_ref(thread, round_state.scratch),
+        .repeat.stack = thread->wall.stack,
+        .repeat.weight_us = (uint32_t)(round_state.weight / NS_PER_US),
+        .repeat.state = thread->wall.state,
+        .link = thread->wall.link,
     };
-    if (round_state.repeat_count == REPEATS_PER_RECORD)
-        write_repeats();
+
+    memcpy(repeats->entries + repeats->count * entry_size(repeats), &entry, entry_size(repeats));
+    if (++repeats->count == REPEATS_PER_RECORD)
+        write_repeats(repeats);
 }
 
 void visit_settle(struct thread *thread)
@@ -165,6 +179,7 @@ void visit(struct thread *thread)
     }
     scratch_clear_stack(scratch);
     innermost = walk_java_frames(scratch, java_thread);
+    link_capture(scratch, thread);
     sample.state = state == THREAD_IN_NATIVE ? RING_STATE_NATIVE : waiting_state(java_thread, innermost);
     atomic_thread_fence(memory_order_acquire);
     if (clock_ns(clock) != cpu_time || atomic_load(&thread->edition) != edition) {
@@ -177,5 +192,7 @@ void visit(struct thread *thread)
         thread->wall.stack = intern_stack(scratch);
         thread->wall.generation = scratch->generation;
         thread->wall.state = (uint8_t)sample.state;
+        thread->wall.linked = scratch->linked;
+        thread->wall.link = scratch->link;
     }
 }

@@ -98,6 +98,9 @@ static void configure(const struct conf *conf)
     on = conf && conf->wall.enabled;
     if (on) {
         throttle = conf->wall.throttle;
+        /* A repeat has the link that its first sample had, and links may just have been turned on or off. */
+        for (uint32_t i = 0; i < threads_slot_count(); i++)
+            thread_slot(i)->wall.stack = 0;
         last_round = was_on ? last_round : ring_now();
         schedule(last_round, pace().interval);
     } else if (was_on) {

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/explain/hot_code.h"
 #include "cli/units.h"
@@ -18,6 +19,7 @@
 #define SITE_SHARE 0.02
 #define NATIVE_GROWTH 2
 #define NOVEL_GROWTH 4
+#define SPAN_SHARE 0.01
 #define COMPUTING_PART 0.1 /* of a site's wall time, in CPU time */
 
 enum {
@@ -86,6 +88,8 @@ static double site_growth(const struct periods *periods, enum account account, c
     if (account == ACCOUNT_NATIVE && (now < NATIVE_GROWTH * before || sites_value(&periods->now->accounts[ACCOUNT_CODE],
                                                                                   site) > COMPUTING_PART * site->value))
         return 0;
+    if (periods->now->of_span)
+        return now;
     /* Most waiting is for something to do, so it counts only where it is new, in threads that used to work. */
     if (account == ACCOUNT_WAITING &&
         (!ledger_has_worker(periods->before, site->thread) || now < NOVEL_GROWTH * before))
@@ -301,6 +305,40 @@ static const struct {
     {"hot_code", "Hotter code", find_hot_code},
 };
 
+/* A span has nothing to be set against, so each account in which it spent time is a cause. */
+static bool find_in_span(const struct periods *periods, struct cause *cause)
+{
+    static const struct {
+        const char *name;
+        enum account account;
+        const char *spent;
+    } shares[] = {
+        {"gc", ACCOUNT_GC, "of pauses fell in this time"},
+        {"safepoint", ACCOUNT_SAFEPOINT, "went to stopping threads in this time"},
+        {"vm_operation", ACCOUNT_OPERATION, "of pauses fell in this time"},
+        {"lock", ACCOUNT_LOCKS, "of waiting"},
+        {"blocking", ACCOUNT_NATIVE, "in these calls"},
+        {"blocking", ACCOUNT_WAITING, "in these calls"},
+        {"hot_code", ACCOUNT_CODE, "of CPU time"},
+    };
+    const char *spent = NULL;
+    double ns = 0;
+    for (size_t i = 0; i < COUNT_OF(shares); i++) {
+        if (strcmp(shares[i].name, cause->name) != 0)
+            continue;
+        const struct sites *sites = &periods->now->accounts[shares[i].account];
+        for (size_t j = 0; j < sites->list.count; j++)
+            ns += site_growth(periods, shares[i].account, &sites->list.items[j]) > 0 ? sites->list.items[j].value : 0;
+        add_sites(periods, cause, shares[i].account, SITES_SHOWN);
+        spent = shares[i].spent;
+        cause->title = shares[i].account == ACCOUNT_CODE ? "Running code" : cause->title;
+    }
+    cause->after = cause->lost = share_of(periods->now, ns);
+    if (spent)
+        buffer_printf(&cause->summary, "%s %s", label_duration(ns).text, spent);
+    return cause->lost >= SPAN_SHARE;
+}
+
 static void release_cause(struct cause *cause)
 {
     buffer_release(&cause->summary);
@@ -319,7 +357,7 @@ int causes_rank(const struct ledger *before, const struct ledger *period, struct
     causes->count = 0;
     for (size_t i = 0; i < CAUSE_KINDS; i++) {
         struct cause cause = {.name = kinds[i].name, .title = kinds[i].title};
-        if (!kinds[i].find(&(struct periods){before, period}, &cause)) {
+        if (!(period->of_span ? find_in_span : kinds[i].find)(&(struct periods){before, period}, &cause)) {
             release_cause(&cause);
             continue;
         }

@@ -7,6 +7,7 @@
 #include "cli/baseline.h"
 #include "cli/explain/causes.h"
 #include "cli/explain/last_exit.h"
+#include "cli/explain/span.h"
 #include "cli/ranking.h"
 #include "cli/terminal.h"
 #include "cli/units.h"
@@ -71,11 +72,13 @@ static void make_notes(struct explanation *explanation)
     if (period->left_out_events > 0)
         NOTE(explanation, "GC and safepoint events left out: %.0f. Pauses took longer than is shown.",
              period->left_out_events);
-    if (!period->has_wall)
+    if (!period->has_wall && period->of_span)
+        NOTE(explanation, "It has no wall sample, so blocking calls cannot be seen.");
+    else if (!period->has_wall)
         NOTE(explanation, "There are no wall samples, so blocking calls cannot be seen.");
     if (!period->has_events)
         NOTE(explanation, "GC events were not recorded, so its pauses cannot be seen.");
-    if (period->services.count > 1)
+    if (period->services.count > 1 && !period->of_span)
         NOTE(explanation, "This is the mean of %u services; choose one with --service.", period->services.count);
 }
 
@@ -86,6 +89,9 @@ static void print_text(struct explanation *explanation)
     terminal_print(stdout, STYLE_PLAIN, "Period:  %s", label_period(period->start, period->end).text);
     if (before->windows)
         terminal_print(stdout, STYLE_PLAIN, "Against: %s", label_period(before->start, before->end).text);
+    else if (explanation->period.of_span)
+        terminal_print(stdout, STYLE_PLAIN,
+                       "That is from its first sample to its last. Causes are ranked by time spent.");
     else
         terminal_print(stdout, STYLE_PLAIN, "With no time before it to compare with, causes are ranked by time lost.");
     for (size_t i = 0; i < explanation->causes.count; i++) {
@@ -169,20 +175,24 @@ static int explain_period(const struct cli_arguments *args, struct explanation *
 {
     struct selection *selection = &explanation->selection;
     struct store_query before = selection->query;
-    bool compares = cli_value(args, "since") || baseline_is_given(args);
+    bool of_span = filter_is_by_link(&selection->filter);
+    if (of_span && baseline_is_given(args))
+        return cli_misuse(args->command, "a span is compared with nothing; leave out --base-since and --base-until");
+    bool compares = !of_span && (cli_value(args, "since") || baseline_is_given(args));
     if (compares && baseline_parse(args, &before, &selection->query) != CLI_OK)
         return CLI_USAGE;
     int64_t now = (int64_t)clock_ns(CLOCK_REALTIME);
     struct stretch asked = {selection->query.since, selection->query.until < now ? selection->query.until : now};
     if (!compares && !cli_value(args, "until"))
         asked.end = 0;
-    int error = selection_read(selection, ledger_add, &explanation->period);
+    int error = of_span ? span_read(selection, &explanation->period)
+                        : selection_read(selection, ledger_add, &explanation->period);
     if (error)
         return ranking_fail(error);
     if (!explanation->period.code.windows || (!selection->samples && selection->filtered_out))
         return selection_explain_empty(selection);
 
-    error = find_gaps(explanation, asked);
+    error = of_span ? 0 : find_gaps(explanation, asked);
     make_notes(explanation);
     if (!error && compares)
         error = read_before(explanation, before);
@@ -222,7 +232,8 @@ const struct cli_command cli_explain = {
     .summary = "Say why a period was slow, or how the last JVM ended",
     .details = "Ranks GC pauses, time to safepoint, CPU throttling, lock waits, blocking,\n"
                "compilation and hotter code. The period from --since is set against as long a\n"
-               "time before it. The exit status is 1 if nothing was selected.\n",
+               "time before it. With --trace or --span, it says where that one's time went.\n"
+               "The exit status is 1 if nothing was selected.\n",
     .options =
         {
             {"last-exit", 0, NULL, "Show how the previous JVM ended"},

@@ -45,6 +45,7 @@ struct ledger {
     struct intern services;
     double lost_samples, lost_windows, left_out_events;
     bool has_wall, has_events;
+    bool of_span; /* set by the caller: all samples are of one span or trace, so no waiting is idle */
     bool failed;
 };
 

@@ -117,14 +117,16 @@ static void book(struct sorting *sorting, enum account account, const struct win
 static void sort_wall(struct sorting *sorting, const struct window_sample *sample, unsigned traits)
 {
     sorting->ledger->has_wall = true;
-    if (!(traits & IS_JAVA) || (traits & IS_IDLE) || sample->state == THREAD_UNKNOWN)
+    bool of_span = sorting->ledger->of_span;
+    if (!(traits & IS_JAVA) || ((traits & IS_IDLE) && !of_span) || sample->state == THREAD_UNKNOWN)
         return;
     if (sample->state == THREAD_RUNNING) {
         sorting->ledger->running_ns += (double)sample->value;
     } else if (sample->state == THREAD_BLOCKED || (sample->state == THREAD_PARKED && (traits & IS_LOCK))) {
         bool is_paused = sample->state == THREAD_BLOCKED && sorting->paused[slot_of(sorting, sample->time)];
         /* A lock sample is taken when its wait ends, so there is none of a wait that does not. */
-        if ((double)sample->value >= STUCK_SHARE * sorting->length || (!sorting->has_lock_samples && !is_paused))
+        bool is_stuck = !of_span && (double)sample->value >= STUCK_SHARE * sorting->length;
+        if (is_stuck || (!sorting->has_lock_samples && !is_paused))
             book(sorting, ACCOUNT_LOCKS, sample);
     } else {
         book(sorting, sample->state == THREAD_NATIVE ? ACCOUNT_NATIVE : ACCOUNT_WAITING, sample);

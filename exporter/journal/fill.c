@@ -77,6 +77,7 @@ static bool read_record(struct filling *filling, const struct place *place)
     case RING_RECORD_SAMPLE:
         return read_sample(reading, filling->record);
     case RING_RECORD_WALL_REPEATS:
+    case RING_RECORD_LINKED_REPEATS:
         return read_wall_repeats(reading, filling->record);
     case RING_RECORD_LIVE:
         return read_live(reading, filling->record);

@@ -121,14 +121,21 @@ bool read_wall_repeats(struct reading *reading, const union ring_record_buffer *
     const struct ring_record *in = &record->record;
     const uint64_t period = reading->seal->wall_period_ns;
     struct unread unread = unread_after(record, sizeof(*in));
-    struct ring_wall_repeat repeat;
+    const size_t size =
+        in->type == RING_RECORD_LINKED_REPEATS ? sizeof(struct ring_linked_repeat) : sizeof(struct ring_wall_repeat);
+    struct {
+        struct ring_wall_repeat repeat;
+        struct window_link link;
+    } entry = {0};
 
-    while (unread_take(&unread, &repeat, sizeof(repeat))) {
+    while (unread_take(&unread, &entry, size)) {
+        const struct ring_wall_repeat repeat = entry.repeat;
         const uint64_t weight = repeat.weight_us * NS_PER_US;
         /* A repeat may stand for several observations, of which the record's time is the last. */
         struct window_sample sample = {
             .time = reading_time(reading, in->time, period && weight > period ? weight - period : 0),
             .value = (int64_t)weight,
+            .link = window_add_link(reading->window, &entry.link),
             .type = SAMPLE_WALL,
             .state = state_of(repeat.state),
         };

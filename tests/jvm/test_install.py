@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from harness import AGENT, EXPORTER, RINGPROF, ROOT, wait_until
+from harness import AGENT, EXPORTER, JAR, RINGPROF, ROOT, wait_until
 
 
 def contents(folder):
@@ -19,7 +19,7 @@ def test_installing_over_a_running_jvm_leaves_it_working(jvm):
     sandbox.start([RINGPROF, "install", folder], umask=0o077).wait()
     first = contents(folder)
     assert {name: data for name, (_, data) in first.items()} == {
-        path.name: path.read_bytes() for path in (AGENT, EXPORTER, RINGPROF)
+        path.name: path.read_bytes() for path in (AGENT, EXPORTER, JAR, RINGPROF)
     }
     assert all(path.stat().st_mode & 0o007 == 0o005 for path in (folder.parent, folder, folder / EXPORTER.name))
 

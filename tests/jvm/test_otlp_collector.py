@@ -21,20 +21,24 @@ def profiles_of(request):
     return [profile for scope in scopes for profile in scope["profiles"]]
 
 
+def stacks_of(tables, profile):
+    """Of each of the profile's samples in turn."""
+    strings = tables["stringTable"]
+    functions = [strings[function.get("nameStrindex", 0)] for function in tables["functionTable"]]
+    frames = [[functions[line["functionIndex"]] for line in at.get("lines", [])] for at in tables["locationTable"]]
+    for sample in profile["samples"]:
+        locations = tables["stackTable"][sample.get("stackIndex", 0)].get("locationIndices", [])
+        yield tuple(reversed([name for location in locations for name in frames[location]]))
+
+
 def cpu_profile(requests):
     stacks = Counter()
     for request in requests:
         tables = request["dictionary"]
-        strings = tables["stringTable"]
-        functions = [strings[function.get("nameStrindex", 0)] for function in tables["functionTable"]]
-        frames = [[functions[line["functionIndex"]] for line in at.get("lines", [])] for at in tables["locationTable"]]
         for profile in profiles_of(request):
-            if strings[profile["sampleType"]["typeStrindex"]] != "samples":
-                continue
-            for sample in profile["samples"]:
-                locations = tables["stackTable"][sample.get("stackIndex", 0)].get("locationIndices", [])
-                stack = tuple(reversed([name for location in locations for name in frames[location]]))
-                stacks[stack] += sum(map(int, sample["values"])) * int(profile["period"])
+            if tables["stringTable"][profile["sampleType"]["typeStrindex"]] == "samples":
+                for sample, stack in zip(profile["samples"], stacks_of(tables, profile), strict=True):
+                    stacks[stack] += sum(map(int, sample["values"])) * int(profile["period"])
     return Profile(stacks)
 
 

@@ -4,7 +4,7 @@ from .build import native_library
 from .collector import Collector
 from .jdks import Jdk, system_jdk
 from .jvm import Jvm
-from .paths import AGENT, BUILD, EXPORTER, RINGPROF, ROOT
+from .paths import AGENT, BUILD, EXPORTER, JAR, RINGPROF, ROOT
 from .processes import Process, wait_until
 from .profiles import Profile, jfr_events
 from .sandbox import Sandbox
@@ -14,6 +14,7 @@ __all__ = [
     "AGENT",
     "BUILD",
     "EXPORTER",
+    "JAR",
     "RINGPROF",
     "ROOT",
     "Collector",

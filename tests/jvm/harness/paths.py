@@ -12,4 +12,5 @@ BUILD = ROOT / os.environ.get("TEST_BUILD", "build")
 AGENT = BUILD / "libringprof.so"
 EXPORTER = BUILD / "ringprof-exporter"
 RINGPROF = BUILD / "ringprof"
+JAR = BUILD / "ringprof-otel.jar"
 CACHE = ROOT / "build/test-cache"

@@ -1,0 +1,80 @@
+#include "agent/heap/reflection.h"
+
+#include "agent/guard/guard.h"
+#include "agent/hotspot/jvmti.h"
+#include "agent/hotspot/structs.h"
+
+enum {
+    LOCAL_REFERENCES = 32,
+};
+
+static bool find_unsafe(struct reflection *with, JNIEnv *jni)
+{
+    jclass class = (*jni)->FindClass(jni, "jdk/internal/misc/Unsafe");
+    jfieldID instance;
+
+    with->jni = jni;
+    with->find_class = (jclass(*)(JNIEnv *, const char *))structs_symbol("JVM_FindClassFromBootLoader");
+    with->klass_offset = structs_address("java_lang_Class::_klass_offset");
+    if (jni_failed(jni))
+        return false;
+    instance = (*jni)->GetStaticFieldID(jni, class, "theUnsafe", "Ljdk/internal/misc/Unsafe;");
+    if (jni_failed(jni))
+        return false;
+    with->unsafe = (*jni)->GetStaticObjectField(jni, class, instance);
+    with->field_offset = (*jni)->GetMethodID(jni, class, "objectFieldOffset", "(Ljava/lang/Class;Ljava/lang/String;)J");
+    if (jni_failed(jni))
+        return false;
+    with->get_long = (*jni)->GetMethodID(jni, class, "getLong", "(Ljava/lang/Object;J)J");
+    return !jni_failed(jni) && with->unsafe && with->find_class && with->klass_offset;
+}
+
+bool reflection_open(struct reflection *with, JNIEnv *jni)
+{
+    if ((*jni)->PushLocalFrame(jni, LOCAL_REFERENCES) != JNI_OK) {
+        (void)jni_failed(jni);
+        return false;
+    }
+    if (find_unsafe(with, jni))
+        return true;
+    reflection_close(with);
+    return false;
+}
+
+void reflection_close(const struct reflection *with)
+{
+    (void)(*with->jni)->PopLocalFrame(with->jni, NULL);
+}
+
+jclass reflection_class(const struct reflection *with, const char *name)
+{
+    jclass class = with->find_class(with->jni, name);
+
+    return jni_failed(with->jni) ? NULL : class;
+}
+
+bool reflection_field(const struct reflection *with, jclass class, const char *name, uint32_t *offset)
+{
+    JNIEnv *jni = with->jni;
+    jstring text = (*jni)->NewStringUTF(jni, name);
+    jlong found;
+
+    if (jni_failed(jni) || !class)
+        return false;
+    found = (*jni)->CallLongMethod(jni, with->unsafe, with->field_offset, class, text);
+    if (jni_failed(jni))
+        return false;
+    *offset = (uint32_t)found;
+    return true;
+}
+
+bool reflection_klass(const struct reflection *with, jclass class, uintptr_t *klass)
+{
+    JNIEnv *jni = with->jni;
+
+    if (!class)
+        return false;
+    *klass = (uintptr_t)(*jni)->CallLongMethod(jni, with->unsafe, with->get_long, class,
+                                               (jlong)guard_i32(with->klass_offset));
+    return !jni_failed(jni) && *klass;
+}

@@ -1,0 +1,104 @@
+/*
+ * Either may come first. A jar that starts later looks for the class that is defined here; one that is running already
+ * is found among the loaded classes, and told to look again. The jar loads no library, and the agent exports no name.
+ */
+#include "agent/trace/trace.h"
+
+#include <string.h>
+
+#include "agent/core/errand.h"
+#include "agent/core/say.h"
+#include "agent/hotspot/jvmti.h"
+#include "agent/trace/link.h"
+
+__asm__(".pushsection .rodata\n"
+        "context_class: .incbin \"ringprof/agent/ThreadContext.class\"\n"
+        "context_class_end:\n"
+        ".popsection");
+extern const jbyte context_class[] __attribute__((visibility("hidden")));
+extern const jbyte context_class_end[] __attribute__((visibility("hidden")));
+
+/* Slots are never unmapped, and the buffer is known only to the thread, so it is not used once the slot is another's.
+ */
+static jobject JNICALL record_in_table(JNIEnv *jni, jclass class)
+{
+    struct thread *thread = thread_enter(false);
+
+    (void)class;
+    return thread ? (*jni)->NewDirectByteBuffer(jni, &thread->trace, sizeof(thread->trace)) : NULL;
+}
+
+static bool define_class(JNIEnv *jni)
+{
+    const JNINativeMethod natives[] = {
+        {(char *)"startReading", (char *)"(Ljava/lang/ThreadLocal;)V", (void *)links_learn},
+        {(char *)"recordInTable", (char *)"()Ljava/nio/ByteBuffer;", (void *)record_in_table},
+    };
+    const jsize size = (jsize)((uintptr_t)context_class_end - (uintptr_t)context_class);
+    jclass class = (*jni)->DefineClass(jni, "ringprof/agent/ThreadContext", NULL, context_class, size);
+
+    if (jni_failed(jni))
+        return false;
+    (void)(*jni)->RegisterNatives(jni, class, natives, sizeof(natives) / sizeof(natives[0]));
+    return !jni_failed(jni);
+}
+
+static void wake_if_jar(jvmtiEnv *jvmti, JNIEnv *jni, jclass class)
+{
+    char *signature;
+
+    if ((*jvmti)->GetClassSignature(jvmti, class, &signature, NULL) != JVMTI_ERROR_NONE)
+        return;
+    if (strcmp(signature, "Lringprof/otel/Agent;") == 0) {
+        jmethodID connect = (*jni)->GetStaticMethodID(jni, class, "connect", "()V");
+
+        if (!jni_failed(jni))
+            (*jni)->CallStaticVoidMethod(jni, class, connect);
+        (void)jni_failed(jni);
+    }
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
+}
+
+/* Each class loader may have a copy. */
+static void wake_jars(jvmtiEnv *jvmti, JNIEnv *jni)
+{
+    jclass *classes;
+    jint count;
+
+    if ((*jvmti)->GetLoadedClasses(jvmti, &count, &classes) != JVMTI_ERROR_NONE)
+        return;
+    /* Or -Xcheck:jni would take the references that JVMTI has just made for a leak. */
+    if ((*jni)->EnsureLocalCapacity(jni, count + 4) != JNI_OK)
+        (void)jni_failed(jni);
+    for (jint i = 0; i < count; i++)
+        wake_if_jar(jvmti, jni, classes[i]);
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)classes);
+}
+
+static void offer(JNIEnv *jni)
+{
+    JavaVM *vm;
+    jvmtiEnv *jvmti = (*jni)->GetJavaVM(jni, &vm) == JNI_OK ? jvmti_open(vm, NULL, NULL) : NULL;
+
+    if (jvmti && define_class(jni))
+        wake_jars(jvmti, jni);
+    else
+        say("samples will not be linked to traces: the JVM refuses the agent's class; set trace.enabled=false");
+    if (jvmti)
+        (*jvmti)->DisposeEnvironment(jvmti);
+}
+
+/* Jars go on writing while links are off, so every record is right when they are turned on again. */
+static void configure(const struct conf *conf)
+{
+    static struct errand errand = {.run = offer};
+    static bool offered;
+    const bool on = conf && conf->trace.enabled;
+
+    links_enable(on);
+    if (on && !offered)
+        errand_run(&errand);
+    offered |= on;
+}
+
+const struct source trace_source = {.configure = configure};

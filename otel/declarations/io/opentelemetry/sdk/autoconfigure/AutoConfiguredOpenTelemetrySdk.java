@@ -1,0 +1,3 @@
+package io.opentelemetry.sdk.autoconfigure;
+
+public abstract class AutoConfiguredOpenTelemetrySdk {}
