@@ -144,7 +144,7 @@ static int begin(struct recording *recording)
     struct conf *conf = &recording->facts.conf;
 
     if (!contact_claim(contact))
-        return cli_fail("another `ringprof record` is at work on JVM %d; wait for its end, or interrupt it",
+        return cli_fail("another `ringprof record` or `list` is at work on JVM %d; wait for its end, or interrupt it",
                         contact->target.pid);
     (void)journal_read_settings(contact->file, conf);
     /* A window has one CPU period, and the open one keeps that of its samples. */
@@ -215,7 +215,11 @@ static int deliver(struct recording *recording)
     int status;
 
     memcpy(selection.store, recording->windows.copy, sizeof(selection.store));
-    if (plan->writes) {
+    if (selection_list(&selection) != 0 || !selection.listing.entries.count) {
+        status = cli_fail("no window of the recording is left; a line above says why");
+    } else if (plan->writes) {
+        selection_refresh(&selection);
+
         int error = plan->dump.output.fd >= 0 || dump_open(&plan->dump) == CLI_OK ? 0 : -ECANCELED;
 
         error = error ? error : dump_write(&plan->dump, &selection);

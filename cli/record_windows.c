@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -128,7 +129,8 @@ static __attribute__((noreturn)) void write_remains(const struct contact *contac
 /* When a container's first process ends, so does the exporter. The ring file is left as it is, for `ringprof ship`. */
 static void salvage(const struct contact *contact, uint64_t after, int folder)
 {
-    const pid_t child = fork();
+    const struct ring_file *file = contact->file;
+    const pid_t child = madvise(file->mapping, file->header.file_size, MADV_DOFORK) == 0 ? fork() : -1;
     int status = -1;
 
     if (child == 0)

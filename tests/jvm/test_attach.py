@@ -165,6 +165,7 @@ def test_from_the_host_into_a_container_that_then_dies(stranger):
                 stranger.sandbox.ringprof("top", container.pid)
         os.kill(container.pid, signal.SIGKILL)
         assert command.end(None) == 0
+        assert "left out" not in command.shown
 
     profile = Profile.parse(command.command.stdout)
     for phase in ("before", "during"):  # one from its store, and one from its ring file

@@ -42,7 +42,7 @@ def test_the_result_covers_just_the_recording_and_ctrl_c_reverts(jvm, sandbox):
         assert command.end() == 0
     await_period(sandbox, 10)
 
-    assert second.returncode == 1 and "another `ringprof record` is at work" in second.stderr
+    assert second.returncode == 1 and "another `ringprof record`" in second.stderr
     profile = Profile.parse(output.read_text())
     assert profile.under("Phases.during") == pytest.approx(program.facts()["during"], rel=0.1)
     assert profile.under("Phases.before") == 0 < sandbox.profile().under("Phases.before")
