@@ -30,7 +30,8 @@ bench: setup-test
 	@packaging/install-deps bench
 	@tests/tools/install jdks maven
 	@$(MAKE_PARALLEL) all
-	TEST_BUILD=$(BUILD) PYTHONPATH=tests/jvm $(VENV)/python tests/bench/main.py $(BENCH_FLAGS)
+	@$(VENV)/python -m pytest --quiet tests/bench >&2
+	@TEST_BUILD=$(BUILD) PYTHONPATH=tests/jvm $(VENV)/python tests/bench/main.py $(BENCH_FLAGS)
 
 setup-test:
 	@packaging/install-deps build test

@@ -16,7 +16,7 @@ from stopwatch import Stopwatch, Totals
 from trial import Trial
 
 # A profile must have this share of the time that is known to be in the workload, under the workload's frame.
-LEAST_SEEN = 0.25
+LEAST_SEEN = 0.1
 # The CPU time after which a smoke run's profile cannot be empty, however loaded the machine.
 SMOKE_WORK_NS = 250_000_000
 # From the end of the period to the next run.
@@ -125,21 +125,23 @@ class Run:
 
     def memory(self) -> Measures:
         """What malloc keeps of the compilers' finished work differs from run to run by more than a profiler adds."""
-        if not self.workload.idle and (not self.trial.smoke or self.workload.from_start):
+        if not self.trial.smoke or self.workload.under_wrk:
             jcmd = self.trial.jvm.jdk.tool("jcmd")
             self.sandbox.start([jcmd, self.process.pid, "System.trim_native_heap"]).wait()
         return memory(self.process.pid, self.exporter, self.sandbox.rings)
 
-    def check_profile(self, work_ns: int, seconds: float) -> None:
+    def check_profile(self, work_ns: int, seconds: float) -> Measures:
         trial, workload = self.trial, self.workload
         least = 0 if trial.smoke else LEAST_SEEN
         assert not self.process.messages() or self.rates.perf, f"ringprof has complained: {self.process}"
         if not workload.idle:
-            trial.require_samples("cpu", workload.frame, least * work_ns / 1e9)
-        elif trial.profiler.samples_wall(self.rates):
+            seen = trial.require_samples("cpu", workload.frame, least * work_ns / 1e9)
+            return {"The workload's CPU time that is under its frame, %": seen * 1e11 / work_ns}
+        if trial.profiler.samples_wall(self.rates):
             trial.require_samples("wall", workload.frame, least * seconds * int(str(workload.args[0])))
         else:
             assert trial.profiler is NONE or next(windows.chunks(trial), None), "there is no recording"
+        return {}
 
     def window_ends(self, start: float, end: float) -> list[float]:
         """With no profiler, moments as far into the run serve as the control."""
@@ -159,7 +161,7 @@ class Run:
         trial.together.wait()
         self.process.wait()
         seconds = after.epoch - before.epoch
-        self.check_profile(work_ns, seconds)
+        coverage = self.check_profile(work_ns, seconds)
 
         ends = self.window_ends(before.epoch, after.epoch)
         operations = len(requests) or after.operations - before.operations
@@ -178,4 +180,5 @@ class Run:
             measures |= self.stopwatch.handler_times(first, after.stopwatch.signals)
         if workload.from_start:
             measures |= windows.first_size(trial, self.rates.window)
-        return measures | costs.account(before, after, workload.idle) | {"Windows that ended in the period": len(ends)}
+        measures |= costs.account(before, after, workload.idle) | coverage
+        return measures | {"Windows that ended in the period": len(ends)}

@@ -88,8 +88,12 @@ def at_defaults(results: Results) -> Iterator[Row]:
 
 def scaling(results: Results) -> Iterator[Row]:
     for what, workloads in SCALINGS.items():
-        small, large = (results.series(each, "ringprof", measures.COST_WITH_FLOOR) for each in workloads)
-        yield from against(f"Ten times the {what}: all costs with the floor, %", large, small, "before", 10)
+        for measure, label in (
+            (measures.COST_WITH_FLOOR, "all costs with the floor, %"),
+            (measures.HANDLER_TIME, "time in the handler, µs"),
+        ):
+            small, large = (results.series(each, "ringprof", measure) for each in workloads)
+            yield from against(f"Ten times the {what}: {label}", large, small, "before", 10)
         small, large = (results.added(each, "ringprof", measures.MEMORY) for each in workloads)
         yield from against(f"Ten times the {what}: added memory, MB", large, small, "before", 10)
 

@@ -102,8 +102,10 @@ class Trial:
         assert recordings, f"{self.profiler.name} has written no recording"
         return self.sandbox.profile(type, *recordings)
 
-    def require_samples(self, type: str, frame: str, seconds: float = 0) -> None:
-        """A profiler that saw too little must not pass for a cheap one."""
-        if self.profiler is not NONE:
-            seen = self.profile(type).under(frame) / 1e9
-            assert seen > seconds, f"{self.profiler.name} has {seen:.2f} s of {type} under {frame}, not {seconds:.2f}"
+    def require_samples(self, type: str, frame: str, seconds: float = 0) -> float:
+        """A profiler that saw too little must not pass for a cheap one. Returns the seconds under the frame."""
+        if self.profiler is NONE:
+            return 0
+        seen = self.profile(type).under(frame) / 1e9
+        assert seen > seconds, f"{self.profiler.name} has {seen:.2f} s of {type} under {frame}, not {seconds:.2f}"
+        return seen

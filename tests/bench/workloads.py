@@ -12,8 +12,11 @@ from startup import startup
 from steady import Steady
 from trial import Trial
 
-EQUALS = (NONE, RINGPROF, ASYNC, JFR)
+MAGNIFIABLE = (NONE, RINGPROF, ASYNC)
+EQUALS = (*MAGNIFIABLE, JFR)
 ALL = (NONE, RINGPROF, DEFAULTS, ASYNC, JFR)
+# The interpreter touches 80 KB of a thread's stack and compiled code does not, so memory would vary with the JIT.
+INTERPRETED_CROWD = ("-XX:CompileCommand=quiet", "-XX:CompileCommand=exclude,IdleCrowd::*")
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,14 @@ class Workload:
 
 def parked(threads: int) -> Steady:
     return Steady(
-        "IdleCrowd", (threads, 30), "IdleCrowd.descend", warm_up=None, heap_mb=64, idle=True, smoke_args=(20, 30)
+        "IdleCrowd",
+        (threads, 30),
+        "IdleCrowd.descend",
+        warm_up=None,
+        heap_mb=64,
+        flags=INTERPRETED_CROWD,
+        idle=True,
+        smoke_args=(20, 30),
     )
 
 
@@ -55,15 +65,15 @@ def scaled(what: str, threads: int = 200, depth: int = 30, classes: int = 500, c
         warm_up=2.5,
         fixed=True,
         heap_mb=64,
-        flags=("-XX:TieredStopAtLevel=1",),
+        flags=("-XX:TieredStopAtLevel=1", *INTERPRETED_CROWD),
         smoke_args=(threads // 20, depth, classes // 20),
     )
     return Workload(what, run, (NONE, RINGPROF), side_by_side=True)
 
 
 JAVAC = Steady("Compile", (TOOLS / "maven/sources",), "Compile.work")
-H2 = Steady("Bank", (4, 20_000), "Bank.work", smoke_args=(4, 200))
-WEB = Steady("Shop", (), "Shop.work", warm_up=10, under_wrk=True)
+H2 = Steady("Bank", (2, 20_000), "Bank.work", smoke_args=(2, 200))
+WEB = Steady("Shop", (), "org.apache.catalina.connector.CoyoteAdapter.service", warm_up=10, under_wrk=True)
 VIRTUAL = Steady("Swarm", (10_000,), "Swarm.work", smoke_args=(200,))
 FAST = "CPU samples each 1 ms, wall each 10 ms, 5 s windows"
 
@@ -93,13 +103,15 @@ WORKLOADS = {
         smoke=(RINGPROF, ASYNC, JFR),
     ),
     "javac": Workload("javac on Commons Math and Commons Lang", JAVAC, brief=(DEFAULTS,), smoke=(DEFAULTS,)),
-    "h2": Workload("H2 in memory, with four clients", H2, brief=(DEFAULTS,), smoke=(DEFAULTS,)),
+    "h2": Workload("H2 in memory, with two clients", H2, brief=(DEFAULTS,), smoke=(DEFAULTS,)),
     "web": Workload(
         "Tomcat under wrk, with four connections", WEB, brief=(NONE, DEFAULTS, ASYNC, JFR), smoke=(DEFAULTS,)
     ),
     "virtual": Workload("10,000 virtual threads that work and sleep", VIRTUAL, brief=(DEFAULTS,), smoke=(DEFAULTS,)),
-    "magnified-h2": Workload(f"H2; {FAST}", magnified(H2), EQUALS),
-    "magnified-virtual": Workload(f"The virtual threads; {FAST}", magnified(VIRTUAL), EQUALS, smoke=(ASYNC,)),
+    "magnified-h2": Workload(f"H2; {FAST}", magnified(H2), EQUALS, brief=MAGNIFIABLE),
+    "magnified-virtual": Workload(
+        f"The virtual threads; {FAST}", magnified(VIRTUAL), EQUALS, brief=MAGNIFIABLE, smoke=(ASYNC,)
+    ),
     "scaling-base": scaled("One busy thread and 200 parked ones, 30 calls deep, with 500 hot classes"),
     "scaling-threads": scaled("2,000 threads", threads=2000),
     "scaling-depth": scaled("300 calls deep", depth=300),

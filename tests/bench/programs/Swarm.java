@@ -1,5 +1,6 @@
 import java.io.IOException;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.LongAdder;
 
 /**
@@ -15,8 +16,9 @@ public final class Swarm {
         Semaphore room = new Semaphore(Integer.parseInt(args[0]));
         Load.start(() -> {
             while (true) {
-                room.acquire();
-                Thread.startVirtualThread(() -> live(room));
+                if (room.tryAcquire(10, TimeUnit.MILLISECONDS)) {
+                    Thread.startVirtualThread(() -> live(room));
+                }
                 Load.count(0, DONE.sumThenReset());
             }
         });
