@@ -19,7 +19,6 @@
 #include "agent/record/renewal.h"
 #include "agent/record/sample.h"
 #include "agent/threads/discovery.h"
-#include "agent/walk/frames.h"
 #include "ring/clock.h"
 #include "ring/control.h"
 #include "ring/ring.h"
@@ -80,7 +79,7 @@ static void prefault(uint64_t now)
     if (done || now - recording->header.start_time < LONGEST_SLEEP_NS)
         return;
     done = true;
-    frames_prefault();
+    pages_prefault_hashed();
     intern_prefault(scratch_generation());
     pages_prefault(recording->mapping, recording->header.file_size);
 }
@@ -131,7 +130,7 @@ static uint64_t work(uint64_t now)
     if (settings_tend(recording, now) && can_walk)
         sources_configure(settings());
     renewal_tend(sources_carry_names);
-    if (guard_ready())
+    if ((now >= next_second || native_has_news()) && guard_ready())
         native_tend(scratch_drained);
     next = sources_tend(now);
     errands_tend();

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
+#include <sys/times.h>
 #include <unistd.h>
 
 #include "agent/core/machine.h"
@@ -30,25 +31,29 @@ struct cpu_times {
     double machine_busy, machine; /* ticks */
 };
 
-static double nanoseconds(struct timeval time)
+/* Return: false if the call is denied. getrusage() would go through the process's threads twice, and this does once. */
+static bool read_own_times(struct cpu_times *own)
 {
-    return (double)time.tv_sec * NS_PER_S + (double)time.tv_usec * NS_PER_US;
+    const double tick_ns = (double)NS_PER_S / (double)sysconf(_SC_CLK_TCK);
+    struct tms ticks = {.tms_utime = -1};
+
+    (void)times(&ticks);
+    own->user = (double)ticks.tms_utime * tick_ns;
+    own->system = (double)ticks.tms_stime * tick_ns;
+    return ticks.tms_utime >= 0;
 }
 
-static struct cpu_times read_cpu_times(const struct rusage *usage, uint64_t now)
+static void read_machine_times(struct cpu_times *times)
 {
-    struct cpu_times times = {
-        .when = now, .user = nanoseconds(usage->ru_utime), .system = nanoseconds(usage->ru_stime)};
     char text[256];
     char *rest = machine_read("/proc/stat", text, sizeof(text)) ? strchr(text, ' ') : NULL;
 
     for (int column = 0; rest && column < COLUMNS; column++) {
         const double ticks = (double)strtoull(rest, &rest, 10);
 
-        times.machine += ticks;
-        times.machine_busy += column == COLUMN_IDLE || column == COLUMN_IO_WAIT ? 0 : ticks;
+        times->machine += ticks;
+        times->machine_busy += column == COLUMN_IDLE || column == COLUMN_IO_WAIT ? 0 : ticks;
     }
-    return times;
 }
 
 static double share(double part, double whole)
@@ -59,17 +64,18 @@ static double share(double part, double whole)
 }
 
 /* As in JFR, each is a share of the whole machine. */
-static void sample_load(const struct rusage *usage, uint64_t now)
+static void sample_load(uint64_t now)
 {
     static struct cpu_times last;
     static long cpus;
+    struct cpu_times times = {.when = now};
 
-    if (now - last.when < SHORTEST_LOAD_NS)
+    if (now - last.when < SHORTEST_LOAD_NS || !read_own_times(&times))
         return;
+    read_machine_times(&times);
     if (cpus <= 0)
         cpus = sysconf(_SC_NPROCESSORS_ONLN);
 
-    const struct cpu_times times = read_cpu_times(usage, now);
     const double available = (double)(now - last.when) * (double)cpus;
     const double user = share(times.user - last.user, available);
     const double system = share(times.system - last.system, available);
@@ -82,12 +88,14 @@ static void sample_load(const struct rusage *usage, uint64_t now)
     last = times;
 }
 
-static void sample_memory(const struct rusage *usage, uint64_t now)
+static void sample_memory(uint64_t now)
 {
+    struct rusage usage;
     char text[128];
     const char *resident = machine_read("/proc/self/statm", text, sizeof(text)) ? strchr(text, ' ') : NULL;
     const int64_t size = resident ? strtoll(resident, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
-    const int64_t peak = usage->ru_maxrss * 1024;
+    /* A thread is told its process's peak. */
+    const int64_t peak = getrusage(RUSAGE_THREAD, &usage) == 0 ? usage.ru_maxrss * 1024 : 0;
 
     if (resident)
         EVENT_WRITE(GROUP, .type = EVENT_RESIDENT_SET_SIZE, .end = now,
@@ -126,12 +134,8 @@ static void sample_cgroup(uint64_t now)
 
 void process_sample(uint64_t now)
 {
-    struct rusage usage;
-
-    if (getrusage(RUSAGE_SELF, &usage) == 0) {
-        sample_load(&usage, now);
-        sample_memory(&usage, now);
-    }
+    sample_load(now);
+    sample_memory(now);
     sample_threads(now);
     if (version_of_cgroup())
         sample_cgroup(now);

@@ -5,13 +5,14 @@
 #include <stdlib.h>
 
 #include "agent/guard/guard.h"
+#include "agent/record/pages.h"
 #include "ring/clock.h"
 #include "ring/names.h"
 
 enum {
     SLOTS = 256,
     PRELOADED = 32,
-    CACHE_BITS = 12,
+    CACHE_BITS = 15,
     RULE_BITS = 16,
     PREFETCHED_FRAMES = 24,
     PREFETCHED_FRAME_SIZE = 32768,
@@ -37,9 +38,10 @@ struct slot {
 static struct slot slots[SLOTS];
 static _Atomic uint32_t slots_used; /* no slot from here on was ever claimed */
 static struct library libraries[SLOTS];
+static _Atomic bool grown; /* since the last tending */
 
 /* An entry is: address << 32 | (slot + 1) << RULE_BITS | the rule's number. */
-static _Atomic uint64_t rule_cache[1 << CACHE_BITS];
+static _Atomic uint64_t *rule_cache;
 
 static const struct ring_file *ring_file;
 
@@ -55,7 +57,9 @@ int native_start(const struct ring_file *file, const char *store_dir)
 {
     ring_file = file;
     tending.store_dir = strdup(store_dir);
-    return tending.store_dir ? loader_start() : -ENOMEM;
+    if (!rule_cache)
+        rule_cache = pages_reserve_hashed(sizeof(*rule_cache) << CACHE_BITS);
+    return tending.store_dir && rule_cache ? loader_start() : -ENOMEM;
 }
 
 static uint32_t claim_slot(void)
@@ -93,6 +97,7 @@ static struct library *add(uintptr_t node, uintptr_t pc)
     /* (A) Release, pairs with (B) in find_listed(): the library is whole before a walk can find it. */
     atomic_store_explicit(&slots[slot].size, mapping->text_end - mapping->text_start, memory_order_release);
     atomic_store(&slots[slot].state, SLOT_LISTED);
+    atomic_store(&grown, true);
     return library;
 }
 
@@ -175,8 +180,7 @@ void native_prefetch(uintptr_t pc, uintptr_t sp, uintptr_t fp)
 
         if (library) {
             tags[count] = rule_tag(library, (uint32_t)(pc - library->loaded.bias));
-            __builtin_prefetch((const void *)rule_entry(tags[count]));
-            __builtin_prefetch((const void *)index_of(&library->table, (uint32_t)(tags[count++] >> 32)));
+            __builtin_prefetch((const void *)rule_entry(tags[count++]));
         }
         if (fp - sp >= PREFETCHED_FRAME_SIZE || (frame && !library))
             break;
@@ -192,7 +196,7 @@ void native_prefetch(uintptr_t pc, uintptr_t sp, uintptr_t fp)
         if (number < table->rule_count)
             __builtin_prefetch((const void *)(table->rules + number * sizeof(struct unwind_rule)));
         else if (address - table->text_start < table->text_size)
-            __builtin_prefetch((const void *)(table->entries + guard_u32(index_of(table, address)) * sizeof(uint32_t)));
+            __builtin_prefetch((const void *)index_of(table, address));
     }
 }
 
@@ -248,7 +252,7 @@ static void preload(void)
 
 static void free_unlisted(void)
 {
-    for (size_t i = 0; i < sizeof(rule_cache) / sizeof(*rule_cache); i++)
+    for (size_t i = 0; i < 1U << CACHE_BITS; i++)
         atomic_store_explicit(&rule_cache[i], 0, memory_order_relaxed);
     for (uint32_t slot = 0; slot < SLOTS; slot++) {
         struct library *library = &libraries[slot];
@@ -264,6 +268,11 @@ static void free_unlisted(void)
     }
 }
 
+bool native_has_news(void)
+{
+    return atomic_load(&grown) || atomic_load(&ring_file->state->tables_built) != tending.tables_built;
+}
+
 void native_tend(bool (*walks_drained)(void))
 {
     const uint32_t built = atomic_load(&ring_file->state->tables_built);
@@ -272,6 +281,7 @@ void native_tend(bool (*walks_drained)(void))
     if (!tending.preloaded)
         preload();
     tending.preloaded = true;
+    atomic_store(&grown, false);
     if (built != tending.tables_built)
         memset(tending.looked, 0, sizeof(tending.looked));
     tending.tables_built = built;

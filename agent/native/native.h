@@ -46,9 +46,12 @@ void native_prefetch(uintptr_t pc, uintptr_t sp, uintptr_t fp);
 /* Called once, before any step. `store_dir` holds the exporter's tables. Return: 0 or a negative errno. */
 int native_start(const struct ring_file *file, const char *store_dir);
 
+/* Whether a library or a table has appeared since native_tend() last ran. Context: the agent's thread. */
+bool native_has_news(void);
+
 /*
  * native_tend() - map the tables that have appeared, and retire those of libraries that are gone.
- * Context: the agent's thread, at least once a second and when `agent_bell` rings. Cheap when nothing has changed.
+ * Context: the agent's thread, once a second and when there is news.
  * `walks_drained` returns true once every walk that was under way at the time of the call has ended; it waits briefly.
  */
 void native_tend(bool (*walks_drained)(void));

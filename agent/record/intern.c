@@ -1,6 +1,7 @@
 #include "agent/record/intern.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "agent/record/mix.h"
 #include "agent/record/pages.h"
@@ -25,7 +26,7 @@ int intern_start(void)
     for (slot_count = 1024; slot_count < recording->header.generation_size / BYTES_PER_SLOT;)
         slot_count *= 2;
     for (size_t i = 0; i < 2; i++) {
-        indexes[i].slots = pages_reserve(slot_count * sizeof(ring_ref));
+        indexes[i].slots = pages_reserve_hashed(slot_count * sizeof(ring_ref));
         if (!indexes[i].slots)
             return -ENOMEM;
     }

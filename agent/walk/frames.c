@@ -26,15 +26,9 @@ static struct cache_entry *method_cache;
 
 int frames_start(void)
 {
-    code_cache = pages_reserve(CACHE_ENTRIES * sizeof(*code_cache));
-    method_cache = pages_reserve(CACHE_ENTRIES * sizeof(*method_cache));
+    code_cache = pages_reserve_hashed(CACHE_ENTRIES * sizeof(*code_cache));
+    method_cache = pages_reserve_hashed(CACHE_ENTRIES * sizeof(*method_cache));
     return code_cache && method_cache ? 0 : -ENOMEM;
-}
-
-void frames_prefault(void)
-{
-    pages_prefault(code_cache, CACHE_ENTRIES * sizeof(*code_cache));
-    pages_prefault(method_cache, CACHE_ENTRIES * sizeof(*method_cache));
 }
 
 static uint64_t method_key(uintptr_t method)

@@ -16,9 +16,6 @@ enum frame_result {
 /* Return: 0 or a negative errno. */
 int frames_start(void);
 
-/* For the agent's thread: see pages_prefault(). */
-void frames_prefault(void);
-
 /* `bcp` may be anything; the frame has a line only if it points into the method. */
 enum frame_result frames_add_interpreted(struct scratch *scratch, const struct method *method, uintptr_t bcp);
 

@@ -110,7 +110,13 @@ static uint64_t function_id(struct pprof_writer *writer, const struct window *wi
     return function.id;
 }
 
-static uint32_t location_id(struct pprof_writer *writer, const struct window *window, uint32_t frame_id)
+/* What one window's frames and methods have become, by their ids; 0 until then. */
+struct known {
+    uint32_t *locations, *functions;
+};
+
+static uint32_t location_id(struct pprof_writer *writer, const struct window *window, uint32_t frame_id,
+                            uint32_t *functions)
 {
     const struct window_frame *frame = window_frame(window, frame_id);
     const struct window_method *method = window_method(window, frame->method);
@@ -121,10 +127,13 @@ static uint32_t location_id(struct pprof_writer *writer, const struct window *wi
         location.mapping = mapping_id(writer, window, method->mapping);
         location.address = method->address;
     } else {
+        uint32_t *function = &functions[frame->method <= window->methods.count ? frame->method : 0];
+        if (!*function)
+            *function = (uint32_t)function_id(writer, window, frame->method);
         location.mapping = NAMED_MAPPING;
         location.n_lines = 1;
         location.lines = &lines;
-        line.function = function_id(writer, window, frame->method);
+        line.function = *function;
         line.number = frame->line > 0 ? frame->line : 0;
     }
     uint64_t key[] = {location.mapping, location.address, line.function, (uint64_t)line.number};
@@ -175,9 +184,8 @@ static void make_labels(struct pprof_writer *writer, const struct window *window
     }
 }
 
-/* `locations` remembers the location of each frame. */
 static void put_sample(struct pprof_writer *writer, const struct window *window, const struct window_sample *total,
-                       uint32_t *locations)
+                       struct known known)
 {
     for (size_t i = 0; i < writer->values.count; i++)
         writer->values.items[i] = measure_of(&writer->measures->list.items[i], window, total);
@@ -189,9 +197,9 @@ static void put_sample(struct pprof_writer *writer, const struct window *window,
         stack = (struct window_stack){&unknown_frame, 1};
     for (size_t i = 0; i < stack.depth; i++) {
         uint32_t frame = stack.frames[i] <= window->frames.count ? stack.frames[i] : 0;
-        if (!locations[frame])
-            locations[frame] = location_id(writer, window, frame);
-        writer->stack[i] = locations[frame];
+        if (!known.locations[frame])
+            known.locations[frame] = location_id(writer, window, frame, known.functions);
+        writer->stack[i] = known.locations[frame];
     }
     struct labels labels = {.count = 0};
     make_labels(writer, window, total, &labels);
@@ -210,12 +218,14 @@ static int put_samples(struct pprof_writer *writer, const struct window *window)
 {
     window_samples totals;
     int error = window_totals(window, TOTALS_BY_THREAD | TOTALS_BY_LINK, &totals);
-    uint32_t *locations = calloc((size_t)window->frames.count + 1, sizeof(*locations));
-    if (!locations || window_status(window))
+    const struct known known = {calloc((size_t)window->frames.count + 1, sizeof(uint32_t)),
+                                calloc((size_t)window->methods.count + 1, sizeof(uint32_t))};
+    if (!known.locations || !known.functions || window_status(window))
         error = -ENOMEM;
     for (size_t i = 0; i < totals.count && !error; i++)
-        put_sample(writer, window, &totals.items[i], locations);
-    free(locations);
+        put_sample(writer, window, &totals.items[i], known);
+    free(known.locations);
+    free(known.functions);
     free(totals.items);
     return error;
 }

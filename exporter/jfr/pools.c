@@ -189,21 +189,21 @@ static int compare_from_root(const void *left, const void *right)
     return COMPARE(a->depth, b->depth);
 }
 
-struct named_frame {
+struct named_method {
     const char *names[3]; /* owner, name, descriptor */
-    uint32_t frame;
+    uint32_t method;
 };
 
 static int compare_names(const void *left, const void *right)
 {
-    const struct named_frame *a = left;
-    const struct named_frame *b = right;
+    const struct named_method *a = left;
+    const struct named_method *b = right;
     for (size_t i = 0; i < COUNT_OF(a->names); i++) {
         int order = a->names[i] == b->names[i] ? 0 : strcmp(a->names[i], b->names[i]);
         if (order)
             return order;
     }
-    return COMPARE(a->frame, b->frame);
+    return COMPARE(a->method, b->method);
 }
 
 /* JFR readers need a class for every method. Native code gets its library, as with async-profiler. */
@@ -227,37 +227,78 @@ static uint32_t valid_frame(const struct window *window, uint32_t id)
     return id <= window->frames.count ? id : 0;
 }
 
-/* Sets the method key of each frame that is in use. In order of name, methods and symbols compress better. */
-static bool key_frames(struct jfr_pools *pools, uint32_t *method_keys)
+static int32_t kind_of_method(const struct window_frame *frame)
 {
-    const struct window *window = pools->window;
-    struct named_frame *used = calloc((size_t)window->frames.count + 1, sizeof(*used));
-    if (!used)
-        return false;
-    size_t count = 0;
-    for (uint32_t number = 1; number <= pools->stacks.count; number++) {
-        struct window_stack stack = window_stack(window, id_at(&pools->stacks, number));
-        for (size_t i = 0; i < stack.depth; i++) {
-            uint32_t id = valid_frame(window, stack.frames[i]);
-            if (method_keys[id]++)
-                continue;
-            const struct window_method *method = window_method(window, window_frame(window, id)->method);
-            used[count++] = (struct named_frame){{owner_of(window, method), window_string(window, method->name),
-                                                  window_string(window, method->descriptor)},
-                                                 id};
-        }
-    }
-    qsort(used, count, sizeof(*used), compare_names);
-    for (size_t i = 0; i < count; i++) {
-        const struct window_frame *frame = window_frame(window, used[i].frame);
-        int32_t kind = frame->kind <= FRAME_INLINED ? JFR_KIND_FROM_FRAME : (int32_t)frame->kind;
-        method_keys[used[i].frame] = key_of_method(pools, frame->method, kind);
-    }
-    free(used);
-    return true;
+    return frame->kind <= FRAME_INLINED ? JFR_KIND_FROM_FRAME : (int32_t)frame->kind;
 }
 
-static void put_stack(struct jfr_pools *pools, const struct numbered_stack *entry, const uint32_t *method_keys)
+/* A frame as it stands in a stack: its method's key, line, bytecode index and type. */
+struct encoded_frame {
+    uint8_t size; /* 0 if no stack has it */
+    uint8_t bytes[19];
+};
+
+static void mark_used_frames(const struct jfr_pools *pools, struct encoded_frame *frames)
+{
+    for (uint32_t number = 1; number <= pools->stacks.count; number++) {
+        struct window_stack stack = window_stack(pools->window, id_at(&pools->stacks, number));
+        for (size_t i = 0; i < stack.depth; i++)
+            frames[valid_frame(pools->window, stack.frames[i])].size = 1;
+    }
+}
+
+/* Gives keys to the methods of the frames in use. In order of name, methods and symbols compress better. */
+static bool key_methods(struct jfr_pools *pools, const struct encoded_frame *frames)
+{
+    const struct window *window = pools->window;
+    const struct window_frame **uses = (const struct window_frame **)calloc(window->methods.count + 1UL, sizeof(*uses));
+    struct named_method *used = calloc(window->methods.count + 1UL, sizeof(*used));
+    const bool has_room = uses && used;
+    size_t count = 0;
+    for (uint32_t id = 1; has_room && id <= window->frames.count; id++) {
+        const struct window_frame *frame = window_frame(window, id);
+        if (!frames[id].size || frame->method > window->methods.count || uses[frame->method])
+            continue;
+        const struct window_method *method = window_method(window, frame->method);
+        uses[frame->method] = frame;
+        used[count++] = (struct named_method){
+            {owner_of(window, method), window_string(window, method->name), window_string(window, method->descriptor)},
+            frame->method};
+    }
+    if (count)
+        qsort(used, count, sizeof(*used), compare_names);
+    for (size_t i = 0; i < count; i++)
+        key_of_method(pools, used[i].method, kind_of_method(uses[used[i].method]));
+    free((void *)uses);
+    free(used);
+    return has_room;
+}
+
+/* A frame is in many stacks, so it is encoded once. */
+static bool encode_frames(struct jfr_pools *pools, struct encoded_frame *frames)
+{
+    struct buffer bytes = {0};
+    mark_used_frames(pools, frames);
+    bool encoded = key_methods(pools, frames);
+    for (uint32_t id = 0; encoded && id <= pools->window->frames.count; id++) {
+        const struct window_frame *frame = window_frame(pools->window, id);
+        if (!frames[id].size)
+            continue;
+        bytes.size = 0;
+        jfr_put_varint(&bytes, key_of_method(pools, frame->method, kind_of_method(frame)));
+        jfr_put_int(&bytes, frame->line);
+        jfr_put_int(&bytes, frame->bci);
+        jfr_put_varint(&bytes, frame_type(pools, frame->kind));
+        encoded = !bytes.failed;
+        if (encoded)
+            memcpy(frames[id].bytes, bytes.data, bytes.size);
+        frames[id].size = (uint8_t)bytes.size;
+    }
+    buffer_release(&bytes);
+    return encoded;
+}
+
+static void put_stack(struct jfr_pools *pools, const struct numbered_stack *entry, const struct encoded_frame *frames)
 {
     const struct window *window = pools->window;
     const struct window_stack *stack = &entry->stack;
@@ -265,12 +306,13 @@ static void put_stack(struct jfr_pools *pools, const struct numbered_stack *entr
     bool truncated = stack->depth && window_frame(window, stack->frames[stack->depth - 1])->kind == FRAME_MARKER;
     jfr_put_varint(out, truncated);
     jfr_put_varint(out, stack->depth);
+    if (!buffer_reserve(out, stack->depth * sizeof(frames->bytes)))
+        return;
     for (size_t i = 0; i < stack->depth; i++) {
-        const struct window_frame *frame = window_frame(window, stack->frames[i]);
-        jfr_put_varint(out, method_keys[valid_frame(window, stack->frames[i])]);
-        jfr_put_int(out, frame->line);
-        jfr_put_int(out, frame->bci);
-        jfr_put_varint(out, frame_type(pools, frame->kind));
+        const struct encoded_frame *frame = &frames[valid_frame(window, stack->frames[i])];
+        /* A copy of fixed size needs no call. The next frame overwrites the excess. */
+        memcpy(out->data + out->size, frame->bytes, sizeof(frame->bytes));
+        out->size += frame->size;
     }
 }
 
@@ -279,19 +321,19 @@ static void put_stacks(struct jfr_pools *pools)
 {
     uint32_t count = pools->stacks.count;
     struct numbered_stack *sorted = calloc((size_t)count + 1, sizeof(*sorted));
-    uint32_t *method_keys = calloc((size_t)pools->window->frames.count + 1, sizeof(*method_keys));
-    if (sorted && method_keys && key_frames(pools, method_keys)) {
+    struct encoded_frame *frames = calloc((size_t)pools->window->frames.count + 1, sizeof(*frames));
+    if (sorted && frames && encode_frames(pools, frames)) {
         for (uint32_t i = 0; i < count; i++)
             sorted[i] = (struct numbered_stack){window_stack(pools->window, id_at(&pools->stacks, i + 1)), i + 1};
         qsort(sorted, count, sizeof(*sorted), compare_from_root);
         for (uint32_t i = 0; i < count; i++)
-            put_stack(pools, &sorted[i], method_keys);
+            put_stack(pools, &sorted[i], frames);
         end_pool(pools, JFR_STACK_TRACE);
     } else {
         pools->failed = true;
     }
     free(sorted);
-    free(method_keys);
+    free(frames);
 }
 
 /* Returns what follows the field type at `text`, or NULL if there is none. */

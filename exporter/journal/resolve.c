@@ -1,6 +1,7 @@
 #include "exporter/journal/resolve.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "exporter/window/names.h"
 #include "ring/names.h"
@@ -23,13 +24,21 @@ struct answer {
     ring_ref inlined_into; /* of a frame */
 };
 
+enum {
+    RECENT_BITS = 11,
+};
+
 struct resolver {
     const struct ring_file *file;
     struct native_symbols *symbols;
     struct window *window;
     uint64_t damage;
     struct intern keys;
-    ARRAY(struct answer) answers;          /* by a key's id, less one */
+    ARRAY(struct answer) answers; /* by a key's id, less one */
+    struct recent_answer {
+        struct key key;
+        struct answer answer;
+    } recent[1 << RECENT_BITS];            /* most frames of a stack were in the stacks before it */
     uint32_t frames[WINDOW_MAX_DEPTH + 1]; /* one too many, so that the window sees what it must cut */
     union ring_name_buffer name;
     union ring_name_buffer stack; /* apart, since reading its frames overwrites `name` */
@@ -48,6 +57,7 @@ struct resolver *resolver_new(const struct ring_file *file, struct native_symbol
     resolver->damage = 0;
     resolver->keys = (struct intern){0};
     resolver->answers = (typeof(resolver->answers)){0};
+    memset(resolver->recent, 0, sizeof(resolver->recent));
     return resolver;
 }
 
@@ -153,7 +163,7 @@ static struct answer work_out(struct resolver *resolver, const struct key *key)
     }
 }
 
-static struct answer look_up(struct resolver *resolver, const struct key *key)
+static struct answer answer_to(struct resolver *resolver, const struct key *key)
 {
     const uint32_t id = resolver->window->failed ? 0 : intern_add(&resolver->keys, key, sizeof(*key));
 
@@ -168,6 +178,18 @@ static struct answer look_up(struct resolver *resolver, const struct key *key)
 
     resolver->answers.items[id - 1] = answer;
     return answer;
+}
+
+static struct answer look_up(struct resolver *resolver, const struct key *key)
+{
+    struct recent_answer *recent = &resolver->recent[(key->ref + key->address) * 0x9e3779b1U >> (32 - RECENT_BITS)];
+
+    if (memcmp(&recent->key, key, sizeof(*key)) != 0) {
+        const struct answer answer = answer_to(resolver, key);
+
+        *recent = (struct recent_answer){*key, answer};
+    }
+    return recent->answer;
 }
 
 uint32_t resolve(struct resolver *resolver, uint32_t generation, ring_ref ref, enum resolve_as as)
