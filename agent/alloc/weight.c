@@ -18,6 +18,7 @@
 enum {
     FIRST_EXACT_JDK = 25,
     LARGE = 16 << 10,
+    EXACT_INTERVAL = 2 << 20, /* any longer, and a burst would be seen by too few samples */
     CAREFUL_INTERVAL = 128 << 10,
     CAREFUL_SAMPLES = 32, /* after each large object */
     SMALL_PER_BUFFER = 16,
@@ -135,5 +136,7 @@ uint64_t weight_of(struct thread *thread, uint64_t size, uint32_t interval)
 
 uint32_t weight_longest_interval(void)
 {
+    if (hotspot.version >= FIRST_EXACT_JDK)
+        return EXACT_INTERVAL;
     return atomic_load_explicit(&careful, memory_order_relaxed) ? CAREFUL_INTERVAL : WEIGHT_JVM_INTERVAL;
 }
