@@ -25,6 +25,7 @@
 
 #define LONGEST_SLEEP_NS (250 * NS_PER_MS)
 #define DORMANT_SLEEP_NS (5 * NS_PER_S)
+#define LIBRARY_CHECK_NS (30 * NS_PER_S)
 #define STACK_SIZE (512UL * 1024)
 
 enum keeper_state {
@@ -115,6 +116,17 @@ static bool tend_guard(void)
     return guard == GUARD_OPEN;
 }
 
+/* Without news it only lets go of unloaded libraries' tables, and the check of each library is not free. */
+static void tend_libraries(uint64_t now)
+{
+    static uint64_t next;
+
+    if ((now >= next || native_has_news()) && guard_ready()) {
+        next = now + LIBRARY_CHECK_NS;
+        native_tend(scratch_drained);
+    }
+}
+
 /* Return: when there is next something to do. */
 static uint64_t work(uint64_t now)
 {
@@ -130,8 +142,7 @@ static uint64_t work(uint64_t now)
     if (settings_tend(recording, now) && can_walk)
         sources_configure(settings());
     renewal_tend(sources_carry_names);
-    if ((now >= next_second || native_has_news()) && guard_ready())
-        native_tend(scratch_drained);
+    tend_libraries(now);
     next = sources_tend(now);
     errands_tend();
     alert_exporter();

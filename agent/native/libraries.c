@@ -38,7 +38,7 @@ struct slot {
 static struct slot slots[SLOTS];
 static _Atomic uint32_t slots_used; /* no slot from here on was ever claimed */
 static struct library libraries[SLOTS];
-static _Atomic bool grown; /* since the last tending */
+static _Atomic bool news; /* for native_tend() */
 
 /* An entry is: address << 32 | (slot + 1) << RULE_BITS | the rule's number. */
 static _Atomic uint64_t *rule_cache;
@@ -97,7 +97,7 @@ static struct library *add(uintptr_t node, uintptr_t pc)
     /* (A) Release, pairs with (B) in find_listed(): the library is whole before a walk can find it. */
     atomic_store_explicit(&slots[slot].size, mapping->text_end - mapping->text_start, memory_order_release);
     atomic_store(&slots[slot].state, SLOT_LISTED);
-    atomic_store(&grown, true);
+    atomic_store(&news, true);
     return library;
 }
 
@@ -270,7 +270,7 @@ static void free_unlisted(void)
 
 bool native_has_news(void)
 {
-    return atomic_load(&grown) || atomic_load(&ring_file->state->tables_built) != tending.tables_built;
+    return atomic_load(&news) || atomic_load(&ring_file->state->tables_built) != tending.tables_built;
 }
 
 void native_tend(bool (*walks_drained)(void))
@@ -281,7 +281,7 @@ void native_tend(bool (*walks_drained)(void))
     if (!tending.preloaded)
         preload();
     tending.preloaded = true;
-    atomic_store(&grown, false);
+    atomic_store(&news, false);
     if (built != tending.tables_built)
         memset(tending.looked, 0, sizeof(tending.looked));
     tending.tables_built = built;
@@ -304,4 +304,6 @@ void native_tend(bool (*walks_drained)(void))
     }
     if (any_unlisted && walks_drained())
         free_unlisted();
+    else if (any_unlisted)
+        atomic_store(&news, true);
 }

@@ -51,7 +51,7 @@ bool native_has_news(void);
 
 /*
  * native_tend() - map the tables that have appeared, and retire those of libraries that are gone.
- * Context: the agent's thread, once a second and when there is news.
+ * Context: the agent's thread, when there is news, and now and then.
  * `walks_drained` returns true once every walk that was under way at the time of the call has ended; it waits briefly.
  */
 void native_tend(bool (*walks_drained)(void));
