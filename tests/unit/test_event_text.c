@@ -167,6 +167,11 @@ static void test_secrets_in_arguments(void **state)
 {
     static const char *const cases[][2] = {
         {"-Djson={\"user\":\"ann\",\"password\":\"a\"}", "-Djson={\"user\":\"ann\",\"password\":***"},
+        {"-Djson={\"user\" : \"ann\", \"password\" : \"a\"}", "-Djson={\"user\" : \"ann\", \"password\" :***"},
+        {"-Djson={'token'\n\t:'a'}", "-Djson={'token'\n\t:***"},
+        {"-Dconfig=db.password = a", "-Dconfig=db.password =***"},
+        {"-XX:OnError=report --token =a,b=c", "-XX:OnError=report --token ***"},
+        {"-Dtitle=the secret garden : a novel", NULL},
         {"-Dapp.keys[0]=a", "-Dapp.keys[0]=***"},
         {"-Djavax.net.ssl.keyStorePassword=a,b=c d", "-Djavax.net.ssl.keyStorePassword=***"},
         {"-DAWS_ACCESS_KEY=x", "-DAWS_ACCESS_KEY=***"},
@@ -192,6 +197,20 @@ static void test_secrets_in_arguments(void **state)
     assert_string_equal(masked(secrets_mask_command, "app.jar {\"token\": \"a\"} -v"), "app.jar {\"token\": -v");
     assert_string_equal(masked(secrets_mask_command, "app.jar --password two words --port 80 --api-key=a b -v"),
                         "app.jar --password *** --port 80 --api-key=*** -v");
+}
+
+static void test_secrets_with_blanks_before_their_separator(void **state)
+{
+    static const char *const cases[][2] = {
+        {"app.jar {\"password\" : \"a b\"} -v", "app.jar {\"password\" : *** -v"},
+        {"app.jar {\"id\":1,\"password\"  :\"a b\"} -v", "app.jar {\"id\":1,\"password\" :*** -v"},
+        {"app.jar keys[0] = -a --port 80", "app.jar keys[0] = *** --port 80"},
+        {"app.jar user : ann secret garden : 1", NULL},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(masked(secrets_mask_command, cases[i][0]), cases[i][cases[i][1] != NULL]);
 }
 
 static const char *const *cgroup_files;
@@ -273,6 +292,7 @@ int main(void)
         cmocka_unit_test(test_the_ends_of_shenandoah_cycles),
         cmocka_unit_test(test_cms_cycle),
         cmocka_unit_test(test_secrets_in_arguments),
+        cmocka_unit_test(test_secrets_with_blanks_before_their_separator),
         cmocka_unit_test(test_both_versions_of_cgroups_say_the_same),
     };
 

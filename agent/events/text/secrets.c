@@ -23,6 +23,16 @@ static bool closes_name(char c)
     return ascii_is_digit(c) || (c && strchr("\"'\\[]", c));
 }
 
+static bool is_blank(char c)
+{
+    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+}
+
+static bool starts_with_separator(struct span text)
+{
+    return text.length && (text.at[0] == '=' || text.at[0] == ':');
+}
+
 static size_t run_of(struct span text, bool (*belongs)(char))
 {
     size_t length = 0;
@@ -61,6 +71,17 @@ static bool announces_secret(struct span word)
     const bool is_option = word.length && word.at[0] == '-' && run_of(word, is_in_name) == word.length;
 
     return is_option ? names_secret(word) : span_is(word, "Bearer");
+}
+
+static bool ends_with_secret_name(struct span word)
+{
+    size_t start;
+
+    while (word.length && (closes_name(word.at[word.length - 1]) || is_blank(word.at[word.length - 1])))
+        word.length--;
+    for (start = word.length; start && is_in_name(word.at[start - 1]);)
+        start--;
+    return names_secret(span_after(word, start));
 }
 
 /* Tokens are known by how they start, or by being a long jumble. */
@@ -139,7 +160,8 @@ static bool mask_text(struct span text, bool is_list, struct phrase *out)
         copy_name(name, out);
         text = span_after(text, name.length);
 
-        const size_t gap = name.length ? run_of(text, closes_name) : 0;
+        const size_t closers = name.length ? run_of(text, closes_name) : 0;
+        const size_t gap = name.length ? closers + run_of(span_after(text, closers), is_blank) : 0;
 
         if (span_take_prefix(&text, "://")) {
             phrase_add(out, span_of("://"));
@@ -148,17 +170,17 @@ static bool mask_text(struct span text, bool is_list, struct phrase *out)
             /* Oracle's JDBC URLs: thin:user/password@host */
             phrase_add_char(out, ':');
             mask(&text, login_length(text), out);
-        } else if (gap < text.length && (text.at[gap] == '=' || text.at[gap] == ':') && names_secret(name)) {
+        } else if (text.length >= 2 && text.at[0] == ' ' && announces_secret(name)) {
+            copy(&text, 1, out);
+            mask(&text, text.length, out);
+            return true;
+        } else if (starts_with_separator(span_after(text, gap)) && names_secret(name)) {
             const bool takes_all = (name.at == start && !is_list) || has_word(name, "header", false);
 
             copy(&text, gap + 1, out);
             mask(&text, takes_all ? text.length : listed_value_length(text), out);
             if (!text.length)
                 return true;
-        } else if (text.length >= 2 && text.at[0] == ' ' && announces_secret(name)) {
-            copy(&text, 1, out);
-            mask(&text, text.length, out);
-            return true;
         } else if (text.length) {
             copy(&text, 1, out);
         }
@@ -180,12 +202,13 @@ void secrets_mask_command(struct span command, struct phrase *out)
 {
     enum {
         PLAIN,
+        AFTER_NAME,
         BEFORE_SECRET,
         IN_SECRET
     } state = PLAIN;
 
     for (bool first = true; command.length; first = false) {
-        const struct span word = span_take(&command, " ");
+        struct span word = span_take(&command, " ");
         const bool is_option = word.length && word.at[0] == '-';
 
         if (!word.length || (state == IN_SECRET && !is_option))
@@ -196,10 +219,16 @@ void secrets_mask_command(struct span command, struct phrase *out)
         if (state == BEFORE_SECRET && !(is_option && word.length > 1 && word.at[1] == '-')) {
             phrase_add(out, span_of(SECRET_MASK));
             state = IN_SECRET;
+        } else if (state == AFTER_NAME && starts_with_separator(word)) {
+            copy(&word, 1, out);
+            state = word.length ? IN_SECRET : BEFORE_SECRET;
+            mask(&word, word.length, out);
         } else if (mask_text(word, false, out)) {
             state = IN_SECRET;
+        } else if (announces_secret(word)) {
+            state = BEFORE_SECRET;
         } else {
-            state = announces_secret(word) ? BEFORE_SECRET : PLAIN;
+            state = ends_with_secret_name(word) ? AFTER_NAME : PLAIN;
         }
     }
 }
