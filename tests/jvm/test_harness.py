@@ -1,11 +1,12 @@
 """The harness's own guards: were they to fail, other tests would pass for nothing."""
 
 import re
+import sys
 from pathlib import Path
 
 import pytest
 
-from harness import Jvm, Profile, Sandbox, native_library
+from harness import Jvm, Profile, Sandbox, native_library, wait_until
 
 
 def test_programs_run_on_each_jdk(jvm):
@@ -25,6 +26,21 @@ def test_closing_ends_the_orphans_of_this_sandbox_alone(sandbox, tmp_path_factor
         assert orphan.exists()
     assert not orphan.exists()
     assert bystander.running
+
+
+def test_a_ring_folder_is_cleared_once_its_owner_is_dead_and_not_before(sandbox, tmp_path_factory):
+    script = "import harness, pathlib, time; print(harness.Sandbox(pathlib.Path()).rings, flush=True); time.sleep(100)"
+    owner = sandbox.start([sys.executable, "-c", script], {"PYTHONPATH": Path(__file__).parent})
+    wait_until(lambda: owner.stdout.endswith("\n"), "the owner's folder")
+    left = Path(owner.stdout.strip(), "left.ring")
+    left.touch()
+    Sandbox(tmp_path_factory.mktemp("while-alive")).close()
+    assert left.exists()
+    owner.kill()
+    Sandbox(tmp_path_factory.mktemp("once-dead")).close()
+    # Another run of the tests may be in the middle of removing it.
+    wait_until(lambda: not left.parent.exists(), "the folder to go")
+    assert sandbox.rings.exists()
 
 
 def test_profile_arithmetic():

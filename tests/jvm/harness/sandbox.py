@@ -3,9 +3,7 @@
 import contextlib
 import itertools
 import os
-import shutil
 import signal
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -14,6 +12,7 @@ from typing import Any, Self
 from .paths import EXPORTER, RINGPROF
 from .processes import TIMEOUT, Descendant, Process, adopt_orphans, clean_environment, descendants, wait_until
 from .profiles import Profile, jfr_events
+from .ring_folders import RingFolder
 
 # A value of None removes the variable.
 Environment = Mapping[str, object]
@@ -31,7 +30,8 @@ class Sandbox:
         adopt_orphans()
         self.dir = folder
         self.store = folder / "store"
-        self.rings = Path(tempfile.mkdtemp(prefix="ringprof-test-", dir="/dev/shm"))
+        self._ring_folder = RingFolder()
+        self.rings = self._ring_folder.path
         self.config = folder / "ringprof.conf"
         self.config.touch()
         self.env = clean_environment() | {
@@ -121,7 +121,7 @@ class Sandbox:
         for process in self._started:
             process.kill()
         wait_until(self._end_orphans, "the test's processes to end")
-        shutil.rmtree(self.rings, ignore_errors=True)
+        self._ring_folder.remove()
         reports = [*self.dir.rglob("hs_err_pid*.log"), *self.dir.glob("sanitizer.*")]
         assert not reports, f"{reports[0]}:\n{reports[0].read_text(errors='replace')[:6000]}"
 
