@@ -4,6 +4,9 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+
+#include "exporter/util/file.h"
 
 enum {
     /* The command may share a CPU quota with the JVM that it is asked about. */
@@ -26,13 +29,52 @@ struct prefetch {
     struct opened slots[AHEAD];
 };
 
+struct drained_pipe {
+    dev_t device;
+    ino_t inode;
+    int error;
+    struct buffer contents;
+};
+
+/* A pipe gives its contents once, and some commands read twice, so they are kept for as long as the process lives. */
+static int open_pipe(const char *path, const struct stat *status, struct jfr_reader **reader)
+{
+    static ARRAY(struct drained_pipe) drained;
+    struct drained_pipe *known = NULL;
+
+    for (size_t i = 0; i < drained.count && !known; i++) {
+        if (drained.items[i].device == status->st_dev && drained.items[i].inode == status->st_ino)
+            known = &drained.items[i];
+    }
+    if (!known) {
+        known = array_push(&drained);
+        if (!known)
+            return -ENOMEM;
+        known->device = status->st_dev;
+        known->inode = status->st_ino;
+        known->error = file_read(path, JFR_MAX_UNPACKED, &known->contents);
+    }
+    if (known->error)
+        return known->error;
+    *reader = jfr_reader_new(known->contents.data, known->contents.size);
+    return *reader ? 0 : -ENOMEM;
+}
+
+static struct opened with_first_window(int error, struct jfr_reader *reader)
+{
+    struct opened file = {.error = error, .reader = reader};
+    if (!error)
+        file.result = jfr_reader_next(reader, &file.window);
+    return file;
+}
+
 struct opened opened_from(const char *path)
 {
-    struct opened file = {0};
-    file.error = jfr_reader_open(path, &file.reader);
-    if (!file.error)
-        file.result = jfr_reader_next(file.reader, &file.window);
-    return file;
+    struct jfr_reader *reader = NULL;
+    struct stat status;
+    bool is_pipe = stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
+    int error = is_pipe ? open_pipe(path, &status, &reader) : jfr_reader_open(path, &reader);
+    return with_first_window(error, reader);
 }
 
 static struct opened open_entry(const struct prefetch *prefetch, size_t index)
@@ -40,9 +82,10 @@ static struct opened open_entry(const struct prefetch *prefetch, size_t index)
     struct buffer path = {0};
     store_append_path(&path, prefetch->store, &prefetch->listing->entries.items[index], STORE_JFR);
     const char *text = buffer_text(&path);
-    struct opened file = path.failed ? (struct opened){.error = -ENOMEM} : opened_from(text);
+    struct jfr_reader *reader = NULL;
+    int error = path.failed ? -ENOMEM : jfr_reader_open(text, &reader);
     buffer_release(&path);
-    return file;
+    return with_first_window(error, reader);
 }
 
 static void *work(void *context)

@@ -13,6 +13,7 @@ struct opened {
     struct window *window;
 };
 
+/* For one thread. A pipe may be opened again, and gives the same. */
 struct opened opened_from(const char *path);
 
 struct prefetch;

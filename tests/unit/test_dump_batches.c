@@ -1,7 +1,9 @@
 /* A dump that is written in many batches has the totals of one that is not. */
 #include <errno.h>
+#include <fcntl.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -19,11 +21,9 @@
 #define EXAMPLE "tests/fuzz/jfr_reader/version1.jfr"
 #define CPU_TOTAL (3 * 60 * FIXTURE_MS)
 
-/* Each of three windows is a batch of its own. */
-static int dump(dump_format *format, const char *type, struct buffer *out)
+static int dump_files(const char *const *files, size_t count, dump_format *format, const char *type, struct buffer *out)
 {
-    static const char *const files[] = {EXAMPLE, EXAMPLE, EXAMPLE};
-    struct selection selection = {.files = files, .file_count = COUNT_OF(files), .type = type};
+    struct selection selection = {.files = files, .file_count = count, .type = type};
     int fd = memfd_create("dump", MFD_CLOEXEC);
     assert_true(fd >= 0);
     int error = format(&selection, fd, 1);
@@ -32,6 +32,12 @@ static int dump(dump_format *format, const char *type, struct buffer *out)
     close(fd);
     selection_release(&selection);
     return error;
+}
+
+/* Each of three windows is a batch of its own. */
+static int dump(dump_format *format, const char *type, struct buffer *out)
+{
+    return dump_files((const char *[]){EXAMPLE, EXAMPLE, EXAMPLE}, 3, format, type, out);
 }
 
 static void collapsed_stacks_repeat(void **state)
@@ -82,6 +88,28 @@ static void jfr_chunks_add_up(void **state)
     buffer_release(&bytes);
 }
 
+/* This format reads its input twice. */
+static void jfr_is_made_from_a_pipe_as_from_a_file(void **state)
+{
+    (void)state;
+    struct buffer example = {0}, outputs[2] = {0};
+    char pipe_path[32];
+    int ends[2];
+    assert_int_equal(file_read(EXAMPLE, SIZE_MAX, &example), 0);
+    assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
+    assert_int_equal(file_write_all(ends[1], example.data, example.size), 0);
+    close(ends[1]);
+    snprintf(pipe_path, sizeof(pipe_path), "/proc/self/fd/%d", ends[0]);
+    assert_int_equal(dump_files((const char *[]){EXAMPLE}, 1, dump_jfr, NULL, &outputs[0]), 0);
+    assert_int_equal(dump_files((const char *[]){pipe_path}, 1, dump_jfr, NULL, &outputs[1]), 0);
+    assert_int_equal(outputs[1].size, outputs[0].size);
+    assert_memory_equal(outputs[1].data, outputs[0].data, outputs[0].size);
+    close(ends[0]);
+    buffer_release(&example);
+    buffer_release(&outputs[0]);
+    buffer_release(&outputs[1]);
+}
+
 static void otlp_is_refused_beyond_one_batch(void **state)
 {
     (void)state;
@@ -97,6 +125,7 @@ int main(void)
         cmocka_unit_test(collapsed_stacks_repeat),
         cmocka_unit_test(pprof_batches_share_their_tables),
         cmocka_unit_test(jfr_chunks_add_up),
+        cmocka_unit_test(jfr_is_made_from_a_pipe_as_from_a_file),
         cmocka_unit_test(otlp_is_refused_beyond_one_batch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
