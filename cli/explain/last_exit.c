@@ -9,6 +9,7 @@
 #include "cli/ranking.h"
 #include "cli/terminal.h"
 #include "cli/units.h"
+#include "exporter/util/hash.h"
 #include "exporter/window/fields.h"
 #include "ring/clock.h"
 
@@ -43,7 +44,8 @@ struct runs {
 
 struct ending {
     const struct run *run;
-    struct label how, service, pid;
+    struct label how, pid;
+    char service[CONF_NAME_MAX];
     int64_t signal, oom_kills;
     struct {
         int64_t time, bytes;
@@ -66,7 +68,9 @@ static int add_run(struct runs *runs, const uint8_t *id, struct run part)
 
 static int add_run_of_window(void *runs, struct window *window)
 {
-    return add_run(runs, window->run_id, (struct run){.start = window->start, .end = window->end});
+    const char *name = window_attribute(window, "service.name");
+    uint64_t service = name ? hash64(name, strlen(name), 0) : 0;
+    return add_run(runs, window->run_id, (struct run){.start = window->start, .end = window->end, .service = service});
 }
 
 static int latest_first(const void *left, const void *right)
@@ -97,7 +101,9 @@ static void keep_text(struct label *label, const char *text)
 static int add_to_ending(void *context, struct window *window)
 {
     struct ending *ending = context;
-    keep_text(&ending->service, window_attribute(window, "service.name"));
+    const char *service = window_attribute(window, "service.name");
+    if (service)
+        snprintf(ending->service, sizeof(ending->service), "%s", service);
     keep_text(&ending->pid, window_attribute(window, "process.pid"));
     for (size_t i = 0; i < window->events.count; i++) {
         const struct window_event *event = &window->events.items[i];
@@ -167,8 +173,7 @@ static void print_text(const struct ending *ending)
 {
     const struct run *run = ending->run;
     terminal_print(stdout, STYLE_PLAIN, "JVM %s of %s was last seen at %s, after %s of recording.", ending->pid.text,
-                   ending->service.text, label_moment(run->end).text,
-                   label_duration((double)(run->end - run->start)).text);
+                   ending->service, label_moment(run->end).text, label_duration((double)(run->end - run->start)).text);
     print_how(ending);
     putchar('\n');
     for (size_t i = 0; i < COUNT_OF(gauges); i++) {
@@ -193,7 +198,7 @@ static void print_text(const struct ending *ending)
 static int print_json(const struct ending *ending)
 {
     struct cli_json json = cli_json_start();
-    cli_json_text(&json, json.root, "service", ending->service.text);
+    cli_json_text(&json, json.root, "service", ending->service);
     cli_json_count(&json, json.root, "pid", strtoull(ending->pid.text, NULL, 10));
     cli_json_moment(&json, json.root, "since", ending->run->start);
     cli_json_moment(&json, json.root, "until", ending->run->end);
