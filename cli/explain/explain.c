@@ -72,6 +72,9 @@ static void make_notes(struct explanation *explanation)
     if (period->left_out_events > 0)
         NOTE(explanation, "GC and safepoint events left out: %.0f. Pauses took longer than is shown.",
              period->left_out_events);
+    if (period->lost_log_lines > 0)
+        NOTE(explanation, "Lines that the JVM's log dropped: %.0f. Pauses may have taken longer than is shown.",
+             period->lost_log_lines);
     if (!period->has_wall && period->of_span)
         NOTE(explanation, "It has no wall sample, so blocking calls cannot be seen.");
     else if (!period->has_wall)

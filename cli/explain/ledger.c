@@ -96,7 +96,10 @@ static void add_losses(struct ledger *ledger, const struct window *window)
         double value = (double)window->counters.items[i].value;
         if (strcmp(name, "lost.windows") == 0)
             ledger->lost_windows += value;
-        else if (text_starts_with(name, "lost.") && strcmp(name, "lost.messages") != 0)
+        else if (strcmp(name, "lost.log_lines") == 0)
+            ledger->lost_log_lines += value;
+        else if (text_starts_with(name, "lost.") && strcmp(name, "lost.messages") != 0 &&
+                 strcmp(name, "lost.jfr_chunks") != 0)
             ledger->lost_samples += value;
         else if (strcmp(name, "left_out.gc") == 0 || strcmp(name, "left_out.safepoint") == 0)
             ledger->left_out_events += value;
@@ -117,13 +120,22 @@ static void add_coverage(struct ledger *ledger, const struct window *window)
         ledger->failed = true;
 }
 
+/* Another profiler's recording has none of our settings. */
+static bool records_gc(const struct window *window)
+{
+    const char *enabled = window_setting(window, "gc.enabled");
+    const char *groups = window_setting(window, "events");
+    if (enabled && strcmp(enabled, "auto") != 0)
+        return strcmp(enabled, "true") == 0;
+    return groups ? strstr(groups, "gc") != NULL : window->events.count > 0;
+}
+
 int ledger_add(void *context, struct window *window)
 {
     struct ledger *ledger = context;
     if (window->end <= window->start)
         return 0;
-    const char *groups = window_setting(window, "events");
-    ledger->has_events |= groups ? strstr(groups, "gc") != NULL : window->events.count > 0;
+    ledger->has_events |= records_gc(window);
     for (size_t i = 0; i < window->events.count; i++)
         add_event(ledger, window, &window->events.items[i]);
     add_losses(ledger, window);

@@ -43,7 +43,7 @@ struct ledger {
 
     ARRAY(struct stretch) covered; /* by windows; those that meet are joined */
     struct intern services;
-    double lost_samples, lost_windows, left_out_events;
+    double lost_samples, lost_windows, lost_log_lines, left_out_events;
     bool has_wall, has_events;
     bool of_span; /* set by the caller: all samples are of one span or trace, so no waiting is idle */
     bool failed;

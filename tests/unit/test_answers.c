@@ -238,6 +238,46 @@ static void one_long_pause_stands_out_whatever_its_share(void **state)
     assert_causes(window, "safepoint ");
 }
 
+static void only_samples_count_as_lost_samples(void **state)
+{
+    (void)state;
+    struct ledger ledger = {0};
+    struct window *window = fixture_empty_window();
+    window_count(window, "lost.ring_full", 1);
+    window_count(window, "lost.windows", 2);
+    window_count(window, "lost.messages", 4);
+    window_count(window, "lost.jfr_chunks", 8);
+    window_count(window, "lost.log_lines", 16);
+    assert_int_equal(ledger_add(&ledger, window), 0);
+    assert_int_equal(ledger.lost_samples, 1);
+    assert_int_equal(ledger.lost_windows, 2);
+    assert_int_equal(ledger.lost_log_lines, 16);
+    ledger_release(&ledger);
+    window_free(window);
+}
+
+static bool knows_of_gc(const char *events, const char *gc_enabled)
+{
+    struct ledger ledger = {0};
+    struct window *window = fixture_empty_window();
+    window_set_setting(window, "events", events);
+    window_set_setting(window, "gc.enabled", gc_enabled);
+    assert_int_equal(ledger_add(&ledger, window), 0);
+    bool known = ledger.has_events;
+    ledger_release(&ledger);
+    window_free(window);
+    return known;
+}
+
+static void the_switch_of_gc_events_wins_over_the_list(void **state)
+{
+    (void)state;
+    assert_true(knows_of_gc("gc+jvm", "auto"));
+    assert_false(knows_of_gc("jvm", "auto"));
+    assert_false(knows_of_gc("gc+jvm", "false"));
+    assert_true(knows_of_gc("none", "true"));
+}
+
 static void patterns_match_any_part_of_a_name(void **state)
 {
     (void)state;
@@ -262,6 +302,8 @@ int main(void)
         cmocka_unit_test(causes_rank_by_the_time_that_they_cost),
         cmocka_unit_test(a_pause_outranks_what_comes_with_it),
         cmocka_unit_test(one_long_pause_stands_out_whatever_its_share),
+        cmocka_unit_test(only_samples_count_as_lost_samples),
+        cmocka_unit_test(the_switch_of_gc_events_wins_over_the_list),
         cmocka_unit_test(patterns_match_any_part_of_a_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
