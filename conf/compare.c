@@ -14,7 +14,9 @@ static bool differs(const struct conf *a, const struct conf *b, const struct con
         return false;
     if (setting->kind >= CONF_TEXT)
         return strcmp(first, second) != 0;
-    if (setting->kind == CONF_PERIOD_OR_RATE || setting->kind == CONF_BYTES_OR_RATE) {
+    /* A throttle has padding. */
+    if (setting->kind == CONF_PERIOD_OR_RATE || setting->kind == CONF_BYTES_OR_RATE ||
+        setting->kind == CONF_COUNT_OR_RATE) {
         const struct conf_throttle *one = first;
         const struct conf_throttle *other = second;
 

@@ -83,6 +83,17 @@ static void changes_that_need_a_restart_are_told_apart(void **state)
     buffer_release(&changes);
 }
 
+static void throttles_are_compared_without_their_padding(void **state)
+{
+    (void)state;
+    conf_fixture_load("probe.throttle = 100", NULL, NULL);
+    other = *conf;
+    ((char *)&other.probe.throttle)[sizeof(other.probe.throttle.kind)] ^= 1;
+    assert_int_equal(conf_compare(&other, conf, NULL, NULL), 0);
+    other.probe.throttle.kind = CONF_THROTTLE_RATE;
+    assert_int_equal(conf_compare(&other, conf, NULL, NULL), 1);
+}
+
 static void a_swapped_link_is_a_change(void **state)
 {
     (void)state;
@@ -169,6 +180,7 @@ int main(void)
         CONF_TEST(other_releases_text_is_read),
         CONF_TEST(the_longest_settings_fit),
         CONF_TEST(changes_that_need_a_restart_are_told_apart),
+        CONF_TEST(throttles_are_compared_without_their_padding),
         CONF_TEST(a_swapped_link_is_a_change),
         CONF_TEST(the_default_store_is_private_and_made_only_on_request),
         CONF_TEST(a_planted_link_or_open_folder_is_refused),
