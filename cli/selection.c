@@ -14,6 +14,7 @@
 #include "exporter/window/fields.h"
 #include "exporter/window/merge.h"
 #include "exporter/window/names.h"
+#include "exporter/window/period.h"
 #include "ring/file.h"
 
 struct reading {
@@ -120,8 +121,8 @@ static bool keep_period(const struct store_query *query, struct window *window)
     int64_t last = until < window->end ? until - 1 : INT64_MAX;
     size_t kept = 0;
     for (size_t i = 0; i < window->samples.count; i++) {
-        const struct window_sample *sample = &window->samples.items[i];
-        if (sample->type == SAMPLE_LIVE || (sample->time >= first && sample->time <= last))
+        struct window_sample *sample = &window->samples.items[i];
+        if (sample->type == SAMPLE_LIVE || window_narrow_sample(window, sample, first, last))
             window->samples.items[kept++] = *sample;
     }
     window->samples.count = kept;
