@@ -11,6 +11,7 @@
 #include "cli/times.h"
 #include "exporter/jfr/reader.h"
 #include "exporter/util/text.h"
+#include "exporter/window/code.h"
 #include "exporter/window/fields.h"
 #include "exporter/window/merge.h"
 #include "exporter/window/names.h"
@@ -107,7 +108,7 @@ static void keep_type(struct selection *selection, struct window *window)
 static bool describes_jvm(const struct window_event *event)
 {
     return text_ends_with(event->type->name, "Flag") || text_ends_with(event->type->name, "Configuration") ||
-           window_event_is(event, "jdk.JVMInformation");
+           window_event_is(event, "jdk.JVMInformation") || window_event_describes_code(event);
 }
 
 /* Return: whether any of the window is in the period. */

@@ -157,6 +157,9 @@ struct conf {
         struct conf_throttle throttle;
     } probe;
     struct {
+        bool enabled;
+    } code;
+    struct {
         uint64_t cpu_ppm; /* millionths: 1% is 10000 */
     } budget;
     struct {

@@ -72,6 +72,8 @@ const struct conf_setting conf_settings[] = {
      .help = "A rate for the whole process, or the time waited between samples."},
     {"trace.enabled", CONF_SWITCH, FIELD(trace.enabled), .initial = "true",
      .help = "Give samples the ids of the OpenTelemetry span that is current. It needs ringprof-otel.jar."},
+    {"code.enabled", CONF_SWITCH, FIELD(code.enabled), .initial = "false",
+     .help = "Keep the hottest machine code in the store, for `ringprof asm`. It holds addresses and constants."},
     {"budget.cpu", CONF_SHARE, FIELD(budget.cpu_ppm), .initial = "1%", .min = 10, .max = 1000000,
      .help = "The ceiling on agent plus exporter, as a share of the CPUs that the process may use."},
 

@@ -10,6 +10,10 @@
 #define FLAG_FIELDS(kind)                                                              \
     EVENT_FIELDS({"name", "Name", FIELD_STRING, NULL}, {"value", "Value", kind, NULL}, \
                  {"origin", "Origin", FIELD_STRING, NULL})
+#define CODE_FIELDS(...)                                                                                           \
+    EVENT_FIELDS({"address", "Address of the Routine", FIELD_ADDRESS, NULL},                                       \
+                 {"compileId", "Compilation Identifier", FIELD_INT, NULL}, {"offset", "Offset", FIELD_LONG, NULL}, \
+                 __VA_ARGS__)
 
 static const struct event_value_type vm_operation = {1, "jdk.types.VMOperationType", "VM Operation Type",
                                                      EVENT_FIELDS({"type", "Type", FIELD_STRING, NULL})};
@@ -184,6 +188,20 @@ static const struct event_type types[] = {
      EVENT_FIELDS({"thread", "New Java Thread", FIELD_THREAD, NULL})},
     {EVENT_THREAD_END, "jdk.ThreadEnd", "Java Thread End", APPLICATION, EVENT_HAS_THREAD,
      EVENT_FIELDS({"thread", "Java Thread", FIELD_THREAD, NULL})},
+    {EVENT_CODE, "ringprof.Code", "Machine Code", "ringprof", 0,
+     CODE_FIELDS({"bytes", "Bytes", FIELD_STRING, NULL}, {"architecture", "Architecture", FIELD_STRING, NULL},
+                 {"method", "Method", FIELD_METHOD, NULL}, {"compiler", "Compiler", FIELD_STRING, NULL},
+                 {"compileLevel", "Compilation Level", FIELD_INT, NULL},
+                 {"osrBci", "OSR Bytecode Index", FIELD_INT, NULL},
+                 {"codeSize", "Compiled Code Size", FIELD_BYTES, NULL}, {"entryOffset", "Entry", FIELD_LONG, NULL},
+                 {"stubsOffset", "Stubs", FIELD_LONG, NULL})},
+    {EVENT_CODE_SCOPE, "ringprof.CodeScope", "Java Frames of Machine Code", "ringprof", EVENT_HAS_STACK,
+     CODE_FIELDS({"endOffset", "End", FIELD_LONG, NULL})},
+    {EVENT_CODE_TARGET, "ringprof.CodeTarget", "Target of an Instruction", "ringprof", 0,
+     CODE_FIELDS({"method", "Method", FIELD_METHOD, NULL}, {"targetAddress", "Target", FIELD_ADDRESS, NULL},
+                 {"targetCompileId", "Compilation of the Target", FIELD_INT, NULL})},
+    {EVENT_CODE_SAMPLE, "ringprof.CodeSample", "Place of a CPU Sample", "ringprof", EVENT_HAS_THREAD | EVENT_HAS_STACK,
+     CODE_FIELDS({"weight", "CPU Time", FIELD_TIMESPAN, NULL})},
 };
 
 const struct event_catalog event_catalog = {types, sizeof(types) / sizeof(types[0])};

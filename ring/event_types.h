@@ -53,8 +53,16 @@ enum event_type_id {
     EVENT_CLASS_STATISTICS = 39,
     EVENT_THREAD_START = 40,
     EVENT_THREAD_END = 41,
+    EVENT_CODE = 60,
+    EVENT_CODE_SCOPE = 61,
+    EVENT_CODE_TARGET = 62,
+    EVENT_CODE_SAMPLE = 63,
     EVENT_HEALTH = 70,
 };
+
+/* The architectures of EVENT_CODE. */
+#define CODE_X86_64 "x86_64"
+#define CODE_AARCH64 "aarch64"
 
 /* Places among the values of EVENT_SAFEPOINT_BEGIN. */
 enum safepoint_value {

@@ -21,6 +21,7 @@ enum ring_record_type {
     RING_RECORD_LIVE = 3,           /* then struct ring_live_site to the end: one whole snapshot */
     RING_RECORD_EVENT = 4,          /* struct ring_event */
     RING_RECORD_LINKED_REPEATS = 5, /* then struct ring_linked_repeat to the end */
+    RING_RECORD_CODE = 8,           /* struct ring_code, of ring/code.h */
 };
 
 /* Readers skip types that they do not know. */
@@ -57,6 +58,7 @@ enum ring_sample_part {
     RING_PART_LINK = 1,    /* struct ring_link */
     RING_PART_VIRTUAL = 2, /* uint64_t: id of the virtual thread that `thread` was carrying */
     RING_PART_TALLY = 4,   /* struct ring_tally */
+    RING_PART_PLACE = 8,   /* struct ring_place, of ring/code.h */
 };
 
 struct ring_link {

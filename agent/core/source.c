@@ -3,6 +3,7 @@
 #include "agent/alloc/alloc.h"
 #include "agent/alloc/live.h"
 #include "agent/bridge/bridge.h"
+#include "agent/code/code.h"
 #include "agent/cpu/cpu.h"
 #include "agent/events/events.h"
 #include "agent/lock/lock.h"
@@ -11,7 +12,7 @@
 #include "agent/wall/wall.h"
 
 static const struct source *const sources[] = {
-    &cpu_source,    &wall_source,   &alloc_source, &live_source,  &lock_source,
+    &code_source,   &cpu_source,    &wall_source,  &alloc_source, &live_source, &lock_source,
     &events_source, &bridge_source, &trace_source, &probe_source, NULL,
 };
 

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "agent/code/code.h"
 #include "agent/guard/chain.h"
 #include "agent/record/sample.h"
 #include "agent/trace/link.h"
@@ -38,6 +39,7 @@ void interrupt_sample(struct scratch *scratch, struct thread *thread, const ucon
     const uintptr_t java_thread = thread ? atomic_load_explicit(&thread->java_thread, memory_order_relaxed) : 0;
     const uint64_t owed = thread ? atomic_exchange_explicit(&thread->wall.owed, 0, memory_order_relaxed) : 0;
     struct sample sample = {.kind = RING_SAMPLE_CPU, .time = time, .weight = cpu_weight};
+    struct ring_place place;
 
     if (!scratch && (cpu_weight || owed))
         scratch = scratch_claim();
@@ -45,6 +47,10 @@ void interrupt_sample(struct scratch *scratch, struct thread *thread, const ucon
         sample_lose(RING_SAMPLE_CPU, cpu_weight);
         sample_lose(RING_SAMPLE_WALL, owed);
         return;
+    }
+    if (cpu_weight && code_is_wanted()) {
+        place = code_locate(scratch, context);
+        sample.place = &place;
     }
     walk_interrupted(scratch, java_thread, context);
     link_capture(scratch, thread);
@@ -59,6 +65,7 @@ void interrupt_sample(struct scratch *scratch, struct thread *thread, const ucon
         sample.kind = RING_SAMPLE_WALL;
         sample.state = in_native ? RING_STATE_NATIVE : RING_STATE_RUNNING;
         sample.weight = owed;
+        sample.place = NULL;
         sample_write(scratch, thread, &sample);
     }
     scratch_release(scratch);

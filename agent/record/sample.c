@@ -29,6 +29,10 @@ static int try_write(struct scratch *scratch, struct thread *thread, const struc
     };
 
     scratch->words[scratch->word_count] = 0;
+    if (sample->place) {
+        start = prepend(start, sample->place, sizeof(*sample->place));
+        fixed.parts |= RING_PART_PLACE;
+    }
     if (sample->tally.count) {
         start = prepend(start, &sample->tally, sizeof(sample->tally));
         fixed.parts |= RING_PART_TALLY;

@@ -4,6 +4,7 @@
 
 #include "agent/record/scratch.h"
 #include "agent/threads/thread.h"
+#include "ring/code.h"
 
 struct sample {
     enum ring_sample_kind kind;
@@ -11,7 +12,8 @@ struct sample {
     uint64_t time;
     uint64_t weight;
     ring_ref subject;
-    struct ring_tally tally; /* left out if its count is 0 */
+    struct ring_tally tally;        /* left out if its count is 0 */
+    const struct ring_place *place; /* or NULL */
 };
 
 /* Context: signal handler. The stack stays in the scratch. `thread` may be NULL. */

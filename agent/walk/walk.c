@@ -229,6 +229,11 @@ static bool has_stack_to_spare(const ucontext_t *context)
     return left >= context->uc_stack.ss_size || left >= context->uc_stack.ss_size - left + WALK_STACK_SIZE;
 }
 
+bool walk_is_possible(const ucontext_t *context)
+{
+    return guard_works_under(&context->uc_sigmask) && has_stack_to_spare(context);
+}
+
 static void prefetch_interrupted(const struct walk *walk, const ucontext_t *context)
 {
     const uintptr_t java_sp = thread_anchor(walk).sp;
@@ -246,7 +251,7 @@ void walk_interrupted(struct scratch *scratch, uintptr_t java_thread, const ucon
     struct native_walk native = {.stack_low = sp - RED_ZONE, .generation = scratch->generation, .interrupted = true};
     enum segment_end end;
 
-    if (!guard_works_under(&context->uc_sigmask) || !has_stack_to_spare(context)) {
+    if (!walk_is_possible(context)) {
         finish(&walk, SEGMENT_FAILED);
         return;
     }

@@ -9,6 +9,9 @@
 /* Call once the JVM is running and guarded reads work. Return: NULL, or the name of what is missing. */
 const char *walk_start(void);
 
+/* Whether the handler of that signal can make guarded reads, and has the stack for a walk. */
+bool walk_is_possible(const ucontext_t *context);
+
 /*
  * walk_interrupted() - add the stack of the thread that a signal interrupted. It always adds a frame or a mark.
  * `java_thread` is its JavaThread, or 0. Context: that signal's handler.

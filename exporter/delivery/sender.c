@@ -10,7 +10,10 @@
 #include "exporter/encode/otlp_signals.h"
 #include "exporter/encode/pprof.h"
 #include "exporter/jfr/reader.h"
+#include "exporter/jfr/writer.h"
 #include "exporter/util/compress.h"
+#include "exporter/window/code.h"
+#include "exporter/window/merge.h"
 #include "ring/clock.h"
 
 enum {
@@ -107,6 +110,20 @@ void sender_post(struct sender *sender, const struct buffer *body, struct verdic
     buffer_release(&packed);
 }
 
+/* Machine code gives away addresses and constants, so it stays on this machine. */
+static int write_without_code(const struct window *window, struct buffer *payload)
+{
+    struct window *copy = window_new();
+    int error = copy ? window_merge(copy, window) : -ENOMEM;
+
+    if (!error) {
+        window_remove_code(copy);
+        error = jfr_write(copy, payload);
+    }
+    window_free(copy);
+    return error;
+}
+
 /* A payload that would make its request too large is left out: the profile matters more. */
 static int attach(const struct window *window, const struct buffer *file, const struct parcel *parcel,
                   struct buffer *payload, struct otlp_options *encoding)
@@ -114,7 +131,9 @@ static int attach(const struct window *window, const struct buffer *file, const 
     const uint32_t options = parcel->marker.options;
     int error = 0;
 
-    if (options & MARKER_ATTACH_JFR)
+    if ((options & MARKER_ATTACH_JFR) && window_has_code(window))
+        error = write_without_code(window, payload);
+    else if (options & MARKER_ATTACH_JFR)
         error = decompress_zstd(file->data, file->size, REQUEST_MAX / 2, payload);
     else if (options & MARKER_ATTACH_PPROF)
         error = pprof_write_compressed(window, payload);

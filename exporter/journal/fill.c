@@ -83,6 +83,8 @@ static bool read_record(struct filling *filling, const struct place *place)
         return read_live(reading, filling->record);
     case RING_RECORD_EVENT:
         return read_event(reading, filling->record);
+    case RING_RECORD_CODE:
+        return read_code(reading, filling->record);
     default:
         return true;
     }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "exporter/journal/resolve.h"
+#include "ring/code.h"
 #include "ring/ring.h"
 
 /* About 13 days. No sample or event lasts longer. */
@@ -62,5 +63,9 @@ bool read_sample(struct reading *reading, const union ring_record_buffer *record
 bool read_wall_repeats(struct reading *reading, const union ring_record_buffer *record);
 bool read_live(struct reading *reading, const union ring_record_buffer *record);
 bool read_event(struct reading *reading, const union ring_record_buffer *record);
+bool read_code(struct reading *reading, const union ring_record_buffer *record);
+
+/* Adds where a CPU sample fell. */
+void read_place(struct reading *reading, const struct ring_place *place, const struct window_sample *sample);
 
 #endif

@@ -3,13 +3,14 @@
 #include "ring/clock.h"
 
 enum {
-    KNOWN_PARTS = RING_PART_LINK | RING_PART_VIRTUAL | RING_PART_TALLY,
+    KNOWN_PARTS = RING_PART_LINK | RING_PART_VIRTUAL | RING_PART_TALLY | RING_PART_PLACE,
 };
 
 struct parts {
     struct window_link link;
     uint64_t virtual_id;
     struct ring_tally tally;
+    struct ring_place place;
 };
 
 _Static_assert(sizeof(struct window_link) == sizeof(struct ring_link), "one is read as the other");
@@ -59,7 +60,8 @@ static bool take_parts(struct unread *unread, unsigned present, struct parts *pa
 {
     return (!(present & RING_PART_LINK) || unread_take(unread, &parts->link, sizeof(parts->link))) &&
            (!(present & RING_PART_VIRTUAL) || unread_take(unread, &parts->virtual_id, sizeof(parts->virtual_id))) &&
-           (!(present & RING_PART_TALLY) || unread_take(unread, &parts->tally, sizeof(parts->tally)));
+           (!(present & RING_PART_TALLY) || unread_take(unread, &parts->tally, sizeof(parts->tally))) &&
+           (!(present & RING_PART_PLACE) || unread_take(unread, &parts->place, sizeof(parts->place)));
 }
 
 static uint32_t thread_of(const struct reading *reading, const struct ring_record *record, uint64_t virtual_id)
@@ -105,6 +107,8 @@ bool read_sample(struct reading *reading, const union ring_record_buffer *record
 
     sample.thread = thread_of(reading, &in->record, parts.virtual_id);
     sample.stack = resolve_words(reading->resolver, generation, words, in->word_count);
+    if (type == SAMPLE_CPU && (in->parts & RING_PART_PLACE))
+        read_place(reading, &parts.place, &sample);
     if (type == SAMPLE_WALL) {
         sample.state = state_of(in->state);
         add_wall(reading, &sample);

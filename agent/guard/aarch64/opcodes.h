@@ -9,6 +9,7 @@
 #define PUSH_FRAME_RECORD 0xa9bf7bfdU /* stp x29, x30, [sp, #-16]! */
 #define POP_FRAME_RECORD 0xa8c17bfdU  /* ldp x29, x30, [sp], #16 */
 #define RET 0xd65f03c0U
+#define TRAMPOLINE 0xd61f010058000048ULL /* ldr x8, [pc, #8]; br x8 */
 
 /* bl */
 static inline bool is_direct_call(uint32_t code)

@@ -6,8 +6,6 @@
 
 #include "agent/walk/segment.h"
 
-#define TRAMPOLINE 0xd61f010058000048ULL /* ldr x8, [pc, #8]; br x8 */
-
 enum {
     /* From the release of a frame to its ret: a check of the return address or of reserved pages, and a poll. */
     EPILOGUE_INSTRUCTIONS = 8,
