@@ -40,6 +40,7 @@ struct cli_command {
     int (*run)(const struct cli_arguments *args); /* returns the exit status */
 };
 
+extern const struct cli_command cli_asm;
 extern const struct cli_command cli_check;
 extern const struct cli_command cli_diff;
 extern const struct cli_command cli_dump;
