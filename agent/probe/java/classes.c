@@ -111,7 +111,45 @@ static void declare_references(JNIEnv *jni, jint count)
     (void)jni_failed(jni);
 }
 
-bool classes_each(JNIEnv *jni, class_visitor *visit, void *context)
+bool class_is_named(const char *name, const char *wanted)
+{
+    for (; *wanted; wanted++, name++)
+        if (*wanted != *name && !(*wanted == '.' && (*name == '/' || *name == '$')))
+            return false;
+    return !*name;
+}
+
+struct choice {
+    const char *wanted;
+    bool chosen;
+};
+
+static void choose(JNIEnv *jni, const struct loaded_class *class, void *context)
+{
+    struct choice *choice = context;
+
+    (void)jni;
+    choice->chosen = class_is_named(class->name, choice->wanted);
+}
+
+/* A visit may take long, and must not keep the other classes from being unloaded. Return: how many are left. */
+static jint keep_named(JNIEnv *jni, const char *wanted, jclass *classes, jint count)
+{
+    jint kept = 0;
+
+    for (jint i = 0; i < count; i++) {
+        struct choice choice = {wanted, false};
+
+        classes_visit(jni, classes[i], choose, &choice);
+        if (choice.chosen)
+            classes[kept++] = classes[i];
+        else
+            (*jni)->DeleteLocalRef(jni, classes[i]);
+    }
+    return kept;
+}
+
+bool classes_each(JNIEnv *jni, const char *wanted, class_visitor *visit, void *context)
 {
     jclass *classes;
     jint count;
@@ -122,6 +160,8 @@ bool classes_each(JNIEnv *jni, class_visitor *visit, void *context)
     listed = (*jvmti)->GetLoadedClasses(jvmti, &count, &classes) == JVMTI_ERROR_NONE;
     if (listed) {
         declare_references(jni, count);
+        if (wanted)
+            count = keep_named(jni, wanted, classes, count);
         for (jint i = 0; i < count && !errands_exiting(); i++)
             classes_visit(jni, classes[i], visit, context);
         (*jvmti)->Deallocate(jvmti, (unsigned char *)classes);

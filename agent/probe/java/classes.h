@@ -31,8 +31,11 @@ struct loaded_class {
 
 typedef void class_visitor(JNIEnv *jni, const struct loaded_class *class, void *context);
 
-/* Arrays are left out. Return: false if the JVM would not list them. */
-bool classes_each(JNIEnv *jni, class_visitor *visit, void *context);
+/* `wanted` has dots, each of which may also stand for the $ of a nested class. `name` is as in struct loaded_class. */
+bool class_is_named(const char *name, const char *wanted);
+
+/* Those named so, or with NULL all but arrays. Return: false if the JVM would not list them. */
+bool classes_each(JNIEnv *jni, const char *wanted, class_visitor *visit, void *context);
 void classes_visit(JNIEnv *jni, jclass class, class_visitor *visit, void *context);
 
 struct loaded_method {

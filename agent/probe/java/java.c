@@ -106,7 +106,7 @@ static uint32_t join(const char *class_name)
 
     pthread_mutex_lock(&lock);
     for (struct slot *slot = slots; slot < slots + HOOK_SLOTS; slot++) {
-        if (slot->phase == PHASE_LIVE && survey_names_class(&slot->spec, class_name)) {
+        if (slot->phase == PHASE_LIVE && class_is_named(class_name, slot->spec.scope)) {
             joined |= 1U << number_of(slot);
             slot->users++;
         }
@@ -177,28 +177,18 @@ static void prepared(JNIEnv *jni, const struct loaded_class *class, void *contex
     }
 }
 
-struct look {
-    struct slot *slot;
-    uint32_t classes;
-    uint32_t failures;
-};
-
-static void count_class(JNIEnv *jni, const struct loaded_class *class, void *context)
+static void count_class(JNIEnv *jni, const struct loaded_class *class, void *count)
 {
-    struct look *look = context;
-
     (void)jni;
-    look->classes += survey_names_class(&look->slot->spec, class->name);
+    (void)class;
+    ++*(uint32_t *)count;
 }
 
 static void probe_class(JNIEnv *jni, const struct loaded_class *class, void *context)
 {
-    struct slot *slot = ((struct look *)context)->slot;
-    enum verdict verdict;
+    struct slot *slot = context;
+    enum verdict verdict = survey_class(jni, &slot->spec, class);
 
-    if (!survey_names_class(&slot->spec, class->name))
-        return;
-    verdict = survey_class(jni, &slot->spec, class);
     slot->answer = VERDICT_REJECTED;
     if (verdict == VERDICT_FINE)
         verdict = transform_again(class->class) ? slot->answer : VERDICT_REJECTED;
@@ -210,33 +200,30 @@ static void probe_class(JNIEnv *jni, const struct loaded_class *class, void *con
 /* Retransforming is dear, so it is left out while the transformer has seen as many classes as there are. */
 static void look_at_classes(JNIEnv *jni, struct slot *slot)
 {
-    struct look look = {.slot = slot};
+    uint32_t loaded = 0;
     bool behind;
 
-    (void)classes_each(jni, count_class, &look);
+    (void)classes_each(jni, slot->spec.scope, count_class, &loaded);
     pthread_mutex_lock(&lock);
-    behind = look.classes > slot->seen;
+    behind = loaded > slot->seen;
     if (behind)
-        slot->seen = look.classes;
+        slot->seen = loaded;
     pthread_mutex_unlock(&lock);
     if (behind)
-        (void)classes_each(jni, probe_class, &look);
+        (void)classes_each(jni, slot->spec.scope, probe_class, slot);
 }
 
-static void restore_class(JNIEnv *jni, const struct loaded_class *class, void *context)
+static void restore_class(JNIEnv *jni, const struct loaded_class *class, void *failed)
 {
-    struct look *look = context;
-
     (void)jni;
-    if (!class->is_hidden && survey_names_class(&look->slot->spec, class->name))
-        look->failures += !transform_again(class->class);
+    *(bool *)failed |= !class->is_hidden && !transform_again(class->class);
 }
 
-static void undo(JNIEnv *jni, struct slot *slot)
+static void undo(JNIEnv *jni, const struct slot *slot)
 {
-    struct look look = {.slot = slot};
+    bool failed = false;
 
-    if (!classes_each(jni, restore_class, &look) || look.failures)
+    if (!classes_each(jni, slot->spec.scope, restore_class, &failed) || failed)
         say("probe %s is off, but the JVM would not restore its class; what remains costs a few nanoseconds a call",
             slot->spec.name);
 }

@@ -112,7 +112,7 @@ static void run_search(JNIEnv *jni)
 
     if (!search)
         return;
-    if (!classes_start(jni) || !classes_each(jni, try_class, search))
+    if (!classes_start(jni) || !classes_each(jni, NULL, try_class, search))
         search->failure = CLASSES_UNKNOWN;
     search->ended = ring_now();
     search_free(atomic_exchange(&finished, search));

@@ -8,16 +8,6 @@
 /* An answer that waits this long was for a command that has gone. */
 #define STALE_NS (2 * NS_PER_S)
 
-bool survey_names_class(const struct conf_probe *spec, const char *name)
-{
-    const char *wanted = spec->scope;
-
-    for (; *wanted; wanted++, name++)
-        if (*wanted != *name && !(*wanted == '.' && (*name == '/' || *name == '$')))
-            return false;
-    return !*name;
-}
-
 struct finding {
     const struct conf_probe *spec;
     enum verdict verdict;
@@ -44,14 +34,11 @@ enum verdict survey_class(JNIEnv *jni, const struct conf_probe *spec, const stru
 static void judge_class(JNIEnv *jni, const struct loaded_class *class, void *context)
 {
     struct finding *finding = context;
+    const enum verdict verdict = survey_class(jni, finding->spec, class);
 
-    if (survey_names_class(finding->spec, class->name)) {
-        const enum verdict verdict = survey_class(jni, finding->spec, class);
-
-        finding->loaded = true;
-        finding->possible |= verdict == VERDICT_FINE;
-        finding->verdict = verdict_join(finding->verdict, verdict);
-    }
+    finding->loaded = true;
+    finding->possible |= verdict == VERDICT_FINE;
+    finding->verdict = verdict_join(finding->verdict, verdict);
 }
 
 struct survey survey_take(JNIEnv *jni, const struct conf_probe *spec)
@@ -61,7 +48,7 @@ struct survey survey_take(JNIEnv *jni, const struct conf_probe *spec)
     /* Profiles name a lambda's class so, but no class of just that name will ever be loaded. */
     if (strstr(spec->scope, "$$Lambda"))
         return (struct survey){RING_PROBE_REFUSED, verdict_reason(VERDICT_HIDDEN)};
-    if (!classes_start(jni) || !classes_each(jni, judge_class, &finding))
+    if (!classes_start(jni) || !classes_each(jni, spec->scope, judge_class, &finding))
         return (struct survey){RING_PROBE_REFUSED, CLASSES_UNKNOWN};
     if (!finding.loaded)
         return (struct survey){RING_PROBE_WAITING, SURVEY_WAITING};

@@ -7,9 +7,6 @@
 
 #define SURVEY_WAITING "its class is not loaded yet"
 
-/* `name` is such as java/util/Map$Entry. A dot in the probe also stands for the $ of a nested class. */
-bool survey_names_class(const struct conf_probe *spec, const char *name);
-
 /* The verdict on one class that the probe names. Context: as classes.h. */
 enum verdict survey_class(JNIEnv *jni, const struct conf_probe *spec, const struct loaded_class *class);
 

@@ -9,7 +9,7 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.function.Supplier;
-import java.util.zip.CRC32;
+import java.util.logging.Level;
 
 /**
  * Calls [ACT...]: makes known numbers of calls. It does the acts that are named, then one for each line of input, and
@@ -63,12 +63,12 @@ public final class Calls {
     }
 
     public static final class Plugin implements Runnable {
+        private int runs;
+
         @Override
         public void run() {
-            sink++;
+            runs++;
         }
-
-        private static long sink;
     }
 
     /** Like an OSGi bundle's, it leaves only java.* to others; or, if strict, only what its class is known to need. */
@@ -138,6 +138,7 @@ public final class Calls {
             item.add(2);
             sink += priced.tax();
             bits.flip(i);
+            sink += Level.parse("INFO").intValue();
             try {
                 item.fail();
             } catch (IllegalStateException expected) {
@@ -176,7 +177,7 @@ public final class Calls {
             case "load": KEPT.add(new Isolating(false).plugin()); break;
             case "strict": KEPT.add(new Isolating(true).plugin()); break;
             case "plugins": plugins(); break;
-            case "checksum": new CRC32().update(new byte[1], 0, 1); break;
+            case "cipher": Class.forName("com.sun.crypto.provider.GHASH"); break;
             case "memory": memory(); break;
             default: Class.forName(words[0]).getMethod("run").invoke(null);
         }

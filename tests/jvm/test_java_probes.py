@@ -1,0 +1,202 @@
+"""Probes of Java methods."""
+
+import re
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from harness import Profile, native_library, wait_until
+from harness.processes import output_of
+from harness.recording import recording
+
+TOTAL = "Calls$Cart.total"
+CALLERS = ("Calls.main", "Calls.act", "Calls.shapes")
+
+# Each is called by Calls.shapes(): its count, and the frames that follow.
+SHAPES = {
+    "Calls$Item.<init>": (100, "Calls$Item.<init>"),
+    "Calls$Item.<clinit>": (1, "Calls$Item.<clinit>"),
+    "Calls$Item.get": (100, "Calls$Item.get", "Calls$Item.get"),
+    "Calls.Item.add": (300, "Calls$Item.add"),
+    "Calls$Item.add(I)V": (200, "Calls$Item.add"),
+    "Calls$Item.fail": (100, "Calls$Item.fail"),
+    "Calls$Priced.tax": (100, "Calls$Priced.tax"),
+    "java.util.BitSet.flip": (100, "java.util.BitSet.flip"),
+    "java.util.logging.Level.parse": (100, "java.util.logging.Level.parse"),
+}
+
+REFUSALS = {
+    "Calls$Item.outside": "is native",
+    "Calls$Priced.price": "is abstract",
+    "Calls$Item.remove": "no such method",
+    "Calls$Item.add(J)V": "no such method",
+    "Calls$Plugin.run": "does not leave java.lang to the JVM",
+    "Calls$$Lambda.price": "is hidden",
+    "java.lang.Math.max": "is an intrinsic",
+    "java.lang.Object.<init>": "is an intrinsic",
+    "java.lang.Object.finalize": "empty finalize",
+    "java.lang.String.<clinit>": "has already run",
+    "java.lang.StringBuilder.length": "only inherits",
+    "com.sun.crypto.provider.GHASH.processBlocks": "is an intrinsic",
+}
+
+# What the JVM and the probes' own machinery call all the time.
+FOUNDATIONS = (
+    "java.lang.String.charAt",
+    "java.lang.Class.forName",
+    "java.lang.ClassLoader.loadClass",
+    "java.lang.Thread.<init>",
+    "java.lang.Thread.getId",
+    "java.lang.Throwable.<init>",
+    "java.util.HashMap.hash",
+    "java.util.concurrent.ConcurrentHashMap.get",
+)
+
+
+def agent_output(process):
+    """The JVM's warnings go to stdout."""
+    return [line for line in process.stdout.splitlines() if not line.startswith("done ")] + process.messages()
+
+
+def act(process, line):
+    number = len(re.findall("^done ", process.stdout, re.MULTILINE)) + 1
+    process.send_line(line)
+    process.wait_for(f"done {number} {line}")
+
+
+def watches_class_files(pid):
+    """Reads HotSpot's own note of whether any agent does."""
+    mapping = next(line.split() for line in Path(f"/proc/{pid}/maps").read_text().splitlines() if "libjvm.so" in line)
+    symbol = re.search(r"^(\w+) b _ZN11JvmtiExport33_should_post_class_file", output_of("nm", mapping[-1]), re.M)
+    if not symbol:
+        pytest.skip("this libjvm.so has no symbol table")
+    with Path(f"/proc/{pid}/mem").open("rb", buffering=0) as memory:
+        memory.seek(int(mapping[0].partition("-")[0], 16) + int(symbol[1], 16))
+        return memory.read(1) != b"\0"
+
+
+def assert_turns(profile, rounds, *callers):
+    assert {stack[-1] for stack in profile.stacks} == {TOTAL}
+    assert profile.under(*callers, "Calls.turns", "Calls.often", TOTAL) == pytest.approx(3 * rounds, rel=0.1)
+    assert profile.under(*callers, "Calls.turns", "Calls.seldom", TOTAL) == pytest.approx(rounds, rel=0.1)
+
+
+@pytest.fixture(scope="module")
+def exact(shared_jvm):
+    settings = {"probe": "+".join([*SHAPES, "Calls$Plugin.run"]), "probe.throttle": 1, "budget.cpu": "100%"}
+    acts = ["shapes", "load", "strict", "load", "plugins"]
+    process = shared_jvm.run("Calls", *acts, settings=settings, flags=["-Xcheck:jni", "-Xverify:all"])
+    return SimpleNamespace(process=process, profile=shared_jvm.sandbox.profile)
+
+
+def test_each_shape_of_method_is_counted_once_a_call(exact, jdk):
+    for probe, (count, *frames) in SHAPES.items():
+        stacks = exact.profile(probe).stacks
+        assert {stack: n for stack, n in stacks.items() if stack[:3] == CALLERS} == {(*CALLERS, *frames): count}
+    # JDK 8's launcher draws that warning by itself.
+    assert [line for line in agent_output(exact.process) if jdk.version > 8 or "CallStaticObject" not in line] == []
+
+
+def test_a_class_is_probed_in_each_loader_that_can_reach_the_hook(exact):
+    assert exact.profile("Calls$Plugin.run").stacks == {
+        ("Calls.main", "Calls.act", "Calls.plugins", "Calls$Plugin.run"): 200
+    }
+
+
+def test_what_cannot_work_is_refused_with_its_reason(jvm):
+    process = jvm.run("Calls", "shapes", "strict", "plugins", "cipher", settings={"probe": "+".join(REFUSALS)})
+    said = dict(message.removeprefix("probe ").split(" is refused: ") for message in process.messages())
+    assert said.keys() == REFUSALS.keys()
+    for probe, reason in REFUSALS.items():
+        assert reason in said[probe] and "; " in said[probe], probe
+
+
+def test_a_hot_method_is_counted_after_an_attach_and_left_alone_afterwards(jvm, sandbox):
+    program = jvm.start("Calls", "turns 3000000", agent=None)
+    program.wait_for("done 1")
+    output = sandbox.new_path("calls", ".txt")
+    with recording(sandbox, program.pid, f"probe={TOTAL}", "-o", output) as command:
+        act(program, "turns 5000000")
+        act(program, "crowd 8 2000000")
+        watched = watches_class_files(program.pid)
+        assert command.end() == 0
+    profile = Profile.parse(output.read_text())
+    assert_turns(profile, 5_000_000, "Calls.main")
+    assert_turns(profile, 16_000_000, "java.lang.Thread.run")
+    assert watched
+    wait_until(lambda: not watches_class_files(program.pid), "the hook to be turned off")
+    assert agent_output(program) == []
+
+
+@pytest.mark.one_jdk
+def test_samples_keep_to_the_rate(jvm, sandbox):
+    jvm.run("Calls", "turns 25000000", settings={"probe": TOTAL, "probe.throttle": "100/s"})
+    assert sandbox.profile(TOTAL).total == pytest.approx(100_000_000, rel=0.25)
+    # A burst may run ahead of the rate by under two seconds.
+    assert len(sandbox.events("ringprof.ProbeSample", depth=1)) < 100 * (sandbox.seconds() + 2)
+
+
+@pytest.mark.one_jdk
+def test_no_hook_is_set_for_no_probe_or_a_refused_one(jvm):
+    program = jvm.start("Calls", "turns 1", settings={"probe": "java.lang.Object.hashCode"})
+    program.wait_for("done 1")
+    assert not watches_class_files(program.pid)
+
+
+def test_another_agents_changes_and_the_probe_both_hold(jvm, sandbox):
+    other = f"-agentpath:{native_library('transformer.c')}"
+    program = jvm.start("Calls", "Neighbourly", flags=[other], settings={"events": "none"})
+    program.wait_for("done 1")
+    plain = program.facts()
+    output = sandbox.new_path("calls", ".txt")
+    with recording(sandbox, program.pid, f"probe={TOTAL}", "probe.throttle=1", "-o", output) as command:
+        for _ in range(2):
+            act(program, "Neighbourly")
+            assert program.facts() == {"size": plain["size"] + 4, "total": 33 + 7}
+        assert command.end() == 0
+    wait_until(lambda: act(program, "Neighbourly") or program.facts() == plain, "the method to be restored")
+    assert plain["total"] == 33 + 7
+    assert Profile.parse(output.read_text()).under("Neighbourly.run", TOTAL) == 2
+
+
+def test_the_jdks_foundations_can_be_probed(jvm, sandbox):
+    process = jvm.run("Calls", "shapes", "load", "crowd 2 1", settings={"probe": "+".join(FOUNDATIONS)})
+    assert agent_output(process) == []
+    for probe in ("java.lang.String.charAt", "java.lang.ClassLoader.loadClass"):
+        assert {stack[-1] for stack in sandbox.profile(probe).stacks} == {probe}
+    assert sandbox.profile("java.lang.Thread.<init>").under("Calls.crowd") >= 2
+
+
+@pytest.mark.min_jdk(21)
+def test_virtual_threads_are_counted_under_their_own_callers(jvm, sandbox):
+    mounting = ["java.lang.VirtualThread.mount", "java.lang.VirtualThread.unmount"]
+    process = jvm.run("Calls", "VirtualCalls", settings={"probe": "+".join([TOTAL, *mounting])})
+    profile = sandbox.profile(TOTAL)
+    assert_turns(profile, 400_000, "VirtualCalls.task")
+    assert profile.under("VirtualCalls.task", "VirtualCalls.yieldAndGoOn") == pytest.approx(800_000, rel=0.2)
+    assert sandbox.profile(mounting[0]).total == pytest.approx(4000, rel=0.1)
+    assert agent_output(process) == []
+
+
+def cycle(sandbox, program, times):
+    """Return: the JVM's memory afterwards, in bytes."""
+    for _ in range(times):
+        with recording(sandbox, program.pid, f"probe={TOTAL}+java.util.BitSet.flip+Calls.shapes") as command:
+            act(program, "turns 100000")
+            act(program, "shapes")
+            assert command.end() == 0
+    act(program, "memory")
+    status = Path(f"/proc/{program.pid}/status").read_text()
+    return program.facts() | {"anonymous": int(re.findall(r"RssAnon:\s*(\d+)", status)[0]) * 1024}
+
+
+@pytest.mark.soak
+def test_a_hundred_probes_leave_memory_flat(jvm, sandbox, figure):
+    heap = ["-Xms32m", "-Xmx32m", "-XX:+AlwaysPreTouch"]
+    program = jvm.start("Calls", "memory", flags=heap)
+    program.wait_for("done 1")
+    before, after = cycle(sandbox, program, 20), cycle(sandbox, program, 100)
+    growth = {name: (after[name] - before[name]) / 1024 for name in before}
+    figure(", ".join(f"{name} {kib:+.0f} KiB" for name, kib in growth.items()))
+    assert growth["metaspace"] < 256 and growth["code"] < 1024 and growth["anonymous"] < 4096
