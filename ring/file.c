@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "ring/clock.h"
+#include "ring/hex.h"
 #include "ring/probes.h"
 
 /* glibc 2.17 predates these. */
@@ -290,8 +291,7 @@ int ring_file_create(const char *dir, const struct ring_plan *plan, struct ring_
     if (!file)
         return finish(NULL, -ENOMEM, out);
     plan_header(plan, &file->header);
-    for (size_t i = 0; i < RING_RUN_ID_SIZE; i++)
-        (void)snprintf(id + 2 * i, 3, "%02x", file->header.run_id[i]);
+    hex_format(id, file->header.run_id, RING_RUN_ID_SIZE);
     if (snprintf(path, sizeof(path), "%s/" RING_FILE_PREFIX "%s" RING_FILE_SUFFIX, dir, id) >= (int)sizeof(path))
         return finish(file, -ENAMETOOLONG, out);
     file->path = strdup(path);

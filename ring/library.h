@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "ring/hex.h"
 #include "ring/records.h"
 
 #define LIBRARY_VDSO_PATH "[vdso]"
@@ -34,13 +35,7 @@ static inline struct library_key library_key(const struct ring_name_mapping *map
 /* Writes the build id in hexadecimal: "" if there is none. */
 static inline void library_format_build_id(const struct library_key *key, char text[LIBRARY_ID_TEXT_SIZE])
 {
-    static const char digits[] = "0123456789abcdef";
-
-    for (uint32_t i = 0; i < key->build_id_length; i++) {
-        *text++ = digits[key->build_id[i] >> 4];
-        *text++ = digits[key->build_id[i] & 15];
-    }
-    *text = '\0';
+    hex_format(text, key->build_id, key->build_id_length);
 }
 
 static inline bool library_header_is_sound(const Elf64_Ehdr *header)

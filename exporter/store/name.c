@@ -9,6 +9,7 @@
 
 #include "exporter/util/hash.h"
 #include "exporter/util/text.h"
+#include "ring/hex.h"
 
 #define MILLISECOND INT64_C(1000000)
 #define LATEST_MS (INT64_MAX / MILLISECOND)
@@ -40,7 +41,6 @@ struct store_name store_name_of(const struct window *window)
 
 void store_name_format(const struct store_name *name, enum store_file file, char text[STORE_NAME_MAX])
 {
-    static const char digits[] = "0123456789abcdef";
     const int64_t start_ms = name->start / MILLISECOND;
     const time_t seconds = start_ms / 1000;
     char id[ID_DIGITS + 1] = "";
@@ -49,8 +49,7 @@ void store_name_format(const struct store_name *name, enum store_file file, char
 
     if (gmtime_r(&seconds, &utc))
         (void)strftime(date, sizeof(date), "%Y%m%dT%H%M%S", &utc);
-    for (size_t i = 0; i < ID_DIGITS; i++)
-        id[i] = digits[name->run_id[i / 2] >> (i % 2 ? 0 : 4) & 15];
+    hex_format(id, name->run_id, sizeof(name->run_id));
     (void)snprintf(text, STORE_NAME_MAX, "%s.%03dZ-%s-%06" PRIu64 "-%" PRId64 "ms%s", date, (int)(start_ms % 1000), id,
                    name->number, name->end / MILLISECOND - start_ms, suffixes[file]);
 }

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ring/hex.h"
+
 void buffer_release(struct buffer *buffer)
 {
     free(buffer->data);
@@ -71,11 +73,10 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
 
 void buffer_append_hex(struct buffer *buffer, const void *data, size_t size)
 {
-    static const char digits[] = "0123456789abcdef";
-    const uint8_t *bytes = data;
-    for (size_t i = 0; i < size; i++) {
-        buffer_append(buffer, &digits[bytes[i] >> 4], 1);
-        buffer_append(buffer, &digits[bytes[i] & 15], 1);
+    uint8_t *room = buffer_reserve(buffer, 2 * size + 1);
+    if (room) {
+        hex_format((char *)room, data, size);
+        buffer->size += 2 * size;
     }
 }
 
