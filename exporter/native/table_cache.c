@@ -65,21 +65,12 @@ bool table_cache_has(const struct table_cache *cache, const struct library_key *
 static int write_file(int folder, const char *name, const struct buffer *table)
 {
     char draft[NAME_MAX + 1];
-    int fd, error;
+    int fd;
 
     /* Exporters in different containers can have the same process id. */
     snprintf(draft, sizeof(draft), ".%d-%llx.tmp", getpid(), (unsigned long long)ring_now());
     fd = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (fd < 0)
-        return -errno;
-    error = file_write_all(fd, table->data, table->size);
-    if (close(fd) != 0 && !error)
-        error = -errno;
-    if (!error && renameat(folder, draft, folder, name) != 0)
-        error = -errno;
-    if (error)
-        unlinkat(folder, draft, 0);
-    return error;
+    return fd < 0 ? -errno : file_fill_and_rename(fd, table->data, table->size, folder, draft, name);
 }
 
 int table_cache_put(const struct table_cache *cache, const struct library_key *key, const struct buffer *table)

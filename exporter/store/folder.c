@@ -173,16 +173,7 @@ int store_write(int folder, const struct store_name *name, enum store_file file,
     if (fd < 0)
         return -errno;
     (void)fchmod(fd, folder_mode(access) & 0666);
-
-    int err = file_write_all(fd, data, size);
-
-    if (close(fd) != 0 && !err)
-        err = -errno;
-    if (!err)
-        err = or_errno(renameat(folder, draft, folder, text));
-    if (err)
-        (void)unlinkat(folder, draft, 0);
-    return err;
+    return file_fill_and_rename(fd, data, size, folder, draft, text);
 }
 
 int store_remove(int folder, const struct store_name *name, enum store_file file)

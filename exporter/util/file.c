@@ -56,6 +56,18 @@ int file_write_all(int fd, const void *data, size_t size)
     return 0;
 }
 
+int file_fill_and_rename(int fd, const void *data, size_t size, int folder, const char *draft, const char *name)
+{
+    int error = file_write_all(fd, data, size);
+    if (close(fd) != 0 && !error)
+        error = -errno;
+    if (!error && renameat(folder, draft, folder, name) != 0)
+        error = -errno;
+    if (error)
+        (void)unlinkat(folder, draft, 0);
+    return error;
+}
+
 static void forget_draft(struct file_draft *draft)
 {
     free(draft->temporary);
@@ -109,9 +121,7 @@ int file_write_atomic(const char *path, const void *data, size_t size, mode_t mo
     int error = file_draft_open(&draft, path, mode);
     if (error)
         return error;
-    error = file_write_all(draft.fd, data, size);
-    if (!error)
-        return file_draft_commit(&draft);
-    file_draft_discard(&draft);
+    error = file_fill_and_rename(draft.fd, data, size, AT_FDCWD, draft.temporary, draft.path);
+    forget_draft(&draft);
     return error;
 }

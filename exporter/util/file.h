@@ -14,6 +14,9 @@ int file_read_fd(int fd, size_t limit, struct buffer *out);
 /* Writes all of `data`, through interruptions and short writes. */
 int file_write_all(int fd, const void *data, size_t size);
 
+/* Writes `data` to `fd`, closes that, and renames its file in `folder` from `draft` to `name`, or else removes it. */
+int file_fill_and_rename(int fd, const void *data, size_t size, int folder, const char *draft, const char *name);
+
 /*
  * A file that appears whole or not at all. It is written as ".NAME.XXXXXX.tmp" in the same folder, which is all
  * that a killed writer leaves behind. Nothing is synced: a reader must expect damage after a power cut.
