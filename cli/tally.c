@@ -87,7 +87,8 @@ static void close_amount(struct amount *amount, double *of_window, double second
     *of_window = 0;
 }
 
-double tally_squares(const struct window *window, const struct window_sample *sample)
+/* The square of the weight of a sample; or if it stands for several observations, the sum of theirs. */
+static double squares_of(const struct window *window, const struct window_sample *sample)
 {
     double value = (double)sample->value;
     return value * (sample->type == SAMPLE_WALL && sample->span ? (double)window->wall_period : value);
@@ -126,7 +127,7 @@ int tally_add(void *context, struct window *window)
         const struct window_sample *sample = &window->samples.items[i];
         uint32_t group = tally->by == TALLY_THREADS ? sample->thread : sample->subject;
         struct amount *amount = &groups[is_by_stack(tally) ? sample->stack : group];
-        double squares = tally_squares(window, sample);
+        double squares = squares_of(window, sample);
         amount->value += (double)sample->value;
         amount->squares += squares;
         sum += (double)sample->value;

@@ -53,7 +53,4 @@ void tally_sort(struct tally *tally, bool by_total);
 
 void tally_release(struct tally *tally);
 
-/* The square of the weight of a sample; or if it stands for several observations, the sum of theirs. */
-double tally_squares(const struct window *window, const struct window_sample *sample);
-
 #endif

@@ -37,7 +37,7 @@ int measures_add_type(struct measures *measures, enum sample_type type)
     return error;
 }
 
-int measures_add_probe(struct measures *measures, const char *name)
+static int add_probe(struct measures *measures, const char *name)
 {
     if (intern_find(&measures->probe_names, name, strlen(name)))
         return 0;
@@ -60,7 +60,7 @@ int measures_add_window(struct measures *measures, const struct window *window)
         error = present[type] ? measures_add_type(measures, type) : 0;
     for (size_t i = 0; present[SAMPLE_PROBE] && i < window->samples.count && !error; i++) {
         if (window->samples.items[i].type == SAMPLE_PROBE)
-            error = measures_add_probe(measures, window_string(window, window->samples.items[i].subject));
+            error = add_probe(measures, window_string(window, window->samples.items[i].subject));
     }
     return error;
 }

@@ -23,7 +23,6 @@ struct measures {
 
 /* Each adds those that are not in the list yet. Return: 0, -ENOMEM, or -E2BIG for too many probes. */
 int measures_add_type(struct measures *measures, enum sample_type type);
-int measures_add_probe(struct measures *measures, const char *name);
 int measures_add_window(struct measures *measures, const struct window *window);
 void measures_release(struct measures *measures);
 

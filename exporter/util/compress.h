@@ -15,8 +15,7 @@ int compress_zstd(const void *data, size_t size, struct buffer *out);
 
 bool is_zstd(const void *data, size_t size);
 
-/* Takes any number of members or frames. -EBADMSG for damage, -EFBIG for more than `limit` bytes of output. */
-int decompress_gzip(const void *data, size_t size, size_t limit, struct buffer *out);
+/* Takes any number of frames. -EBADMSG for damage, -EFBIG for more than `limit` bytes of output. */
 int decompress_zstd(const void *data, size_t size, size_t limit, struct buffer *out);
 
 #endif

@@ -14,8 +14,8 @@
 #include "cli/dump_formats.h"
 #include "exporter/jfr/reader.h"
 #include "exporter/proto/pprof.pb-c.h"
-#include "exporter/util/compress.h"
 #include "exporter/util/file.h"
+#include "tests/unit/gzip_fixture.h"
 #include "tests/unit/window_fixture.h"
 
 #define EXAMPLE "tests/fuzz/jfr_reader/version1.jfr"

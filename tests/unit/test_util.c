@@ -15,6 +15,7 @@
 #include "exporter/util/hash.h"
 #include "exporter/util/intern.h"
 #include "exporter/util/text.h"
+#include "tests/unit/gzip_fixture.h"
 
 #define BAD "\xef\xbf\xbd"
 
