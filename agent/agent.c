@@ -155,6 +155,12 @@ static jvmtiEnv *load(JavaVM *vm, const char *options, bool standby)
         say("not profiling: this JVM gives no JVMTI environment");
         return NULL;
     }
+    settings_adopt_properties(jvmti);
+    if (!conf->enabled && !standby) {
+        (*jvmti)->DisposeEnvironment(jvmti);
+        atomic_flag_clear(&loaded);
+        return NULL;
+    }
     if (!open_run(jvmti, conf)) {
         (*jvmti)->DisposeEnvironment(jvmti);
         /* The command may come again, with another ring.dir. */

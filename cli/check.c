@@ -182,13 +182,15 @@ static int print_report(struct check *check, bool as_json)
 static int run_check(const struct cli_arguments *args)
 {
     struct check check = {.reporter = {note_fault, &check}};
+    const char *path = args->operand_count > 0 ? args->operands[0] : NULL;
     bool as_json = cli_value(args, "json");
 
     if (as_json) {
         check.json = cli_json_start();
         check.faults = cli_json_add(&check.json, check.json.root, "faults", cJSON_CreateArray());
     }
-    cli_load_settings(&check.conf, args->operand_count > 0 ? args->operands[0] : NULL, &check.reporter);
+    cli_adopt_otel_properties(path);
+    cli_load_settings(&check.conf, path, &check.reporter);
     conf_resolve_store_dir(&check.conf, false, &check.reporter);
     check_files(&check);
     if (cli_value(args, "send"))

@@ -6,8 +6,11 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "conf/java_properties.h"
 #include "conf/value.h"
 #include "exporter/util/text.h"
+
+#define BLANKS " \t\n\v\f\r"
 
 static void print_fault(void *context, const struct conf_fault *fault)
 {
@@ -49,7 +52,7 @@ void cli_split_tool_options(const char *variable, struct buffer *agent_options, 
 {
     bool found = false;
 
-    for (const char *at = variable ? variable : ""; *(at += strspn(at, " \t\n\v\f\r"));) {
+    for (const char *at = variable ? variable : ""; *(at += strspn(at, BLANKS));) {
         struct buffer word = {0};
         const char *end = take_word(at, &word);
         const char *options = options_of_agent(buffer_text(&word));
@@ -78,6 +81,31 @@ unsigned cli_load_settings(struct conf *conf, const char *path, const struct con
     }
     buffer_release(&options);
     return faults;
+}
+
+void cli_adopt_otel_properties(const char *path)
+{
+    const char *variable = getenv("JAVA_TOOL_OPTIONS");
+    struct conf conf;
+    struct conf_adoption adoption = {conf_copy_environment(environ), &conf, 0};
+
+    if (!adoption.environment)
+        return;
+    (void)cli_load_settings(&conf, path, NULL);
+    for (const char *at = variable ? variable : ""; *(at += strspn(at, BLANKS));) {
+        struct buffer word = {0};
+
+        at = take_word(at, &word);
+        struct span rest = span_of(buffer_text(&word));
+        if (text_starts_with(rest.at, "-Dotel.")) {
+            const struct span name = span_after(span_take(&rest, "="), strlen("-D"));
+
+            conf_adopt_property(&adoption, name, rest);
+        }
+        buffer_release(&word);
+    }
+    conf_adopt_agent_file(&adoption);
+    environ = adoption.environment;
 }
 
 int cli_default_store(char path[CONF_PATH_MAX])

@@ -14,6 +14,9 @@ extern const struct conf_reporter cli_fault_printer;
  */
 unsigned cli_load_settings(struct conf *conf, const char *path, const struct conf_reporter *reporter);
 
+/* Makes this process's variables follow the -Dotel.* properties in JAVA_TOOL_OPTIONS, as a JVM's exporter's do. */
+void cli_adopt_otel_properties(const char *path);
+
 /* Writes the store that the agent would use, and makes nothing. Return: CLI_OK, or CLI_FAILED after a message. */
 int cli_default_store(char path[CONF_PATH_MAX]);
 

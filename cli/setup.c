@@ -40,10 +40,28 @@ static void add_flag(struct setup *setup, const struct window *window, const str
     add_fact(setup, FLAG_PREFIX, window_event_text(window, event, "name"), *text ? text : "\"\"");
 }
 
+/* Of "VENDOR NAME VERSION". A window without that description has the VM's name and version as its runtime's. */
+static void split_description(char *description, const char **name, const char **version)
+{
+    char *last_space = strrchr(description, ' ');
+    const char *start = strstr(description, " OpenJDK ");
+
+    if (!last_space)
+        return;
+    start = start ? start : strstr(description, " Java HotSpot");
+    *last_space = '\0';
+    *name = start ? start + 1 : description;
+    *version = last_space + 1;
+}
+
 int setup_add(struct setup *setup, const struct window *window)
 {
     const char *name = window_attribute(window, "process.runtime.name");
     const char *version = window_attribute(window, "process.runtime.version");
+    const char *described = window_attribute(window, "process.runtime.description");
+    char description[256];
+    snprintf(description, sizeof(description), "%s", described ? described : "");
+    split_description(description, &name, &version);
     for (size_t i = 0; i < window->events.count; i++) {
         const struct window_event *event = &window->events.items[i];
         if (text_ends_with(event->type->name, "Flag")) {

@@ -160,6 +160,9 @@ static void follow(struct ship *ship)
 static int run_ship(const struct cli_arguments *args)
 {
     struct ship ship = {.args = args};
+
+    cli_adopt_otel_properties(NULL);
+
     int status = load_settings(&ship);
 
     if (status != CLI_OK)

@@ -14,12 +14,7 @@ enum {
     FAULTS_MAX = 100,
 };
 
-struct content {
-    char *bytes;
-    size_t length;
-};
-
-static int read_content(int fd, struct content *content)
+static int read_content(int fd, struct conf_content *content)
 {
     content->bytes = malloc(FILE_MAX + 1);
     if (!content->bytes)
@@ -38,7 +33,7 @@ static int read_content(int fd, struct content *content)
 }
 
 /* Only a regular file: a pipe would stall the JVM, or give up text that was meant for another reader. */
-static int load_content(const char *path, struct content *content)
+int conf_read_content(const char *path, struct conf_content *content)
 {
     struct stat status;
 
@@ -55,7 +50,7 @@ static int load_content(const char *path, struct content *content)
     return error;
 }
 
-static void add_utf8(struct phrase *out, uint32_t code)
+void conf_add_utf8(struct phrase *out, uint32_t code)
 {
     static const uint8_t first[] = {0, 0xc0, 0xe0, 0xf0};
     unsigned more = 0U + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
@@ -71,7 +66,7 @@ static uint32_t unit_at(const uint8_t *bytes, bool big_endian)
 }
 
 /* UTF-16 shows by its byte-order mark, or by the NUL in its first character. */
-static int convert_utf16(struct content *content)
+static int convert_utf16(struct conf_content *content)
 {
     const uint8_t *bytes = (const uint8_t *)content->bytes;
 
@@ -93,15 +88,15 @@ static int convert_utf16(struct content *content)
             code = 0x10000 + ((code & 0x3ff) << 10 | (next & 0x3ff));
             i += 2;
         }
-        add_utf8(&out, code);
+        conf_add_utf8(&out, code);
     }
     free(content->bytes);
-    *content = (struct content){converted, out.length};
+    *content = (struct conf_content){converted, out.length};
     return 0;
 }
 
 /* Text copied from a web page has no-break spaces, which would silently make a name another. */
-static void replace_no_break_spaces(struct content *content)
+static void replace_no_break_spaces(struct conf_content *content)
 {
     struct span rest = {content->bytes, content->length};
 
@@ -130,14 +125,14 @@ static void report_unreadable(struct conf_loader *loader, int error)
 void conf_visit_lines(struct conf_loader *loader, const char *path, bool may_be_missing,
                       void (*visit)(struct conf_loader *loader, struct span line, void *context), void *context)
 {
-    struct content content = {0};
+    struct conf_content content = {0};
 
     if (strcmp(path, "/dev/null") == 0)
         return;
     loader->where = path;
     loader->line = 0;
 
-    int error = load_content(path, &content);
+    int error = conf_read_content(path, &content);
     if (!error)
         error = convert_utf16(&content);
     if (!error && content.length > 0 && memchr(content.bytes, '\0', content.length))

@@ -52,6 +52,16 @@ void conf_spare_grpc_endpoints(struct conf_loader *loader, char *const *environm
 /* Reports an OTEL_* protocol that we do not speak. To be called once the endpoint is known. */
 void conf_check_protocol(struct conf_loader *loader, char *const *environment);
 
+struct conf_content {
+    char *bytes;
+    size_t length;
+};
+
+/* Reads a regular file of a modest size. The caller frees the bytes in any case. Return: 0 or a negative errno. */
+int conf_read_content(const char *path, struct conf_content *content);
+
+void conf_add_utf8(struct phrase *out, uint32_t code);
+
 /* Calls @visit for each line of a text file that is neither blank nor a comment, trimmed and in UTF-8. */
 void conf_visit_lines(struct conf_loader *loader, const char *path, bool may_be_missing,
                       void (*visit)(struct conf_loader *loader, struct span line, void *context), void *context);

@@ -9,6 +9,7 @@
 #include "conf/table.h"
 #include "exporter/bridge/collect.h"
 #include "exporter/bridge/spool.h"
+#include "exporter/identity/identity.h"
 #include "exporter/journal/journal.h"
 #include "exporter/journal/recover.h"
 #include "exporter/journal/schedule.h"
@@ -272,6 +273,7 @@ static int start(struct attendant *attendant)
     };
     if (!attendant->journal.delivery || !attendant->journal.symbols)
         return -ENOMEM;
+    identity_complete(file);
     report_start(&attendant->report, file);
     retention_start(&attendant->retention,
                     (struct retention_time){(int64_t)header->start_epoch_ns, (int64_t)header->start_time});

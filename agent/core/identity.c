@@ -6,10 +6,21 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#include "ring/control.h"
+#include "agent/hotspot/arguments.h"
+#include "conf/span.h"
+#include "ring/resource.h"
 
 enum {
     PROPERTY_SIZE = 1024,
+    CLASS_PATH_SIZE = 4096,
+};
+
+struct identity {
+    jvmtiEnv *jvmti;
+    struct resource resource;
+    struct conf_attribute from_user;
+    char class_path[CLASS_PATH_SIZE];
+    char text[PROPERTY_SIZE];
 };
 
 bool identity_is_brief_tool(jvmtiEnv *jvmti)
@@ -43,97 +54,157 @@ static void drop_suffix(char *text, const char *suffix)
         text[length - strlen(suffix)] = '\0';
 }
 
-void identity_name_service(jvmtiEnv *jvmti, struct conf *conf)
+/* It lasts until the next call. */
+static const char *property(struct identity *identity, const char *name)
 {
-    char command[PROPERTY_SIZE];
-    char class_path[PROPERTY_SIZE];
-    char *name = command;
-    size_t length;
+    (void)jvmti_property(identity->jvmti, name, identity->text, sizeof(identity->text));
+    return identity->text;
+}
 
-    if (conf->service_name[0])
-        return;
-    /* The command goes on with the program's arguments, which may be secret. */
-    (void)jvmti_property(jvmti, "sun.java.command", command, sizeof(command));
-    (void)jvmti_property(jvmti, "java.class.path", class_path, sizeof(class_path));
-    if (strstr(command, "jdk.compiler/com.sun.tools.javac.launcher.") == command && strchr(command, ' '))
-        name = strchr(command, ' ') + 1;
-    /* With -jar the class path is the jar, whose path may hold spaces. */
-    length = strlen(class_path);
-    if (!length || strncmp(name, class_path, length) != 0 || (name[length] && name[length] != ' '))
-        length = strcspn(name, " ");
-    name[length] = '\0';
+/* With -jar the class path is the jar, whose path may hold spaces. */
+static bool starts_with_jar(const struct identity *identity, const char *command)
+{
+    const size_t length = strlen(identity->class_path);
+
+    return length && strncmp(command, identity->class_path, length) == 0 &&
+           (!command[length] || command[length] == ' ');
+}
+
+/* The main class or jar. The command goes on with the program's arguments, which may be secret. */
+static void guess_name(struct identity *identity, char service[CONF_NAME_MAX])
+{
+    char *name = identity->text;
+
+    (void)property(identity, "sun.java.command");
+    if (strstr(name, "jdk.compiler/com.sun.tools.javac.launcher.") == name && strchr(name, ' '))
+        name = strchr(name, ' ') + 1;
+    name[starts_with_jar(identity, name) ? strlen(identity->class_path) : strcspn(name, " ")] = '\0';
     if (strrchr(name, '/'))
         name = strrchr(name, '/') + 1;
     drop_suffix(name, ".jar");
     drop_suffix(name, ".java");
     if (name[0])
-        (void)snprintf(conf->service_name, sizeof(conf->service_name), "%.255s", name);
+        (void)snprintf(service, CONF_NAME_MAX, "%.255s", name);
     else
-        (void)snprintf(conf->service_name, sizeof(conf->service_name), "unknown_service:%s",
-                       program_invocation_short_name);
+        (void)snprintf(service, CONF_NAME_MAX, "unknown_service:%s", program_invocation_short_name);
 }
 
-struct attributes {
-    size_t length;
-    char text[RING_TEXT_SIZE];
-    struct conf_attribute from_user;
-};
-
-/* The first value of a key stands. */
-static void add(struct attributes *attributes, const char *key, const char *value)
+static bool take_name(char service[CONF_NAME_MAX], const char *text, const char *ends)
 {
-    const size_t key_size = strlen(key) + 1;
-    const size_t value_size = strlen(value) + 1;
-    char *end = attributes->text + attributes->length;
+    const struct span name = {text, text ? strcspn(text, ends) : 0};
 
-    for (const char *at = attributes->text; at < end; at += strlen(at) + 1) {
-        if (strcmp(at, key) == 0)
-            return;
-        at += strlen(at) + 1;
+    if (name.length == 0 || name.length >= CONF_NAME_MAX || span_has_control(name) || !span_is_utf8(name))
+        return false;
+    (void)snprintf(service, CONF_NAME_MAX, "%.*s", (int)name.length, name.at);
+    return true;
+}
+
+static bool take_spring_name(struct identity *identity, char service[CONF_NAME_MAX])
+{
+    static const char option[] = " --spring.application.name=";
+    const char *argument = strstr(static_text("Arguments::_java_command"), option);
+
+    return take_name(service, argument ? argument + strlen(option) : NULL, " ") ||
+           take_name(service, property(identity, "spring.application.name"), "") ||
+           take_name(service, getenv("SPRING_APPLICATION_NAME"), "");
+}
+
+/* The class library sets java.runtime.name and java.runtime.version later, so they are worked out from the VM's. */
+static void add_runtime(struct identity *identity)
+{
+    static const char *const parts[] = {"java.vm.vendor", "java.vm.name", "java.vm.version"};
+    const char *release = strstr(static_text("Abstract_VM_Version::_s_internal_vm_info_string"), " JRE (");
+    struct resource *resource = &identity->resource;
+    char text[PROPERTY_SIZE];
+    struct phrase out = phrase_in(text, sizeof(text));
+
+    resource_add(resource, "process.runtime.name",
+                 strstr(property(identity, "java.vm.name"), "HotSpot(TM)") ? "Java(TM) SE Runtime Environment"
+                                                                           : "OpenJDK Runtime Environment");
+    if (release && identity_java_version(identity->jvmti) == 8) {
+        struct span version = span_of(release + strlen(" JRE ("));
+
+        phrase_add(&out, span_take(&version, ")"));
+        resource_add(resource, "process.runtime.version", text);
     }
-    if (value_size == 1 || attributes->length + key_size + value_size >= sizeof(attributes->text))
-        return;
-    memcpy(end, key, key_size);
-    memcpy(end + key_size, value, value_size);
-    attributes->length += key_size + value_size;
+    resource_add(resource, "process.runtime.version", property(identity, "java.vm.version"));
+    out = phrase_in(text, sizeof(text));
+    for (size_t i = 0; i < sizeof(parts) / sizeof(*parts); i++)
+        phrase_format(&out, "%s%s", i ? " " : "", property(identity, parts[i]));
+    resource_add(resource, "process.runtime.description", text);
 }
 
-static void add_property(struct attributes *attributes, const char *key, jvmtiEnv *jvmti, const char *property)
+static void add_process(struct identity *identity, uint32_t pid)
 {
-    char value[PROPERTY_SIZE];
+    char text[PROPERTY_SIZE + sizeof("/bin/java")];
 
-    (void)jvmti_property(jvmti, property, value, sizeof(value));
-    add(attributes, key, value);
+    (void)snprintf(text, sizeof(text), "%u", pid);
+    resource_add(&identity->resource, "process.pid", text);
+    resource_add(&identity->resource, "process.executable.name", program_invocation_short_name);
+    /* As the OpenTelemetry Java agent has it; of another launcher that would be untrue. */
+    (void)snprintf(text, sizeof(text), "%s/bin/java", property(identity, "java.home"));
+    if (strcmp(program_invocation_short_name, "java") == 0)
+        resource_add(&identity->resource, "process.executable.path", text);
 }
 
-static void add_host(struct attributes *attributes)
+static void add_host(struct resource *resource)
 {
     struct utsname host;
+    char description[sizeof(host.sysname) + sizeof(host.release)];
 
     if (uname(&host) != 0)
         return;
-    add(attributes, "host.name", host.nodename);
-    add(attributes, "host.arch", strcmp(host.machine, "aarch64") == 0 ? "arm64" : "amd64");
+    (void)snprintf(description, sizeof(description), "%s %s", host.sysname, host.release);
+    resource_add(resource, "host.name", host.nodename);
+    resource_add(resource, "host.arch", strcmp(host.machine, "aarch64") == 0 ? "arm64" : "amd64");
+    resource_add(resource, "os.type", "linux");
+    resource_add(resource, "os.version", host.release);
+    resource_add(resource, "os.description", description);
 }
 
-void identity_publish(jvmtiEnv *jvmti, const struct conf *conf, const struct ring_file *file)
+static void add_application_hints(struct identity *identity)
 {
-    struct attributes *attributes = calloc(1, sizeof(*attributes));
-    char pid[16];
+    const struct arguments options = arguments_options();
+    struct phrase agents = phrase_in(identity->text, sizeof(identity->text));
 
-    if (!attributes)
+    for (size_t i = 0; i < options.count; i++) {
+        struct span option = span_of(options.items[i]);
+
+        if (span_take_prefix(&option, "-javaagent:")) {
+            phrase_add(&agents, span_take(&option, "="));
+            phrase_add_char(&agents, ':');
+        }
+    }
+    resource_add(&identity->resource, RESOURCE_HINT_JAVA_AGENTS, agents.at);
+    resource_add(&identity->resource, RESOURCE_HINT_CLASS_PATH, identity->class_path);
+    if (starts_with_jar(identity, property(identity, "sun.java.command")))
+        resource_add(&identity->resource, RESOURCE_HINT_JAR, identity->class_path);
+}
+
+void identity_publish(jvmtiEnv *jvmti, struct conf *conf, const struct ring_file *file)
+{
+    struct identity *identity = calloc(1, sizeof(*identity));
+
+    if (!identity)
         return;
-    add(attributes, "service.name", conf->service_name);
-    while (conf_next_attribute(conf, &attributes->from_user))
-        add(attributes, attributes->from_user.key, attributes->from_user.value);
-    (void)snprintf(pid, sizeof(pid), "%u", file->header.pid);
-    add(attributes, "process.pid", pid);
-    add_property(attributes, "process.runtime.name", jvmti, "java.vm.name");
-    add_property(attributes, "process.runtime.version", jvmti, "java.vm.version");
-    add_host(attributes);
-    add(attributes, "telemetry.sdk.name", "ringprof");
-    add(attributes, "telemetry.sdk.language", "java");
-    add(attributes, "telemetry.sdk.version", RINGPROF_VERSION);
-    (void)ring_text_publish(file->resource, attributes->text, attributes->length);
-    free(attributes);
+    struct resource *resource = &identity->resource;
+    identity->jvmti = jvmti;
+    (void)jvmti_property(jvmti, "java.class.path", identity->class_path, sizeof(identity->class_path));
+
+    const bool given = conf->service_name[0] || take_spring_name(identity, conf->service_name);
+    if (!given)
+        guess_name(identity, conf->service_name);
+    resource_add(resource, "service.name", conf->service_name);
+    while (conf_next_attribute(conf, &identity->from_user))
+        resource_add(resource, identity->from_user.key, identity->from_user.value);
+    add_process(identity, file->header.pid);
+    add_runtime(identity);
+    add_host(resource);
+    resource_add(resource, "telemetry.sdk.name", "ringprof");
+    resource_add(resource, "telemetry.sdk.language", "java");
+    resource_add(resource, "telemetry.sdk.version", RINGPROF_VERSION);
+    resource_add(resource, RESOURCE_HINT_NAME, given ? "given" : "guessed");
+    add_application_hints(identity);
+    resource_publish(resource, file);
+    free(identity);
 }

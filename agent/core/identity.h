@@ -13,10 +13,7 @@ bool identity_is_brief_tool(jvmtiEnv *jvmti);
 /* Return: 8, 11, 17 and so on; 0 if it cannot be told. */
 uint32_t identity_java_version(jvmtiEnv *jvmti);
 
-/* Names the service after the main class or jar, unless it has a name. */
-void identity_name_service(jvmtiEnv *jvmti, struct conf *conf);
-
-/* Publishes the resource attributes. */
-void identity_publish(jvmtiEnv *jvmti, const struct conf *conf, const struct ring_file *file);
+/* Names the service, unless it has a name, and publishes the resource attributes as ring/resource.h says. */
+void identity_publish(jvmtiEnv *jvmti, struct conf *conf, const struct ring_file *file);
 
 #endif

@@ -104,7 +104,6 @@ bool run_open(jvmtiEnv *jvmti, struct conf *conf)
         return false;
     atomic_store(&file->state->starting, 1);
     drop_descriptor();
-    identity_name_service(jvmti, conf);
     identity_publish(jvmti, conf, file);
     settings_publish(file);
     if (crash_note_forbids(conf) || !reserve_memory() || !exporter_start(file, settings_environment())) {

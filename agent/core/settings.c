@@ -8,6 +8,7 @@
 
 #include "agent/core/notes.h"
 #include "agent/core/say.h"
+#include "conf/java_properties.h"
 #include "ring/clock.h"
 #include "ring/control.h"
 
@@ -33,21 +34,6 @@ struct exit_limits settings_exit_limits(void)
 const struct conf *settings(void)
 {
     return in_force;
-}
-
-static char **copy_environment(void)
-{
-    size_t count = 0;
-    char **copy;
-
-    while (environ && environ[count])
-        count++;
-    copy = (char **)calloc(count + 1, sizeof(*copy));
-    for (size_t i = 0, kept = 0; copy && i < count; i++) {
-        copy[kept] = strdup(environ[i]);
-        kept += copy[kept] != NULL;
-    }
-    return copy;
 }
 
 char *const *settings_environment(void)
@@ -79,13 +65,37 @@ void settings_say_faults(void)
 struct conf *settings_load(const char *options)
 {
     agent_options = strdup(options ? options : "");
-    environment = copy_environment();
+    environment = conf_copy_environment(environ);
     standing = malloc(sizeof(*standing));
     in_force = standing;
     if (!agent_options || !environment || !standing)
         return NULL;
     (void)conf_load(standing, agent_options, environment, &(struct conf_reporter){note_fault, &had_faults});
     return standing;
+}
+
+void settings_adopt_properties(jvmtiEnv *jvmti)
+{
+    struct conf_adoption adoption = {environment, standing, 0};
+    char **names = NULL;
+    jint count = 0;
+
+    if ((*jvmti)->GetSystemProperties(jvmti, &count, &names) != JVMTI_ERROR_NONE)
+        count = 0;
+    for (jint i = 0; i < count; i++) {
+        char *value = NULL;
+
+        if (strncmp(names[i], "otel.", strlen("otel.")) == 0 &&
+            (*jvmti)->GetSystemProperty(jvmti, names[i], &value) == JVMTI_ERROR_NONE && value)
+            conf_adopt_property(&adoption, span_of(names[i]), span_of(value));
+        (*jvmti)->Deallocate(jvmti, (unsigned char *)value);
+        (*jvmti)->Deallocate(jvmti, (unsigned char *)names[i]);
+    }
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)names);
+    conf_adopt_agent_file(&adoption);
+    environment = adoption.environment;
+    if (adoption.count)
+        had_faults = conf_load(standing, agent_options, environment, NULL) > 0;
 }
 
 void settings_publish(const struct ring_file *file)

@@ -3,6 +3,7 @@
 #define AGENT_CORE_SETTINGS_H
 
 #include "agent/core/requests.h"
+#include "agent/hotspot/jvmti.h"
 #include "conf/conf.h"
 
 /* Prints nothing. Return: the settings, for the caller to complete, or NULL if there is no memory. */
@@ -11,7 +12,10 @@ struct conf *settings_load(const char *options);
 /* Prints the faults that settings_load() met. */
 void settings_say_faults(void);
 
-/* The environment as it was at load. */
+/* Loads the settings once more if the JVM has any otel.* properties that concern us. */
+void settings_adopt_properties(jvmtiEnv *jvmti);
+
+/* The environment as it was at load, with the variables that those properties stand for. */
 char *const *settings_environment(void);
 
 void settings_publish(const struct ring_file *file);

@@ -3,6 +3,7 @@
 
 #include "agent/events/groups.h"
 #include "agent/events/text/secrets.h"
+#include "agent/hotspot/arguments.h"
 #include "agent/hotspot/counters.h"
 #include "agent/hotspot/flags.h"
 #include "agent/hotspot/jvmti.h"
@@ -18,34 +19,9 @@ enum {
 
 static char vm_name[128];
 
-struct arguments {
-    const char *const *items;
-    size_t count;
-};
-
-static struct arguments arguments_in(const char *array, const char *count)
-{
-    const char *const *const *items = (const char *const *const *)structs_address(array);
-    const int32_t *length = (const int32_t *)structs_address(count);
-
-    return items && *items && length ? (struct arguments){*items, (size_t)*length} : (struct arguments){0};
-}
-
-static struct arguments options(void)
-{
-    return arguments_in("Arguments::_jvm_args_array", "Arguments::_num_jvm_args");
-}
-
-static const char *static_text(const char *name)
-{
-    const char *const *text = (const char *const *)structs_address(name);
-
-    return text && *text ? *text : "";
-}
-
 bool jvm_has_option(const char *prefix)
 {
-    const struct arguments all = options();
+    const struct arguments all = arguments_options();
 
     for (size_t i = 0; i < all.count; i++)
         if (strncmp(all.items[i], prefix, strlen(prefix)) == 0)
@@ -86,7 +62,7 @@ static void describe_information(uint64_t now)
         struct phrase out = phrase_in(command, sizeof(command));
 
         secrets_mask_command(span_of(static_text("Arguments::_java_command")), &out);
-        join_masked(options(), jvm_arguments, sizeof(jvm_arguments));
+        join_masked(arguments_options(), jvm_arguments, sizeof(jvm_arguments));
         join_masked(arguments_in("Arguments::_jvm_flags_array", "Arguments::_num_jvm_flags"), file_flags,
                     sizeof(file_flags));
         masked = true;
@@ -100,7 +76,7 @@ static void describe_information(uint64_t now)
 
 static void describe_agents(uint64_t now)
 {
-    const struct arguments all = options();
+    const struct arguments all = arguments_options();
     char text[TEXT_SIZE];
 
     for (size_t i = 0; i < all.count; i++) {

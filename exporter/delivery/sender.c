@@ -37,6 +37,7 @@ void sender_configure(struct sender *sender, const struct conf *conf)
 {
     sender->conf = *conf;
     memset(sender->declined_until, 0, sizeof(sender->declined_until));
+    memset(sender->was_accepted, 0, sizeof(sender->was_accepted));
 }
 
 void sender_rest(struct sender *sender)
@@ -245,6 +246,7 @@ static void send_parts(struct sender *sender, struct parcel *parcel, int fd, con
 static int offer(struct sender *sender, struct parcel *parcel, int fd, struct verdict *verdict)
 {
     uint64_t *declined_until = &sender->declined_until[parcel->signal];
+    bool *was_accepted = &sender->was_accepted[parcel->signal];
     otlp_requests requests = {0};
 
     if (ring_now() < *declined_until) {
@@ -257,8 +259,9 @@ static int offer(struct sender *sender, struct parcel *parcel, int fd, struct ve
     else
         send_parts(sender, parcel, fd, &requests, verdict);
     otlp_requests_release(&requests);
+    *was_accepted |= verdict->outcome == OUTCOME_ACCEPTED;
     if (verdict->outcome == OUTCOME_DECLINED)
-        *declined_until = ring_now() + SENDER_DECLINED_REST_S * NS_PER_S;
+        *declined_until = ring_now() + (*was_accepted ? SENDER_DECLINED_LAPSE_S : SENDER_DECLINED_REST_S) * NS_PER_S;
     return error;
 }
 

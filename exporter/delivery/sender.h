@@ -6,12 +6,15 @@
 #include "exporter/delivery/verdict.h"
 
 enum {
-    SENDER_DECLINED_REST_S = 600, /* for so long, a signal that the backend has no use for is dropped unsent */
+    /* For so long, a signal that the backend has no use for is dropped unsent. */
+    SENDER_DECLINED_REST_S = 600,
+    SENDER_DECLINED_LAPSE_S = 30, /* if it took the signal before: a proxy may say 404 while its backend restarts */
 };
 
 struct sender {
     struct conf conf;
     uint64_t declined_until[CONF_SIGNAL_COUNT];
+    bool was_accepted[CONF_SIGNAL_COUNT];
 
     /* Of the signal that sender_refresh() was last called for. */
     struct conf adapted;

@@ -27,6 +27,7 @@ static const struct metric {
         const char *health, *label;
     } points[POINTS_MAX];
 } metrics[] = {
+    {"ringprof.running", "{jvm}", LEVEL, "1, and 0 in a JVM's last window", NULL, {{"running", NULL}}},
     {"ringprof.uptime", "s", GAUGE, "How long the JVM has been profiled", NULL, {{"uptime_ns", NULL}}},
     {"ringprof.cpu.time",
      "s",

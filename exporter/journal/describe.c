@@ -6,7 +6,7 @@
 
 #include "conf/value.h"
 #include "exporter/journal/ending.h"
-#include "ring/control.h"
+#include "ring/resource.h"
 
 static void set_attribute(struct window *window, const char *key, const char *value)
 {
@@ -22,17 +22,12 @@ static void set_attribute(struct window *window, const char *key, const char *va
 
 static void describe_resource(struct window *window, const struct ring_file *file, const struct conf *conf)
 {
-    char text[RING_TEXT_SIZE];
-    const char *end = text + ring_text_read(file->resource, text);
+    struct resource resource;
 
-    for (const char *key = text; key < end;) {
-        const char *value = key + strlen(key) + 1;
-
-        if (value >= end)
-            break;
-        set_attribute(window, key, value);
-        key = value + strlen(value) + 1;
-    }
+    resource_read(&resource, file);
+    for (const char *key = NULL; (key = resource_next(&resource, key));)
+        if (!resource_is_hint(key))
+            set_attribute(window, key, resource_value_of(key));
 
     const char *service = window_attribute(window, "service.name");
 

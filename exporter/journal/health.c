@@ -68,6 +68,7 @@ static void add_delivery(struct window *window, const struct exporter_status *st
 void health_describe(struct window *window, const struct ring_file *file, const struct ring_seal *seal,
                      bool as_exporter)
 {
+    add(window, "running", !seal->ending);
     add(window, "uptime_ns", seal->end_time - file->header.start_time);
     for (size_t i = 0; i < COUNT_OF(totals); i++) {
         const char *name = ring_counter_name(totals[i]);

@@ -1,0 +1,20 @@
+/* Small files out of a jar, which is distrusted. */
+#ifndef RINGPROF_IDENTITY_JAR_H
+#define RINGPROF_IDENTITY_JAR_H
+
+#include "exporter/util/buffer.h"
+
+enum {
+    JAR_ENTRY_MAX = 1 << 20,
+};
+
+struct jar;
+
+/* A folder will do too, as on a class path. NULL if it is neither, or is in the ZIP64 format. */
+struct jar *jar_open(const char *path);
+void jar_close(struct jar *jar);
+
+/* Replaces the contents of @out. @jar may be NULL. Return: whether the entry is there, sound and small enough. */
+bool jar_read(const struct jar *jar, const char *name, struct buffer *out);
+
+#endif
