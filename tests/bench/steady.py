@@ -156,9 +156,9 @@ class Run:
         wrk = web.Wrk(self.sandbox, self.process) if workload.under_wrk else None
         before, after = self.hold_period()
         requests = wrk.stop(before.epoch, after.epoch) if wrk else []
-        work_ns = self.work_ns()
         measures = self.memory()
         trial.together.wait()
+        work_ns = self.work_ns()
         self.process.wait()
         seconds = after.epoch - before.epoch
         coverage = self.check_profile(work_ns, seconds)
