@@ -135,7 +135,7 @@ static void set_variable(struct conf_adoption *adoption, const char *name, struc
     phrase_add(&out, value);
     while (at < count && strncmp(grown[at], entry, length + 1) != 0)
         at++;
-    grown[count + 1] = NULL;
+    grown[count] = grown[count + 1] = NULL;
     free(grown[at]);
     grown[at] = entry;
     adoption->count++;

@@ -113,7 +113,7 @@ static bool take_spring_name(struct identity *identity, char service[CONF_NAME_M
 static void add_runtime(struct identity *identity)
 {
     static const char *const parts[] = {"java.vm.vendor", "java.vm.name", "java.vm.version"};
-    const char *release = strstr(static_text("Abstract_VM_Version::_s_internal_vm_info_string"), " JRE (");
+    const char *release = strstr(static_text("Abstract_VM_Version::_s_internal_vm_info_string"), "(1.8.");
     struct resource *resource = &identity->resource;
     char text[PROPERTY_SIZE];
     struct phrase out = phrase_in(text, sizeof(text));
@@ -122,7 +122,7 @@ static void add_runtime(struct identity *identity)
                  strstr(property(identity, "java.vm.name"), "HotSpot(TM)") ? "Java(TM) SE Runtime Environment"
                                                                            : "OpenJDK Runtime Environment");
     if (release && identity_java_version(identity->jvmti) == 8) {
-        struct span version = span_of(release + strlen(" JRE ("));
+        struct span version = span_of(release + 1);
 
         phrase_add(&out, span_take(&version, ")"));
         resource_add(resource, "process.runtime.version", text);

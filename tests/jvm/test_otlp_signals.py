@@ -239,3 +239,16 @@ def test_the_example_collector_forwards_every_signal(jvm, sandbox, receiver):
         record(jvm, receiver, env={"OTEL_EXPORTER_OTLP_ENDPOINT": f"http://{address}"})
         wait_until(lambda: receiver.requests and paths(others) == {LOGS: 1, METRICS: 1}, "the forwarded signals")
     assert not receiver.others + others.requests
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("gc", ["Serial", "Parallel", "G1", "Z", "Shenandoah"])
+def test_collectors_have_the_names_of_their_beans(jvm, collector, gc):
+    flags = ["-XX:+UnlockExperimentalVMOptions", f"-XX:+Use{gc}GC", "-Xmx64m"]
+    if jvm.sandbox.start([jvm.jdk.java, *flags, "-version"]).wait(check=False).returncode:
+        pytest.skip(f"this JDK has no {gc}")
+    process = record(jvm, collector, collections=4, flags=flags)
+    collector.stop()
+    sent = {log["attributes"]["jvm.gc.name"] for log in named(collector.items("logs"), "jvm.gc")}
+    # Older JDKs have no bean for G1's cycles.
+    assert sent and sent - {"G1 Concurrent GC"} <= set(process.facts())
