@@ -54,7 +54,7 @@ void probe_set_state(struct probe *probe, enum ring_probe_state state, const cha
  */
 uint64_t probe_period(const struct probe *probe, uint64_t now);
 
-/* Writes the stack in `scratch` as `weight` occurrences. `thread` may be NULL. Context: signal handler. */
+/* Writes the stack in `scratch` as `weight` occurrences. `thread` is the caller, or NULL. Context: signal handler. */
 void probe_write(struct probe *probe, struct scratch *scratch, struct thread *thread, uint64_t time, uint64_t weight);
 
 /* The request_handler of RING_REQUEST_TRY_PROBE. */

@@ -17,16 +17,11 @@ public final class ThreadContext {
     private static final int WORDS = 4;
     private static final int STATE_WORD = 3;
     private static final long VALID = 1;
-    private static final byte[] DIGIT_VALUES = new byte[128];
     private static final ThreadLocal<ThreadContext> OWN = new ThreadLocal<>();
 
     private static boolean opened;
 
-    static {
-        for (int c = 0; c < DIGIT_VALUES.length; c++) {
-            DIGIT_VALUES[c] = (byte) Math.max(Character.digit(c, 16), 0);
-        }
-    }
+    private final Thread thread = Thread.currentThread();
 
     /** A platform thread's record is in the agent's table. */
     private final ByteBuffer inTable;
@@ -37,8 +32,11 @@ public final class ThreadContext {
     /** Java 8's only fence without Unsafe is a store to an atomic. A shared one would be fought over. */
     private final AtomicInteger fence = new AtomicInteger();
 
+    private final byte[] digits = new byte[TRACE_ID_DIGITS + SPAN_ID_DIGITS];
+    private final ByteBuffer digitWords = ByteBuffer.wrap(digits).order(ByteOrder.LITTLE_ENDIAN);
+
     private ThreadContext() {
-        String kind = Thread.currentThread().getClass().getName();
+        String kind = thread.getClass().getName();
         // A carrier's own context is at most that of whoever woke the virtual thread, so it is put where none looks.
         boolean platform = !kind.equals("java.lang.VirtualThread") && !kind.equals("jdk.internal.misc.CarrierThread");
         ByteBuffer record = platform ? recordInTable() : null;
@@ -55,37 +53,50 @@ public final class ThreadContext {
         return protocol == PROTOCOL;
     }
 
-    /** The ids are in hexadecimal, and the flags are those of W3C Trace Context. */
-    public static void set(String traceId, String spanId, byte flags) {
-        if (traceId.length() != TRACE_ID_DIGITS || spanId.length() != SPAN_ID_DIGITS) {
-            clear();
-            return;
-        }
+    /** The calling thread's. No other thread may change it. */
+    public static ThreadContext own() {
         ThreadContext own = OWN.get();
         if (own == null) {
             own = new ThreadContext();
             OWN.set(own);
         }
-        own.write(parse(traceId, 0), parse(traceId, 16), parse(spanId, 0), flags);
+        return own;
     }
 
-    public static void clear() {
-        ThreadContext own = OWN.get();
-        if (own != null) {
-            own.put(STATE_WORD, 0);
-            own.fence.lazySet(0);
+    public boolean isOwn() {
+        return thread == Thread.currentThread();
+    }
+
+    /** The ids are in hexadecimal, and the flags are those of W3C Trace Context. */
+    @SuppressWarnings("deprecation") // This getBytes() is right for ASCII, and the only one that allocates nothing.
+    public void set(String traceId, String spanId, byte flags) {
+        if (traceId.length() != TRACE_ID_DIGITS || spanId.length() != SPAN_ID_DIGITS) {
+            clear();
+            return;
         }
+        traceId.getBytes(0, TRACE_ID_DIGITS, digits, 0);
+        spanId.getBytes(0, SPAN_ID_DIGITS, digits, TRACE_ID_DIGITS);
+        write(parse(0), parse(TRACE_ID_DIGITS / 2), parse(TRACE_ID_DIGITS), VALID | (flags & 0xff) << 8);
+    }
+
+    public void clear() {
+        write(0, 0, 0, 0);
+    }
+
+    /** Words 0 to 3 mean nothing to a jar, but it may keep them, and write them back to undo a change. */
+    public long word(int word) {
+        return onHeap != null ? onHeap[word] : inTable.getLong(word * Long.BYTES);
     }
 
     /** (T) A thread that is stopped anywhere in here has a whole record or an invalid one. See link_capture(). */
-    private void write(long traceFirst, long traceLast, long span, byte flags) {
+    public void write(long traceFirst, long traceLast, long span, long state) {
         put(STATE_WORD, 0);
         fence.lazySet(0);
         put(0, traceFirst);
         put(1, traceLast);
         put(2, span);
         fence.lazySet(0);
-        put(STATE_WORD, VALID | (flags & 0xff) << 8);
+        put(STATE_WORD, state);
         fence.lazySet(0);
     }
 
@@ -97,19 +108,17 @@ public final class ThreadContext {
         }
     }
 
-    /** Sixteen digits, as the little-endian word whose bytes they spell. With no loop, it compiles to straight code. */
-    private static long parse(String hex, int at) {
-        int first = fourDigits(hex, at) << 16 | fourDigits(hex, at + 4);
-        int last = fourDigits(hex, at + 8) << 16 | fourDigits(hex, at + 12);
-        return Long.reverseBytes((long) first << 32 | last & 0xffffffffL);
+    /** Sixteen digits, as the little-endian word whose bytes they spell. */
+    private long parse(int at) {
+        return fourBytes(digitWords.getLong(at)) | fourBytes(digitWords.getLong(at + Long.BYTES)) << 32;
     }
 
-    private static int fourDigits(String hex, int at) {
-        return digit(hex, at) << 12 | digit(hex, at + 1) << 8 | digit(hex, at + 2) << 4 | digit(hex, at + 3);
-    }
-
-    private static int digit(String hex, int at) {
-        return DIGIT_VALUES[hex.charAt(at) & 127];
+    /** All eight digits at once. A letter has bit 6 set, and its low bits are 9 short of its value. */
+    private static long fourBytes(long ascii) {
+        long values = (ascii & 0x0f0f0f0f0f0f0f0fL) + 9 * (ascii >>> 6 & 0x0101010101010101L);
+        long bytes = (values << 4 | values >>> 8) & 0x00ff00ff00ff00ffL;
+        long pairs = (bytes | bytes >>> 8) & 0x0000ffff0000ffffL;
+        return (pairs | pairs >>> 16) & 0xffffffffL;
     }
 
     private static native void startReading(ThreadLocal<ThreadContext> own);

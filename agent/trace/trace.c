@@ -25,7 +25,11 @@ static jobject JNICALL record_in_table(JNIEnv *jni, jclass class)
     struct thread *thread = thread_enter(false);
 
     (void)class;
-    return thread ? (*jni)->NewDirectByteBuffer(jni, &thread->trace, sizeof(thread->trace)) : NULL;
+    if (!thread)
+        return NULL;
+    /* Some pools erase a thread's locals, and its context with them, even if a scope is open. */
+    thread->trace.valid = 0;
+    return (*jni)->NewDirectByteBuffer(jni, &thread->trace, sizeof(thread->trace));
 }
 
 static bool define_class(JNIEnv *jni)

@@ -24,6 +24,7 @@ SIGNALS = "Signals in a second of the process's CPU"
 FLOOR = "Delivering a timer's signal, µs"
 P99_SPIKE = "p99 at a window's end, over that of a bad ordinary moment"
 WORST_SPIKE = "Slowest request at a window's end, over that of a bad ordinary moment"
+SWITCH_ADDED = {kind: f"Added to a switch of context on a {kind} thread, ns" for kind in ("platform", "virtual")}
 
 # Derived by the report, from COST, SIGNALS and the mean FLOOR.
 COST_WITH_FLOOR = "All costs with the floor, % of the process's CPU"

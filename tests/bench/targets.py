@@ -84,6 +84,8 @@ def at_defaults(results: Results) -> Iterator[Row]:
         control = shown(results.series("web", "none", measure))
         for row in at_most(measure, results.series("web", "defaults", measure), 1):
             yield row._replace(other=control and f"{control} (no profiler)")
+    for measure in measures.SWITCH_ADDED.values():
+        yield from at_most(measure, results.series("context", "defaults", measure), 50)
 
 
 def scaling(results: Results) -> Iterator[Row]:

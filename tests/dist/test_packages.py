@@ -1,13 +1,15 @@
 """The deb and the rpm, from installing to removing, and their linters."""
 
 import hashlib
+import io
 import shutil
+import zipfile
 from typing import NamedTuple
 
 import pytest
 
-from artifacts import DIST, NATIVE, VERSION
-from harness import BUILD, ROOT, Profile, wait_until
+from artifacts import ARCHES, DIST, NATIVE, VERSION, unpack_image, unpack_tarball
+from harness import BUILD, JAR, ROOT, Profile, wait_until
 from harness.processes import output_of
 from roots import Machine
 
@@ -85,6 +87,22 @@ def test_install_use_upgrade_and_remove(sandbox, format):
     assert count_windows(machine, ALICE) > stored
     if format == "deb":
         machine.run("dpkg --purge ringprof && test ! -e /etc/ringprof -a ! -e /var/lib/ringprof")
+
+
+def test_every_package_has_the_same_jar(tmp_path):
+    jar = (BUILD / "portable" / NATIVE / JAR.name).read_bytes()
+    assert "ringprof/otel/SdkHook.class" in zipfile.ZipFile(io.BytesIO(jar)).namelist()
+    folders = [unpack_tarball(tmp_path / arch, arch) for arch in ARCHES]
+    folders.append(unpack_image(tmp_path / "image") / "rootfs/usr/lib/ringprof")
+    output_of(folders[ARCHES.index(NATIVE)] / "ringprof", "install", tmp_path / "installed")
+    folders.append(tmp_path / "installed")
+    for deb in DIST.glob("*.deb"):
+        output_of("dpkg-deb", "--extract", deb, tmp_path / deb.name)
+        folders.append(tmp_path / deb.name / "usr/lib/ringprof")
+    assert all((folder / JAR.name).read_bytes() == jar for folder in folders)
+    digests = ["rpm", "--dbpath", tmp_path, "--query", "--queryformat", "[%{FILENAMES} %{FILEDIGESTS}\\n]", "--package"]
+    listed = output_of(*digests, *DIST.glob("*.rpm")).splitlines()
+    assert listed.count(f"/usr/lib/ringprof/{JAR.name} {hashlib.sha256(jar).hexdigest()}") == len(ARCHES)
 
 
 def test_the_rpm_needs_only_what_rhel_8_has(tmp_path):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import zipfile
 
 import pytest
 
@@ -36,6 +37,7 @@ def test_make_install_from_the_source_tarball(sandbox):
     run = sandbox.start([stage / "opt/p/bin/ringprof", "run", "exit.timeout=100s", "--", *java]).wait()
     assert f"{stage}/opt/p/lib/ringprof/libringprof.so" in run.stderr
     assert "Spin.hot" in run.stderr
+    assert zipfile.is_zipfile(stage / "opt/p/lib/ringprof/ringprof-otel.jar")
     assert "/opt/p/lib/ringprof/libringprof.so" in (stage / "opt/p/share/man/man1/ringprof.1").read_text()
 
 

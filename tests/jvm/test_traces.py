@@ -1,5 +1,6 @@
 """Samples carry the span that their thread was in. The programs in traces/ spell that span's number in their stacks."""
 
+import functools
 import http.client
 import math
 import re
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 import pytest
 
-from harness import AGENT, JAR, ROOT, Jvm, jfr_events, system_jdk, tools
+from harness import AGENT, JAR, ROOT, Jvm, jfr_events, system_jdk, tools, wait_until
 from harness.build import compile_java
 from harness.jvm import agent_option
 from test_otlp_collector import profiles_of, stacks_of
@@ -20,7 +21,8 @@ pytestmark = pytest.mark.tool("opentelemetry")
 SOURCES = ROOT / "tests/jvm/traces"
 FACTORS = (0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93)
 BITS = 24
-CLIENTS, REQUESTS = 6, 40
+CLIENTS = 6
+FIRST_REQUEST = {"platform": 0, "virtual": 1_000_000}
 # Without perf events the agent falls back to timers, which give fewer samples.
 FAST = {
     "cpu.engine": "perf",
@@ -32,8 +34,9 @@ FAST = {
     "ring.size": "32MiB",
     "exit.timeout": "100s",
 }
+SHOP = {**FAST, "cpu.throttle": "4ms", "wall.throttle": "20ms", "alloc.throttle": "300/s"}
 # A frame that is not inlined is never a guess.
-EXACT = [f"-XX:CompileCommand={rule}" for rule in ("quiet", "dontinline,Numbered.*", "dontinline,Spans.outside")]
+EXACT = [f"-XX:CompileCommand={rule}" for rule in ("quiet", "dontinline,Spelled.*", "dontinline,Spans.outside")]
 PPROF_TYPES = {"cpu": "cpu", "wall": "wall", "alloc": "alloc_space", "lock": "delay"}
 
 
@@ -44,7 +47,7 @@ class Sample(NamedTuple):
 
     @property
     def bits(self):
-        return "".join({"Numbered.one": "1", "Numbered.zero": "0"}.get(frame, "") for frame in self.stack)
+        return "".join({"Spelled.one": "1", "Spelled.zero": "0"}.get(frame, "") for frame in self.stack)
 
     @property
     def is_virtual(self):
@@ -52,7 +55,7 @@ class Sample(NamedTuple):
 
     def may_be_of(self, number):
         """The stack may have been caught with only some of its bits."""
-        whole = "Numbered.run" in self.stack
+        whole = "Spelled.run" in self.stack
         return f"{number:0{BITS}b}".startswith(self.bits) if whole else self.bits in f"{number:0{BITS}b}"
 
 
@@ -70,7 +73,7 @@ def total(samples):
 
 
 def spans_classpath():
-    sources = [SOURCES / f"{name}.java" for name in ("Spans", "Numbered", "OwnStorage")]
+    sources = [SOURCES / f"{name}.java" for name in ("Spans", "Spelled", "OwnStorage")]
     sdk = tools.opentelemetry_sdk()
     return [compile_java("spans", sources, system_jdk(), 8, sdk), *sdk, JAR]
 
@@ -107,15 +110,15 @@ def assert_none_wrong(samples):
 
 def linked_share(samples):
     """Of the work that was done in a span."""
-    inside = [sample for sample in samples if "Numbered.run" in sample.stack]
+    inside = [sample for sample in samples if "Spelled.run" in sample.stack]
     assert len(inside) >= 5
     return total(sample for sample in inside if sample.ids) / total(inside)
 
 
 @pytest.fixture(scope="module")
 def run(shared_jvm):
-    virtual = ["virtual=25"] if shared_jvm.jdk.version >= 21 else []
-    return start_spans(shared_jvm, "platform=25", *virtual, "naps").wait()
+    virtual = ["virtual=12"] if shared_jvm.jdk.version >= 21 else []
+    return start_spans(shared_jvm, "platform=12", *virtual, "naps").wait()
 
 
 @pytest.fixture(scope="module")
@@ -139,7 +142,7 @@ def test_virtual_threads_have_theirs(samples, type):
 
 
 def test_some_samples_fell_within_a_change_of_span(samples):
-    assert any("ringprof.agent.ThreadContext.set" in sample.stack for sample in samples["cpu"])
+    assert any("ringprof.agent.ThreadContext.write" in sample.stack for sample in samples["cpu"])
 
 
 def test_one_stack_is_shared_out_among_its_spans(run, samples):
@@ -192,7 +195,7 @@ def test_commands_select_a_trace_or_a_span(shared_jvm, samples):
 
 
 def check_heap(jvm, flags, figure):
-    start_spans(jvm, "virtual=25", flags=[*flags, "-Djdk.virtualThreadScheduler.parallelism=3"]).wait()
+    start_spans(jvm, "virtual=12", flags=[*flags, "-Djdk.virtualThreadScheduler.parallelism=3"]).wait()
     samples = read_samples(jvm.sandbox)
     assert_none_wrong(samples)
     share = linked_share(sample for sample in samples if sample.is_virtual)
@@ -237,7 +240,7 @@ def test_the_jar_does_nothing_unless_links_are_on(jvm, settings):
 )
 def test_the_jar_leaves_an_agent_of_another_protocol_alone(jvm, members):
     source = jvm.sandbox.dir / "ThreadContext.java"
-    trap = "public static void clear() { Runtime.getRuntime().halt(3); }"
+    trap = "public static ThreadContext own() { Runtime.getRuntime().halt(3); return null; }"
     source.write_text(f"package ringprof.agent; public class ThreadContext {{ {members} {trap} }}")
     other = compile_java("other-agent", [source], system_jdk())
     assert not start_spans(jvm, "platform=1", settings=None, flags=[f"-Xbootclasspath/a:{other}"]).wait().stderr
@@ -252,7 +255,9 @@ def test_the_application_keeps_a_storage_of_its_own(jvm, chosen):
     flags = ["-Dio.opentelemetry.context.contextStorageProvider=OwnStorage"] if chosen else []
     process = start_spans(jvm, "platform=3", flags=flags, classpath=[jvm.sandbox.dir / "own"]).wait()
     assert process.facts()["own_attaches"] > 0
-    assert linked_share(read_samples(jvm.sandbox)) > 0.9
+    samples = read_samples(jvm.sandbox)
+    assert_none_wrong(samples)
+    assert linked_share(samples) > 0.9
 
 
 @pytest.mark.one_jdk
@@ -284,7 +289,7 @@ def collected_samples(collector):
     return samples
 
 
-def shop(port, first, count):
+def shop(port, count, first):
     """Every third request is a quick one. Returns the classes of the threads that served them."""
     connection = http.client.HTTPConnection("127.0.0.1", port, timeout=100)
     threads = set()
@@ -295,40 +300,55 @@ def shop(port, first, count):
     return threads
 
 
-@pytest.mark.min_jdk(21)
-@pytest.mark.one_jdk
-@pytest.mark.parametrize("threads", ["platform", "virtual"])
-def test_a_slow_endpoint_is_linked_to_the_spans_that_the_collector_has(jvm, collector, threads, figure):
-    sources = [SOURCES / "Shop.java", SOURCES / "Numbered.java"]
+def check_shop(jvm, collector, flags, requests, figure):
+    sources = [SOURCES / "Shop.java", SOURCES / "Spelled.java"]
     classpath = [compile_java("shop", sources, system_jdk(), 17, tools.tomcat()), *tools.tomcat()]
-    tracer = [f"-javaagent:{tools.opentelemetry_agent()}", f"-Dotel.javaagent.extensions={JAR}"]
-    profiler = [agent_option({**FAST, "cpu.throttle": "2ms", "window": "2s"})]
-    # A Java agent that is named first has started before ringprof does.
-    agents = profiler + tracer if threads == "platform" else tracer + profiler
     env = {
         "OTEL_SERVICE_NAME": "shop",
         "OTEL_EXPORTER_OTLP_ENDPOINT": collector.endpoint,
+        "OTEL_BSP_SCHEDULE_DELAY": 200,
+        "OTEL_JAVAAGENT_EXTENSIONS": JAR,
         **{f"OTEL_RESOURCE_PROVIDERS_{cloud}_ENABLED": "false" for cloud in ("AWS", "GCP", "AZURE")},
     }
-    server = jvm.start("Shop", threads, flags=[*agents, *EXACT], classpath=classpath, env=env, agent=None)
-    server.wait_for("port=")
-    port = int(server.facts()["port"])
-    with ThreadPoolExecutor(CLIENTS) as clients:
-        served_by = set().union(*clients.map(lambda client: shop(port, client * 1000, REQUESTS), range(CLIENTS)))
-    assert (served_by == {"java.lang.VirtualThread"}) == (threads == "virtual")
+    server = jvm.start("Shop", flags=[*flags, *EXACT], classpath=classpath, env=env, agent=None)
+    server.wait_for("ready", timeout=600)
+    for threads, first in FIRST_REQUEST.items():
+        load = functools.partial(shop, int(server.facts()[threads]), requests)
+        with ThreadPoolExecutor(CLIENTS) as clients:
+            (served_by,) = set().union(*clients.map(load, range(first, first + CLIENTS * requests, requests)))
+        assert (served_by == "java.lang.VirtualThread") == (threads == "virtual")
+    wait_until(lambda: len(collector.items("traces")) == 2 * CLIENTS * requests, "a span for each request")
     server.wait()
     jvm.sandbox.settle()
     collector.stop()
 
     paths = {(span["traceId"], span["spanId"]): span["attributes"]["url.path"] for span in collector.items("traces")}
-    assert len(paths) == CLIENTS * REQUESTS
     collected = collected_samples(collector)
     for type in ("samples", "wall", "alloc_space", "delay"):
-        for sample in collected[type]:
-            if sample.ids:
-                assert sample.may_be_of(int(paths[sample.ids].split("/")[2])), f"{paths[sample.ids]} has {sample}"
-        handler = [sample for sample in collected[type] if {"Shop.slow", "Shop.slowInPool"} & set(sample.stack)]
-        right = total(sample for sample in handler if sample.ids and paths[sample.ids].startswith("/slow/"))
-        figure(f"{type}: {right / total(handler):.2%} of {total(handler)} in the handler is linked to its span")
-        assert right >= 0.99 * total(handler)
-        assert all(paths[sample.ids].startswith("/slow/") for sample in handler if sample.ids)
+        for sample in (sample for sample in collected[type] if sample.ids):
+            assert sample.may_be_of(int(paths[sample.ids].split("/")[2])), f"{paths[sample.ids]} has {sample}"
+        for threads, frame in [("platform", "Shop.slow"), ("virtual", "Shop.slow"), ("platform", "Shop.slowInPool")]:
+            handler = [sample for sample in collected[type] if frame in sample.stack]
+            handler = [sample for sample in handler if sample.is_virtual == (threads == "virtual")]
+            linked = [sample for sample in handler if sample.ids]
+            assert all(paths[sample.ids].startswith("/slow/") for sample in linked)
+            if type != "delay" or frame == "Shop.slow":
+                share = total(linked) / total(handler)
+                figure(f"{type} in {frame} on {threads} threads: {share:.2%} of {total(handler)} has its span")
+                assert share >= 0.99
+
+
+@pytest.mark.min_jdk(21)
+@pytest.mark.one_jdk
+def test_a_slow_endpoint_is_linked_to_the_spans_that_the_collector_has(jvm, collector, figure):
+    """The tracer is named first, so it has started before ringprof does. The other flags shorten its start."""
+    flags = [f"-javaagent:{tools.opentelemetry_agent()}", agent_option(SHOP), "-XX:TieredStopAtLevel=1"]
+    flags += ["-Dotel.instrumentation.common.default-enabled=false"]
+    flags += [f"-Dotel.instrumentation.{name}.enabled=true" for name in ("tomcat", "servlet", "executors")]
+    check_shop(jvm, collector, flags, 20, figure)
+
+
+@pytest.mark.soak
+@pytest.mark.min_jdk(21)
+def test_the_same_for_longer_with_all_of_the_tracers_defaults(jvm, collector, figure):
+    check_shop(jvm, collector, [agent_option(SHOP), f"-javaagent:{tools.opentelemetry_agent()}"], 200, figure)

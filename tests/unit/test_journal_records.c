@@ -188,6 +188,29 @@ static void runs_of_wall_samples_merge_across_rings(void **state)
     assert_int_equal(nth(SAMPLE_WALL, 2)->value, 2 * RUN_PERIOD);
 }
 
+static void a_run_of_wall_samples_ends_with_its_span(void **state)
+{
+    const ring_ref waiting = run_frame("Shop", "await", 0);
+    const struct ring_wall_repeat repeat = {
+        run_thread("pool", 3), run_stack(&waiting, 1), RUN_PERIOD / NS_PER_US, RING_STATE_PARKED, {0}};
+    const struct ring_linked_repeat linked[] = {{repeat, {{1}, {2}}}, {repeat, {{1}, {2}}}, {repeat, {{1}, {3}}}};
+    struct ring_record record = {.type = RING_RECORD_LINKED_REPEATS, .time = run.jvm->header.start_time + 1};
+
+    (void)state;
+    run_record(0, &record, sizeof(record), linked, sizeof(linked));
+    record.type = RING_RECORD_WALL_REPEATS;
+    record.time++;
+    run_record(0, &record, sizeof(record), &repeat, sizeof(repeat));
+
+    const struct window *window = run_seal();
+
+    assert_int_equal(window->samples.count, 3);
+    assert_int_equal(nth(SAMPLE_WALL, 0)->value, 2 * RUN_PERIOD);
+    assert_memory_equal(window_link(window, nth(SAMPLE_WALL, 0)->link), &linked[0].link, sizeof(struct ring_link));
+    assert_memory_equal(window_link(window, nth(SAMPLE_WALL, 1)->link), &linked[2].link, sizeof(struct ring_link));
+    assert_int_equal(nth(SAMPLE_WALL, 2)->link, 0);
+}
+
 static void only_the_last_live_snapshot_counts(void **state)
 {
     struct ring_live_site site = {run_stack(WORDS(run_frame("Shop", "leak", 0))), run_text("shop/Order"), 1000, 10};
@@ -329,6 +352,7 @@ int main(void)
         RUN_TEST(a_sample_keeps_its_parts),
         RUN_TEST(locks_and_probes_keep_their_subjects),
         RUN_TEST(runs_of_wall_samples_merge_across_rings),
+        RUN_TEST(a_run_of_wall_samples_ends_with_its_span),
         RUN_TEST(only_the_last_live_snapshot_counts),
         RUN_TEST(events_follow_their_table),
         RUN_TEST(damage_is_counted_and_costs_only_itself),

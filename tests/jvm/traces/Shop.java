@@ -9,9 +9,10 @@ import org.apache.catalina.Context;
 import org.apache.catalina.LifecycleException;
 import org.apache.catalina.connector.Connector;
 import org.apache.catalina.startup.Tomcat;
+import org.apache.tomcat.util.modeler.Registry;
 
 /**
- * Tomcat with /slow/N and /quick/N, on virtual threads if the argument is "virtual". It knows nothing of OpenTelemetry.
+ * Tomcat with /slow/N and /quick/N, on a port for each kind of thread. It knows nothing of OpenTelemetry.
  * A request's work has N in its stack, and its span has N in its path. It serves until stdin ends.
  */
 public final class Shop extends HttpServlet {
@@ -25,39 +26,47 @@ public final class Shop extends HttpServlet {
         if (request.getServletPath().equals("/slow")) {
             slow(number);
         } else {
-            Numbered.run(number, () -> Numbered.burn(50));
+            Spelled.run(number, () -> Spelled.burn(50));
         }
         response.getWriter().print(Thread.currentThread().getClass().getName());
     }
 
     private static void slow(int number) {
-        Numbered.run(number, () -> {
-            Numbered.burn(500);
-            Numbered.sleep(2);
+        Spelled.run(number, () -> {
+            Spelled.burn(500);
+            Spelled.sleep(2);
             synchronized (STOCK) {
-                Numbered.sleep(3);
+                Spelled.sleep(3);
             }
-            Numbered.burn(500);
+            Spelled.burn(500);
         });
         CompletableFuture.runAsync(() -> slowInPool(number), POOL).join();
     }
 
     private static void slowInPool(int number) {
-        Numbered.run(number, () -> Numbered.burn(300));
+        Spelled.run(number, () -> Spelled.burn(300));
+    }
+
+    private static Connector listen(Tomcat tomcat, boolean virtual) {
+        Connector connector = new Connector();
+        connector.setPort(0);
+        connector.setProperty("address", "127.0.0.1");
+        connector.setProperty("useVirtualThreads", String.valueOf(virtual));
+        tomcat.getService().addConnector(connector);
+        return connector;
     }
 
     public static void main(String[] args) throws IOException, LifecycleException {
+        Registry.disableRegistry();
         Tomcat tomcat = new Tomcat();
-        tomcat.setPort(0);
-        Connector connector = tomcat.getConnector();
-        connector.setProperty("address", "127.0.0.1");
-        connector.setProperty("useVirtualThreads", String.valueOf(args[0].equals("virtual")));
+        Connector platform = listen(tomcat, false);
+        Connector virtual = listen(tomcat, true);
         Context context = tomcat.addContext("", null);
         Tomcat.addServlet(context, "shop", new Shop());
         context.addServletMapping("/slow/*", "shop");
         context.addServletMapping("/quick/*", "shop");
         tomcat.start();
-        System.out.println("port=" + connector.getLocalPort());
+        System.out.println("platform=" + platform.getLocalPort() + "\nvirtual=" + virtual.getLocalPort() + "\nready");
         System.in.readAllBytes();
         System.exit(0);
     }

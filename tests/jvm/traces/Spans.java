@@ -19,7 +19,7 @@ import java.util.stream.Stream;
 
 /**
  * Works in spans of the plain SDK. Each third of a span's ids is its number times a constant, work in a span is under
- * Numbered.run() with that number, and work in none is under outside(). The arguments name the acts.
+ * Spelled.run() with that number, and work in none is under outside(). The arguments name the acts.
  */
 public final class Spans {
     private static final int NAPS = 3;
@@ -67,9 +67,9 @@ public final class Spans {
     }
 
     private static void work() {
-        Numbered.burn(20);
+        Spelled.burn(20);
         Thread.yield();
-        Numbered.burn(20);
+        Spelled.burn(20);
     }
 
     private static void outside() {
@@ -78,10 +78,10 @@ public final class Spans {
 
     private static void contend() {
         synchronized (MONITOR) {
-            Numbered.sleep(1);
+            Spelled.sleep(1);
         }
         LOCK.lock();
-        Numbered.sleep(1);
+        Spelled.sleep(1);
         LOCK.unlock();
     }
 
@@ -90,17 +90,17 @@ public final class Spans {
         int parent = NUMBERS.incrementAndGet();
         int child = NUMBERS.incrementAndGet();
         Scope outer = span(parent).makeCurrent();
-        Numbered.run(parent, Spans::work);
+        Spelled.run(parent, Spans::work);
         Scope inner = span(child).makeCurrent();
         outer.close();
-        Numbered.run(child, Spans::work);
+        Spelled.run(child, Spans::work);
         inner.close();
         inner.close();
-        Numbered.run(parent, Spans::work);
+        Spelled.run(parent, Spans::work);
         Scope none = Context.root().makeCurrent();
         outside();
         none.close();
-        Numbered.run(parent, Spans::contend);
+        Spelled.run(parent, Spans::contend);
         outer.close();
         outside();
     }
@@ -123,7 +123,7 @@ public final class Spans {
             OTHER_LOCALS.get(i).set(OTHER_LOCALS);
         }
         span(number).makeCurrent();
-        Numbered.run(number, Spans::work);
+        Spelled.run(number, Spans::work);
     }
 
     private static Thread start(boolean virtual, Runnable task) {
@@ -158,7 +158,7 @@ public final class Spans {
                     join(start(virtual, Spans::abandon));
                     join(start(virtual, Spans::outside));
                     int number = NUMBERS.incrementAndGet();
-                    inSpan(number, () -> pool.execute(Context.current().wrap(() -> Numbered.run(number, Spans::work))));
+                    inSpan(number, () -> pool.execute(Context.current().wrap(() -> Spelled.run(number, Spans::work))));
                     pool.execute(Spans::outside);
                 }
             }));
@@ -180,7 +180,7 @@ public final class Spans {
     }
 
     private static void nap() {
-        Numbered.sleep(300);
+        Spelled.sleep(300);
     }
 
     /** They are all in a span at once. */
@@ -196,7 +196,7 @@ public final class Spans {
                 } catch (InterruptedException e) {
                     throw new IllegalStateException(e);
                 }
-                Numbered.run(number, () -> Numbered.burn(2));
+                Spelled.run(number, () -> Spelled.burn(2));
             })));
         }
         threads.forEach(Spans::join);

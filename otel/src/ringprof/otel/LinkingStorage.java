@@ -17,19 +17,19 @@ final class LinkingStorage implements ContextStorage {
 
     static ContextStorage around(ContextStorage storage) {
         try {
-            Class.forName("io.opentelemetry.api.trace.Span", false, LinkingStorage.class.getClassLoader());
-        } catch (ClassNotFoundException | LinkageError noTracingApi) {
+            // Not by its name: the Java agent moves the API to another package, and rewrites references to it.
+            Span.class.getName();
+        } catch (LinkageError noTracingApi) {
             return storage;
         }
         Agent.connect();
         return new LinkingStorage(storage);
     }
 
-    /** The scope is wrapped even while ringprof is absent, since it may have been attached by the time that it ends. */
     @Override
     public Scope attach(Context context) {
-        Scope scope = new LinkingScope(storage.attach(context));
-        publish();
+        LinkingScope scope = new LinkingScope(context);
+        scope.open();
         return scope;
     }
 
@@ -43,46 +43,74 @@ final class LinkingStorage implements ContextStorage {
         return storage.root();
     }
 
-    /** It asks the storage, which ignores a scope that is closed twice, out of order or on another thread. */
-    private void publish() {
-        if (!Agent.isConnected()) {
-            return;
-        }
+    private static ThreadContext ownRecord() {
         try {
-            Context context = storage.current();
+            return Agent.isConnected() ? ThreadContext.own() : null;
+        } catch (LinkageError | OutOfMemoryError noRecord) {
+            return null;
+        }
+    }
+
+    /** The application must get its scope, whatever becomes of the link. */
+    private static void publish(ThreadContext record, Context context) {
+        try {
             Span span = context == null ? null : Span.fromContextOrNull(context);
             SpanContext ids = span == null ? null : span.getSpanContext();
             if (ids != null && ids.isValid()) {
-                ThreadContext.set(ids.getTraceId(), ids.getSpanId(), ids.getTraceFlags().asByte());
+                record.set(ids.getTraceId(), ids.getSpanId(), ids.getTraceFlags().asByte());
             } else {
-                ThreadContext.clear();
+                record.clear();
             }
-        } catch (RuntimeException | LinkageError | VirtualMachineError failure) {
-            forget();
+        } catch (RuntimeException | LinkageError | StackOverflowError failure) {
+            record.clear();
         }
     }
 
-    private static void forget() {
-        try {
-            ThreadContext.clear();
-        } catch (LinkageError | VirtualMachineError failure) {
-            // The application must get its scope, whatever becomes of the link.
-        }
-    }
-
+    /** There is one even while ringprof is absent, since it may have been attached by the time that the scope ends. */
     private final class LinkingScope implements Scope {
-        private final Scope scope;
+        private final Context context;
+        private Scope scope;
 
-        LinkingScope(Scope scope) {
-            this.scope = scope;
+        /** Unless it is null, the words are what it held before, which saves parsing those ids again. */
+        private ThreadContext record;
+
+        private long word0;
+        private long word1;
+        private long word2;
+        private long word3;
+
+        LinkingScope(Context context) {
+            this.context = context;
         }
 
+        /** The words are kept first, since the storage may lead to another copy of this jar. */
+        void open() {
+            record = context == null ? null : ownRecord();
+            if (record != null) {
+                word0 = record.word(0);
+                word1 = record.word(1);
+                word2 = record.word(2);
+                word3 = record.word(3);
+            }
+            scope = storage.attach(context);
+            if (record != null) {
+                publish(record, context);
+            }
+        }
+
+        /** The storage ignores a scope that is closed twice, out of order or on another thread. */
         @Override
         public void close() {
-            try {
-                scope.close();
-            } finally {
-                publish();
+            ThreadContext undo = record != null && record.isOwn() && storage.current() == context ? record : null;
+            record = null;
+            scope.close();
+            if (undo != null) {
+                undo.write(word0, word1, word2, word3);
+                return;
+            }
+            ThreadContext own = ownRecord();
+            if (own != null) {
+                publish(own, storage.current());
             }
         }
     }

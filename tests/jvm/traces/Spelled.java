@@ -1,10 +1,10 @@
 /** Spells a number in the stack, so that a sample says by itself which request it belongs to. */
-final class Numbered {
+final class Spelled {
     private static final int BITS = 24;
 
     static volatile Object sink;
 
-    private Numbered() {}
+    private Spelled() {}
 
     /** Below this frame comes one() or zero() for each bit, the highest first, and then the work. */
     static void run(int number, Runnable work) {
