@@ -92,11 +92,11 @@ static int run_dump(const struct cli_arguments *args)
     struct dump dump;
     if (dump_parse(args, "cpu", &dump) != CLI_OK)
         return CLI_USAGE;
-    if (is_jvm(dump.type) && args->operand_count)
-        return cli_misuse(args->command, JVM_MISUSE);
 
     struct selection selection;
     int status = selection_parse(args, &selection);
+    if (status == CLI_OK && is_jvm(dump.type) && selection.file_count)
+        status = cli_misuse(args->command, JVM_MISUSE);
     if (status == CLI_OK)
         status = dump_open(&dump);
     int error = status == CLI_OK ? dump_write(&dump, &selection) : 0;

@@ -25,7 +25,7 @@ static int open_path(struct cli_output *output, const char *path)
         output->fd = output->draft.fd;
         return error;
     }
-    output->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666);
+    output->fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
     return output->fd < 0 ? -errno : 0;
 }
 
@@ -45,10 +45,20 @@ int cli_output_open(struct cli_output *output, const char *path, bool binary)
     return CLI_OK;
 }
 
+/* A file behind a link is cut only now, so that a command that had nothing to write leaves it as it was. */
+static int close_written_through(int fd, bool complete)
+{
+    struct stat status;
+    const off_t written = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? lseek(fd, 0, SEEK_CUR) : -1;
+    const int error = (written > 0 || (written == 0 && complete)) && ftruncate(fd, written) != 0 ? -errno : 0;
+
+    return close(fd) == 0 ? error : -errno;
+}
+
 int cli_output_close(struct cli_output *output, bool complete)
 {
     if (!output->draft.path)
-        return output->fd == STDOUT_FILENO || close(output->fd) == 0 ? 0 : -errno;
+        return output->fd == STDOUT_FILENO ? 0 : close_written_through(output->fd, complete);
     if (complete)
         return file_draft_commit(&output->draft);
     file_draft_discard(&output->draft);

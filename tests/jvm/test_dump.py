@@ -141,3 +141,20 @@ def test_binary_output_never_goes_to_a_terminal(sandbox, format):
     os.close(master)
     assert (result.returncode, shown) == (1, b"end")
     assert b"give -o FILE" in result.stderr
+
+
+def test_a_file_behind_a_link_is_kept_until_there_is_something_to_write(sandbox):
+    link, target = sandbox.dir / "latest.txt", sandbox.dir / "earlier.txt"
+    earlier = "an earlier and much longer profile 1\n" * 100
+    target.write_text(earlier)
+    link.symlink_to(target)
+    refusal(sandbox, "--type", "no-such-probe", "-o", link, EXAMPLE)
+    assert target.read_text() == earlier
+    sandbox.ringprof("dump", "-o", link, EXAMPLE)
+    assert link.is_symlink()
+    assert target.read_text() == sandbox.ringprof("dump", EXAMPLE).stdout
+
+
+def test_the_jvms_chunks_are_sought_in_a_store_that_is_an_operand(stored):
+    assert f"is selected in {stored.store}" in refusal(stored, "--type", "jvm", stored.store)
+    assert "takes no recording" in refusal(stored, "--type", "jvm", EXAMPLE, status=2)
