@@ -46,6 +46,7 @@ extern const struct cli_command cli_diff;
 extern const struct cli_command cli_dump;
 extern const struct cli_command cli_install;
 extern const struct cli_command cli_explain;
+extern const struct cli_command cli_list;
 extern const struct cli_command cli_record;
 extern const struct cli_command cli_run;
 extern const struct cli_command cli_ship;

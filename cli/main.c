@@ -6,8 +6,8 @@
 #include "conf/span.h"
 
 static const struct cli_command *const commands[] = {
-    &cli_run, &cli_check, &cli_top,  &cli_diff,   &cli_explain, &cli_record,
-    &cli_asm, &cli_dump,  &cli_ship, &cli_status, &cli_install,
+    &cli_run,    &cli_check, &cli_top,  &cli_diff, &cli_explain, &cli_list,
+    &cli_record, &cli_asm,   &cli_dump, &cli_ship, &cli_status,  &cli_install,
 };
 
 enum {

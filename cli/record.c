@@ -120,8 +120,7 @@ static int check_types(const struct recording *recording)
         return cli_fail("cannot record jfr.events; unless a line above says why, the JVM's stderr does");
     if (!has_bridge && strcmp(type, "jvm") == 0)
         return cli_fail("--type jvm needs the JVM's own recorder; add jfr.events=default, or the names of events");
-    if (span_word_index(span_of(type), "cpu wall alloc live lock jvm") < 0 &&
-        !record_find_probe(&recording->facts, type))
+    if (span_word_index(span_of(type), CONF_SAMPLERS " jvm") < 0 && !record_find_probe(&recording->facts, type))
         return cli_fail("--type cannot be \"%s\"; choose cpu, wall, alloc, live, lock, jvm, or a probe that is set",
                         type);
     return CLI_OK;

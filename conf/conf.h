@@ -22,6 +22,9 @@ enum {
     CONF_SETTINGS_MAX = 96,
 };
 
+/* Each has a KEY.enabled, and a profile of its name. */
+#define CONF_SAMPLERS "cpu wall alloc live lock"
+
 /* Weakest first. */
 enum conf_source {
     CONF_SOURCE_DEFAULT,

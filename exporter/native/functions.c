@@ -218,3 +218,35 @@ uint32_t functions_read(const struct functions *functions, uint32_t start, struc
         append_demangled(name, mangled);
     return size;
 }
+
+bool functions_is_clone(const char *suffix)
+{
+    return (text_starts_with(suffix, ".isra.") || text_starts_with(suffix, ".constprop.") ||
+            text_starts_with(suffix, ".lto_priv.")) &&
+           !strstr(suffix, ".cold");
+}
+
+void functions_each(const struct functions *functions, functions_visitor *visit, void *context)
+{
+    struct buffer name = {0};
+
+    for (size_t i = 0; i < functions->entries.count; i++) {
+        const struct entry *entry = &functions->entries.items[i];
+        const struct symbol_table *table = &functions->tables[entry->table];
+        char mangled[BINARY_MAX_NAME];
+        Elf64_Sym symbol;
+
+        if (!binary_symbol(table->file, table->section, entry->symbol, &symbol, mangled))
+            continue;
+
+        char *suffix = mangled + strcspn(mangled, ".");
+
+        if (*suffix && !functions_is_clone(suffix))
+            continue;
+        *suffix = '\0';
+        name.size = 0;
+        append_demangled(&name, mangled);
+        visit(context, buffer_text(&name), mangled, ELF64_ST_BIND(symbol.st_info) != STB_LOCAL);
+    }
+    buffer_release(&name);
+}

@@ -19,4 +19,13 @@ bool functions_find(const struct functions *functions, uint32_t address, uint32_
 /* Appends the demangled name of the function at `start`. Return: its size; 0 if it has no name. */
 uint32_t functions_read(const struct functions *functions, uint32_t start, struct buffer *name);
 
+/* Whether a symbol's suffix, such as ".isra.0", marks a whole copy of a function, rather than a piece of one. */
+bool functions_is_clone(const char *suffix);
+
+/* `name` is demangled, and `symbol` as in the file, but for the suffix of a compiler's clone. */
+typedef void functions_visitor(void *context, const char *name, const char *symbol, bool is_exported);
+
+/* Visits every alias of every function. Pieces of a function, such as its ".cold", are left out. */
+void functions_each(const struct functions *functions, functions_visitor *visit, void *context);
+
 #endif

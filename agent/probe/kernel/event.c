@@ -166,7 +166,7 @@ static bool find_tracepoint(const struct conf_probe *probe, struct kernel_event 
     const char *folder = kernel_tracepoints_folder(why);
     struct span call = span_of(probe->symbol);
     const bool at_exit = strcmp(probe->scope, "syscalls") == 0 && span_take_prefix(&call, "sys_enter_") &&
-                         span_word_index(call, "exit exit_group execve execveat rt_sigreturn") < 0;
+                         span_word_index(call, KERNEL_CALLS_WITHOUT_RETURN) < 0;
     long id;
 
     if (!folder)

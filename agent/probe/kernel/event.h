@@ -23,6 +23,8 @@ struct kernel_event {
     bool deferred;
 };
 
+#define KERNEL_CALLS_WITHOUT_RETURN "exit exit_group execve execveat rt_sigreturn"
+
 /* What comes with each SIGTRAP of ours, plus the event's tag. */
 #define KERNEL_EVENT_MAGIC 0x72696e6770726f00ULL
 
