@@ -111,6 +111,11 @@ static int check_probes(struct recording *recording)
     return status;
 }
 
+static bool wants_chunks(const struct record_plan *plan)
+{
+    return strcmp(intern_key(&plan->types, 1), "jvm") == 0;
+}
+
 static int check_types(const struct recording *recording)
 {
     const char *type = intern_key(&recording->plan.types, 1);
@@ -118,7 +123,7 @@ static int check_types(const struct recording *recording)
 
     if (!has_bridge && recording->plan.given.jfr.events[0])
         return cli_fail("cannot record jfr.events; unless a line above says why, the JVM's stderr does");
-    if (!has_bridge && strcmp(type, "jvm") == 0)
+    if (!has_bridge && wants_chunks(&recording->plan))
         return cli_fail("--type jvm needs the JVM's own recorder; add jfr.events=default, or the names of events");
     if (span_word_index(span_of(type), CONF_SAMPLERS " jvm") < 0 && !record_find_probe(&recording->facts, type))
         return cli_fail("--type cannot be \"%s\"; choose cpu, wall, alloc, live, lock, jvm, or a probe that is set",
@@ -153,6 +158,8 @@ static int begin(struct recording *recording)
         check_sources(recording) != CLI_OK || check_probes(recording) != CLI_OK || relay_notes(contact) != CLI_OK ||
         check_types(recording) != CLI_OK || seal(contact) != CLI_OK)
         return CLI_FAILED;
+    if (interrupt_came())
+        return cli_fail("interrupted before the recording began");
     (void)journal_read_settings(contact->file, conf);
     return record_windows_begin(&recording->windows, contact);
 }
@@ -181,16 +188,27 @@ static void pass_time(struct recording *recording)
     terminal_progress_end();
 }
 
+/* A seal waits only a moment for the JVM's own recorder, whose chunk may then come with the next window. */
+static void await_last_chunk(struct recording *recording)
+{
+    struct contact *contact = &recording->contact;
+    char reply[RING_REQUEST_SIZE];
+
+    if (contact_ask(contact, RING_REQUEST_OBSTACLES, "", reply) == 0 && contact_seal(contact) == 0)
+        recording->windows.last_chunk = atomic_load(&contact->file->seals->stored);
+}
+
 static int record(struct recording *recording)
 {
     struct contact *contact = &recording->contact;
+    struct record_windows *windows = &recording->windows;
     const uint64_t limited_before = ring_counter(contact->file, RING_COUNTER_BUDGET_LIMITED_NS);
 
     pass_time(recording);
 
     const int err = contact_seal(contact);
-    const uint64_t last = err == -ESRCH ? UINT64_MAX : atomic_load(&contact->file->seals->stored);
 
+    windows->last = windows->last_chunk = err == -ESRCH ? UINT64_MAX : atomic_load(&contact->file->seals->stored);
     follow_probes(recording);
     if (err == -ESRCH)
         cli_message("JVM %d ended during the recording; this is what there is of it", contact->target.pid);
@@ -200,39 +218,51 @@ static int record(struct recording *recording)
     else
         (void)relay_notes(contact);
     contact_revert(contact);
+    if (!err && wants_chunks(&recording->plan))
+        await_last_chunk(recording);
     if (contact->has_lapsed)
         cli_message("this command was stopped for a while, and the JVM had its usual settings for part of that time");
     if (ring_counter(contact->file, RING_COUNTER_BUDGET_LIMITED_NS) != limited_before)
         cli_message("budget.cpu made samples rarer, but totals hold; for more samples add one such as budget.cpu=10%%");
-    return record_windows_collect(&recording->windows, contact, last);
+    return record_windows_collect(windows, contact);
+}
+
+static int write_profile(struct recording *recording, struct selection *selection)
+{
+    struct record_plan *plan = &recording->plan;
+    const uint32_t type_count = wants_chunks(plan) ? 0 : plan->dump.type ? 1 : plan->types.count;
+
+    if (plan->dump.output.fd < 0 && dump_open(&plan->dump) != CLI_OK)
+        return CLI_FAILED;
+
+    const int error = dump_write(&plan->dump, selection);
+
+    /* A file of all types is written even if it lacks the ones that it was made for. */
+    for (uint32_t id = 1; error != -ECANCELED && id <= type_count; id++) {
+        const char *type = intern_key(&plan->types, id);
+
+        if (error || !intern_find(&selection->types, type, strlen(type)))
+            (void)record_explain_empty(type, &recording->facts);
+    }
+    return error ? CLI_FAILED : CLI_OK;
 }
 
 static int deliver(struct recording *recording)
 {
-    struct record_plan *plan = &recording->plan;
+    const struct record_plan *plan = &recording->plan;
     struct selection selection = {.as_stored = true};
-    int status;
 
+    if (wants_chunks(plan) && !recording->windows.chunk_count)
+        return cli_fail("the JVM's own recorder has left no chunk; `ringprof status %" PRIu32
+                        "` or the JVM's stderr may say why",
+                        plan->pid);
+    if (!wants_chunks(plan) && !recording->windows.count)
+        return cli_fail("no window of the recording is left");
     memcpy(selection.store, recording->windows.copy, sizeof(selection.store));
-    if (selection_list(&selection) != 0 || !selection.listing.entries.count) {
-        status = cli_fail("no window of the recording is left; a line above says why");
-    } else if (plan->writes) {
-        selection_refresh(&selection);
 
-        int error = plan->dump.output.fd >= 0 || dump_open(&plan->dump) == CLI_OK ? 0 : -ECANCELED;
+    const int status = plan->writes ? write_profile(recording, &selection)
+                                    : record_report(&selection, &plan->types, &plan->ranking, &recording->facts);
 
-        error = error ? error : dump_write(&plan->dump, &selection);
-        status = error ? CLI_FAILED : CLI_OK;
-        /* A file of all types is written even if it lacks the ones that it was made for. */
-        for (uint32_t id = 1; error != -ECANCELED && id <= (plan->dump.type ? 1 : plan->types.count); id++) {
-            const char *type = intern_key(&plan->types, id);
-
-            if (strcmp(type, "jvm") != 0 && (error || !intern_find(&selection.types, type, strlen(type))))
-                (void)record_explain_empty(type, &recording->facts);
-        }
-    } else {
-        status = record_report(&selection, &plan->types, &plan->ranking, &recording->facts);
-    }
     selection_release(&selection);
     return status;
 }

@@ -15,7 +15,6 @@
 #include "cli/interrupt.h"
 #include "exporter/jfr/reader.h"
 #include "exporter/jfr/writer.h"
-#include "exporter/journal/describe.h"
 #include "exporter/journal/journal.h"
 #include "exporter/status.h"
 #include "exporter/store/folder.h"
@@ -28,6 +27,11 @@
 
 enum {
     OPEN_FOLDERS_MAX = 4,
+};
+
+enum {
+    WINDOWS,
+    CHUNKS,
 };
 
 struct copying {
@@ -101,7 +105,7 @@ static int copy_window(void *context, int folder, const char *text)
 /* Closes `from`, which may be an error: its windows then count as missing. */
 static int copy_folder(int from, struct copying *copying)
 {
-    const int err = copying->to < 0 ? copying->to : from < 0 ? 0 : store_walk(from, DT_REG, copy_window, copying);
+    const int err = from < 0 ? 0 : store_walk(from, DT_REG, copy_window, copying);
 
     if (from >= 0)
         close(from);
@@ -127,7 +131,7 @@ static __attribute__((noreturn)) void write_remains(const struct contact *contac
 }
 
 /* When a container's first process ends, so does the exporter. The ring file is left as it is, for `ringprof ship`. */
-static void salvage(const struct contact *contact, uint64_t after, int folder)
+static bool salvage(const struct contact *contact, uint64_t after, int folder)
 {
     const struct ring_file *file = contact->file;
     const pid_t child = madvise(file->mapping, file->header.file_size, MADV_DOFORK) == 0 ? fork() : -1;
@@ -137,6 +141,7 @@ static void salvage(const struct contact *contact, uint64_t after, int folder)
         write_remains(contact, after, folder);
     if (child < 0 || waitpid(child, &status, 0) < 0 || status != 0)
         cli_message("the last seconds of JVM %d are left out: its ring file could not be read", contact->target.pid);
+    return status == 0;
 }
 
 static void await_exporter(const struct ring_file *file)
@@ -148,47 +153,50 @@ static void await_exporter(const struct ring_file *file)
         interrupt_sleep(POLL_NS);
 }
 
-int record_windows_collect(struct record_windows *windows, const struct contact *contact, uint64_t last)
+/* The service's name may have changed on the way, so each folder is looked at. */
+static int copy_service(void *context, int store, const char *folder)
+{
+    struct copying *kinds = context;
+    const int err = copy_folder(store_open_folder(store, folder), &kinds[WINDOWS]);
+
+    return err ? err : copy_folder(store_open_jvm_folder(store, folder), &kinds[CHUNKS]);
+}
+
+int record_windows_collect(struct record_windows *windows, const struct contact *contact)
 {
     const struct ring_file *file = contact->file;
-    const bool has_ended = last == UINT64_MAX;
-    char service[CONF_NAME_MAX];
-    char folder[STORE_FOLDER_MAX];
+    const bool has_ended = windows->last == UINT64_MAX;
     struct conf conf;
 
     if (has_ended)
         await_exporter(file);
     (void)journal_read_settings(file, &conf);
-    describe_service(file, &conf, service);
-    store_service_folder(service, folder);
 
-    const uint64_t expected = (has_ended ? atomic_load(&file->seals->stored) : last) - windows->before;
+    const uint64_t expected = (has_ended ? atomic_load(&file->seals->stored) : windows->last) - windows->before;
     const int copy = make_copy(windows);
-    struct copying ours = {file->header.run_id, windows->before, last, .highest = windows->before};
-    struct copying chunks = ours;
+    const int ours = copy < 0 ? copy : store_make_folder(copy, "recording", CONF_ACCESS_OWNER);
+    const int jvms = ours < 0 ? ours : store_make_folder(ours, STORE_JVM_FOLDER, CONF_ACCESS_OWNER);
+    const int opened[] = {copy, ours, jvms};
+    struct copying kinds[] = {
+        [WINDOWS] = {file->header.run_id, windows->before, windows->last, ours, .highest = windows->before},
+        [CHUNKS] = {file->header.run_id, windows->before, windows->last_chunk, jvms, .highest = 0},
+    };
+    const int err = jvms < 0 ? jvms : store_walk(windows->store, DT_DIR, copy_service, kinds);
 
-    ours.to = copy < 0 ? copy : store_make_folder(copy, folder, CONF_ACCESS_OWNER);
-    chunks.to = ours.to < 0 ? ours.to : store_make_folder(ours.to, STORE_JVM_FOLDER, CONF_ACCESS_OWNER);
-
-    int err = copy_folder(store_open_folder(windows->store, folder), &ours);
-
-    if (!err)
-        err = copy_folder(store_open_jvm_folder(windows->store, folder), &chunks);
-    if (!err && has_ended && !atomic_load(&file->state->exporter_done))
-        salvage(contact, ours.highest, ours.to);
-    if (!err && ours.count < expected && say_store_fault(contact) == CLI_OK)
+    windows->count = kinds[WINDOWS].count;
+    windows->chunk_count = kinds[CHUNKS].count;
+    if (!err && windows->count < expected && say_store_fault(contact) == CLI_OK)
         cli_message("%" PRIu64 " of the recording's %" PRIu64 " windows are no longer in %s; if retention took them, "
                     "add a larger retention.size",
-                    expected - ours.count, expected, conf.store.dir);
-
-    const int opened[] = {copy, ours.to, chunks.to};
-
+                    expected - windows->count, expected, conf.store.dir);
+    if (!err && has_ended && !atomic_load(&file->state->exporter_done))
+        windows->count += salvage(contact, kinds[WINDOWS].highest, ours);
     for (size_t i = 0; i < COUNT_OF(opened); i++)
         if (opened[i] >= 0)
             close(opened[i]);
-    return err ? cli_fail("cannot copy the recording to a temporary folder: %s; set TMPDIR. It is still in %s, for "
-                          "`ringprof dump`",
-                          strerror(-err), conf.store.dir)
+    return err ? cli_fail(
+                     "cannot copy the recording from %s to a temporary folder: %s; set TMPDIR, or use `ringprof dump`",
+                     conf.store.dir, strerror(-err))
                : CLI_OK;
 }
 

@@ -90,6 +90,9 @@ static int give_up(const struct contact *contact, int err)
 
 int contact_ask(struct contact *contact, enum ring_request_kind kind, const char *text, char reply[RING_REQUEST_SIZE])
 {
+    /* What is asked after Ctrl-C serves to finish. */
+    const bool was_interrupted = interrupt_came();
+
     for (const uint64_t deadline = ring_now() + WORK_PATIENCE_NS;; interrupt_sleep(POLL_NS)) {
         struct ring_letter letter = letter_of(kind, text);
 
@@ -101,7 +104,7 @@ int contact_ask(struct contact *contact, enum ring_request_kind kind, const char
             memcpy(reply, letter.text, RING_REQUEST_SIZE);
             return letter.result == -ECANCELED ? -EINVAL : letter.result;
         }
-        if (err || ring_now() >= deadline || interrupt_came())
+        if (err || ring_now() >= deadline || interrupt_came() != was_interrupted)
             return give_up(contact, err);
     }
 }
