@@ -90,10 +90,10 @@ static int try_sources(struct list *list, const char *names, struct conf *conf, 
 int list_sources(struct list *list)
 {
     char names[CONF_NAME_MAX];
-    char obstacles[RING_REQUEST_SIZE];
+    char obstacles[RING_REQUEST_SIZE] = "";
     char reason[RING_REQUEST_SIZE];
     struct source source;
-    struct conf conf;
+    struct conf conf = {0};
 
     snprintf(names, sizeof(names), CONF_SAMPLERS " %s", conf_find(span_of("events"))->words);
 

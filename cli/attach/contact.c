@@ -166,7 +166,8 @@ int contact_seal(struct contact *contact)
             return -ETIMEDOUT;
         contact_renew(contact);
     }
-    return 0;
+    /* The run's last window answers too. */
+    return contact_is_alive(contact) ? 0 : -ESRCH;
 }
 
 bool contact_find_obstacle(const char *obstacles, const char *name, char reason[RING_REQUEST_SIZE])
