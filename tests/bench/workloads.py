@@ -119,7 +119,9 @@ WORKLOADS = {
     "scaling-classes": scaled("5,000 classes", classes=5000),
     "scaling-slow": scaled("CPU samples each 40 ms, wall each 400 ms", cpu_ms=40),
     "scaling-fast": scaled("CPU samples each 4 ms, wall each 40 ms", cpu_ms=4),
-    "context": Workload("One span after another, with ringprof-otel.jar", context_switch, (NONE, DEFAULTS), brief=(DEFAULTS,), seconds=5),
+    "context": Workload(
+        "One span after another, with ringprof-otel.jar", context_switch, (NONE, DEFAULTS), brief=(DEFAULTS,), seconds=5
+    ),
     "store": Workload("`top` on 256 MiB of javac's windows", reading.store, (RINGPROF,), brief=(), seconds=20),
     "convert": Workload(
         "async-profiler's recording of javac to collapsed stacks, by each one's tool; start-up included",

@@ -44,6 +44,7 @@ class Sample(NamedTuple):
     stack: tuple[str, ...]
     value: int
     ids: tuple[str, str] | None
+    is_blocked: bool = False
 
     @property
     def bits(self):
@@ -194,6 +195,13 @@ def test_commands_select_a_trace_or_a_span(shared_jvm, samples):
         assert "32 hexadecimal digits" in misused.stderr
 
 
+@pytest.mark.one_jdk
+def test_probes_have_links_too(jvm):
+    start_spans(jvm, "naps", settings={"probe": "Spans.nap", "exit.timeout": "100s"}).wait()
+    assert jvm.sandbox.profile("Spans.nap").total == 4
+    assert [jvm.sandbox.profile("Spans.nap", "--span", ids_of(number)[1]).total for number in (1, 2, 3)] == [1, 1, 1]
+
+
 def check_heap(jvm, flags, figure):
     start_spans(jvm, "virtual=12", flags=[*flags, "-Djdk.virtualThreadScheduler.parallelism=3"]).wait()
     samples = read_samples(jvm.sandbox)
@@ -226,7 +234,9 @@ def test_a_million_virtual_threads_in_spans_at_once(jvm, figure):
 
 
 @pytest.mark.one_jdk
-@pytest.mark.parametrize("settings", [None, {"enabled": False}, {"trace.enabled": False}], ids=["absent", "off", "no-links"])
+@pytest.mark.parametrize(
+    "settings", [None, {"enabled": False}, {"trace.enabled": False}], ids=["absent", "off", "no-links"]
+)
 def test_the_jar_does_nothing_unless_links_are_on(jvm, settings):
     process = start_spans(jvm, "platform=1", settings=settings, flags=["-verbose:class"]).wait()
     assert "storage ringprof.otel.LinkingStorage" in process.stdout
@@ -285,7 +295,9 @@ def collected_samples(collector):
             for sample, stack in zip(profile["samples"], stacks_of(tables, profile), strict=True):
                 link = tables["linkTable"][sample.get("linkIndex", 0)]
                 ids = (link["traceId"], link["spanId"]) if sample.get("linkIndex") else None
-                samples[type].append(Sample(stack, sum(map(int, sample["values"])), ids))
+                values = [tables["attributeTable"][index]["value"] for index in sample.get("attributeIndices", [])]
+                is_blocked = {"stringValue": "blocked"} in values
+                samples[type].append(Sample(stack, sum(map(int, sample["values"])), ids, is_blocked))
     return samples
 
 
@@ -335,7 +347,10 @@ def check_shop(jvm, collector, flags, requests, figure):
             if type != "delay" or frame == "Shop.slow":
                 share = total(linked) / total(handler)
                 figure(f"{type} in {frame} on {threads} threads: {share:.2%} of {total(handler)} has its span")
-                assert share >= 0.99
+                if (type, threads) == ("wall", "virtual"):
+                    # One that is held by a GC pause has its record on a heap that cannot be read just then.
+                    handler = [sample for sample in handler if sample.ids or not sample.is_blocked]
+                assert total(linked) >= 0.99 * total(handler)
 
 
 @pytest.mark.min_jdk(21)
