@@ -216,7 +216,7 @@ static int prepare(struct ring_file *file)
         err = preallocate(file);
     if (!err)
         err = map(file);
-    if (!err)
+    if (file->mapping)
         write_first_state(file);
     return err;
 }

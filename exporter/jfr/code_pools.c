@@ -107,7 +107,7 @@ static void mark_used_frames(const struct jfr_pools *pools, struct encoded_frame
 static bool key_methods(struct jfr_pools *pools, const struct encoded_frame *frames)
 {
     const struct window *window = pools->window;
-    const struct window_frame **uses = (const struct window_frame **)calloc(window->methods.count + 1UL, sizeof(*uses));
+    uint32_t *uses = calloc(window->methods.count + 1UL, sizeof(*uses)); /* by method: its first frame */
     struct named_method *used = calloc(window->methods.count + 1UL, sizeof(*used));
     const bool has_room = uses && used;
     size_t count = 0;
@@ -116,7 +116,7 @@ static bool key_methods(struct jfr_pools *pools, const struct encoded_frame *fra
         if (!frames[id].size || frame->method > window->methods.count || uses[frame->method])
             continue;
         const struct window_method *method = window_method(window, frame->method);
-        uses[frame->method] = frame;
+        uses[frame->method] = id;
         used[count++] = (struct named_method){
             {owner_of(window, method), window_string(window, method->name), window_string(window, method->descriptor)},
             frame->method};
@@ -124,8 +124,8 @@ static bool key_methods(struct jfr_pools *pools, const struct encoded_frame *fra
     if (count)
         qsort(used, count, sizeof(*used), compare_names);
     for (size_t i = 0; i < count; i++)
-        key_of_method(pools, used[i].method, kind_of_method(uses[used[i].method]));
-    free((void *)uses);
+        key_of_method(pools, used[i].method, kind_of_method(window_frame(window, uses[used[i].method])));
+    free(uses);
     free(used);
     return has_room;
 }
