@@ -7,7 +7,7 @@ import pytest
 from artifacts import ARCHES, NATIVE, VERSION, kit, unpack_tarball
 from harness import ROOT, system_jdk
 from harness.build import program_classpath
-from harness.processes import output_of
+from harness.processes import descendants, output_of
 from harness.receiver import Certificate, Receiver
 from roots import USER, java_root, start_container
 
@@ -102,3 +102,16 @@ def test_pid_1_in_a_bare_root_delivers_over_https(sandbox, foreign_settings):
     assert receiver.cpu_total() >= 0.9 * facts["hot"], jvm
     assert any(b"BaseOnly.hot" in request.body for request in receiver.requests)
     assert receiver.requests[0].headers["User-Agent"] == f"ringprof/{VERSION}"
+
+
+def test_record_from_the_host_brings_its_agent_into_a_bare_root(sandbox):
+    command = unpack_tarball(sandbox.dir) / "ringprof"
+    temporary = sandbox.new_path("tmp")
+    temporary.mkdir()
+    java = ["/java/bin/java", "-cp", "/app", "BaseOnly", 600]
+    classes = {"/app": program_classpath(system_jdk())[0]}
+    container = start_container(sandbox, java_root(), java, read_only=classes, writable={"/tmp": temporary})
+    container.wait_for("pid=")
+    (pid,) = [process.pid for process in descendants() if process.parent == container.pid]
+
+    assert "BaseOnly.hot" in sandbox.start([command, "record", pid, "--for", "1s"]).wait().stdout
