@@ -16,11 +16,12 @@ enum {
 };
 
 static const enum ring_counter taken[] = {RING_COUNTER_SAMPLES_CPU, RING_COUNTER_SAMPLES_WALL,
-                                          RING_COUNTER_SAMPLES_ALLOC, RING_COUNTER_SAMPLES_LOCK};
+                                          RING_COUNTER_SAMPLES_ALLOC, RING_COUNTER_SAMPLES_LOCK,
+                                          RING_COUNTER_SAMPLES_PROBE};
 static const enum ring_counter lost[] = {RING_COUNTER_LOST_RING_FULL, RING_COUNTER_LOST_RING_BUSY,
                                          RING_COUNTER_LOST_NO_SCRATCH, RING_COUNTER_LOST_DAMAGED};
 static const enum ring_counter costs[] = {RING_COUNTER_COST_HANDLER_NS, RING_COUNTER_COST_THREAD_NS,
-                                          RING_COUNTER_COST_EXPORTER_NS};
+                                          RING_COUNTER_COST_EXPORTER_NS, RING_COUNTER_COST_TRAPS_NS};
 
 #define PROBLEM(health, ...) \
     (buffer_printf(&(health)->problems, __VA_ARGS__), buffer_append_byte(&(health)->problems, 0))
@@ -110,6 +111,10 @@ static void check_running(struct health *health, bool answered)
         health->uptime_ns > HEARTBEAT_LATE_NS)
         PROBLEM(health, "CPU sampling is enabled but does not run; the JVM's stderr says why");
     check_losses(health);
+    health->probe_count = ring_probes_read(file, health->probes);
+    for (const struct ring_probe_report *probe = health->probes; probe < health->probes + health->probe_count; probe++)
+        if (probe->status.state == RING_PROBE_REFUSED)
+            PROBLEM(health, "probe %s is refused: %s", probe->status.name, probe->status.detail);
 }
 
 void health_assess(struct health *health, uint64_t deadline)

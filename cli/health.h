@@ -4,7 +4,7 @@
 
 #include "conf/conf.h"
 #include "exporter/util/buffer.h"
-#include "ring/file.h"
+#include "ring/probes.h"
 
 struct health {
     struct ring_file *file;
@@ -14,7 +14,9 @@ struct health {
     uint32_t ticket;   /* of the report that was asked for */
     uint64_t uptime_ns;
     uint64_t samples, samples_lost;
-    uint64_t cost_ns;       /* of agent and exporter, without the building of unwind tables */
+    uint64_t cost_ns; /* of agent and exporter, without the building of unwind tables */
+    struct ring_probe_report probes[RING_MAX_PROBES];
+    size_t probe_count;
     struct buffer problems; /* each names cause and cure, and ends with a NUL */
 };
 

@@ -10,6 +10,7 @@
 #include "cli/rings.h"
 #include "cli/settings.h"
 #include "cli/table.h"
+#include "conf/probe.h"
 #include "conf/quantity.h"
 #include "exporter/status.h"
 #include "exporter/util/array.h"
@@ -141,6 +142,9 @@ static void add_row(struct cli_table *table, const struct health *health)
     for (size_t i = 0; i < COUNT_OF(plain_sources); i++)
         if (atomic_load(&file->state->sources) & plain_sources[i].source)
             phrase_format(&sources, "%s%s", sources.length ? ", " : "", plain_sources[i].name);
+    if (health->probe_count)
+        phrase_format(&sources, "%s%zu probe%s", sources.length ? ", " : "", health->probe_count,
+                      health->probe_count > 1 ? "s" : "");
     cli_table_cell(table, "%" PRIu32, file->header.pid);
     cli_table_cell(table, "%s", health->service);
     cli_table_cell(table, "%s", health->state);
@@ -169,6 +173,23 @@ static void add_line(struct buffer *out, const struct health *health, const char
     buffer_append_byte(out, '\n');
 }
 
+/* One that is refused is among the problems. */
+static void add_probe_note(struct buffer *out, const struct health *health, const struct ring_probe_report *probe)
+{
+    const struct ring_probe_status *status = &probe->status;
+    char text[sizeof(*probe) + 64];
+    struct phrase note = phrase_in(text, sizeof(text));
+
+    if (status->state == RING_PROBE_REFUSED)
+        return;
+    phrase_format(&note, "%s is %s", status->name, ring_probe_state_name(status->state));
+    if (status->state == RING_PROBE_ACTIVE || probe->count)
+        phrase_format(&note, ", and has counted %" PRIu64, probe->count);
+    if (status->detail[0])
+        phrase_format(&note, ": %s", status->detail);
+    add_line(out, health, "probe ", text);
+}
+
 static void add_notes(struct buffer *out, const struct health *health)
 {
     const struct exporter_status *status = exporter_status(health->file);
@@ -176,6 +197,8 @@ static void add_notes(struct buffer *out, const struct health *health)
 
     for (const char *problem = NULL; (problem = health_next_problem(health, problem));)
         add_line(out, health, "", problem);
+    for (size_t i = 0; i < health->probe_count; i++)
+        add_probe_note(out, health, &health->probes[i]);
     status_fault_text(&status->delivery.fault, text);
     if (text[0] && !status->delivery.fault.lasting)
         add_line(out, health, "last export error, now over: ", text);
@@ -253,6 +276,23 @@ static void add_json_signal(struct cli_json *json, cJSON *export, const struct h
     cli_json_add(json, object, "declined", cJSON_CreateBool(status->declined != 0));
 }
 
+static void add_json_probes(struct cli_json *json, cJSON *jvm, const struct health *health)
+{
+    cJSON *probes = cli_json_add(json, jvm, "probes", cJSON_CreateArray());
+
+    for (const struct ring_probe_report *probe = health->probes; probe < health->probes + health->probe_count;
+         probe++) {
+        cJSON *item = cli_json_add(json, probes, NULL, cJSON_CreateObject());
+
+        cli_json_text(json, item, "name", probe->status.name);
+        cli_json_text(json, item, "kind", conf_probe_kind_name(probe->status.kind));
+        cli_json_text(json, item, "state", ring_probe_state_name(probe->status.state));
+        cli_json_text(json, item, "detail", probe->status.detail[0] ? probe->status.detail : NULL);
+        cli_json_count(json, item, "samples", probe->samples);
+        cli_json_count(json, item, "count", probe->count);
+    }
+}
+
 static void add_json_outputs(struct cli_json *json, cJSON *jvm, const struct health *health)
 {
     const struct exporter_status *status = exporter_status(health->file);
@@ -301,6 +341,7 @@ static void add_json_jvm(struct cli_json *json, cJSON *jvm, const struct health 
     cli_json_count(json, jvm, "cpu_period_ns", atomic_load(&file->state->cpu_period_ns));
     cli_json_count(json, jvm, "wall_period_ns", atomic_load(&file->state->wall_period_ns));
     add_json_sources(json, jvm, atomic_load(&file->state->sources));
+    add_json_probes(json, jvm, health);
     cli_json_count(json, jvm, "cost_ns", health->cost_ns);
     cli_json_count(json, jvm, "samples", health->samples);
     cli_json_count(json, jvm, "samples_lost", health->samples_lost);

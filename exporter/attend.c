@@ -13,6 +13,7 @@
 #include "exporter/journal/journal.h"
 #include "exporter/journal/recover.h"
 #include "exporter/journal/schedule.h"
+#include "exporter/native/lookup.h"
 #include "exporter/native/tables.h"
 #include "exporter/report.h"
 #include "exporter/say.h"
@@ -184,6 +185,7 @@ static uint64_t take_turn(struct attendant *attendant)
     uint64_t due = schedule_next(&attendant->schedule, file, &attendant->conf);
 
     native_tables_poke(attendant->tables);
+    native_lookup_serve(file);
     /* Writing its crash log gives us time that a container's end will not. */
     if (atomic_load(&file->state->phase) == RING_PHASE_CRASHED && !attendant->crash_sealed) {
         attendant->crash_sealed = true;

@@ -47,7 +47,9 @@
     X(LEFT_OUT_LOCK, "left_out.lock")           \
     X(LEFT_OUT_LIVE, "left_out.live")           \
     X(LOST_LOCK_WAITS, "lost.lock_waits")       \
-    X(LIVE_SNAPSHOTS, "live.snapshots")
+    X(LIVE_SNAPSHOTS, "live.snapshots")         \
+    X(SAMPLES_PROBE, "samples.probe")           \
+    X(COST_TRAPS_NS, "cost.breakpoints_ns")
 
 enum ring_counter {
 #define X(id, name) RING_COUNTER_##id,

@@ -112,7 +112,9 @@ struct ring_sample {
     X(BEFORE_SAMPLING, "[before sampling]") \
     X(RAN_BRIEFLY, "[ran briefly]")         \
     X(SIGNALS_BLOCKED, "[signals blocked]") \
-    X(OTHER_SITES, "[other sites]")
+    X(OTHER_SITES, "[other sites]")         \
+    X(UNWATCHED, "[not watched]")           \
+    X(TOO_HOT, "[too hot to count]")
 
 enum ring_mark {
 #define X(id, name) RING_MARK_##id,

@@ -2,11 +2,11 @@
 
 #include "agent/core/machine.h"
 #include "agent/core/say.h"
+#include "agent/core/settings.h"
 #include "agent/record/scratch.h"
 #include "ring/clock.h"
 
-/* About what the kernel spends on a timer's expiry and its signal in a virtual machine. No handler can time it. */
-#define SIGNAL_COST_NS 16000.0
+#define TRAP_SHARE 0.5
 #define MOST_SLOWDOWN 64.0
 /* The exporter spends in bursts, so its cost is averaged over a window; ours over about this long. */
 #define AGENT_MEMORY_NS (3.0 * NS_PER_S)
@@ -32,6 +32,22 @@ static double usable_cpus(uint64_t now)
         next_reading = now + CPUS_REREAD_NS;
     }
     return cpus;
+}
+
+double budget_trap_cpus(void)
+{
+    return TRAP_SHARE * usable_cpus(ring_now()) * (double)settings()->budget.cpu_ppm / 1e6;
+}
+
+/* What traps have taken lately, in CPUs. Their own ration holds a burst to account. */
+static double spent_in_traps(double elapsed)
+{
+    static uint64_t last_total;
+    const uint64_t total = ring_counter(recording, RING_COUNTER_COST_TRAPS_NS);
+    const double cpus = (double)(total - last_total) / elapsed;
+
+    last_total = total;
+    return cpus < budget_trap_cpus() ? cpus : budget_trap_cpus();
 }
 
 /* A cost in CPUs, as it would be with no slowdown, with the past fading out. */
@@ -61,7 +77,7 @@ void budget_tend(const struct conf *conf, uint64_t now)
     static bool said;
     const double elapsed = (double)(now - (last ? last : recording->header.start_time));
     const double agent_total = counter(RING_COUNTER_COST_HANDLER_NS) + counter(RING_COUNTER_COST_THREAD_NS) +
-                               counter(RING_COUNTER_SAMPLES_CPU) * SIGNAL_COST_NS;
+                               counter(RING_COUNTER_SAMPLES_CPU) * BUDGET_SIGNAL_NS;
     const double window = conf->window_ns > AGENT_MEMORY_NS ? (double)conf->window_ns : AGENT_MEMORY_NS;
     double wanted;
 
@@ -71,7 +87,7 @@ void budget_tend(const struct conf *conf, uint64_t now)
         ring_count(recording, RING_COUNTER_BUDGET_LIMITED_NS, (uint64_t)elapsed);
     wanted = update(&agent, agent_total, elapsed, AGENT_MEMORY_NS) +
              update(&exporter, counter(RING_COUNTER_COST_EXPORTER_NS), elapsed, window);
-    wanted /= usable_cpus(now) * (double)conf->budget.cpu_ppm / 1e6;
+    wanted /= usable_cpus(now) * (double)conf->budget.cpu_ppm / 1e6 - spent_in_traps(elapsed);
     last = now;
     if (wanted >= MOST_SLOWDOWN && !said) {
         say("budget.cpu cannot be met even by sampling %.0f times less often; raise it, lengthen window, or turn "

@@ -18,6 +18,7 @@
 #include "agent/guard/guard.h"
 #include "agent/hotspot/flags.h"
 #include "agent/hotspot/imports.h"
+#include "agent/probe/watch.h"
 #include "agent/record/scratch.h"
 #include "ring/clock.h"
 #include "ring/control.h"
@@ -114,6 +115,7 @@ static void on_crash(void)
     if ((uint32_t)getpid() != recording->header.pid || atomic_flag_test_and_set(&seen))
         return;
     guard_close(GUARD_CRASHING);
+    watchers_halt();
     if (is_inside_agent(fault.pc))
         add_to_note(fault.signal);
     /* A walk that is under way on another thread still needs the guard. */

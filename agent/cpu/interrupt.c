@@ -31,6 +31,7 @@ static _Atomic int timer_signal;
 static uint64_t timers_allowed;
 static uint64_t timer_count;
 static _Atomic(sigprof_function *) sigprof_handle;
+static _Atomic(sigurg_function *) sigurg_handle;
 static struct sigaction sigprof_before;
 
 void interrupt_sample(struct scratch *scratch, struct thread *thread, const ucontext_t *context, uint64_t time,
@@ -76,7 +77,7 @@ static _Atomic int *timer_of(struct thread *thread, enum timer_use use)
     return use == TIMER_FOR_CPU ? &thread->cpu.timer : &thread->wall.timer;
 }
 
-static void on_timer(int number, siginfo_t *info, void *context)
+static __attribute__((noinline)) void on_expiry(const siginfo_t *info, const ucontext_t *context)
 {
     const uint32_t value = (uint32_t)info->si_value.sival_int;
     const enum timer_use use = value % 2;
@@ -84,8 +85,7 @@ static void on_timer(int number, siginfo_t *info, void *context)
     struct thread *thread;
     uint64_t start;
 
-    (void)number;
-    if (info->si_code != SI_TIMER || value / 2 >= threads_slot_count())
+    if (value / 2 >= threads_slot_count())
         return;
     thread = thread_slot(value / 2);
     /* A signal can outlive its timer, and the slot may be another thread's by now. qemu garbles si_timerid. */
@@ -97,6 +97,16 @@ static void on_timer(int number, siginfo_t *info, void *context)
                      use == TIMER_FOR_CPU ? timer_engine_expired(thread, (uint32_t)info->si_overrun) : 0);
     sample_charge(start);
     errno = saved_errno;
+}
+
+static void on_timer(int number, siginfo_t *info, void *context)
+{
+    sigurg_function *handle = atomic_load_explicit(&sigurg_handle, memory_order_relaxed);
+
+    if (info->si_code == SI_TIMER)
+        on_expiry(info, context);
+    else if (handle && number == SIGURG && (info->si_code == POLL_IN || info->si_code == SI_SIGIO))
+        handle(info, context);
 }
 
 static void on_sigprof(int number, siginfo_t *info, void *context)
@@ -132,7 +142,7 @@ int interrupt_use_sigprof(sigprof_function *handle)
     return sigaction(SIGPROF, NULL, &sigprof_before) == 0 ? install(SIGPROF, on_sigprof) : -errno;
 }
 
-static bool is_handled_by(int number, void (*handler)(int, siginfo_t *, void *))
+bool interrupt_is_handled_by(int number, void (*handler)(int, siginfo_t *, void *))
 {
     struct sigaction current;
 
@@ -141,12 +151,12 @@ static bool is_handled_by(int number, void (*handler)(int, siginfo_t *, void *))
 
 bool interrupt_has_sigprof(void)
 {
-    return is_handled_by(SIGPROF, on_sigprof);
+    return interrupt_is_handled_by(SIGPROF, on_sigprof);
 }
 
 bool interrupt_lost_timer_signal(void)
 {
-    if (!timer_signal || is_handled_by(timer_signal, on_timer))
+    if (!timer_signal || interrupt_is_handled_by(timer_signal, on_timer))
         return false;
     timer_signal = 0;
     return true;
@@ -177,6 +187,16 @@ static int choose_timer_signal(void)
         }
     }
     return -EBUSY;
+}
+
+bool interrupt_share_sigurg(sigurg_function *handle)
+{
+    atomic_store(&sigurg_handle, handle);
+    threads_lock();
+    if (!timer_signal)
+        (void)choose_timer_signal();
+    threads_unlock();
+    return timer_signal == SIGURG && interrupt_is_handled_by(SIGURG, on_timer);
 }
 
 int thread_timer_create(struct thread *thread, enum timer_use use)

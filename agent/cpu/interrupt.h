@@ -41,6 +41,15 @@ int interrupt_use_sigprof(sigprof_function *handle);
 /* False once a library has put its own handler in the place of ours. */
 bool interrupt_has_sigprof(void);
 
+/* Context: signal handler. It has called no function of libc so far, and must leave errno alone. */
+typedef void sigurg_function(const siginfo_t *info, const ucontext_t *context);
+
+/* Has `handle` see each SIGURG that a descriptor sends. Return: false if a library has that signal. */
+bool interrupt_share_sigurg(sigurg_function *handle);
+
+/* When in doubt it says yes. */
+bool interrupt_is_handled_by(int number, void (*handler)(int, siginfo_t *, void *));
+
 /*
  * interrupt_sample() - walk the interrupted thread, and write its CPU sample and any wall time that it is owed.
  * `scratch` may hold kernel frames already; if it is NULL, one is claimed. `thread` may be NULL.

@@ -1,28 +1,25 @@
 /* A perf event for each thread: periods finer than the kernel's tick, and kernel frames where it allows them. */
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "agent/core/descriptors.h"
 #include "agent/cpu/cpu.h"
 #include "agent/cpu/engine.h"
 #include "agent/cpu/interrupt.h"
+#include "agent/probe/kernel/open.h"
 #include "agent/record/mix.h"
 #include "ring/clock.h"
 
 enum {
-    OPEN_CLOSE_ON_EXEC = 8, /* PERF_FLAG_FD_CLOEXEC, which older headers lack */
     KERNEL_FRAMES = 127,
     SHORTEST_PERIOD_NS = 10000,
 };
 
 static size_t page_size;
 static bool with_kernel;
-static uint64_t descriptors_left;
 
 static int open_event(pid_t tid, uint64_t first_period)
 {
@@ -38,9 +35,8 @@ static int open_event(pid_t tid, uint64_t first_period)
         .exclude_hv = 1,
         .exclude_callchain_user = 1,
     };
-    const long fd = syscall(SYS_perf_event_open, &event, tid, -1, -1, OPEN_CLOSE_ON_EXEC);
 
-    return fd < 0 ? -errno : (int)fd;
+    return perf_open(&event, tid);
 }
 
 /* Adds the kernel frames of the newest record. The page after `control` is the kernel's ring of records. */
@@ -104,12 +100,9 @@ static bool on_signal(const siginfo_t *info, const ucontext_t *context, uint64_t
 
 static int start(void)
 {
-    struct rlimit files;
     int fd;
 
     page_size = (size_t)sysconf(_SC_PAGESIZE);
-    /* The application must not run out of descriptors on our account. */
-    descriptors_left = getrlimit(RLIMIT_NOFILE, &files) == 0 ? files.rlim_cur / 4 : 0;
     with_kernel = true;
     fd = open_event(0, cpu_period());
     if (fd < 0) {
@@ -119,7 +112,6 @@ static int start(void)
     if (fd < 0)
         return fd;
     close(fd);
-    /* Not a real-time signal: those queue, and the kernel answers a full queue with SIGIO, which kills. */
     return interrupt_use_sigprof(on_signal);
 }
 
@@ -127,14 +119,12 @@ static int attach(struct thread *thread, bool own)
 {
     const uint64_t period = cpu_period();
     const uint64_t phase = SHORTEST_PERIOD_NS + random_below(period - SHORTEST_PERIOD_NS, ring_now());
-    const struct f_owner_ex owner = {F_OWNER_TID, thread->tid};
-    const int fd = descriptors_left ? open_event(thread->tid, phase) : -EMFILE;
+    const int fd = descriptor_keep(open_event(thread->tid, phase));
     void *pages = MAP_FAILED;
 
     (void)own;
     if (fd < 0)
         return fd;
-    descriptors_left--;
     if (with_kernel)
         pages = mmap(NULL, 2 * page_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     /* The first sample comes at a random phase and weighs a whole period, which is fair to short threads. */
@@ -143,8 +133,7 @@ static int attach(struct thread *thread, bool own)
     thread->cpu.expiry = clock_ns(thread_cpu_clock(thread->tid));
     atomic_store(&thread->cpu.perf_pages, pages == MAP_FAILED ? NULL : pages);
     atomic_store(&thread->cpu.perf_fd, fd + 1);
-    if (fcntl(fd, F_SETSIG, SIGPROF) != 0 || fcntl(fd, F_SETOWN_EX, &owner) != 0 || fcntl(fd, F_SETFL, O_ASYNC) != 0 ||
-        ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) != 0)
+    if (perf_send_signal(fd, thread->tid, SIGPROF) != 0 || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) != 0)
         return -errno;
     return 0;
 }
@@ -162,8 +151,8 @@ static void detach(struct thread *thread)
     /* Two pages and a descriptor are better leaked than taken from under a handler. */
     if (unused && pages)
         munmap(pages, 2 * page_size);
-    if (unused && close(fd) == 0)
-        descriptors_left++;
+    if (unused)
+        descriptor_close(fd);
 }
 
 const struct engine perf_engine = {.id = RING_ENGINE_PERF, .start = start, .attach = attach, .detach = detach};

@@ -26,4 +26,7 @@ static inline bool frame_load(const struct native_walk *walk, uintptr_t address,
  */
 struct unwind_rule frame_guess(struct native_walk *walk, const struct registers *registers, bool has_table);
 
+/* The rule that holds at the first instruction of every function. */
+struct unwind_rule frame_at_entry(void);
+
 #endif

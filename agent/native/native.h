@@ -21,6 +21,7 @@ struct native_walk {
     uint32_t generation;
     bool interrupted; /* the pc is that of an instruction about to run, not a return address; each step updates it */
 
+    bool at_entry;       /* the pc is known to be the first of a function; the first step clears it */
     bool sp_is_low;      /* a guess found the caller, but its sp is only a lower bound; each step updates it */
     uint64_t checked[4]; /* for the step's own use: libraries seen to be still loaded during this walk */
 };

@@ -61,6 +61,9 @@ enum native_result native_step(struct native_walk *walk, struct registers *regis
     words[1] = (uint32_t)(pc - library->loaded.bias);
 
     has_table = library_rule(library, words[1], &rule);
+    if (walk->at_entry && rule.kind == UNWIND_NONE)
+        rule = frame_at_entry();
+    walk->at_entry = false;
     if (rule.kind == UNWIND_OUTERMOST)
         return NATIVE_OUTERMOST;
     if (walk->sp_is_low)

@@ -6,15 +6,20 @@
 #include <string.h>
 
 #include "agent/core/say.h"
+#include "agent/probe/counted.h"
 #include "agent/probe/java/java.h"
+#include "agent/probe/watch.h"
 #include "agent/record/intern.h"
 #include "agent/record/sample.h"
 #include "agent/trace/link.h"
+#include "ring/clock.h"
 
 _Static_assert((int)CONF_PROBES_MAX == RING_MAX_PROBES && (int)CONF_PROBE_NAME_MAX == RING_PROBE_NAME_SIZE,
                "each probe has its place in the ring file");
 
 static const struct probe_kind *const kinds[CONF_PROBE_KINDS] = {
+    [CONF_PROBE_PERF] = &counted_probe_kind,       [CONF_PROBE_TRACEPOINT] = &counted_probe_kind,
+    [CONF_PROBE_BREAKPOINT] = &counted_probe_kind, [CONF_PROBE_NATIVE] = &counted_probe_kind,
     [CONF_PROBE_JAVA] = &java_probe_kind,
 };
 
@@ -62,19 +67,48 @@ uint64_t probe_period(const struct probe *probe, uint64_t now)
     return (1ULL << power) + to_prime[power];
 }
 
-void probe_write(struct probe *probe, struct scratch *scratch, struct thread *thread, uint64_t time, uint64_t weight)
+static void write_sample(struct probe *probe, struct scratch *scratch, struct thread *thread, uint64_t time, uint64_t weight)
 {
     struct ring_probe *published = &recording->probes->probes[probe->index];
     const struct symbol name = {(uintptr_t)probe->spec.name, (uint32_t)strlen(probe->spec.name)};
     const struct sample sample = {
         .kind = RING_SAMPLE_PROBE, .time = time, .weight = weight, .subject = intern_text(scratch, name)};
 
-    link_capture(scratch, thread);
-    sample_write(scratch, thread, &sample);
+    /* Without its name a sample would be in no profile. */
+    if (!sample.subject || !sample_try_write(scratch, thread, &sample)) {
+        atomic_fetch_add(&probe->lost, weight);
+        weight = 0;
+    }
     /* Whatever it weighs, it takes one sample's share of the rate. */
     (void)throttle_pick(&probe->throttle, UINT64_MAX, throttle_pace(&probe->throttle, time), time);
+    ring_count(recording, RING_COUNTER_SAMPLES_PROBE, 1);
     atomic_fetch_add_explicit(&published->samples, 1, memory_order_relaxed);
     atomic_fetch_add_explicit(&published->count, weight, memory_order_relaxed);
+}
+
+void probe_write(struct probe *probe, struct scratch *scratch, struct thread *thread, uint64_t time, uint64_t weight)
+{
+    link_capture(scratch, thread);
+    write_sample(probe, scratch, thread, time, weight);
+}
+
+void probe_write_mark(struct probe *probe, struct thread *thread, uint64_t weight, enum ring_mark mark)
+{
+    struct scratch *scratch = weight ? scratch_claim() : NULL;
+
+    if (!scratch) {
+        atomic_fetch_add(&probe->lost, weight);
+        return;
+    }
+    scratch_mark(scratch, mark);
+    write_sample(probe, scratch, thread, ring_now(), weight);
+    scratch_release(scratch);
+}
+
+static void flush_lost(struct probe *probe)
+{
+    if (atomic_load(&probe->lost) && sample_rings_have_room())
+        probe_write_mark(probe, NULL, atomic_exchange(&probe->lost, 0), RING_MARK_LOST);
 }
 
 static struct probe *find(const char *name)
@@ -120,6 +154,7 @@ static void add(const struct conf_probe *spec, const struct conf_throttle *throt
     in_use |= 1U << index;
     probe->spec = *spec;
     probe->index = index;
+    atomic_store(&probe->lost, 0);
     probe->throttle.unit = 1;
     atomic_store(&probe->throttle.due, 0);
     throttle_set(&probe->throttle, throttle);
@@ -136,6 +171,7 @@ static void drop(struct probe *probe)
 {
     if (kinds[probe->spec.kind])
         kinds[probe->spec.kind]->disarm(probe);
+    flush_lost(probe);
     probe_set_state(probe, RING_PROBE_UNUSED, "");
     in_use &= ~(1U << probe->index);
 }
@@ -177,9 +213,17 @@ static uint64_t tend(uint64_t now)
         const struct probe_kind *kind = in_use >> i & 1 ? kinds[probes[i].spec.kind] : NULL;
         const uint64_t next = kind && kind->tend ? kind->tend(&probes[i], now) : SOURCE_IDLE;
 
+        if (kind)
+            flush_lost(&probes[i]);
         soonest = next < soonest ? next : soonest;
     }
     return soonest;
 }
 
-const struct source probe_source = {.start = start, .configure = configure, .tend = tend};
+const struct source probe_source = {
+    .start = start,
+    .configure = configure,
+    .tend = tend,
+    .thread_added = watchers_thread_added,
+    .thread_removed = watchers_thread_removed,
+};

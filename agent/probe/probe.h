@@ -13,6 +13,7 @@ struct probe {
     struct conf_probe spec;
     uint32_t index; /* below CONF_PROBES_MAX, for a kind's own table */
     _Atomic enum ring_probe_state state;
+    _Atomic uint64_t lost; /* the weight of samples that could not be written */
 };
 
 /*
@@ -56,6 +57,9 @@ uint64_t probe_period(const struct probe *probe, uint64_t now);
 
 /* Writes the stack in `scratch` as `weight` occurrences. `thread` is the caller, or NULL. Context: signal handler. */
 void probe_write(struct probe *probe, struct scratch *scratch, struct thread *thread, uint64_t time, uint64_t weight);
+
+/* The same for occurrences that have no stack, if there are any. */
+void probe_write_mark(struct probe *probe, struct thread *thread, uint64_t weight, enum ring_mark mark);
 
 /* The request_handler of RING_REQUEST_TRY_PROBE. */
 int probe_answer_try(const struct ring_letter *request, char reply[RING_REQUEST_SIZE]);

@@ -60,10 +60,15 @@ static void count_shortfall(enum ring_mark mark)
         ring_count(recording, RING_COUNTER_STACKS_UNFINISHED, 1);
 }
 
-void sample_write(struct scratch *scratch, struct thread *thread, const struct sample *sample)
+bool sample_try_write(struct scratch *scratch, struct thread *thread, const struct sample *sample)
 {
     count_shortfall(scratch_root_mark(scratch));
-    if (try_write(scratch, thread, sample) != 0)
+    return try_write(scratch, thread, sample) == 0;
+}
+
+void sample_write(struct scratch *scratch, struct thread *thread, const struct sample *sample)
+{
+    if (!sample_try_write(scratch, thread, sample))
         sample_lose(sample->kind, sample->weight);
 }
 
@@ -86,13 +91,17 @@ void sample_lose(enum ring_sample_kind kind, uint64_t weight)
     atomic_fetch_add_explicit(&lost_weight[kind], weight, memory_order_relaxed);
 }
 
-void sample_flush_lost(void)
+bool sample_rings_have_room(void)
 {
     const uint64_t capacity = (uint64_t)recording->header.ring_count * recording->header.ring_size;
 
+    return ring_used(recording) < capacity / 8 * 7;
+}
+
+void sample_flush_lost(void)
+{
     for (enum ring_sample_kind kind = 0; kind < RING_SAMPLE_KINDS; kind++) {
-        /* A try while the rings are still full would count as one more loss. */
-        if (atomic_load_explicit(&lost_weight[kind], memory_order_relaxed) && ring_used(recording) < capacity / 8 * 7)
+        if (atomic_load_explicit(&lost_weight[kind], memory_order_relaxed) && sample_rings_have_room())
             sample_write_mark(NULL, kind, atomic_exchange(&lost_weight[kind], 0), RING_MARK_LOST);
     }
 }

@@ -19,11 +19,17 @@ struct sample {
 /* Context: signal handler. The stack stays in the scratch. `thread` may be NULL. */
 void sample_write(struct scratch *scratch, struct thread *thread, const struct sample *sample);
 
+/* The same for a caller that keeps the weight of what is lost. Return: whether it was written. */
+bool sample_try_write(struct scratch *scratch, struct thread *thread, const struct sample *sample);
+
 /* Writes a sample that has a mark for a stack. Context: signal handler. */
 void sample_write_mark(struct thread *thread, enum ring_sample_kind kind, uint64_t weight, enum ring_mark mark);
 
 /* Keeps the weight of a sample that could not be written. Context: signal handler. */
 void sample_lose(enum ring_sample_kind kind, uint64_t weight);
+
+/* Whether to write lost weight now: a try while the rings are still full would count as one more loss. */
+bool sample_rings_have_room(void);
 
 /* Writes the lost weight, under the frame [lost], so that totals stay true. */
 void sample_flush_lost(void);

@@ -9,7 +9,6 @@
 #include "ring/clock.h"
 
 enum {
-    MAX_THREADS = 1 << 16,
     DEPARTURES_KEPT = 256,
 };
 

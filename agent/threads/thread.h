@@ -8,6 +8,7 @@
 #include "agent/trace/record.h"
 
 enum {
+    MAX_THREADS = 1 << 16,
     THREAD_NAME_SIZE = 128,
     THREAD_NO_TIMER = -1,
 };

@@ -244,11 +244,12 @@ static void prefetch_interrupted(const struct walk *walk, const ucontext_t *cont
         prefetch_frames(java_sp ? java_sp : context_sp(context), walk->stack_high);
 }
 
-void walk_interrupted(struct scratch *scratch, uintptr_t java_thread, const ucontext_t *context)
+static void walk_context(struct scratch *scratch, uintptr_t java_thread, const ucontext_t *context, bool at_entry)
 {
     const uintptr_t sp = context_sp(context);
     struct walk walk = begin(scratch, java_thread);
-    struct native_walk native = {.stack_low = sp - RED_ZONE, .generation = scratch->generation, .interrupted = true};
+    struct native_walk native = {
+        .stack_low = sp - RED_ZONE, .generation = scratch->generation, .interrupted = true, .at_entry = at_entry};
     enum segment_end end;
 
     if (!walk_is_possible(context)) {
@@ -274,6 +275,16 @@ void walk_interrupted(struct scratch *scratch, uintptr_t java_thread, const ucon
                                                       : walk_from_native(&walk, &native, caller, anchor, 0);
     }
     finish(&walk, end);
+}
+
+void walk_interrupted(struct scratch *scratch, uintptr_t java_thread, const ucontext_t *context)
+{
+    walk_context(scratch, java_thread, context, false);
+}
+
+void walk_entered(struct scratch *scratch, uintptr_t java_thread, const ucontext_t *context)
+{
+    walk_context(scratch, java_thread, context, true);
 }
 
 uintptr_t walk_java_frames(struct scratch *scratch, uintptr_t java_thread)

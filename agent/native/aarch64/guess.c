@@ -52,6 +52,11 @@ static bool link_leads_out(const struct registers *registers, uint32_t call)
     return is_direct_call(call) && registers->pc - target < NEAR && registers->link - target > NEAR;
 }
 
+struct unwind_rule frame_at_entry(void)
+{
+    return by_link;
+}
+
 struct unwind_rule frame_guess(struct native_walk *walk, const struct registers *registers, bool has_table)
 {
     const uint32_t call = code_before(registers->link);

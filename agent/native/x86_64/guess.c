@@ -26,6 +26,11 @@ static struct unwind_rule return_address_at(uint8_t base, int32_t offset)
         .kind = UNWIND_CALL, .cfa_base = base, .cfa_offset = offset + WORD, .pc_base = UNWIND_CFA, .pc_offset = -WORD};
 }
 
+struct unwind_rule frame_at_entry(void)
+{
+    return return_address_at(UNWIND_SP, 0);
+}
+
 static struct unwind_rule by_frame_pointer(void)
 {
     struct unwind_rule rule = return_address_at(UNWIND_FP, WORD);

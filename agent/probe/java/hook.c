@@ -98,7 +98,7 @@ static void JNICALL sample(JNIEnv *jni, jclass class, jint slot, jlong limit)
     if (scratch)
         scratch_release(scratch);
     else if (probe)
-        sample_lose(RING_SAMPLE_PROBE, weight_of(limit));
+        probe_write_mark(probe, NULL, weight_of(limit), RING_MARK_LOST);
     sample_charge(now);
 }
 

@@ -30,7 +30,7 @@ enum {
 #define INSTRUCTION_LENGTH 4
 #endif
 
-int kernel_event_open(const struct kernel_event *event, pid_t tid, uint64_t period, uint8_t tag)
+int kernel_event_open(const struct kernel_event *event, pid_t tid, uint64_t period)
 {
     union {
         struct perf_event_attr attributes;
@@ -53,9 +53,14 @@ int kernel_event_open(const struct kernel_event *event, pid_t tid, uint64_t peri
     attributes->bp_len = event->access == CONF_PROBE_EXECUTE ? INSTRUCTION_LENGTH : event->length;
     if (event->deferred && period) {
         request.words[FLAGS_WORD] |= 1ULL << FLAG_REMOVE_ON_EXEC | 1ULL << FLAG_SIGTRAP;
-        request.words[SIG_DATA_WORD] = KERNEL_EVENT_MAGIC | tag;
+        request.words[SIG_DATA_WORD] = KERNEL_EVENT_MAGIC;
     }
     return perf_open(attributes, tid);
+}
+
+bool kernel_event_needs_pmu(const struct kernel_event *event)
+{
+    return event->type == PERF_TYPE_HARDWARE || event->type == PERF_TYPE_HW_CACHE;
 }
 
 static int read_number(const char *path, long *number)
@@ -108,7 +113,6 @@ static void explain_denial(const struct kernel_event *event, int err, struct phr
 
 void kernel_event_explain(const struct kernel_event *event, int err, struct phrase *why)
 {
-    const bool is_hardware = event->type == PERF_TYPE_HARDWARE || event->type == PERF_TYPE_HW_CACHE;
     const bool is_breakpoint = event->type == PERF_TYPE_BREAKPOINT;
 
     if (err == -EPERM || err == -EACCES || err == -ENOSYS)
@@ -116,7 +120,8 @@ void kernel_event_explain(const struct kernel_event *event, int err, struct phra
     else if (err == -EMFILE || err == -ENFILE)
         phrase_format(why, "it needs a descriptor for each thread, and too few are to spare; raise RLIMIT_NOFILE "
                            "(ulimit -n), or set fewer probes");
-    else if (is_hardware && (err == -ENOENT || err == -EOPNOTSUPP || err == -ENODEV || err == -EINVAL))
+    else if (kernel_event_needs_pmu(event) &&
+             (err == -ENOENT || err == -EOPNOTSUPP || err == -ENODEV || err == -EINVAL))
         phrase_format(why, "this machine has no PMU that can sample it, as is usual in a virtual machine; use bare "
                            "metal, or a type of instance that exposes the PMU");
     else if (is_breakpoint && err == -ENOSPC)
@@ -248,14 +253,14 @@ int kernel_event_prepare(const struct conf_probe *probe, uint64_t address, struc
     if (!describe(probe, address, event, why))
         return -1;
     if (event->type == PERF_TYPE_TRACEPOINT)
-        fd = first = kernel_event_open(event, 0, 0, 0);
+        fd = first = kernel_event_open(event, 0, 0);
     if (first >= 0)
         classify_tracepoint(first, event);
     if (fd >= 0) {
         struct kernel_event silent = *event;
 
         silent.deferred = false;
-        fd = kernel_event_open(&silent, 0, TRIAL_PERIOD, 0);
+        fd = kernel_event_open(&silent, 0, TRIAL_PERIOD);
     }
     if (first >= 0)
         close(first);

@@ -25,8 +25,8 @@ struct kernel_event {
 
 #define KERNEL_CALLS_WITHOUT_RETURN "exit exit_group execve execveat rt_sigreturn"
 
-/* What comes with each SIGTRAP of ours, plus the event's tag. */
-#define KERNEL_EVENT_MAGIC 0x72696e6770726f00ULL
+/* What comes with each SIGTRAP of ours. */
+#define KERNEL_EVENT_MAGIC 0x72696e6770726f66ULL
 
 /* What read() gives. The times are those of the thread on a CPU. */
 struct kernel_reading {
@@ -47,7 +47,9 @@ int kernel_event_prepare(const struct conf_probe *probe, uint64_t address, struc
 bool kernel_event_try(const struct conf_probe *probe, struct phrase *why);
 
 /* Opens it, disabled, on a thread of this process. With no `period` it only counts. Return: or a negative errno. */
-int kernel_event_open(const struct kernel_event *event, pid_t tid, uint64_t period, uint8_t tag);
+int kernel_event_open(const struct kernel_event *event, pid_t tid, uint64_t period);
+
+bool kernel_event_needs_pmu(const struct kernel_event *event);
 
 /* Adds the cause and the cure of a failure to open it. */
 void kernel_event_explain(const struct kernel_event *event, int err, struct phrase *why);

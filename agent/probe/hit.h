@@ -1,0 +1,17 @@
+/* The signal that a watch sends, and the sample that is taken then. */
+#ifndef AGENT_PROBE_HIT_H
+#define AGENT_PROBE_HIT_H
+
+#include <stdbool.h>
+
+/*
+ * hit_choose_signal() - install a handler for an event's signal: SIGURG if it can be, since that is harmless should a
+ * library reset every handler; else SIGTRAP, which is all that a deferred event can send.
+ * Return: its number, or 0 if a library has taken it.
+ */
+int hit_choose_signal(bool deferred);
+
+/* Whether that signal still reaches our handler. */
+bool hit_has_signal(int number);
+
+#endif

@@ -1,0 +1,13 @@
+/* From the name in a probe to its address, on the agent's behalf. */
+#ifndef EXPORTER_NATIVE_LOOKUP_H
+#define EXPORTER_NATIVE_LOOKUP_H
+
+#include "ring/file.h"
+
+/*
+ * native_lookup_serve() - answer the agent's question, if there is one; otherwise it costs two loads.
+ * The first library that exports the name has it, as for the loader. A name that none exports must be unique.
+ */
+void native_lookup_serve(const struct ring_file *file);
+
+#endif
