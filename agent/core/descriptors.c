@@ -23,6 +23,7 @@ int descriptor_keep(int fd)
 
 void descriptor_close(int fd)
 {
-    close(fd);
+    if (fd >= 0)
+        close(fd);
     kept--;
 }

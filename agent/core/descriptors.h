@@ -8,6 +8,8 @@
  * Return: `fd`, also if that is a negative errno; or -EMFILE after closing it.
  */
 int descriptor_keep(int fd);
+
+/* With -1, it only takes note that one has gone. */
 void descriptor_close(int fd);
 
 #endif

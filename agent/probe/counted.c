@@ -54,7 +54,7 @@ static void stop(struct probe *probe)
 
     if (watchers_at_work() >> probe->index & 1)
         watcher_stop(&watchers[probe->index]);
-    if (counted->anchor)
+    if (counted->anchor && event_id(counted->anchor - 1))
         close(counted->anchor - 1);
     counted->anchor = 0;
 }
@@ -76,9 +76,11 @@ static enum ring_probe_state start(struct probe *probe, struct phrase *why)
     watcher->signal = hit_choose_signal(watcher->event.deferred);
     if (!watcher->signal)
         return refuse_for_signal(why);
+    watchers_pause_here(true);
     watcher->echo = counted->anchor ? calibrate_tracepoint(fd, watcher->signal) : (struct echo){0};
     if (watcher->event.type == PERF_TYPE_BREAKPOINT)
         trap_ns = calibrate_breakpoint(watcher->signal, &watcher->echo);
+    watchers_pause_here(false);
     if (kernel_event_needs_pmu(&watcher->event))
         probe->throttle.unit = PMU_UNIT;
     ration_start(&watcher->ration, trap_ns, ring_now());

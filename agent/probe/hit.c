@@ -19,8 +19,8 @@ enum {
 };
 
 #define RUN_SAMPLES 256
-#define SHORTEST_RUN_NS (RUN_SAMPLES * 100 * NS_PER_US)
-#define LONGEST_RUN_NS (4 * SHORTEST_RUN_NS)
+#define QUICK_SAMPLE_NS (2 * NS_PER_MS)
+#define LEAST_WORK_NS (40 * NS_PER_US)
 
 static struct sigaction trap_before;
 
@@ -68,14 +68,34 @@ static void walk(struct scratch *scratch, const struct watcher *watcher, const s
         walk_interrupted(scratch, java_thread, hit->context);
 }
 
-/* Whatever the throttle says, and sooner than the budget could, a thread is left most of its time. */
-static void hold_back(struct watch *watch, uint64_t now)
+/*
+ * Whatever the throttle says, and sooner than the budget could, a thread that does little but take samples gets fewer.
+ * That also ends any chain of samples that cause each other.
+ */
+static void hold_back(struct watch *watch, const struct kernel_reading *reading, uint64_t now)
 {
-    if (++watch->run < RUN_SAMPLES && now - watch->run_start < LONGEST_RUN_NS)
+    const bool is_quick = now - watch->run_start < RUN_SAMPLES * QUICK_SAMPLE_NS;
+
+    if (++watch->run < RUN_SAMPLES && is_quick)
         return;
-    watch->least = now - watch->run_start < SHORTEST_RUN_NS ? 2 * watch->period + 1 : watch->least / 2;
+    if (is_quick && reading->running_ns - watch->run_running_ns < RUN_SAMPLES * LEAST_WORK_NS)
+        watch->least = 2 * watch->period + 1;
+    else
+        watch->least /= 2;
     watch->run = 0;
     watch->run_start = now;
+    watch->run_running_ns = reading->running_ns;
+}
+
+/* For a watch that takes no sample now: this handler's own doing is not to bring on its next. */
+static void step_aside(struct watch *watch, uint64_t count, uint64_t echo)
+{
+    const uint64_t due = watch->due;
+
+    watch_set_period(watch, count, (count < due ? due - count : 1) + echo);
+    /* Its signal is on its way. */
+    if (count >= due)
+        watch->due = due;
 }
 
 /* `echo` is how often the event occurs between this handler's enabling it and the next one's disabling it. */
@@ -86,10 +106,12 @@ static void sample_if_due(struct watcher *watcher, struct watch *watch, const st
     if (!event_read(watch->fd, &reading))
         return;
     watch->credited += (int64_t)echo;
-    if (reading.count < watch->due || (watch->fd != hit->fd && !could_be_here(&watcher->event, hit)))
+    if (reading.count < watch->due || (watch->fd != hit->fd && !could_be_here(&watcher->event, hit))) {
+        if (echo)
+            step_aside(watch, reading.count, echo);
         return;
-
-    hold_back(watch, hit->time);
+    }
+    hold_back(watch, &reading, hit->time);
 
     const uint64_t period = watch_wanted_period(watcher, watch, hit->time);
     const int64_t hits = (int64_t)(reading.count + period / 2) - watch->credited;
@@ -157,17 +179,15 @@ static void on_hit(int fd, const ucontext_t *context, bool faults_blocked)
         const struct watch *watch = &watchers[last].watches[thread_index(thread)];
 
         rest ^= 1U << last;
-        if (watch->open && watch->duty.phase != DUTY_RESTING) {
-            event_switch(watch->fd, false);
+        if (watch->open && watch->duty.phase != DUTY_RESTING && event_switch(watch->fd, false))
             paused |= 1U << last;
-        }
     }
     if (paused)
         sample_all(paused, &hit);
     for (paused &= watchers_at_work(); paused; paused &= paused - 1) {
         const struct watch *watch = &watchers[__builtin_ctz(paused)].watches[thread_index(thread)];
 
-        if (watch->duty.phase != DUTY_RESTING)
+        if (watch->open && watch->duty.phase != DUTY_RESTING)
             event_switch(watch->fd, true);
     }
     watches_release(thread);

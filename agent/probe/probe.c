@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "agent/core/budget.h"
 #include "agent/core/say.h"
 #include "agent/probe/counted.h"
 #include "agent/probe/java/java.h"
@@ -16,6 +17,9 @@
 
 _Static_assert((int)CONF_PROBES_MAX == RING_MAX_PROBES && (int)CONF_PROBE_NAME_MAX == RING_PROBE_NAME_SIZE,
                "each probe has its place in the ring file");
+
+#define HALF_LIFE_NS (5 * NS_PER_S)
+#define BURST_PARTS 64
 
 static const struct probe_kind *const kinds[CONF_PROBE_KINDS] = {
     [CONF_PROBE_PERF] = &counted_probe_kind,       [CONF_PROBE_TRACEPOINT] = &counted_probe_kind,
@@ -59,7 +63,13 @@ uint64_t probe_period(const struct probe *probe, uint64_t now)
     static const uint8_t to_prime[] = {0,  1,  3, 3,  1,  5,  3,  3, 1,  9, 7,  5,  3,  17, 27, 3,  1, 29, 3,  21, 7,
                                        17, 15, 9, 43, 35, 15, 29, 3, 11, 3, 11, 15, 17, 25, 53, 31, 9, 7,  23, 15};
     const struct pace pace = throttle_pace(&probe->throttle, now);
-    const uint64_t wanted = pace.threshold ? pace.threshold : 1;
+    const double rate = pace.rate * budget_slowdown();
+    const uint64_t parts = rate < BURST_PARTS ? 1 + (uint64_t)rate : BURST_PARTS;
+    /* A burst of some seconds gets enough samples to be counted well, even while the budget has lowered the rate. */
+    const uint64_t longest =
+        pace.rate > 0 ? atomic_load_explicit(&probe->recent, memory_order_relaxed) / parts : UINT64_MAX;
+    const uint64_t chosen = pace.threshold < longest ? pace.threshold : longest;
+    const uint64_t wanted = chosen ? chosen : 1;
     const size_t power = (size_t)(63 - __builtin_clzll(wanted));
 
     if (pace.rate == 0 || power >= sizeof(to_prime))
@@ -67,13 +77,15 @@ uint64_t probe_period(const struct probe *probe, uint64_t now)
     return (1ULL << power) + to_prime[power];
 }
 
-static void write_sample(struct probe *probe, struct scratch *scratch, struct thread *thread, uint64_t time, uint64_t weight)
+static void write_sample(struct probe *probe, struct scratch *scratch, struct thread *thread, uint64_t time,
+                         uint64_t weight)
 {
     struct ring_probe *published = &recording->probes->probes[probe->index];
     const struct symbol name = {(uintptr_t)probe->spec.name, (uint32_t)strlen(probe->spec.name)};
     const struct sample sample = {
         .kind = RING_SAMPLE_PROBE, .time = time, .weight = weight, .subject = intern_text(scratch, name)};
 
+    atomic_fetch_add_explicit(&probe->recent, weight, memory_order_relaxed);
     /* Without its name a sample would be in no profile. */
     if (!sample.subject || !sample_try_write(scratch, thread, &sample)) {
         atomic_fetch_add(&probe->lost, weight);
@@ -109,6 +121,14 @@ static void flush_lost(struct probe *probe)
 {
     if (atomic_load(&probe->lost) && sample_rings_have_room())
         probe_write_mark(probe, NULL, atomic_exchange(&probe->lost, 0), RING_MARK_LOST);
+}
+
+static void fade(struct probe *probe, uint64_t now)
+{
+    if (now - probe->faded_at < HALF_LIFE_NS)
+        return;
+    probe->faded_at = now;
+    atomic_fetch_sub(&probe->recent, atomic_load(&probe->recent) / 2);
 }
 
 static struct probe *find(const char *name)
@@ -155,6 +175,7 @@ static void add(const struct conf_probe *spec, const struct conf_throttle *throt
     probe->spec = *spec;
     probe->index = index;
     atomic_store(&probe->lost, 0);
+    atomic_store(&probe->recent, 0);
     probe->throttle.unit = 1;
     atomic_store(&probe->throttle.due, 0);
     throttle_set(&probe->throttle, throttle);
@@ -213,8 +234,10 @@ static uint64_t tend(uint64_t now)
         const struct probe_kind *kind = in_use >> i & 1 ? kinds[probes[i].spec.kind] : NULL;
         const uint64_t next = kind && kind->tend ? kind->tend(&probes[i], now) : SOURCE_IDLE;
 
-        if (kind)
+        if (kind) {
             flush_lost(&probes[i]);
+            fade(&probes[i], now);
+        }
         soonest = next < soonest ? next : soonest;
     }
     return soonest;

@@ -13,6 +13,8 @@ struct probe {
     struct conf_probe spec;
     uint32_t index; /* below CONF_PROBES_MAX, for a kind's own table */
     _Atomic enum ring_probe_state state;
+    _Atomic uint64_t recent; /* the weight of its samples, with the past fading out */
+    uint64_t faded_at;
     _Atomic uint64_t lost; /* the weight of samples that could not be written */
 };
 

@@ -101,7 +101,7 @@ static int open_watch(struct watcher *watcher, struct thread *thread)
         /* The thread has just ended. */
         return err == -ESRCH ? 0 : err;
     }
-    *watch = (struct watch){.open = true, .fd = fd};
+    *watch = (struct watch){.open = true, .fd = fd, .id = event_id(fd)};
     start_at_random_phase(watcher, watch, 0, ring_now());
     watches_release(thread);
     event_switch(fd, true);
@@ -122,12 +122,19 @@ static void close_watch(struct watcher *watcher, struct thread *thread)
     struct watch *watch = &watcher->watches[thread_index(thread)];
     struct kernel_reading reading;
 
+    if (watch->open && event_id(watch->fd) != watch->id) {
+        watch->open = false;
+        descriptor_close(-1);
+    }
     if (!watch->open)
         return;
     event_switch(watch->fd, false);
     /* A descriptor is better leaked than taken from under a handler. */
-    if (!claim_patiently(thread))
+    if (!claim_patiently(thread)) {
+        watch->open = false;
+        event_switch(watch->fd, false);
         return;
+    }
     event_switch(watch->fd, false);
     if (event_read(watch->fd, &reading)) {
         settle_overdue(watcher, watch, thread, reading.count);
@@ -141,9 +148,10 @@ static void close_watch(struct watcher *watcher, struct thread *thread)
 
 static void stop_locked(struct watcher *watcher)
 {
-    atomic_fetch_and(&at_work, ~(1U << watcher->probe->index));
     for (uint32_t i = 0; i < threads_slot_count(); i++)
         close_watch(watcher, thread_slot(i));
+    /* Only now: a watch that handlers did not disable could make each of them bring on the next. */
+    atomic_fetch_and(&at_work, ~(1U << watcher->probe->index));
     ration_stop(&watcher->ration);
 }
 
@@ -192,6 +200,23 @@ void watchers_thread_removed(struct thread *thread)
 {
     for (uint32_t rest = watchers_at_work(); rest; rest &= rest - 1)
         close_watch(&watchers[__builtin_ctz(rest)], thread);
+}
+
+void watchers_pause_here(bool paused)
+{
+    const struct thread *thread = watchers_at_work() ? thread_current() : NULL;
+
+    /* The claim keeps a handler from enabling them again. */
+    if (thread && paused)
+        (void)watches_claim(thread);
+    for (uint32_t rest = thread ? watchers_at_work() : 0; rest; rest &= rest - 1) {
+        const struct watch *watch = &watchers[__builtin_ctz(rest)].watches[thread_index(thread)];
+
+        if (watch->open && watch->duty.phase != DUTY_RESTING)
+            event_switch(watch->fd, !paused);
+    }
+    if (thread && !paused)
+        watches_release(thread);
 }
 
 void watchers_halt(void)
@@ -253,9 +278,11 @@ uint64_t watcher_tend(struct watcher *watcher, uint64_t now)
             struct watch *watch = &watcher->watches[i];
             struct thread *thread = thread_slot(i);
 
-            if (!watch->open || !watches_claim(thread))
+            if (!watch->open || !(visiting || watch->duty.phase == DUTY_RESTING) || !watches_claim(thread))
                 continue;
-            if (watch->duty.phase == DUTY_RESTING && waking)
+            if (event_id(watch->fd) != watch->id)
+                atomic_store(&watcher->failure, -EBADF);
+            else if (watch->duty.phase == DUTY_RESTING && waking)
                 wake(watcher, watch, thread, now);
             else if (watch->duty.phase != DUTY_RESTING && visiting && !watch->sampled)
                 visit(watcher, watch, thread, now);

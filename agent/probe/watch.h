@@ -26,12 +26,13 @@ struct watch {
     bool open;
     bool sampled; /* since the last visit */
     int fd;
+    uint64_t id;      /* the kernel's, of the event */
     uint64_t period;  /* the kernel's */
     uint64_t due;     /* the count at which it next overflows */
     int64_t credited; /* the count that samples have stood for, or that was our own doing */
     uint64_t enabled_ns, running_ns;
     uint32_t run; /* samples since `run_start` */
-    uint64_t run_start;
+    uint64_t run_start, run_running_ns;
     uint64_t least; /* period, while they come too fast */
     struct duty duty;
 };
@@ -42,7 +43,7 @@ struct watcher {
     struct echo echo;
     struct ration ration;
     int signal;
-    _Atomic int failure;   /* the negative errno of a new thread that could not be watched */
+    _Atomic int failure;   /* the negative errno of a thread that cannot be watched */
     struct watch *watches; /* by the index of the thread */
     uint64_t next_visit;
 };
@@ -59,6 +60,9 @@ void watcher_stop(struct watcher *watcher);
 
 /* For the agent's thread. Return: when it next has work. */
 uint64_t watcher_tend(struct watcher *watcher, uint64_t now);
+
+/* Disables or enables the watches of the calling thread. */
+void watchers_pause_here(bool paused);
 
 /* As in struct thread_observer. */
 void watchers_thread_added(struct thread *thread, bool own);
@@ -79,9 +83,21 @@ uint64_t watch_wanted_period(const struct watcher *watcher, const struct watch *
 /* Has a disabled watch, which has reached `count`, overflow every `period` from here. */
 void watch_set_period(struct watch *watch, uint64_t count, uint64_t period);
 
-static inline void event_switch(int fd, bool on)
+/* Return: false if the descriptor is no perf event's. */
+static inline bool event_switch(int fd, bool on)
 {
-    (void)bare_syscall(SYS_ioctl, fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    return bare_syscall(SYS_ioctl, fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) == 0;
+}
+
+/* Return: 0 if the descriptor is no perf event's. Some native code closes all of them, and then opens files of its own.
+ */
+static inline uint64_t event_id(int fd)
+{
+    uint64_t id = 0;
+
+    /* PERF_EVENT_IOC_ID, which older headers lack. */
+    (void)bare_syscall(SYS_ioctl, fd, (long)_IOR('$', 7, uint64_t *), (long)&id);
+    return id;
 }
 
 static inline bool event_read(int fd, struct kernel_reading *reading)

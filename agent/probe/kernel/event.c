@@ -117,6 +117,8 @@ void kernel_event_explain(const struct kernel_event *event, int err, struct phra
 
     if (err == -EPERM || err == -EACCES || err == -ENOSYS)
         explain_denial(event, err, why);
+    else if (err == -EBADF)
+        phrase_format(why, "native code in the process has closed its descriptors; set the probe again");
     else if (err == -EMFILE || err == -ENFILE)
         phrase_format(why, "it needs a descriptor for each thread, and too few are to spare; raise RLIMIT_NOFILE "
                            "(ulimit -n), or set fewer probes");
@@ -186,22 +188,51 @@ static bool find_tracepoint(const struct conf_probe *probe, struct kernel_event 
     if (err)
         return phrase_refuse(why, "this kernel has no such tracepoint; `ringprof list 'trace:*'` shows those it has");
     event->config = (uint64_t)id;
+    /* Only those of system calls are seen as the thread's own doing, and so can be counted without the kernel's. */
+    event->with_kernel = strcmp(probe->scope, "syscalls") != 0;
+    event->deferred = event->with_kernel || !(at_exit || span_take_prefix(&call, "sys_exit_"));
     return true;
 }
 
-/* The kernel takes a filter only if the tracepoint has the fields that it names. */
-static bool has_fields(int fd, const char *filter)
+/* The kernel takes a filter only if the tracepoint has the fields that it names. Return: 0 or a negative errno. */
+static int try_filter(int fd, const char *filter)
 {
-    return ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter) == 0;
+    return ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter) == 0 ? 0 : -errno;
 }
 
-/* Only those of system calls are seen as the thread's own doing, and so can be counted without the kernel's. */
+/* An ordinary user may see the arguments of system calls, and of no other tracepoint. */
+static bool shows_arguments(uint64_t id)
+{
+    const struct perf_event_attr attributes = {.size = sizeof(attributes),
+                                               .type = PERF_TYPE_TRACEPOINT,
+                                               .config = id,
+                                               .sample_type = PERF_SAMPLE_RAW,
+                                               .disabled = 1,
+                                               .exclude_kernel = 1};
+    const int fd = perf_open(&attributes, 0);
+
+    if (fd >= 0)
+        close(fd);
+    return fd >= 0;
+}
+
+/* Those of single calls have hundreds of ids in a row. The two of raw_syscalls stand alone, and count as the kernel's.
+ */
+static bool is_of_one_call(uint64_t id)
+{
+    return shows_arguments(id) && (shows_arguments(id + 2) || shows_arguments(id - 2));
+}
+
+/* For one that is given by its id. Newer kernels take no filter from an ordinary user. */
 static void classify_tracepoint(int fd, struct kernel_event *event)
 {
-    const bool is_exit = has_fields(fd, "__syscall_nr >= 0 && ret != 0");
+    const int err = try_filter(fd, "__syscall_nr >= 0 && ret != 0");
 
-    event->deferred = !is_exit;
-    event->with_kernel = !is_exit && !has_fields(fd, "__syscall_nr >= 0");
+    event->deferred = err != 0;
+    if (err == -EACCES || err == -EPERM)
+        event->with_kernel = !is_of_one_call(event->config);
+    else
+        event->with_kernel = err && try_filter(fd, "__syscall_nr >= 0") != 0;
 }
 
 static bool kernel_can_defer(struct phrase *why)
@@ -252,7 +283,7 @@ int kernel_event_prepare(const struct conf_probe *probe, uint64_t address, struc
 
     if (!describe(probe, address, event, why))
         return -1;
-    if (event->type == PERF_TYPE_TRACEPOINT)
+    if (event->type == PERF_TYPE_TRACEPOINT && probe->number)
         fd = first = kernel_event_open(event, 0, 0);
     if (first >= 0)
         classify_tracepoint(first, event);
