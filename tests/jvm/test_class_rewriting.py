@@ -3,6 +3,7 @@
 import hashlib
 
 import pytest
+
 from harness import ROOT, native_library
 from harness.paths import PROGRAMS
 

@@ -144,6 +144,7 @@ def test_no_hook_is_set_for_no_probe_or_a_refused_one(jvm):
     assert not watches_class_files(program.pid)
 
 
+@pytest.mark.one_jdk
 def test_another_agents_changes_and_the_probe_both_hold(jvm, sandbox):
     other = f"-agentpath:{native_library('transformer.c')}"
     program = jvm.start("Calls", "Neighbourly", flags=[other], settings={"events": "none"})
@@ -177,6 +178,39 @@ def test_virtual_threads_are_counted_under_their_own_callers(jvm, sandbox):
     assert profile.under("VirtualCalls.task", "VirtualCalls.yieldAndGoOn") == pytest.approx(800_000, rel=0.2)
     assert sandbox.profile(mounting[0]).total == pytest.approx(4000, rel=0.1)
     assert agent_output(process) == []
+
+
+def test_loaded_methods_are_found_in_order_over_many_pages(jvm, sandbox):
+    program = jvm.start("Calls", "shapes", "load", "load")
+    program.wait_for("done 3")
+
+    def search(pattern):
+        found = sandbox.ringprof("list", program.pid, "--json", "-n", 5000, pattern).json()
+        entries = [entry for entry in found["entries"] if entry["kind"] == "java"]
+        return [(entry["name"], entry["state"] == "available") for entry in entries], "java" in found["more"]
+
+    item = {"<clinit>": False, "<init>": True, "add": True, "fail": True, "get": True, "outside": False}
+    assert search("Calls$Item.*") == ([(f"Calls$Item.{name}", works) for name, works in item.items()], False)
+    assert search("*Plugin.run") == ([("Calls$Plugin.run", True)], False)
+    assert search("BitSet.flip") == ([("java.util.BitSet.flip", True)], False)
+    many, more = search("java.*")
+    assert more and len(set(many)) == 1000 and many == sorted(many)
+
+
+@pytest.mark.soak
+def test_stacks_stay_right_while_a_running_class_is_retransformed(jvm, sandbox):
+    program = jvm.start("Calls", "turns 1", settings={"cpu.throttle": "1ms", "budget.cpu": "100%"})
+    program.wait_for("done 1")
+    program.send_line(f"crowd 2 {10**15}")
+    for _ in range(15):
+        sandbox.ringprof("record", program.pid, "--for", "200ms", f"probe={TOTAL}+Calls.often")
+    ours = sandbox.profile("cpu").where(TOTAL)
+    right = sum(ours.under("Calls.turns", caller, TOTAL) for caller in ("Calls.often", "Calls.seldom"))
+    assert right > 0.99 * ours.total
+    assert {stack[-3:-1] for stack in sandbox.profile(TOTAL).stacks} == {
+        ("Calls.turns", "Calls.often"),
+        ("Calls.turns", "Calls.seldom"),
+    }
 
 
 def cycle(sandbox, program, times):
