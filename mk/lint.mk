@@ -1,5 +1,5 @@
 # make lint checks the whole tree; make lint FILES='a.c b.py' only those files. The same goes for make format.
-# Java is checked where the harness compiles it (-Xlint -Werror), and Go where tests/tools/install builds it (go vet).
+# Java is checked where it is compiled (-Xlint -Werror), and Go where tests/tools/install builds it (go vet).
 FILES ?= $(wildcard $(shell git ls-files --cached --others --exclude-standard 2>/dev/null))
 
 C_FILES = $(filter %.c %.h %.cpp,$(FILES))
