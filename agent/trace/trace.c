@@ -9,6 +9,7 @@
 #include "agent/core/errand.h"
 #include "agent/core/say.h"
 #include "agent/hotspot/jvmti.h"
+#include "agent/hotspot/structs.h"
 #include "agent/trace/link.h"
 
 __asm__(".pushsection .rodata\n"
@@ -17,6 +18,8 @@ __asm__(".pushsection .rodata\n"
         ".popsection");
 extern const jbyte context_class[] __attribute__((visibility("hidden")));
 extern const jbyte context_class_end[] __attribute__((visibility("hidden")));
+
+static _Atomic bool before_main;
 
 /* Slots are never unmapped, and the buffer is known only to the thread, so it is not used once the slot is another's.
  */
@@ -79,17 +82,37 @@ static void wake_jars(jvmtiEnv *jvmti, JNIEnv *jni)
     (*jvmti)->Deallocate(jvmti, (unsigned char *)classes);
 }
 
+/* Before main(), only a Java agent can have used the jar. Asking is much quicker than going through the classes. */
+static bool jar_may_be_running(JNIEnv *jni)
+{
+    jclass (*find_loaded)(JNIEnv *, jobject, jstring) = structs_symbol("JVM_FindLoadedClass");
+    jstring name = before_main && find_loaded ? (*jni)->NewStringUTF(jni, "sun.instrument.InstrumentationImpl") : NULL;
+    const bool ruled_out = name && !find_loaded(jni, NULL, name);
+
+    return jni_failed(jni) || !ruled_out;
+}
+
 static void offer(JNIEnv *jni)
 {
     JavaVM *vm;
-    jvmtiEnv *jvmti = (*jni)->GetJavaVM(jni, &vm) == JNI_OK ? jvmti_open(vm, NULL, NULL) : NULL;
+    jvmtiEnv *jvmti;
 
-    if (jvmti && define_class(jni))
-        wake_jars(jvmti, jni);
-    else
+    if (!define_class(jni)) {
         say("samples will not be linked to traces: the JVM refuses the agent's class; set trace.enabled=false");
-    if (jvmti)
+        return;
+    }
+    jvmti = jar_may_be_running(jni) && (*jni)->GetJavaVM(jni, &vm) == JNI_OK ? jvmti_open(vm, NULL, NULL) : NULL;
+    if (jvmti) {
+        wake_jars(jvmti, jni);
         (*jvmti)->DisposeEnvironment(jvmti);
+    }
+}
+
+static void load(JavaVM *vm, const struct conf *conf)
+{
+    (void)vm;
+    (void)conf;
+    before_main = true;
 }
 
 /* Jars go on writing while links are off, so every record is right when they are turned on again. */
@@ -103,6 +126,7 @@ static void configure(const struct conf *conf)
     if (on && !offered)
         errand_run(&errand);
     offered |= on;
+    before_main = false;
 }
 
-const struct source trace_source = {.configure = configure};
+const struct source trace_source = {.load = load, .configure = configure};
