@@ -43,7 +43,8 @@ static bool learn_encoding(struct encoding *encoding, const char *flag, const ch
     if (!base || !shift)
         return false;
     *encoding = (struct encoding){flag_is_on(flag), guard_u32(shift), guard_word(base)};
-    return encoding->shift < 32;
+    /* JDK 25 leaves the shift at -1 where it is not used. */
+    return !encoding->narrow || encoding->shift < 32;
 }
 
 static bool learn_collector(uintptr_t collected_heap)

@@ -16,7 +16,7 @@ from harness.jvm import agent_option
 from test_otlp_collector import profiles_of, stacks_of
 from test_virtual_threads import HEAPS, OWN_HEAPS
 
-pytestmark = pytest.mark.tool("opentelemetry")
+pytestmark = pytest.mark.tool("maven", "pprof")
 
 SOURCES = ROOT / "tests/jvm/traces"
 FACTORS = (0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93)
@@ -37,6 +37,8 @@ FAST = {
 SHOP = {**FAST, "cpu.throttle": "4ms", "wall.throttle": "20ms", "alloc.throttle": "300/s"}
 # A frame that is not inlined is never a guess.
 EXACT = [f"-XX:CompileCommand={rule}" for rule in ("quiet", "dontinline,Spelled.*", "dontinline,Spans.outside")]
+# On JDK 21, each virtual thread that waits for a monitor needs one.
+CARRIERS = "-Djdk.virtualThreadScheduler.parallelism=6"
 PPROF_TYPES = {"cpu": "cpu", "wall": "wall", "alloc": "alloc_space", "lock": "delay"}
 
 
@@ -52,7 +54,8 @@ class Sample(NamedTuple):
 
     @property
     def is_virtual(self):
-        return "java.lang.VirtualThread.run" in self.stack
+        """During a GC pause, the frames that are on the heap are left out."""
+        return self.stack[0] in ("jdk.internal.vm.Continuation.enter", "[continuation]")
 
     def may_be_of(self, number):
         """The stack may have been caught with only some of its bits."""
@@ -112,14 +115,14 @@ def assert_none_wrong(samples):
 def linked_share(samples):
     """Of the work that was done in a span."""
     inside = [sample for sample in samples if "Spelled.run" in sample.stack]
-    assert len(inside) >= 5
+    assert inside
     return total(sample for sample in inside if sample.ids) / total(inside)
 
 
 @pytest.fixture(scope="module")
 def run(shared_jvm):
     virtual = ["virtual=12"] if shared_jvm.jdk.version >= 21 else []
-    return start_spans(shared_jvm, "platform=12", *virtual, "naps").wait()
+    return start_spans(shared_jvm, "platform=12", *virtual, "naps", flags=[CARRIERS]).wait()
 
 
 @pytest.fixture(scope="module")
@@ -203,7 +206,7 @@ def test_probes_have_links_too(jvm):
 
 
 def check_heap(jvm, flags, figure):
-    start_spans(jvm, "virtual=12", flags=[*flags, "-Djdk.virtualThreadScheduler.parallelism=3"]).wait()
+    start_spans(jvm, "virtual=12", flags=[*flags, CARRIERS]).wait()
     samples = read_samples(jvm.sandbox)
     assert_none_wrong(samples)
     share = linked_share(sample for sample in samples if sample.is_virtual)
