@@ -7,6 +7,8 @@ import pytest
 
 from harness import Sandbox, arm64, native_library, wait_until
 from harness.arm64 import EmulatedJvm
+from test_asm import FLAGS as ASM_FLAGS
+from test_asm import asm, instructions
 from test_native_frames import FLAGS, GAP, share_with_run, table_pattern
 from test_walker import assert_turmoil_has_true_callers
 
@@ -85,6 +87,15 @@ def test_the_jvms_own_threads_reach_their_start(self_timed):
 def test_blocked_threads_are_walked_from_outside(shared, self_timed):
     asleep = profile_of(shared, "SelfTimed", "wall").where("java.lang.Thread.sleep")
     assert asleep.share("java.lang.Thread.run", "SelfTimed.napping") == 1, asleep
+
+
+def test_machine_code_is_listed_with_its_lines_and_calls(shared, native):
+    EmulatedJvm(shared).run("Xorshift", 2, "call", settings={"code.enabled": "true"}, flags=ASM_FLAGS, timeout=PATIENCE)
+
+    regions = asm(shared, "--service", "Xorshift", "--whole", "^Xorshift.call$")["regions"]
+    calls = [row for row in instructions(regions) if (row["text"] or "").startswith("bl")]
+    assert {"Xorshift.apart", "os::javaTimeNanos"} <= {row["target"] for row in calls}, calls
+    assert all(row["frames"][-1]["method"] == "Xorshift.call" for row in calls if row["target"] == "Xorshift.apart")
 
 
 # qemu delivers signals between blocks of instructions. Only with blocks of one does a signal meet a half-built frame.

@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 
 from harness import wait_until
+from harness.receiver import Receiver
 from test_recovery import kill_both
 
 SOURCE = (Path(__file__).parent / "programs/Xorshift.java").read_text().splitlines()
 SETTINGS = {"code.enabled": "true", "cpu.throttle": "1ms", "budget.cpu": "100%", "window": "1s"}
 # With -Xbatch, how soon code is compiled does not depend on how busy the machine is.
 FLAGS = ["-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Xorshift::apart"]
-CODE_EVENTS = "ringprof.Code,ringprof.CodeScope,ringprof.CodeTarget,ringprof.CodeSample"
 
 
 def line_of(remark):
@@ -121,7 +121,7 @@ def test_a_dump_keeps_the_code_and_other_formats_have_none(ran):
     assert asm(ran, ran.dump("jfr", type=None))["regions"] == asm(ran)["regions"]
     pieces = ran.events("ringprof.Code")
     spin = max((piece["bytes"] for piece in pieces if piece["method"]["name"] == "spin"), key=len)[:40]
-    assert {event["compiler"] for event in pieces} >= {"c2", "stub"} and ran.events(CODE_EVENTS)
+    assert {event["compiler"] for event in pieces} >= {"c2", "stub"}
     for data in (ran.dump("otlp", type=None).read_bytes(), unzipped(ran)):
         assert b"Xorshift.spin" in data and spin.encode() not in data and bytes.fromhex(spin) not in data
 
@@ -133,14 +133,14 @@ def unzipped(sandbox):
 @pytest.mark.one_jdk
 def test_other_readers_take_windows_with_code(ran, jmc, converter):
     recording = ran.recording()
-    samples = len(ran.events("jdk.ExecutionSample", depth=1))
-    assert jmc.profile(recording).under("jdk.ExecutionSample") == samples
-    assert converter.profile(recording, "--cpu").total == samples
+    seen = jmc.profile(recording)
+    assert seen.under("ringprof.CodeSample") == asm(ran)["samples"]
+    assert seen.under("jdk.ExecutionSample") == converter.profile(recording, "--cpu").total > 0
 
 
 @pytest.mark.one_jdk
 def test_a_period_or_a_filter_keeps_the_code_of_the_samples_that_are_left(ran):
-    times = sorted(event["startTime"] for event in ran.events("ringprof.CodeSample") if in_spin(event))
+    times = sorted(event["startTime"] for event in ran.events("ringprof.CodeSample", depth=2) if in_spin(event))
     late = asm(ran, "--since", times[-10], "Xorshift.spin")["regions"]
     assert 0 < sum(region["samples"] for region in late) <= 11 and "shl" in texts(late)
     assert {region["method"] for region in asm(ran, "--frame", "Xorshift.change")["regions"]} >= {"Xorshift.change"}
@@ -161,9 +161,22 @@ def test_what_finds_nothing_says_why(ran):
 
 def test_the_interpreter_is_listed_by_bytecode(jvm, sandbox):
     jvm.run("Xorshift", 0.3, "spin", settings=SETTINGS, flags=["-Xint"])
-    (region, *_) = asm(sandbox, "--whole", "^Interpreter: lxor")["regions"]
+    region = asm(sandbox, "--whole", "^Interpreter: lxor")["regions"][0]
     assert region["compiler"] == "interpreter" and region["instructions"][0]["offset"] == 0
     assert re.match(r"mov rax, qword ptr \[rsp\] .* xor rax, rdx", texts([region])), texts([region])
+
+
+@pytest.mark.one_jdk
+def test_the_window_that_otlp_carries_has_no_code(jvm, sandbox):
+    with Receiver() as receiver:
+        sending = {"otlp.endpoint": receiver.endpoint, "otlp.attach": "jfr", "window": "10min"}
+        jvm.run("Xorshift", 0.2, "spin", settings=SETTINGS | sending, flags=FLAGS)
+        code = "".join(row["bytes"] for row in instructions(asm(sandbox, "Xorshift.spin")["regions"][:1]))
+        (payload,) = (profile.payload for sent in receiver.requests for profile in sent.profiles if profile.payload)
+
+    assert code.encode()[:40] in sandbox.recording().read_bytes() and code.encode()[:40] not in payload
+    (sandbox.dir / "sent.jfr").write_bytes(payload)
+    assert "Xorshift.next" in sandbox.ringprof("top", sandbox.dir / "sent.jfr").stdout
 
 
 @pytest.mark.one_jdk
