@@ -34,7 +34,7 @@ struct ring_code {
     uint64_t address; /* as in struct ring_place; every offset counts from here */
     uint32_t compile_id;
     uint32_t size;   /* of the whole routine */
-    uint32_t entry;  /* where calls, or on-stack replacement, enter it */
+    uint32_t entry;  /* where calls, or on-stack replacement, enter it; `size` if that is not known */
     uint32_t stubs;  /* where a method's own code ends and its small stubs begin */
     int32_t osr_bci; /* -1 unless it was compiled for on-stack replacement */
     uint8_t tier;

@@ -155,6 +155,9 @@ void routine_describe(const struct routine *routine, struct ring_code *code)
     code->stubs = code->size;
     code->osr_bci = NOT_OSR;
     code->compiler = code_is_interpreter(routine->start) ? RING_COMPILER_INTERPRETER : RING_COMPILER_STUB;
+    /* A blob without a frame may hold many stubs, with their headers and tables. */
+    if (routine->start == blob->code && !blob->frame_size)
+        code->entry = code->size;
     if (!blob->is_nmethod)
         return;
     if (fields.osr_bci >= 0)

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "exporter/util/text.h"
+
 /* What is known of a byte. */
 enum mark {
     KEPT = 1,
@@ -49,7 +51,8 @@ static void fill_map(struct map *map)
         if (spot->hits.samples || spot->ends_scope)
             add_start(map, spot->offset);
     }
-    add_start(map, 0);
+    if (routine->compile_id)
+        add_start(map, 0);
     add_start(map, routine->entry);
 }
 
@@ -92,42 +95,34 @@ static void accept_lines(struct map *map, size_t first)
     }
 }
 
-/* Decodes as far as the next known start. From a mere guess, all of it must decode, and end exactly there. */
-static void decode_run(struct map *map, uint32_t offset, bool is_guess)
+/* Decodes as far as the next known start, or a jump. Padding must be all nops, and end exactly at such a start. */
+static void decode_run(struct map *map, uint32_t offset, bool is_padding)
 {
     const size_t first = map->lines->count;
     struct instruction instruction;
     bool sound = true;
     while ((map->marks[offset] & (KEPT | DECODED)) == KEPT) {
-        sound = read_instruction(map, offset, &instruction) && (!is_guess || *instruction.text);
+        sound =
+            read_instruction(map, offset, &instruction) && (!is_padding || text_starts_with(instruction.text, "nop"));
         if (!sound || !instruction.size || !add_line(map, offset, &instruction))
             break;
         offset += instruction.size;
-        if ((map->marks[offset] & START) || (!is_guess && !instruction_goes_on(&instruction)))
+        if ((map->marks[offset] & START) || !instruction_goes_on(&instruction))
             break;
     }
-    if (sound && (!is_guess || ((map->marks[offset] & START) && offset <= map->routine->stubs)))
+    if (sound && (!is_padding || (map->marks[offset] & START)))
         accept_lines(map, first);
     else
         map->lines->count = first;
 }
 
-static void decode_from_starts(struct map *map)
+/* What else follows a jump may be a table, or the rest of an instruction that the JVM wrote the jump over. */
+static void decode_padding(struct map *map)
 {
-    while (map->starts.count && !map->failed)
-        decode_run(map, map->starts.items[--map->starts.count], false);
-}
-
-/* Stubs keep tables among their code. Compiled methods hardly do, and there this finds padding and slow paths. */
-static void decode_after_jumps(struct map *map)
-{
-    for (size_t i = 0; map->routine->compile_id && i < map->lines->count && !map->failed; i++) {
+    for (size_t i = 0, count = map->lines->count; i < count; i++) {
         const struct line *line = &map->lines->items[i];
-        const uint32_t next = line->offset + line->instruction.size;
-        if (!instruction_goes_on(&line->instruction) && !(map->marks[next] & START)) {
-            decode_run(map, next, true);
-            decode_from_starts(map);
-        }
+        if (!instruction_goes_on(&line->instruction))
+            decode_run(map, line->offset + line->instruction.size, true);
     }
 }
 
@@ -192,8 +187,9 @@ int listing_make(const struct routine *routine, struct decoder *decoder, bool ra
         return -ENOMEM;
     map.marks = map.bytes + routine->size + 1;
     fill_map(&map);
-    decode_from_starts(&map);
-    decode_after_jumps(&map);
+    while (map.starts.count && !map.failed)
+        decode_run(&map, map.starts.items[--map.starts.count], false);
+    decode_padding(&map);
     add_undecoded(&map);
     if (lines->count)
         qsort(lines->items, lines->count, sizeof(*lines->items), compare_lines);

@@ -173,6 +173,24 @@ static void a_table_in_a_stub_is_not_code(void **state)
     assert_listing(false, "0 jmp 0x7f0000001006|2 01020304|L6 nop*|7 ret|/");
 }
 
+static void nor_is_what_a_patch_left_of_an_instruction(void **state)
+{
+    (void)state;
+    write_piece(method(7), NULL, "eb 06 00 00 00 00 eb 00 eb 01 90 90 c3");
+    write_hit(7, 12);
+    assert_listing(false, "0 jmp 0x7f0000001008|2 00000000eb00|L8 jmp 0x7f000000100b|a nop|Lb nop*|c ret|/");
+}
+
+static void nor_the_header_of_a_stub_among_many(void **state)
+{
+    struct ring_code code = method(0);
+    (void)state;
+    code.entry = 6;
+    write_piece(code, NULL, "00 00 03 00 55 c3");
+    write_hit(0, 4);
+    assert_listing(false, "4 push rbp*|5 ret|/");
+}
+
 static void avx512_that_capstone_lacks_or_misreads_takes_only_its_own_bytes(void **state)
 {
     (void)state;
@@ -268,6 +286,8 @@ int main(void)
         RUN_TEST(decoding_resumes_where_an_instruction_is_known_to_start),
         RUN_TEST(a_piece_may_start_within_an_instruction),
         RUN_TEST(a_table_in_a_stub_is_not_code),
+        RUN_TEST(nor_is_what_a_patch_left_of_an_instruction),
+        RUN_TEST(nor_the_header_of_a_stub_among_many),
         cmocka_unit_test(avx512_that_capstone_lacks_or_misreads_takes_only_its_own_bytes),
         RUN_TEST(arm64_is_decoded_on_any_processor),
         RUN_TEST(a_record_that_is_too_short_is_counted_as_damage),
