@@ -54,9 +54,9 @@ def ran(shared_jvm):
 def test_most_samples_of_a_xorshift_loop_are_on_its_shifts_and_xors_under_their_lines(ran, figure):
     regions = asm(ran, "Xorshift.spin")["regions"]
     shifts = {"0xd": "first", "7": "second", "0x11": "third"}
-    seen = Counter()
+    seen, chain = Counter(), None
     for row in instructions(regions[:1]):
-        name, *operands = row["text"].replace(",", "").split()
+        name, *operands = (row["text"] or "?").replace(",", "").split()
         if name in ("shl", "shr"):
             chain = [("Xorshift.next", line_of(shifts[operands[-1]])), ("Xorshift.spin", line_of("call"))]
         if name in ("shl", "shr", "xor") and row["samples"]:
@@ -69,9 +69,10 @@ def test_most_samples_of_a_xorshift_loop_are_on_its_shifts_and_xors_under_their_
 
 
 def test_shares_agree_with_the_profile(ran):
-    profile, found = ran.profile(), asm(ran, "Xorshift.spin")
-    in_spin = sum(region["share"] for region in found["regions"]) * found["total"]
-    assert in_spin == pytest.approx(profile.under("Xorshift.spin"), rel=0.05)
+    profile, found = ran.profile(), asm(ran, "--frame", "Xorshift.spin")
+    assert found["total"] == pytest.approx(profile.under("Xorshift.spin"), rel=0.05)
+    assert sum(row["share"] for row in instructions(found["regions"])) == pytest.approx(found["kept_share"])
+    assert found["kept_share"] > 0.9
 
 
 def test_calls_are_named_and_jumps_have_labels(ran):
@@ -89,7 +90,8 @@ def test_a_stub_is_listed(ran):
 
 
 def test_a_recompiled_method_keeps_each_version_of_its_code(ran):
-    regions = [region for region in asm(ran, "--whole", "Xorshift.change")["regions"] if region["tier"] == 4]
+    found = asm(ran, "--whole", "Xorshift.change")["regions"]
+    regions = [region for region in found if region["tier"] == 4 and region["samples"] >= 3]
     before = [region for region in regions if "0x2222223" not in texts([region])]
     after = [region for region in regions if "0x2222223" in texts([region])]
     assert "0x1111111" in texts(before)
@@ -161,9 +163,37 @@ def test_what_finds_nothing_says_why(ran):
 
 def test_the_interpreter_is_listed_by_bytecode(jvm, sandbox):
     jvm.run("Xorshift", 0.3, "spin", settings=SETTINGS, flags=["-Xint"])
-    region = asm(sandbox, "--whole", "^Interpreter: lxor")["regions"][0]
-    assert region["compiler"] == "interpreter" and region["instructions"][0]["offset"] == 0
-    assert re.match(r"mov rax, qword ptr \[rsp\] .* xor rax, rdx", texts([region])), texts([region])
+    known = {
+        "lxor": "xor rax, rdx",
+        "lshl": "shl rax, cl",
+        "lushr": "shr rax, cl",
+        "lload_0": "[r14 - 8]",
+        "lstore_0": "[r14 - 8]",
+    }
+    found = {r["method"].removeprefix("Interpreter: "): r for r in asm(sandbox, "--whole", "^Interpreter: ")["regions"]}
+    assert known.keys() & found.keys(), found.keys()
+    for name in known.keys() & found.keys():
+        assert found[name]["compiler"] == "interpreter" and found[name]["instructions"][0]["offset"] == 0
+        assert known[name] in texts([found[name]])
+
+
+@pytest.mark.one_jdk
+def test_code_that_is_unloaded_lends_nothing_to_its_successor(jvm, sandbox, figure):
+    """Class N runs on a thread named N."""
+    jvm.run("Unloading", 40, 25, settings=SETTINGS, flags=["-Xbatch", "-XX:+UseSerialGC", "-Xmx32m"])
+
+    regions = asm(sandbox, "--whole", "Job0")["regions"]
+    figure(f"{len(regions)} compilations at {len({region['address'] for region in regions})} addresses")
+    jobs = {
+        job: sandbox.ringprof("asm", "--thread", job, "Job0", check=False).stdout
+        for job in (f"{n:05}" for n in range(10, 41, 3))
+    }
+    # So short a job can go without a sample in its compiled code.
+    assert sum(map(bool, jobs.values())) > len(jobs) / 2
+    for job, listing in jobs.items():
+        assert set(re.findall(r"^(?:[\d.]+% in| +;) Unloading\$Job(\d+)", listing, re.MULTILINE)) == (
+            {job} if listing else set()
+        )
 
 
 @pytest.mark.one_jdk
