@@ -16,7 +16,7 @@ Name: ringprof
 Version: %{release_version}
 Release: 1
 Summary: %{one_line}
-License: Apache-2.0 AND LGPL-2.1-or-later AND LGPL-3.0-or-later AND BSD-2-Clause AND BSD-3-Clause AND MIT AND Zlib AND curl
+License: Apache-2.0 AND LGPL-2.1-or-later AND LGPL-3.0-or-later AND BSD-2-Clause AND BSD-3-Clause AND MIT AND NCSA AND Zlib AND curl
 Group: Development/Tools
 Packager: %{maintainer}
 Recommends: ca-certificates
