@@ -7,6 +7,7 @@ import pytest
 from harness import wait_until
 from harness.build import program_classpath
 from harness.jvm import agent_option
+from harness.processes import TIMEOUT
 from harness.receiver import Receiver
 from harness.tools import opentelemetry_agent
 
@@ -48,7 +49,11 @@ def compare(jvm, collector, *arguments, env=None):
     """Returns ringprof's resource, once it has proved equal to the Java agent's."""
     endpoint = f"-Dotel.exporter.otlp.endpoint={collector.endpoint}"
     process = launch(jvm, f"-javaagent:{opentelemetry_agent()}", *QUIET_AGENT, endpoint, *arguments, env=env)
-    wait_until(lambda: any(metric["scope"] != "ringprof" for metric in collector.items("metrics")), "the Java agent")
+    wait_until(
+        lambda: any(metric["scope"] != "ringprof" for metric in collector.items("metrics")),
+        "the Java agent's metrics",
+        timeout=5 * TIMEOUT,
+    )
     process.wait()
     jvm.sandbox.settle()
     collector.stop()
