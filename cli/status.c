@@ -350,8 +350,7 @@ static void add_json_jvm(struct cli_json *json, cJSON *jvm, const struct health 
     cJSON *counters = cli_json_add(json, jvm, "counters", cJSON_CreateObject());
 
     for (enum ring_counter counter = 0; counter < RING_COUNTER_COUNT; counter++)
-        if (*ring_counter_name(counter))
-            cli_json_count(json, counters, ring_counter_name(counter), ring_counter(file, counter));
+        cli_json_count(json, counters, ring_counter_name(counter), ring_counter(file, counter));
 }
 
 static int print_json(const struct survey *survey)

@@ -4,7 +4,7 @@
 
 #define RING_MAX_COUNTERS 128
 
-/* Stored format: add at the end. One without a name only keeps its place. */
+/* Stored format: add at the end. lost.nested stays 0, since a nested handler takes a spare scratch. */
 #define RING_COUNTERS(X)                        \
     X(SAMPLES_CPU, "samples.cpu")               \
     X(SAMPLES_WALL, "samples.wall")             \
@@ -14,7 +14,7 @@
     X(LOST_RING_FULL, "lost.ring_full")         \
     X(LOST_RING_BUSY, "lost.ring_busy")         \
     X(LOST_NO_SCRATCH, "lost.no_scratch")       \
-    X(UNUSED, "")                               \
+    X(LOST_NESTED, "lost.nested")               \
     X(LOST_DAMAGED, "lost.damaged_records")     \
     X(LOST_WINDOWS, "lost.windows")             \
     X(LOST_MESSAGES, "lost.messages")           \

@@ -62,7 +62,7 @@ static struct parcel *take(struct lanes *lanes, const char *only, uint64_t now)
 {
     for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++) {
         struct lane *lane = &lanes->of[signal];
-        struct parcel *parcel = lane_due(lanes, signal) <= now ? queue_take_only(&lane->queue, only, now) : NULL;
+        struct parcel *parcel = lane_due(lanes, signal) <= now ? queue_take(&lane->queue, only, now) : NULL;
 
         if (parcel) {
             lane->sending = true;

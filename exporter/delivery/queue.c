@@ -155,7 +155,7 @@ static bool goes_before(const struct parcel *a, const struct parcel *b)
     return is_older(a, b);
 }
 
-struct parcel *queue_take_only(struct queue *queue, const char *path, uint64_t now)
+struct parcel *queue_take(struct queue *queue, const char *path, uint64_t now)
 {
     struct parcel **items = queue->parcels.items;
     size_t best = SIZE_MAX;
@@ -165,11 +165,6 @@ struct parcel *queue_take_only(struct queue *queue, const char *path, uint64_t n
             (best == SIZE_MAX || goes_before(items[i], items[best])))
             best = i;
     return best == SIZE_MAX ? NULL : remove_at(queue, best);
-}
-
-struct parcel *queue_take(struct queue *queue, uint64_t now)
-{
-    return queue_take_only(queue, NULL, now);
 }
 
 /* Between half and all of 1, 2, 4... seconds. */

@@ -69,11 +69,8 @@ void queue_end_search(struct queue *queue, const char *store, const struct backl
 uint64_t queue_due(const struct queue *queue);
 bool queue_has_fresh(const struct queue *queue);
 
-/* Removes the window that is next, for an attempt; NULL if none is due. */
-struct parcel *queue_take(struct queue *queue, uint64_t now);
-
-/* The same, but unless @path is NULL no other window will do. */
-struct parcel *queue_take_only(struct queue *queue, const char *path, uint64_t now);
+/* Removes the window that is next, for an attempt; NULL if none is due. Unless @path is NULL, no other will do. */
+struct parcel *queue_take(struct queue *queue, const char *path, uint64_t now);
 
 /* Takes the parcel back after the attempt, and frees or keeps it. Return: its strikes, if it is kept. */
 uint32_t queue_settle(struct queue *queue, struct parcel *parcel, const struct verdict *verdict, uint64_t now);

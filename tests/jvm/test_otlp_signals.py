@@ -136,14 +136,7 @@ def test_counts_agree_with_the_store_and_the_status(jvm, sandbox, collector):
 
 
 def test_ship_sends_the_end_of_a_jvm_that_died_with_its_exporter(jvm, sandbox, collector):
-    flags = [
-        *SMALL_HEAP,
-        "-XX:ReservedCodeCacheSize=3m",
-        "-XX:-UseCodeCacheFlushing",
-        "-Xcomp",
-        "-XX:TieredStopAtLevel=1",
-    ]
-    process = start(jvm, collector, flags=flags, window="10min")
+    process = start(jvm, collector, window="10min")
     process.signal(signal.SIGSTOP)
     sandbox.start(["kill", "-KILL", *sandbox.exporters(), process.pid]).wait()
     process.wait(check=False)
@@ -152,10 +145,21 @@ def test_ship_sends_the_end_of_a_jvm_that_died_with_its_exporter(jvm, sandbox, c
     collector.stop()
     logs = collector.items("logs")
     assert [log["attributes"]["ringprof.jvm.end"] for log in named(logs, "jvm.end")] == ["killed"]
-    events = sandbox.events("jdk.GarbageCollection,jdk.CodeCacheFull")
-    assert len(named(logs, "jvm.gc")) == len(of_type(events, "jdk.GarbageCollection")) >= 2
-    assert len(named(logs, "jvm.code_cache.full")) == len(of_type(events, "jdk.CodeCacheFull")) > 0
+    assert len(named(logs, "jvm.gc")) == len(sandbox.events("jdk.GarbageCollection")) >= 2
     assert latest(collector, "ringprof.samples.taken", "cpu") > 0
+
+
+def test_a_full_code_cache_is_a_warning(jvm, sandbox, collector):
+    flags = ["-XX:ReservedCodeCacheSize=4m", "-XX:-UseCodeCacheFlushing", "-Xcomp", "-XX:TieredStopAtLevel=3"]
+    process = jvm.start("Eventful", settings={"otlp.endpoint": collector.endpoint, "exit.timeout": "30s"}, flags=flags)
+    process.send_line("log list")
+    # Without room for its adapters, the program may well fail.
+    process.wait(check=False)
+    stored = sandbox.events("jdk.CodeCacheFull")
+    collector.stop()
+    full = named(collector.items("logs"), "jvm.code_cache.full")
+    assert len(full) == len(stored) > 0
+    assert (full[0]["severityText"], full[0]["attributes"]["jvm.memory.pool.name"]) == ("WARN", "CodeCache")
 
 
 def test_backend_of_profiles_alone_costs_one_line(jvm, sandbox, receiver):

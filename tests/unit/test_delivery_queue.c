@@ -67,10 +67,10 @@ static int attempt(enum outcome outcome, uint64_t retry_after_s)
 {
     assert_true(queue_due(&queue) != QUEUE_NEVER);
     if (queue_due(&queue) > now) {
-        assert_null(queue_take(&queue, queue_due(&queue) - 1));
+        assert_null(queue_take(&queue, NULL, queue_due(&queue) - 1));
         now = queue_due(&queue);
     }
-    struct parcel *parcel = queue_take(&queue, now);
+    struct parcel *parcel = queue_take(&queue, NULL, now);
     assert_non_null(parcel);
     int number = number_of(parcel);
     settle(parcel, outcome, retry_after_s);
