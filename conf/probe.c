@@ -117,7 +117,7 @@ static bool parse_access(struct span text, uint32_t *access)
     static const char letters[] = "rwx";
 
     for (size_t i = 0; i < text.length; i++) {
-        const char *letter = memchr(letters, text.at[i], strlen(letters));
+        const char *letter = memchr(letters, text.at[i], sizeof(letters) - 1);
 
         if (!letter)
             return false;

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "agent/core/keeper.h"
+#include "agent/core/own_code.h"
 #include "agent/core/say.h"
 #include "agent/guard/guard.h"
 #include "agent/hotspot/flags.h"
@@ -39,10 +40,6 @@ struct note_entry {
 
 typedef int sigaction_function(int, const struct sigaction *, struct sigaction *);
 typedef void *dlsym_function(void *, const char *);
-
-/* The linker's names for the bounds of this library's code. */
-extern const char library_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
-extern const char library_end[] __asm__("__etext") __attribute__((visibility("hidden")));
 
 static char note_path[PATH_MAX];
 static void *jvm_sigaction;
@@ -100,8 +97,7 @@ static void add_to_note(int signal)
 
 static bool is_inside_agent(uintptr_t pc)
 {
-    return (pc >= (uintptr_t)library_start && pc < (uintptr_t)library_end) || scratch_is_held_here() ||
-           keeper_is_here();
+    return is_own_code(pc) || scratch_is_held_here() || keeper_is_here();
 }
 
 /* Context: the crashing thread, mostly in a signal handler. */

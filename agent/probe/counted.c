@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "agent/core/keeper.h"
+#include "agent/core/own_code.h"
 #include "agent/core/say.h"
 #include "agent/guard/guard.h"
 #include "agent/probe/hit.h"
@@ -46,6 +47,15 @@ static enum ring_probe_state refuse_for_signal(struct phrase *why)
     phrase_format(why, "a library in the process has taken SIGTRAP, which its samples need; do without that library, "
                        "or load it before the probe is first set");
     return RING_PROBE_REFUSED;
+}
+
+/* No handler could disable a breakpoint before it reached that. */
+static bool is_part_of_sampling(const struct conf_probe *spec, struct phrase *why)
+{
+    if (!is_own_code(spec->number) && strcmp(spec->symbol, "__restore_rt") != 0)
+        return false;
+    phrase_format(why, "taking a sample runs that very code; probe something else");
+    return true;
 }
 
 static void stop(struct probe *probe)
@@ -196,7 +206,9 @@ static void arm(struct probe *probe)
     struct phrase why = phrase_in(detail, sizeof(detail));
 
     memset(&table[probe->index], 0, sizeof(*table));
-    if (!has_symbol(&probe->spec))
+    if (is_part_of_sampling(&probe->spec, &why))
+        probe_set_state(probe, RING_PROBE_REFUSED, detail);
+    else if (!has_symbol(&probe->spec))
         settle(probe, start(probe, &why), &why, ring_now());
     else if (!kernel_event_try(&probe->spec, &why))
         probe_set_state(probe, RING_PROBE_REFUSED, detail);
@@ -241,7 +253,7 @@ static enum ring_probe_state try(const struct conf_probe *spec, struct phrase *w
     static uint64_t asked_at;
     enum ring_probe_state state;
 
-    if (!(spec->access ? has_register(spec, why) : kernel_event_try(spec, why)))
+    if (is_part_of_sampling(spec, why) || !(spec->access ? has_register(spec, why) : kernel_event_try(spec, why)))
         return RING_PROBE_REFUSED;
     if (!has_symbol(spec) || !guard_ready())
         return RING_PROBE_ACTIVE;

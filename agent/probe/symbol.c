@@ -4,6 +4,7 @@
 #include <link.h>
 #include <stdio.h>
 
+#include "agent/core/own_code.h"
 #include "agent/guard/guard.h"
 #include "agent/record/mix.h"
 #include "agent/record/scratch.h"
@@ -56,6 +57,8 @@ static bool is_meant(const struct conf_probe *spec, const struct loaded_library 
 {
     struct span name = symbol_library_name(library);
 
+    if (is_own_code(library->bias))
+        return false;
     if (!spec->scope[0])
         return !span_is(name, LIBRARY_VDSO_PATH);
     return span_take_prefix(&name, spec->scope) && (name.length == 0 || name.at[0] == '.' || name.at[0] == '-');

@@ -114,7 +114,9 @@ def test_events_in_the_kernel_interrupt_nothing_and_do_not_count_themselves(jvm)
     every_call, nap = "trace:raw_syscalls:sys_enter", by_id(jvm.sandbox, "syscalls/sys_enter_clock_nanosleep")
     probes = ["context-switches", every_call, nap, "trace:syscalls:sys_enter_ioctl"]
     settings = {"probe.throttle": 1, "cpu.enabled": False, **AMPLE}
-    truth = start(jvm, probes, f"naps:{NAPS}", "reads:4000", settings=settings, wrapper=with_tracefs()).wait().facts()
+    # The kernel delivers a pending SIGTRAP ahead of a fault, even a blocked one.
+    steps = (f"naps:{NAPS}", "reads:4000", "block:1", "reads:400", "fault")
+    truth = start(jvm, probes, *steps, settings=settings, wrapper=with_tracefs()).wait().facts()
     assert truth["interrupted"] == 0
     switches = jvm.sandbox.profile("context-switches").under("Probed.nap")
     assert 0.9 * truth["voluntary"] <= switches <= 1.1 * (truth["voluntary"] + truth["involuntary"])
@@ -234,11 +236,12 @@ def few_files():
         ("malloc", lambda: {"env": denying("perf_event_open")}, "a seccomp filter denies .*CAP_PERFMON"),
         (READ, lambda: {"wrapper": without_tracefs()}, "tracefs is not mounted; .*write trace:ID"),
         ("trace:no:such", lambda: {"wrapper": with_tracefs()}, "this kernel has no such tracepoint"),
+        ("__restore_rt", dict, "taking a sample runs that very code"),
         ("trace:65000", dict, "this kernel has no tracepoint with that id"),
         ("page-faults", lambda: {"preexec_fn": few_files}, "it needs a descriptor for each thread.*RLIMIT_NOFILE"),
         ("context-switches", lambda: {"wrapper": available(["setarch", "--uname-2.6"])}, "it happens in the kernel"),
     ],
-    ids=["seccomp", "unmounted", "name", "id", "descriptors", "old-kernel"],
+    ids=["seccomp", "unmounted", "name", "handler", "id", "descriptors", "old-kernel"],
 )
 def test_a_refusal_names_cause_and_cure(jvm, probe, how, reason):
     process = start(jvm, [probe], **how())

@@ -1,5 +1,6 @@
 /* C++ names for probes to find, in a library that can be unloaded. */
-namespace shop {
+namespace shop
+{
 
 struct Cart {
     static int total(int items);

@@ -96,6 +96,7 @@ NATIVE(void, blockSignals, jboolean blocked)
 
     sigemptyset(&signals);
     sigaddset(&signals, SIGURG);
+    sigaddset(&signals, SIGTRAP);
     pthread_sigmask(blocked ? SIG_BLOCK : SIG_UNBLOCK, &signals, NULL);
 }
 

@@ -82,6 +82,15 @@ public final class Probed {
         System.out.println("interrupted=" + interrupted + "\nvoluntary=" + voluntary + "\ninvoluntary=" + involuntary);
     }
 
+    /** The JVM finds the null by a SIGSEGV. */
+    private static void fault(int[] none) {
+        try {
+            sink = none.length;
+        } catch (NullPointerException expected) {
+            sink = 0;
+        }
+    }
+
     private static void keepCalling(int milliseconds, int work) throws IOException {
         long end = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() + milliseconds * 1_000_000L;
         long calls = 0;
@@ -120,6 +129,9 @@ public final class Probed {
                 break;
             case "keep":
                 keepCalling(number, Integer.parseInt(words[2]));
+                break;
+            case "fault":
+                fault(null);
                 break;
             case "collect":
                 System.gc();
