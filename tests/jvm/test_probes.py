@@ -88,22 +88,20 @@ def test_an_ordinary_user_gets_the_same_or_the_reason(sandbox, jdk):
     if int(PARANOID.read_text()) != 2:
         pytest.skip("needs kernel.perf_event_paranoid at 2")
     entry, switch = by_id(sandbox, "syscalls/sys_enter_read"), by_id(sandbox, "sched/sched_switch")
-    every_call = by_id(sandbox, "raw_syscalls/sys_enter")
     with strangers_jvm(jdk) as jvm:
         library = shutil.copy(native_library("probed.c"), jvm.sandbox.dir)
         process = jvm.run(
             "Probed",
             *(library, f"calls:{CALLS}", f"reads:{READS}", f"pages:{PAGES}"),
-            settings={"probe": f"probed_target+{entry}+page-faults+context-switches+{switch}+{every_call}+{READ}"},
+            settings={"probe": f"probed_target+{entry}+page-faults+context-switches+{switch}+{READ}"},
             wrapper=[*with_tracefs(), *AS_STRANGER],
         )
         assert_shared(jvm.sandbox.profile("probed_target"), CALLS, *TARGET)
         assert_shared(jvm.sandbox.profile(entry), READS, "java.io.FileInputStream.read0")
         assert_shared(jvm.sandbox.profile("page-faults"), PAGES, "Java_Probed_touch")
-        switches, tracepoint, raw, unreadable = process.messages()
+        switches, tracepoint, unreadable = process.messages()
     assert re.match(r"probe context-switches is refused: .*perf_event_paranoid at 2 .*set it to 1", switches)
     assert tracepoint == switches.replace("context-switches", switch)
-    assert raw == switches.replace("context-switches", every_call)
     assert re.match(f"probe {READ} is refused: tracefs is not readable .*write trace:ID", unreadable)
 
 

@@ -216,13 +216,6 @@ static bool shows_arguments(uint64_t id)
     return fd >= 0;
 }
 
-/* Those of single calls have hundreds of ids in a row. The two of raw_syscalls stand alone, and count as the kernel's.
- */
-static bool is_of_one_call(uint64_t id)
-{
-    return shows_arguments(id) && (shows_arguments(id + 2) || shows_arguments(id - 2));
-}
-
 /* For one that is given by its id. Newer kernels take no filter from an ordinary user. */
 static void classify_tracepoint(int fd, struct kernel_event *event)
 {
@@ -230,7 +223,7 @@ static void classify_tracepoint(int fd, struct kernel_event *event)
 
     event->deferred = err != 0;
     if (err == -EACCES || err == -EPERM)
-        event->with_kernel = !is_of_one_call(event->config);
+        event->with_kernel = !shows_arguments(event->config);
     else
         event->with_kernel = err && try_filter(fd, "__syscall_nr >= 0") != 0;
 }
