@@ -206,12 +206,10 @@ static void arm(struct probe *probe)
     struct phrase why = phrase_in(detail, sizeof(detail));
 
     memset(&table[probe->index], 0, sizeof(*table));
-    if (is_part_of_sampling(&probe->spec, &why))
+    if (is_part_of_sampling(&probe->spec, &why) || (has_symbol(&probe->spec) && !kernel_event_try(&probe->spec, &why)))
         probe_set_state(probe, RING_PROBE_REFUSED, detail);
     else if (!has_symbol(&probe->spec))
         settle(probe, start(probe, &why), &why, ring_now());
-    else if (!kernel_event_try(&probe->spec, &why))
-        probe_set_state(probe, RING_PROBE_REFUSED, detail);
     else
         (void)tend(probe, ring_now());
     /* A program that starts with a probe is not to run ahead of it. */
