@@ -8,8 +8,8 @@
 
 #include "conf/span.h"
 #include "exporter/native/debug_file.h"
+#include "exporter/native/functions.h"
 #include "exporter/native/locate.h"
-#include "exporter/util/text.h"
 #include "ring/control.h"
 #include "ring/library.h"
 #include "ring/probes.h"
@@ -118,10 +118,7 @@ static bool consider(void *context, const void *record, size_t index)
         return true;
 
     const char *suffix = name + strcspn(name, ".@");
-    /* Other suffixes mark pieces of a function, which are reached from its start. */
-    const bool clone = (text_starts_with(suffix, ".isra.") || text_starts_with(suffix, ".constprop.") ||
-                        text_starts_with(suffix, ".lto_priv.")) &&
-                       !strstr(suffix, ".cold");
+    const bool clone = functions_is_clone(suffix);
 
     if (strcmp(name, search->question.symbol) == 0)
         add_match(search, symbol, name, false);
