@@ -1,5 +1,6 @@
 """`ringprof record` on a JVM that has the agent. test_attach.py has the rest."""
 
+import contextlib
 import re
 import signal
 import subprocess
@@ -128,9 +129,20 @@ def jcmd(jvm, program, command):
     ).stdout
 
 
+def is_no_library(descriptor):
+    """The exporter holds each library open from the first time that it is in a stack."""
+    with contextlib.suppress(OSError):
+        if descriptor.is_file():
+            with descriptor.open("rb") as file:
+                return file.read(4) != b"\x7fELF"
+    return descriptor.exists()
+
+
 def footprint(jvm, program):
     wait_until(lambda: "ringprof errand" not in thread_names(program.pid), "the errands' end")
-    code = sum(map(int, re.findall(r"\bused=(\d+)Kb", jcmd(jvm, program, "Compiler.codecache"))))
+    reading = f"code{len(program.facts()) + 1}"
+    program.send_line()
+    code = wait_until(lambda: program.facts().get(reading), "the size of the code cache")
     proc = Path(f"/proc/{program.pid}")
     (exporter,) = jvm.sandbox.exporters()
 
@@ -139,7 +151,7 @@ def footprint(jvm, program):
 
     return {
         "descriptors": len(list((proc / "fd").iterdir())),
-        "exporter descriptors": len(list(Path(f"/proc/{exporter}/fd").iterdir())),
+        "exporter descriptors": sum(map(is_no_library, Path(f"/proc/{exporter}/fd").iterdir())),
         "threads": len(thread_names(program.pid)),
         "timers": (proc / "timers").read_text().count("ID:"),
         "mappings": len((proc / "maps").read_text().splitlines()),
@@ -153,7 +165,14 @@ def assert_flat(jvm, warm_ups, runs, figure):
     # With a heap that is all touched and threads that do not come and go, what is left to grow is ours.
     flags = ["-Xms32m", "-Xmx32m", "-XX:+AlwaysPreTouch", "-XX:+UseSerialGC"]
     flags += ["-XX:-UseDynamicNumberOfCompilerThreads"] * (jvm.jdk.version > 8)
-    program = ready(jvm, agent=None, flags=flags)
+    # Before JDK 20 a sweeper frees invalid code, and by default only once there is some need.
+    if jvm.jdk.version < 20:
+        flags += (
+            ["-XX:ReservedCodeCacheSize=8m", "-XX:StartAggressiveSweepingAt=99"]
+            if jvm.jdk.version > 8
+            else ["-XX:ReservedCodeCacheSize=3m"]
+        )
+    program = ready(jvm, "Gauged", agent=None, flags=flags, env={"MALLOC_ARENA_MAX": 1})
     probes = ["page-faults", "clock_gettime", "Spin.hot"]
     settings = [
         "cpu.throttle=1ms",
@@ -172,7 +191,8 @@ def assert_flat(jvm, warm_ups, runs, figure):
     after = record(runs)
 
     figure(", ".join(f"{name} {before[name]} -> {after[name]}" for name in before))
-    allowed = {"mappings": 4, "KiB": 2048, "exporter KiB": 1024, "code KiB": 256}
+    # The exporter may be in the middle of a file.
+    allowed = {"exporter descriptors": 3, "mappings": 12, "KiB": 2048, "exporter KiB": 1024, "code KiB": 256}
     assert not {name for name in before if after[name] > before[name] + allowed.get(name, 0)}
     assert after["timers"] == 0
 

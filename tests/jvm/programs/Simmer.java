@@ -12,7 +12,7 @@ public final class Simmer {
         }
     }
 
-    private static void work() {
+    static void work() {
         try {
             while (true) {
                 Spin.hot(25_000_000);
