@@ -150,8 +150,8 @@ struct readiness readiness_of(const struct target *target)
 
     if (target_find_mapping(target, "/libj9vm", &mapping))
         return (struct readiness){.obstacle = "is an OpenJ9 JVM, and ringprof needs HotSpot"};
-    /* The launcher's own library comes first. */
-    if (!target_find_mapping(target, "/libjvm.so", &mapping))
+    /* A program may link libjvm.so and never make a JVM, which is what loads libjava.so. The launcher soon will. */
+    if (!target_find_mapping(target, "/libjvm.so", &mapping) || !target_find_mapping(target, "/libjava.so", &mapping))
         return (struct readiness){.obstacle = "is not a JVM; if it started one, name that one's process id",
                                   .may_pass = target_find_mapping(target, "/libjli.so", &mapping)};
     read_counters(target, &counters);

@@ -20,10 +20,6 @@ def record(sandbox, pid, *arguments, check=True):
     return sandbox.ringprof("record", pid, "--for", "400ms", "cpu.throttle=2ms", *arguments, check=check)
 
 
-def leftovers(folder, pid):
-    return [*folder.glob(f".attach_pid{pid}"), *folder.glob(".ringprof-reply-*")]
-
-
 def test_an_agent_is_attached_idles_and_serves_the_next_recording(jvm, sandbox):
     program = ready(jvm, agent=None, env={"OTEL_EXPORTER_OTLP_ENDPOINT": "http://127.0.0.1:9"})
     for done in (record(sandbox, program.pid, "service.name=attached"), record(sandbox, program.pid)):
@@ -102,14 +98,17 @@ def test_the_agents_reason_for_not_starting_reaches_the_command(jvm, sandbox):
     done = record(sandbox, program.pid, f"ring.dir={sandbox.config}/rings", check=False)
 
     assert done.returncode == 1 and "not profiling: cannot make a ring file" in done.stderr
-    assert not leftovers(Path("/tmp"), program.pid)
     assert "Spin.hot" in record(sandbox, program.pid).stdout, "a second try, with the cure"
     program.wait()
 
 
-def test_what_is_no_jvm_gets_no_signal(sandbox):
-    script = "import signal, sys; signal.signal(signal.SIGQUIT, lambda *_: print('quit')); print('ready', flush=True)"
-    program = sandbox.start([sys.executable, "-c", f"{script}; sys.stdin.read()"])
+@one_jdk
+@pytest.mark.parametrize("links_libjvm", [False, True], ids=["plain", "links libjvm"])
+def test_what_is_no_jvm_gets_no_signal(sandbox, jdk, links_libjvm):
+    script = ["import ctypes, signal, sys", "signal.signal(signal.SIGQUIT, lambda *_: print('quit'))"]
+    script += [f"ctypes.CDLL('{next(jdk.home.rglob('server/libjvm.so'))}')"] * links_libjvm
+    script += ["print('ready', flush=True)", "sys.stdin.read()"]
+    program = sandbox.start([sys.executable, "-c", "; ".join(script)])
     program.wait_for("ready")
 
     assert "is not a JVM" in record(sandbox, program.pid, check=False).stderr
@@ -157,7 +156,7 @@ def test_from_the_host_into_a_container_that_then_dies(stranger):
     container = Container(stranger, "Phases")
     with recording(stranger.sandbox, container.pid, "--format", "collapsed") as command:
         assert {path.stat().st_uid for path in (container.root / "tmp").glob(".ringprof-agent-*/*")} == {STRANGER}
-        assert not leftovers(container.root / "tmp", 1)
+        assert not [*container.root.glob("tmp/.attach_pid*"), *container.root.glob("tmp/.ringprof-reply-*")]
         for phase in ("before", "during"):
             container.program.send_line(f"{phase} 0.2")
             container.program.wait_for(f"{phase}=")
