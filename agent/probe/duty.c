@@ -13,6 +13,8 @@
 #define NOTABLE_NS (200 * NS_PER_US)
 /* A trap costs more among real work than it was measured to, which matters once traps take this much of a slice. */
 #define MOST_TRAP_SHARE 0.35
+/* New threads can keep a ration spent for ever. Then the others still get a slice this often, and no more is owed. */
+#define LONGEST_REST_NS (2 * NS_PER_S)
 #define RECENT_NS (2 * NS_PER_S)
 
 static uint32_t rations;
@@ -32,7 +34,7 @@ static int64_t full_ration(void)
 
 void ration_start(struct ration *ration, uint64_t trap_ns, uint64_t now)
 {
-    *ration = (struct ration){.trap_ns = trap_ns, .refilled_at = now};
+    *ration = (struct ration){.trap_ns = trap_ns, .refilled_at = now, .woken_at = now};
     rations += trap_ns != 0;
     atomic_store(&ration->left_ns, full_ration());
 }
@@ -53,7 +55,12 @@ bool ration_tend(struct ration *ration, uint64_t now)
 
     ration->refilled_at = now;
     atomic_fetch_add(&ration->left_ns, earned < room ? earned : room);
-    return atomic_load(&ration->resting) && atomic_load(&ration->left_ns) >= 0;
+    if (atomic_load(&ration->resting) && atomic_load(&ration->left_ns) < 0 && now - ration->woken_at < LONGEST_REST_NS)
+        return false;
+    ration->woken_at = now;
+    if (atomic_load(&ration->left_ns) < -full_ration())
+        atomic_store(&ration->left_ns, -full_ration());
+    return atomic_load(&ration->resting) != 0;
 }
 
 uint64_t ration_next(const struct ration *ration, uint64_t now)
@@ -86,18 +93,24 @@ static void pay(struct duty *duty, struct ration *ration, uint64_t count)
     ring_count(recording, RING_COUNTER_COST_TRAPS_NS, cost);
 }
 
-static void end_slice(struct duty *duty, struct ration *ration, const struct kernel_reading *reading)
+/* Over the slice, or over the watch's whole life if it has had none. */
+static void measure(struct duty *duty, struct ration *ration, const struct kernel_reading *reading)
 {
     const double hits = (double)(reading->count - duty->slice_count);
     const double running = (double)(reading->running_ns - duty->slice_running_ns);
     const double overhead = hits * (double)ration->trap_ns + duty->signals * BUDGET_SIGNAL_NS;
 
-    duty->phase = DUTY_COUNTING;
     duty->too_hot = overhead > running * MOST_TRAP_SHARE;
     duty->density = hits / (duty->too_hot ? running * (1 - MOST_TRAP_SHARE) : running - overhead);
-    duty->owed += duty->density * (double)duty->rest_cpu_ns;
-    duty->owed_each = duty->owed / (hits + 1);
     atomic_store(duty->too_hot ? &ration->too_hot_at : &ration->estimated_at, ring_now());
+}
+
+static void end_slice(struct duty *duty, struct ration *ration, const struct kernel_reading *reading)
+{
+    measure(duty, ration, reading);
+    duty->phase = DUTY_COUNTING;
+    duty->owed += duty->density * (double)duty->rest_cpu_ns;
+    duty->owed_each = duty->owed / (double)(reading->count - duty->slice_count + 1);
 }
 
 void duty_observe(struct duty *duty, struct ration *ration, const struct kernel_reading *reading,
@@ -109,6 +122,9 @@ void duty_observe(struct duty *duty, struct ration *ration, const struct kernel_
     if (duty->phase == DUTY_SLICE && reading->running_ns - duty->slice_running_ns >= SLICE_NS)
         end_slice(duty, ration, reading);
     if (duty->phase == DUTY_COUNTING && duty->spent_ns >= NOTABLE_NS && atomic_load(&ration->left_ns) < 0) {
+        /* The thread may end before its first slice. */
+        if (duty->density == 0 && reading->running_ns > duty->slice_running_ns)
+            measure(duty, ration, reading);
         duty->phase = DUTY_RESTING;
         duty->rest_cpu_ns = cpu_time(thread);
         atomic_fetch_add(&ration->resting, 1);

@@ -19,7 +19,7 @@ struct ration {
     _Atomic int64_t left_ns;
     _Atomic uint32_t resting;
     _Atomic uint64_t estimated_at, too_hot_at; /* the last time that each happened */
-    uint64_t refilled_at;
+    uint64_t refilled_at, woken_at;
 };
 
 enum duty_phase {

@@ -1,6 +1,7 @@
 #include "agent/probe/hit.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <pthread.h>
 
 #include "agent/core/budget.h"
@@ -204,6 +205,9 @@ static void on_trap(int number, siginfo_t *info, void *context)
 
     if (info->si_code == SI_SIGIO || (info->si_code == CODE_TRAP_PERF && *data == KERNEL_EVENT_MAGIC)) {
         on_hit(info->si_code == SI_SIGIO ? info->si_fd : -1, context, true);
+    } else if (info->si_code == SI_USER && info->si_pid == 0) {
+        /* With the user's queue of signals full, the kernel sends a descriptor's without saying whose it is. */
+        on_hit(INT_MAX, context, true);
     } else if (!chain_signal(&trap_before, number, info, context)) {
         (void)sigaction(number, &trap_before, NULL);
         (void)raise(number);

@@ -165,6 +165,13 @@ def test_a_very_hot_function_is_rationed_and_says_so(jvm):
     assert profile.total < calls
 
 
+@pytest.mark.one_jdk
+def test_short_threads_that_are_rationed_say_so(jvm):
+    process = start(jvm, ["probed_target"], "threads:100", settings={"budget.cpu": "0.001%", "probe.throttle": 1})
+    wait_until(lambda: re.search("estimates|too often", states(jvm.sandbox)["probed_target"]["detail"]), "a remark")
+    process.wait()
+
+
 @pytest.mark.soak
 @pytest.mark.one_jdk
 def test_a_function_beyond_the_budget_is_estimated(jvm, figure):
@@ -210,10 +217,13 @@ def test_probes_come_and_go_and_leave_no_descriptor(jvm):
 
 @pytest.mark.one_jdk
 def test_a_probe_moves_when_a_library_takes_its_signal(jvm):
+    """With no room in the queue of signals, the other one comes without a sender."""
     process = start(jvm, ["probed_target"], "take:URG", settings=AMPLE)
+    resource.prlimit(process.pid, resource.RLIMIT_SIGPENDING, (0, 0))
 
     def counts_again():
         step(process, "calls:40")
+        assert process.running, process
         return states(jvm.sandbox)["probed_target"]["count"] > 0
 
     wait_until(counts_again, "samples by another signal")
