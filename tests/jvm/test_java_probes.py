@@ -1,5 +1,6 @@
 """Probes of Java methods."""
 
+import math
 import re
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,6 +12,8 @@ from harness.processes import output_of
 from harness.recording import recording
 
 TOTAL = "Calls$Cart.total"
+# At the default rate a quarter of a brief burst is counted to some 4%, which would miss 10% now and then.
+GENEROUS = "4000/s"
 CALLERS = ("Calls.main", "Calls.act", "Calls.shapes")
 
 # Each is called by Calls.shapes(): its count, and the frames that follow.
@@ -116,7 +119,7 @@ def test_a_hot_method_is_counted_after_an_attach_and_left_alone_afterwards(jvm, 
     program = jvm.start("Calls", "turns 3000000", agent=None)
     program.wait_for("done 1")
     output = sandbox.new_path("calls", ".txt")
-    with recording(sandbox, program.pid, f"probe={TOTAL}", "-o", output) as command:
+    with recording(sandbox, program.pid, f"probe={TOTAL}", f"probe.throttle={GENEROUS}", "-o", output) as command:
         act(program, "turns 5000000")
         act(program, "crowd 8 2000000")
         watched = watches_class_files(program.pid)
@@ -132,9 +135,9 @@ def test_a_hot_method_is_counted_after_an_attach_and_left_alone_afterwards(jvm, 
 @pytest.mark.one_jdk
 def test_samples_keep_to_the_rate(jvm, sandbox):
     jvm.run("Calls", "turns 25000000", settings={"probe": TOTAL, "probe.throttle": "100/s"})
-    assert sandbox.profile(TOTAL).total == pytest.approx(100_000_000, rel=0.25)
-    # A burst may run ahead of the rate by under two seconds.
-    assert len(sandbox.events("ringprof.ProbeSample", depth=1)) < 100 * (sandbox.seconds() + 2)
+    assert sandbox.profile(TOTAL).total == pytest.approx(100_000_000, rel=0.1)
+    # A burst may run ahead of the rate, by a second's samples each time that its count doubles.
+    assert len(sandbox.events("ringprof.ProbeSample", depth=1)) < 100 * (sandbox.seconds() + math.log2(100_000_000))
 
 
 @pytest.mark.one_jdk
@@ -172,7 +175,8 @@ def test_the_jdks_foundations_can_be_probed(jvm, sandbox):
 @pytest.mark.min_jdk(21)
 def test_virtual_threads_are_counted_under_their_own_callers(jvm, sandbox):
     mounting = ["java.lang.VirtualThread.mount", "java.lang.VirtualThread.unmount"]
-    process = jvm.run("Calls", "VirtualCalls", settings={"probe": "+".join([TOTAL, *mounting])})
+    settings = {"probe": "+".join([TOTAL, *mounting]), "probe.throttle": GENEROUS}
+    process = jvm.run("Calls", "VirtualCalls", settings=settings)
     profile = sandbox.profile(TOTAL)
     assert_turns(profile, 400_000, "VirtualCalls.task")
     assert profile.under("VirtualCalls.task", "VirtualCalls.yieldAndGoOn") == pytest.approx(800_000, rel=0.2)

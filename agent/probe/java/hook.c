@@ -131,14 +131,25 @@ static bool find_for_name(JNIEnv *jni)
     return class_class && dotted_name;
 }
 
+/* Rolls are spread evenly only within a stripe, so many short virtual threads must share their carrier's. */
+static const char *current_thread_method(JNIEnv *jni)
+{
+    static const char carrier[] = "currentCarrierThread";
+    jclass thread = hotspot.version >= 21 ? (*jni)->FindClass(jni, "java/lang/Thread") : NULL;
+    jmethodID method = thread ? (*jni)->GetStaticMethodID(jni, thread, carrier, "()Ljava/lang/Thread;") : NULL;
+
+    return !jni_failed(jni) && method ? carrier : "currentThread";
+}
+
 static jclass define_class(JNIEnv *jni)
 {
+    const struct hook_plan plan = {classes_unsafe_name(), current_thread_method(jni), classes_thread_id_offset(), dice};
     struct writer out = {.start = malloc(HOOK_CLASS_MOST_SIZE), .capacity = HOOK_CLASS_MOST_SIZE};
     jclass class = NULL;
 
     if (!out.start)
         return NULL;
-    hook_class_write(&(struct hook_plan){classes_unsafe_name(), classes_thread_id_offset(), dice}, &out);
+    hook_class_write(&plan, &out);
     if (!out.failed)
         class = (*jni)->DefineClass(jni, HOOK_CLASS, NULL, (const jbyte *)out.start, (jsize)out.size);
     free(out.start);

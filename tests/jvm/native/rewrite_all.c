@@ -47,7 +47,9 @@ static void define_hook(JNIEnv *jni)
 
     dice.limits[0] = -1;
     /* Any word of a Thread will do for its id. */
-    hook_class_write(&(struct hook_plan){modular ? "jdk/internal/misc/Unsafe" : "sun/misc/Unsafe", 16, &dice}, &out);
+    hook_class_write(
+        &(struct hook_plan){modular ? "jdk/internal/misc/Unsafe" : "sun/misc/Unsafe", "currentThread", 16, &dice},
+        &out);
     hook = (*jni)->DefineClass(jni, HOOK_CLASS, NULL, (const jbyte *)bytes, (jsize)out.size);
     if (!hook || !(*jni)->GetStaticMethodID(jni, hook, "enter0", "()V")) {
         (*jni)->ExceptionDescribe(jni);

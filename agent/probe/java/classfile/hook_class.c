@@ -79,7 +79,7 @@ static void add_members(struct pool_writer *pool, const struct hook_plan *plan, 
     at->get_unsafe = pool_add_method(pool, unsafe_class, "getUnsafe", getter);
     at->get_long = pool_add_method(pool, unsafe_class, "getLong", "(Ljava/lang/Object;J)J");
     at->put_long = pool_add_method(pool, unsafe_class, "putLong", "(Ljava/lang/Object;JJ)V");
-    at->current_thread = pool_add_method(pool, thread_class, "currentThread", "()Ljava/lang/Thread;");
+    at->current_thread = pool_add_method(pool, thread_class, plan->current_thread, "()Ljava/lang/Thread;");
     at->sample = pool_add_method(pool, at->self, HOOK_SAMPLE, HOOK_SAMPLE_DESCRIPTOR);
     at->unsafe_name = pool_add_text(pool, "U");
     at->unsafe_descriptor = pool_add_text(pool, unsafe_type);

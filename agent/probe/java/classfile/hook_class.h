@@ -6,7 +6,7 @@
  *         private static final Unsafe U = Unsafe.getUnsafe();
  *
  *         public static void enter0() {                        // and enter1 to enter31
- *             Thread thread = Thread.currentThread();
+ *             Thread thread = Thread.currentThread();          // or its carrier
  *             if (thread == null)
  *                 return;
  *             long cell = (U.getLong(thread, TID) & STRIPES - 1) * STRIPE_SIZE + &dice.stripes[0][0];
@@ -52,7 +52,8 @@ struct hook_dice {
 };
 
 struct hook_plan {
-    const char *unsafe_class; /* the one whose getLong() is native */
+    const char *unsafe_class;   /* the one whose getLong() is native */
+    const char *current_thread; /* a static native method of Thread */
     uint64_t thread_id_offset;
     const struct hook_dice *dice;
 };
