@@ -5,6 +5,7 @@ import ctypes
 import json
 import os
 import shlex
+import signal
 import subprocess
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -132,6 +133,14 @@ class Descendant(NamedTuple):
     parent: int
     name: str
     alive: bool
+
+
+def heed_signals() -> None:
+    """A shell's `&` and nohup leave these ignored, and so would every child."""
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            # We still ignore it, but a child starts with the default in place of a handler.
+            signal.signal(number, lambda *_: None)
 
 
 def adopt_orphans() -> None:

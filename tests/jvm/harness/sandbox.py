@@ -10,7 +10,16 @@ from pathlib import Path
 from typing import Any, Self
 
 from .paths import EXPORTER, RINGPROF
-from .processes import TIMEOUT, Descendant, Process, adopt_orphans, clean_environment, descendants, wait_until
+from .processes import (
+    TIMEOUT,
+    Descendant,
+    Process,
+    adopt_orphans,
+    clean_environment,
+    descendants,
+    heed_signals,
+    wait_until,
+)
 from .profiles import Profile, jfr_events
 from .ring_folders import RingFolder
 
@@ -28,6 +37,7 @@ class Sandbox:
 
     def __init__(self, folder: Path) -> None:
         adopt_orphans()
+        heed_signals()
         self.dir = folder
         self.store = folder / "store"
         self._ring_folder = RingFolder()
