@@ -127,6 +127,12 @@ static bool open_run(jvmtiEnv *jvmti, struct conf *conf)
     return understand(jvmti) && run_open(jvmti, conf);
 }
 
+static void keep_options(const char *options)
+{
+    free(options_while_off);
+    options_while_off = strdup(options ? options : "");
+}
+
 /* What can be done before the JVM runs. Return: NULL if there is to be no profiling. */
 static jvmtiEnv *load(JavaVM *vm, const char *options, bool standby)
 {
@@ -145,8 +151,7 @@ static jvmtiEnv *load(JavaVM *vm, const char *options, bool standby)
     java_vm = vm;
     conf = settings_load(options);
     if (conf && !conf->enabled && !standby) {
-        free(options_while_off);
-        options_while_off = strdup(options ? options : "");
+        keep_options(options);
         atomic_flag_clear(&loaded);
         return NULL;
     }
@@ -157,6 +162,7 @@ static jvmtiEnv *load(JavaVM *vm, const char *options, bool standby)
     }
     settings_adopt_properties(jvmti);
     if (!conf->enabled && !standby) {
+        keep_options(options);
         (*jvmti)->DisposeEnvironment(jvmti);
         atomic_flag_clear(&loaded);
         return NULL;

@@ -54,8 +54,9 @@ def test_an_idle_agent_seldom_wakes(jvm, sandbox):
 
 
 @one_jdk
-def test_a_jvm_with_enabled_false_records_under_its_own_options(jvm, sandbox):
-    program = ready(jvm, settings={"enabled": False, "service.name": "asleep"})
+@pytest.mark.parametrize(("switch", "flags"), [({"enabled": False}, []), ({}, ["-Dotel.sdk.disabled=true"])])
+def test_a_jvm_with_enabled_false_records_under_its_own_options(jvm, sandbox, switch, flags):
+    program = ready(jvm, settings={**switch, "service.name": "asleep"}, flags=flags)
 
     assert "Spin.hot" in record(sandbox, program.pid).stdout
     assert sandbox.jvm_status()["service"] == "asleep"
