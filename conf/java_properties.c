@@ -141,7 +141,18 @@ static void set_variable(struct conf_adoption *adoption, const char *name, struc
     adoption->count++;
 }
 
-static void adopt(struct conf_adoption *adoption, struct span name, struct span value, bool replace)
+static bool is_among_first(char *const *environment, size_t count, const char *name)
+{
+    const size_t length = strlen(name);
+
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(environment[i], name, length) == 0 && environment[i][length] == '=')
+            return true;
+    return false;
+}
+
+/* The first `standing` variables keep their values, unless those are empty. */
+static void adopt(struct conf_adoption *adoption, struct span name, struct span value, size_t standing)
 {
     char variable[NAME_MAX_SIZE];
     struct phrase out = phrase_in(variable, sizeof(variable));
@@ -153,13 +164,14 @@ static void adopt(struct conf_adoption *adoption, struct span name, struct span 
     }
     if (!out.overflowed && value.length < CONF_HEADERS_MAX && adoption->count < ADOPTED_MAX &&
         concerns_us(adoption->conf, variable) &&
-        (replace || conf_find_variable(adoption->environment, variable).length == 0))
+        (!is_among_first(adoption->environment, standing, variable) ||
+         conf_find_variable(adoption->environment, variable).length == 0))
         set_variable(adoption, variable, value);
 }
 
 void conf_adopt_property(struct conf_adoption *adoption, struct span name, struct span value)
 {
-    adopt(adoption, name, value, true);
+    adopt(adoption, name, value, 0);
 }
 
 void conf_adopt_agent_file(struct conf_adoption *adoption)
@@ -177,12 +189,14 @@ void conf_adopt_agent_file(struct conf_adoption *adoption)
     /* The Java agent tells of a file that cannot be read. */
     char *text = out.length > 0 && conf_read_content(path, &content) == 0 ? malloc(CONF_HEADERS_MAX) : NULL;
     if (text) {
+        /* Of a key that the file has twice, the last counts. */
+        const size_t standing = count_of(adoption->environment);
         struct phrase key = phrase_in(name, sizeof(name));
         struct phrase value = phrase_in(text, CONF_HEADERS_MAX);
 
         for (struct span rest = {content.bytes, content.length}; conf_next_property(&rest, &key, &value);)
             if (!key.overflowed && !value.overflowed)
-                adopt(adoption, span_of(name), span_of(text), false);
+                adopt(adoption, span_of(name), span_of(text), standing);
     }
     free(text);
     free(content.bytes);

@@ -88,7 +88,7 @@ CASES = {
 @pytest.mark.one_jdk
 def test_properties_then_variables_then_the_agents_file(jvm, sandbox, collector):
     file = sandbox.dir / "otel.properties"
-    file.write_text("otel.service.name = from-file\notel.resource.attributes = team=file\n")
+    file.write_text("otel.service.name = old\notel.service.name = from-file\notel.resource.attributes = team=file\n")
     env = {"OTEL_RESOURCE_ATTRIBUTES": "team=variable,only=variable", "OTEL_JAVAAGENT_CONFIGURATION_FILE": file}
     attributes = "-Dotel.resource.attributes=team=a%20b,service.instance.id=one"
     ours, theirs = compare(jvm, collector, attributes, "-jar", make_jar(jvm, "shop.jar", TITLED), env=env)
