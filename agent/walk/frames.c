@@ -84,11 +84,6 @@ static ring_ref method_ref(struct scratch *scratch, const struct method *method,
     return ref;
 }
 
-ring_ref frames_method_ref(struct scratch *scratch, const struct method *method)
-{
-    return method_ref(scratch, method, method_fingerprint(method));
-}
-
 static ring_ref frame_ref(const struct scratch *scratch, const struct method *method, ring_ref name, uint32_t bci,
                           enum ring_frame_kind kind, ring_ref inlined_into)
 {
@@ -143,7 +138,8 @@ static struct cached decode(struct scratch *scratch, const struct blob *blob, st
 
         if (!method_read(scope->method, &method))
             return (struct cached){0};
-        frame = frame_ref(scratch, &method, frames_method_ref(scratch, &method), (uint32_t)scope->bci, kind, frame);
+        frame = frame_ref(scratch, &method, method_ref(scratch, &method, method_fingerprint(&method)),
+                          (uint32_t)scope->bci, kind, frame);
         if (!frame)
             break;
     }

@@ -43,7 +43,4 @@ const struct cache_entry *frames_return_entry(uintptr_t pc);
 const struct cache_entry *frames_method_entry(uintptr_t method);
 const struct cache_entry *frames_interpreted_entry(uintptr_t method, uint32_t bci);
 
-/* A method's name, for a field of an event. Return: 0 if it cannot be named. */
-ring_ref frames_method_ref(struct scratch *scratch, const struct method *method);
-
 #endif
