@@ -11,7 +11,7 @@
 
 #include <cmocka.h>
 
-#include "cli/dump_formats.h"
+#include "cli/dump/formats.h"
 #include "exporter/jfr/reader.h"
 #include "exporter/proto/pprof.pb-c.h"
 #include "exporter/util/file.h"

@@ -1,4 +1,4 @@
-#include "cli/record_report.h"
+#include "cli/record/report.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "cli/list_entries.h"
+#include "cli/list/entries.h"
 
 #include <errno.h>
 #include <fnmatch.h>

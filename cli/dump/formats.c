@@ -1,4 +1,4 @@
-#include "cli/dump_formats.h"
+#include "cli/dump/formats.h"
 
 #include <errno.h>
 #include <stdlib.h>

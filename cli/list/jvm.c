@@ -7,7 +7,7 @@
 #include <time.h>
 
 #include "cli/command.h"
-#include "cli/list_entries.h"
+#include "cli/list/entries.h"
 #include "conf/table.h"
 #include "exporter/journal/journal.h"
 

@@ -1,12 +1,12 @@
 /* ringprof dump: merges windows into one file. */
-#include "cli/dump.h"
+#include "cli/dump/dump.h"
 
 #include <errno.h>
 #include <string.h>
 
 #include "cli/command.h"
-#include "cli/dump_formats.h"
-#include "cli/dump_jvm.h"
+#include "cli/dump/formats.h"
+#include "cli/dump/jvm.h"
 #include "cli/html/html.h"
 #include "exporter/util/text.h"
 

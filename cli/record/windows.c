@@ -1,4 +1,4 @@
-#include "cli/record_windows.h"
+#include "cli/record/windows.h"
 
 #include <dirent.h>
 #include <errno.h>

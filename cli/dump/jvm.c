@@ -1,4 +1,4 @@
-#include "cli/dump_jvm.h"
+#include "cli/dump/jvm.h"
 
 #include <errno.h>
 #include <string.h>

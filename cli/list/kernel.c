@@ -8,7 +8,7 @@
 
 #include "agent/probe/kernel/event.h"
 #include "cli/command.h"
-#include "cli/list_entries.h"
+#include "cli/list/entries.h"
 #include "exporter/store/folder.h"
 #include "exporter/store/list.h"
 #include "exporter/util/text.h"

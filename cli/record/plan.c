@@ -1,4 +1,4 @@
-#include "cli/record_plan.h"
+#include "cli/record/plan.h"
 
 #include <string.h>
 

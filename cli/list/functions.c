@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "cli/list_entries.h"
+#include "cli/list/entries.h"
 #include "conf/probe.h"
 #include "exporter/native/debug_file.h"
 #include "exporter/native/functions.h"

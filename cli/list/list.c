@@ -3,7 +3,7 @@
 
 #include "cli/interrupt.h"
 #include "cli/json.h"
-#include "cli/list_entries.h"
+#include "cli/list/entries.h"
 #include "cli/rings.h"
 #include "cli/table.h"
 #include "conf/probe.h"

@@ -2,7 +2,7 @@
 #ifndef RINGPROF_CLI_RECORD_PLAN_H
 #define RINGPROF_CLI_RECORD_PLAN_H
 
-#include "cli/dump.h"
+#include "cli/dump/dump.h"
 #include "cli/ranking.h"
 
 struct record_plan {
