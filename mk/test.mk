@@ -6,8 +6,8 @@ SANITIZED := $(BUILD)/sanitized
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
 FUZZ_SECONDS ?= 5
 # Those that are about the exporter and the command rather than the agent.
-SANITIZED_TESTS ?= $(patsubst %,tests/jvm/test_%.py,command dump native_frames otlp_backlog otlp_endpoint recovery store \
-	top_diff)
+SANITIZED_TESTS ?= $(patsubst %,tests/jvm/test_%.py,command dump native_frames old_files otlp_backlog otlp_endpoint \
+	recovery store top_diff)
 
 UNITS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/fuzz_*.c))
