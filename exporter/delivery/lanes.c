@@ -82,11 +82,13 @@ struct parcel *lanes_take(struct lanes *lanes, const char *at_hand, uint64_t now
 
 static bool neighbour_fares_alike(const struct lanes *lanes, enum conf_signal signal, const struct verdict *verdict)
 {
-    for (enum conf_signal earlier = 0; earlier < signal; earlier++) {
-        const struct lane *other = &lanes->of[earlier];
+    for (enum conf_signal each = 0; each < CONF_SIGNAL_COUNT; each++) {
+        const struct lane *other = &lanes->of[each];
+        /* A later signal is the first to meet a fault when a window has no samples. */
+        const bool speaks =
+            lanes->of[signal].neighbours >> each & 1 || (other->neighbours >> signal & 1 && other->report.announced);
 
-        if (lanes->of[signal].neighbours >> earlier & 1 && other->report.status.failing &&
-            other->last_cause == verdict->cause)
+        if (speaks && other->report.status.failing && other->last_cause == verdict->cause)
             return true;
     }
     return false;
@@ -107,6 +109,9 @@ void lanes_settle(struct lanes *lanes, struct parcel *parcel, const struct verdi
     /* Logs may be too rare to show that an old fault is over. */
     if (signal == CONF_LOGS && verdict->outcome == OUTCOME_NONE && !lane->queue.parcels.count)
         lane->report.status.failing = false;
+    /* A window with nothing to send says nothing of the server. */
+    if (verdict->outcome == OUTCOME_NONE)
+        return;
     lane->last_outcome = verdict->outcome;
     lane->last_cause = verdict->cause;
 }

@@ -9,8 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "exporter/delivery/queue.h"
-#include "exporter/delivery/report.h"
+#include "exporter/delivery/lanes.h"
 #include "ring/clock.h"
 
 static struct queue queue;
@@ -224,6 +223,36 @@ static void test_search_adds_what_is_new_and_forgets_what_has_gone(void **state)
     assert_int_equal(attempt(OUTCOME_ACCEPTED, 0), 3);
 }
 
+static void settle_in(struct lanes *lanes, enum conf_signal signal, enum outcome outcome)
+{
+    static int number;
+    const struct verdict verdict = {.outcome = outcome, .cause = outcome == OUTCOME_FAILED ? 7 : 0};
+    struct queue *own = &lanes->of[signal].queue;
+
+    now += 60 * NS_PER_S;
+    assert_int_equal(queue_add_fresh(own, numbered(++number)), 0);
+    lanes_settle(lanes, queue_take(own, NULL, now), &verdict, now);
+}
+
+static void test_one_outage_is_one_line_whichever_signal_meets_it(void **state)
+{
+    (void)state;
+    for (enum conf_signal first = CONF_PROFILES; first <= CONF_LOGS; first++) {
+        struct lanes lanes = {0};
+
+        lines = 0;
+        lanes_start(&lanes, count_line, NULL, 1);
+        lanes.of[CONF_LOGS].neighbours = 1U << CONF_PROFILES;
+        settle_in(&lanes, first, OUTCOME_FAILED);
+        settle_in(&lanes, CONF_PROFILES, OUTCOME_FAILED);
+        settle_in(&lanes, CONF_PROFILES, OUTCOME_NONE);
+        assert_int_equal(lane_due(&lanes, CONF_LOGS), QUEUE_NEVER);
+        settle_in(&lanes, CONF_LOGS, OUTCOME_FAILED);
+        assert_int_equal(lines, 1);
+        lanes_release(&lanes);
+    }
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, reset, reset)
 
 int main(void)
@@ -235,6 +264,7 @@ int main(void)
         TEST(test_window_that_is_always_put_off_costs_the_others_nothing),
         TEST(test_backlog_takes_turns),
         TEST(test_flapping_backend_causes_few_lines),
+        TEST(test_one_outage_is_one_line_whichever_signal_meets_it),
         TEST(test_memory_is_bounded_and_the_oldest_gives_way),
         TEST(test_search_adds_what_is_new_and_forgets_what_has_gone),
     };
