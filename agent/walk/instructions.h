@@ -2,6 +2,8 @@
 #ifndef AGENT_WALK_INSTRUCTIONS_H
 #define AGENT_WALK_INSTRUCTIONS_H
 
+#include <ucontext.h>
+
 #include "agent/hotspot/code.h"
 
 enum frame_state {
@@ -13,6 +15,9 @@ enum frame_state {
 
 /* The state of an nmethod's frame just before the instruction at `pc` runs. */
 enum frame_state frame_state_at(const struct blob *blob, uintptr_t pc);
+
+/* Return: the bytes that an intrinsic in the body of an nmethod has pushed below its frame, where that can be told. */
+uintptr_t pushed_by_intrinsic(const struct blob *blob, const ucontext_t *context);
 
 /* Return: where the call before `pc` goes; 1 if that cannot be told; 0 if there is no call. */
 uintptr_t call_target(uintptr_t pc);

@@ -81,7 +81,8 @@ static enum segment_end walk_compiled_caller(struct walk *walk, const struct blo
     return end == SEGMENT_FAILED ? search(walk, frame, &callee) : end;
 }
 
-static enum segment_end walk_compiled(struct walk *walk, const struct blob *blob, struct registers frame)
+static enum segment_end walk_compiled(struct walk *walk, const struct blob *blob, struct registers frame,
+                                      const ucontext_t *context)
 {
     /* The stubs after the code are mostly those through which it calls the interpreter. */
     const enum frame_state state = frame.pc >= nmethod_stubs(blob) ? FRAME_ABSENT : frame_state_at(blob, frame.pc);
@@ -97,6 +98,9 @@ static enum segment_end walk_compiled(struct walk *walk, const struct blob *blob
     result = frames_add_running(walk->scratch, blob, in_body ? frame.pc : 0);
     if (result != FRAME_ADDED)
         return segment_refuse(walk, result);
+    /* A search upwards could stop short, at what an earlier call left in the frame. */
+    if (in_body)
+        frame.sp += pushed_by_intrinsic(blob, context);
     /* On a carrier, an old return address in the frame would be another thread's. */
     return walk_compiled_caller(walk, blob, frame, state, !walk->continuation);
 }
@@ -211,7 +215,7 @@ enum segment_end top_walk_interrupted(struct walk *walk, const ucontext_t *conte
         return arch_walk_interpreter(walk, frame, context);
     if (!code_find(frame.pc, &blob))
         return SEGMENT_FAILED;
-    return blob.is_nmethod ? walk_compiled(walk, &blob, frame) : walk_stub(walk, &blob, frame, context);
+    return blob.is_nmethod ? walk_compiled(walk, &blob, frame, context) : walk_stub(walk, &blob, frame, context);
 }
 
 enum segment_end top_walk_above(struct walk *walk, struct registers frame)

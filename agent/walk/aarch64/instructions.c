@@ -108,6 +108,13 @@ uintptr_t call_target(uintptr_t pc)
     return is_indirect_call(code) ? loaded_address(at, field(code, 5, 5)) : 0;
 }
 
+/* The search for a caller finds those that do push. */
+uintptr_t pushed_by_intrinsic(const struct blob *blob, const ucontext_t *context)
+{
+    (void)blob, (void)context;
+    return 0;
+}
+
 /* No test has read frozen frames on this processor, so none are read. */
 uint32_t entry_offset_in_stubs(const struct blob *stubs)
 {

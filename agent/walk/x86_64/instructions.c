@@ -17,6 +17,7 @@ enum {
     /* "mov rsp, [r15 + disp32]", as a little-endian number. */
     LOAD_RSP_FROM_THREAD = 0xa78b49,
     PROLOGUE_REACH = 96,
+    INTRINSIC_REACH = 1024,
     POLL_INSTRUCTIONS = 3,
 };
 
@@ -107,6 +108,24 @@ enum frame_state frame_state_at(const struct blob *blob, uintptr_t pc)
     if (!blob->frame_size)
         return FRAME_ABSENT;
     return pc < blob->frame_complete ? prologue_state(blob, pc) : epilogue_state(blob, pc);
+}
+
+/* JDK 8 computes pow, exp and log on the x87, and moves each operand there through a word that it pushes. */
+uintptr_t pushed_by_intrinsic(const struct blob *blob, const ucontext_t *context)
+{
+    const uintptr_t pc = context_pc(context);
+    uintptr_t pushed = 0;
+
+    if (hotspot.version != 8 || !context->uc_mcontext.fpregs || !context->uc_mcontext.fpregs->ftw)
+        return 0;
+    for (uintptr_t at = pc - INTRINSIC_REACH > blob->frame_complete ? pc - INTRINSIC_REACH : blob->frame_complete;
+         at < pc; at++) {
+        if (moves_rsp(at, SUB_RSP, WORD))
+            pushed += WORD;
+        else if (pushed && moves_rsp(at, ADD_RSP, WORD))
+            pushed -= WORD;
+    }
+    return (context_sp(context) + pushed) % (2 * WORD) == 0 ? pushed : 0;
 }
 
 uintptr_t call_target(uintptr_t pc)
