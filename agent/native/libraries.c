@@ -7,6 +7,7 @@
 #include "agent/guard/guard.h"
 #include "agent/record/pages.h"
 #include "ring/clock.h"
+#include "ring/control.h"
 #include "ring/names.h"
 
 enum {
@@ -98,6 +99,8 @@ static struct library *add(uintptr_t node, uintptr_t pc)
     atomic_store_explicit(&slots[slot].size, mapping->text_end - mapping->text_start, memory_order_release);
     atomic_store(&slots[slot].state, SLOT_LISTED);
     atomic_store(&news, true);
+    /* Its table may be in the store already, and only the agent's thread can map it. */
+    ring_bell(&ring_file->state->agent_bell);
     return library;
 }
 
