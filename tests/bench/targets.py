@@ -7,6 +7,8 @@ import measures
 from results import Estimate, Results, Series, change, less, mean, ratio
 
 BUSY = ("javac", "h2", "web", "virtual")
+# The bound on memory that docs/overhead.md states.
+BOUND_MB, BOUND_MB_PER_THREAD = 14, 0.0015
 # What grows tenfold, from which workload to which.
 SCALINGS = {
     "threads": ("scaling-base", "scaling-threads"),
@@ -98,6 +100,8 @@ def scaling(results: Results) -> Iterator[Row]:
             yield from against(f"Ten times the {what}: {label}", large, small, "before", 10)
         small, large = (results.added(each, "ringprof", measures.MEMORY) for each in workloads)
         yield from against(f"Ten times the {what}: added memory, MB", large, small, "before", 10)
+        bound = BOUND_MB + BOUND_MB_PER_THREAD * (2000 if what == "threads" else 200)
+        yield from at_most(f"Ten times the {what}: added memory against its bound, MB", large, bound)
 
 
 def rows(results: Results) -> list[Row]:
