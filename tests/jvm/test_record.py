@@ -161,7 +161,7 @@ def footprint(jvm, program):
     }
 
 
-def assert_flat(jvm, warm_ups, runs, figure):
+def assert_flat(jvm, warm_ups, runs, figure, java_probe=True):
     # With a heap that is all touched and threads that do not come and go, what is left to grow is ours.
     flags = ["-Xms32m", "-Xmx32m", "-XX:+AlwaysPreTouch", "-XX:+UseSerialGC"]
     flags += ["-XX:-UseDynamicNumberOfCompilerThreads"] * (jvm.jdk.version > 8)
@@ -173,7 +173,7 @@ def assert_flat(jvm, warm_ups, runs, figure):
             else ["-XX:ReservedCodeCacheSize=3m"]
         )
     program = ready(jvm, "Gauged", agent=None, flags=flags, env={"MALLOC_ARENA_MAX": 1})
-    probes = ["page-faults", "clock_gettime", "Spin.hot"]
+    probes = ["page-faults", "clock_gettime"] + ["Spin.hot"] * java_probe
     settings = [
         "cpu.throttle=1ms",
         "wall.throttle=5ms",
@@ -188,11 +188,15 @@ def assert_flat(jvm, warm_ups, runs, figure):
         return footprint(jvm, program)
 
     before = record(warm_ups)
-    after = record(runs)
+    # A Java probe leaves old versions of its class to the next collection, and each reading brings one.
+    batch = min(runs, 25) if java_probe else runs
+    for _ in range(runs // batch):
+        after = record(batch)
 
     figure(", ".join(f"{name} {before[name]} -> {after[name]}" for name in before))
     # The exporter may be in the middle of a file.
-    allowed = {"exporter descriptors": 3, "mappings": 12, "KiB": 2048, "exporter KiB": 1024, "code KiB": 256}
+    allowed = {"exporter descriptors": 3, "mappings": 12, "exporter KiB": 1024, "code KiB": 256}
+    allowed["KiB"] = 2048 if java_probe else 1024
     assert not {name for name in before if after[name] > before[name] + allowed.get(name, 0)}
     assert after["timers"] == 0
 
@@ -203,5 +207,6 @@ def test_a_few_runs_leave_the_jvm_flat(jvm, figure):
 
 
 @pytest.mark.soak
-def test_a_hundred_runs_leave_the_jvm_flat(jvm, figure):
-    assert_flat(jvm, 10, 100, figure)
+@pytest.mark.parametrize("java_probe", [False, True], ids=["native", "java"])
+def test_a_hundred_runs_leave_the_jvm_flat(jvm, figure, java_probe):
+    assert_flat(jvm, 10, 100, figure, java_probe)
