@@ -155,14 +155,20 @@ static void append_piece(const char *piece, size_t size, void *out)
     buffer_append(out, piece, size);
 }
 
-static void append_demangled(struct buffer *out, const char *name)
+bool functions_demangle(struct buffer *out, const char *symbol)
 {
     const size_t before = out->size;
+    const bool demangled = cplus_demangle_v3_callback(symbol, DMGL_NO_OPTS, append_piece, out);
 
-    if (cplus_demangle_v3_callback(name, DMGL_NO_OPTS, append_piece, out))
-        return;
-    out->size = before;
-    buffer_append_text(out, name);
+    if (!demangled)
+        out->size = before;
+    return demangled;
+}
+
+static void append_demangled(struct buffer *out, const char *name)
+{
+    if (!functions_demangle(out, name))
+        buffer_append_text(out, name);
 }
 
 /* Of a function's aliases, the one that people know is exported, plain and short: malloc, not __GI___libc_malloc. */

@@ -19,6 +19,9 @@ bool functions_find(const struct functions *functions, uint32_t address, uint32_
 /* Appends the demangled name of the function at `start`. Return: its size; 0 if it has no name. */
 uint32_t functions_read(const struct functions *functions, uint32_t start, struct buffer *name);
 
+/* Appends a C++ symbol's name, without parameters. Return: false, with nothing appended, for any other symbol. */
+bool functions_demangle(struct buffer *out, const char *symbol);
+
 /* Whether a symbol's suffix, such as ".isra.0", marks a whole copy of a function, rather than a piece of one. */
 bool functions_is_clone(const char *suffix);
 

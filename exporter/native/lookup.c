@@ -1,6 +1,5 @@
 #include "exporter/native/lookup.h"
 
-#include <demangle.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -50,11 +49,6 @@ static const char *hint_for(const char *name)
     return colon ? colon + 1 + (colon[1] == '~') : name;
 }
 
-static void append_piece(const char *piece, size_t size, void *out)
-{
-    buffer_append(out, piece, size);
-}
-
 static bool is_wanted_type(const struct search *search, const Elf64_Sym *symbol)
 {
     const unsigned type = ELF64_ST_TYPE(symbol->st_info);
@@ -74,8 +68,7 @@ static bool is_named(struct search *search, const char *name, size_t plain)
     if (strlen(wanted) == plain && strncmp(name, wanted, plain) == 0)
         return true;
     search->demangled.size = 0;
-    return cplus_demangle_v3_callback(name, DMGL_NO_OPTS, append_piece, &search->demangled) &&
-           strcmp(buffer_text(&search->demangled), wanted) == 0;
+    return functions_demangle(&search->demangled, name) && strcmp(buffer_text(&search->demangled), wanted) == 0;
 }
 
 static void add_match(struct search *search, const Elf64_Sym *symbol, const char *name, bool clone)
