@@ -37,8 +37,8 @@ sources = $(sort $(shell find $(1) -name '*.c' $(foreach a,$(OTHER_ARCHES),-not 
 PROTOS := $(wildcard exporter/proto/*.proto)
 PROTO_SOURCES := $(PROTOS:%.proto=$(BUILD)/gen/%.pb-c.c)
 
-AGENT_OBJECTS := $(patsubst %.c,$(BUILD)/pic/%.o,$(call sources,agent ring conf))
-CORE_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %/main.c,$(call sources,ring conf exporter cli agent/events/text agent/probe/kernel))) \
+AGENT_OBJECTS := $(patsubst %.c,$(BUILD)/pic/%.o,$(call sources,agent base ring conf))
+CORE_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %/main.c,$(call sources,base ring conf exporter cli agent/events/text agent/probe/kernel))) \
 	$(PROTO_SOURCES:.c=.o)
 
 # Opens a recipe: makes the target's folder, and prints one short line instead of the command, unless V=1.

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/cgroup.h"
 #include "conf/table.h"
 #include "exporter/bridge/collect.h"
 #include "exporter/bridge/spool.h"
@@ -126,7 +127,7 @@ static void tidy(struct attendant *attendant)
     /* A default store that could not be made has given way to another. */
     delivery_configure(attendant->journal.delivery, &attendant->conf);
     report_dropped(&attendant->report, unsent);
-    attendant->oom_kills = ending_oom_kills("");
+    attendant->oom_kills = cgroup_oom_kills("");
 #ifdef __GLIBC__
     malloc_trim(0);
 #endif
@@ -221,7 +222,7 @@ static int see_off(struct attendant *attendant)
 {
     const struct ring_file *file = attendant->file;
     struct delivery *delivery = attendant->journal.delivery;
-    const uint64_t oom_kills = ending_oom_kills("");
+    const uint64_t oom_kills = cgroup_oom_kills("");
     const struct ending ending =
         ending_of(file, oom_kills > attendant->oom_kills ? oom_kills - attendant->oom_kills : 0);
 
@@ -282,7 +283,7 @@ static int start(struct attendant *attendant)
     start_watch(attendant);
     if (atomic_load(&file->state->phase) != RING_PHASE_RUNNING)
         return 0;
-    attendant->oom_kills = ending_oom_kills("");
+    attendant->oom_kills = cgroup_oom_kills("");
 
     const int err =
         native_tables_start(file, conf->store.dir, conf->store.access, conf->min_uptime_ns, &attendant->tables);

@@ -1,9 +1,10 @@
 #include "agent/core/budget.h"
 
-#include "agent/core/machine.h"
 #include "agent/core/say.h"
 #include "agent/core/settings.h"
 #include "agent/record/scratch.h"
+#include "base/cgroup.h"
+#include "base/machine.h"
 #include "ring/clock.h"
 
 #define TRAP_SHARE 0.5
@@ -25,7 +26,7 @@ static double usable_cpus(uint64_t now)
     static double cpus;
 
     if (now >= next_reading) {
-        const double quota = machine_cpu_quota();
+        const double quota = cgroup_cpu_quota();
 
         cpus = machine_cpus();
         cpus = quota > 0 && quota < cpus ? quota : cpus;

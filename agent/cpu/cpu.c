@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "agent/core/budget.h"
-#include "agent/core/machine.h"
 #include "agent/core/obstacles.h"
 #include "agent/core/say.h"
 #include "agent/cpu/engine.h"
 #include "agent/cpu/interrupt.h"
 #include "agent/record/sample.h"
+#include "base/machine.h"
 #include "ring/clock.h"
 
 #define SHORTEST_PERIOD_NS (100 * NS_PER_US)

@@ -14,13 +14,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/core/machine.h"
 #include "agent/core/say.h"
 #include "agent/cpu/cpu.h"
 #include "agent/cpu/engine.h"
 #include "agent/cpu/interrupt.h"
 #include "agent/record/mix.h"
 #include "agent/record/sample.h"
+#include "base/machine.h"
 #include "ring/clock.h"
 
 #define OVERDUE_NS (100 * NS_PER_MS)

@@ -6,10 +6,10 @@
 #include <sys/times.h>
 #include <unistd.h>
 
-#include "agent/core/machine.h"
 #include "agent/events/groups.h"
-#include "agent/events/text/cgroup.h"
 #include "agent/hotspot/counters.h"
+#include "base/cgroup.h"
+#include "base/machine.h"
 #include "ring/clock.h"
 
 #define GROUP CONF_EVENTS_PROCESS
@@ -116,13 +116,13 @@ static int version_of_cgroup(void)
     static int version = -1;
 
     if (version < 0)
-        version = cgroup_version(machine_read_cgroup);
+        version = cgroup_version("");
     return version;
 }
 
 static void sample_cgroup(uint64_t now)
 {
-    const struct cgroup_use use = cgroup_read_use(machine_read_cgroup, version_of_cgroup());
+    const struct cgroup_use use = cgroup_read_use("");
 
     if (use.periods >= 0)
         EVENT_WRITE(GROUP, .type = EVENT_CONTAINER_THROTTLING, .end = now,
@@ -148,7 +148,7 @@ void process_describe(uint64_t now)
     if (!version_of_cgroup())
         return;
 
-    const struct cgroup_limits limits = cgroup_read_limits(machine_read_cgroup, version_of_cgroup());
+    const struct cgroup_limits limits = cgroup_read_limits("");
     const int64_t cpus = machine_cpus();
     const int64_t allowed =
         limits.cpu_quota > 0 && limits.cpu_period > 0 ? (limits.cpu_quota - 1) / limits.cpu_period + 1 : cpus;

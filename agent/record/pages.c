@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "agent/core/machine.h"
+#include "base/machine.h"
 
 #define HUGE_PAGE (2UL << 20)
 

@@ -28,7 +28,4 @@ const char *ending_name(uint32_t kind);
 /* Adds the event ringprof.JvmEnd, and after any end but an exit the attribute ringprof.jvm.end. */
 void ending_describe(struct window *window, struct ending ending);
 
-/* The OOM kills in this process's cgroup so far, or 0 if unknown. `root` is where /proc and /sys are: "". */
-uint64_t ending_oom_kills(const char *root);
-
 #endif

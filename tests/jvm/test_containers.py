@@ -4,7 +4,6 @@ import errno
 import os
 import signal
 import time
-from pathlib import Path
 
 import pytest
 
@@ -127,10 +126,14 @@ def test_where_no_process_can_be_started_the_application_runs(jvm, sandbox):
     assert message.startswith("not profiling: cannot start") and not list(sandbox.rings.iterdir())
 
 
-def test_the_budget_is_a_share_of_the_quota(jvm, sandbox):
-    if "0::" not in Path("/proc/self/cgroup").read_text():
-        pytest.skip("this process is in no cgroup of version 2")
-    wrapper = after_mounting("mount -t tmpfs none /sys/fs/cgroup && echo 5000 100000 >/sys/fs/cgroup/cpu.max")
+@pytest.mark.parametrize("limited", ["pod/app", "pod"], ids=["own", "parent"])
+def test_the_budget_is_a_share_of_the_quota(jvm, sandbox, limited):
+    membership = sandbox.new_path("cgroup")
+    membership.write_text("0::/pod/app\n")
+    wrapper = after_mounting(
+        f"mount --bind {membership} /proc/$$/cgroup && mount -t tmpfs none /sys/fs/cgroup && "
+        f"mkdir -p /sys/fs/cgroup/pod/app && echo 5000 100000 >/sys/fs/cgroup/{limited}/cpu.max"
+    )
     program = jvm.start("Simmer", wrapper=wrapper, flags=[*FLAGS, "-XX:-UseContainerSupport"])
     program.wait_for("ready")
 

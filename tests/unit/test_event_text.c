@@ -1,4 +1,4 @@
-/* What the agent makes of the JVM's log lines, of command lines and of a cgroup's files. */
+/* What the agent makes of the JVM's log lines and of command lines. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "agent/events/text/cgroup.h"
 #include "agent/events/text/collections.h"
 #include "agent/events/text/secrets.h"
 #include "exporter/util/array.h"
@@ -213,74 +212,6 @@ static void test_secrets_with_blanks_before_their_separator(void **state)
         assert_string_equal(masked(secrets_mask_command, cases[i][0]), cases[i][cases[i][1] != NULL]);
 }
 
-static const char *const *cgroup_files;
-
-/* Pairs of "controller/file" and its text. */
-static bool read_pretended(const char *controller, const char *file, char *text, size_t size)
-{
-    char path[64];
-
-    (void)snprintf(path, sizeof(path), "%s/%s", controller, file);
-    for (const char *const *pair = cgroup_files; *pair; pair += 2)
-        if (strcmp(pair[0], path) == 0)
-            return snprintf(text, size, "%s", pair[1]) > 0;
-    return false;
-}
-
-static void check_cgroup(const char *const *files, int version)
-{
-    const struct cgroup_limits limits = {100000000, 150000000, 2, -1, 512 * MIB, -1};
-    const struct cgroup_use use = {40, 7, 123000, 300 * MIB, 301 * MIB, 2};
-
-    cgroup_files = files;
-    assert_int_equal(cgroup_version(read_pretended), version);
-
-    const struct cgroup_limits read_limits = cgroup_read_limits(read_pretended, version);
-    const struct cgroup_use read_use = cgroup_read_use(read_pretended, version);
-
-    assert_memory_equal(&read_limits, &limits, sizeof(limits));
-    assert_memory_equal(&read_use, &use, sizeof(use));
-}
-
-static void test_both_versions_of_cgroups_say_the_same(void **state)
-{
-    /* clang-format off */
-    static const char *const first[] = {
-        "cpu/cpu.stat", "nr_periods 40\nnr_throttled 7\nthrottled_time 123000\n",
-        "cpu/cpu.cfs_period_us", "100000\n",
-        "cpu/cpu.cfs_quota_us", "150000\n",
-        "cpu/cpu.shares", "2\n",
-        "memory/memory.limit_in_bytes", "536870912\n",
-        "memory/memory.soft_limit_in_bytes", "9223372036854771712\n",
-        "memory/memory.usage_in_bytes", "314572800\n",
-        "memory/memory.memsw.usage_in_bytes", "315621376\n",
-        "memory/memory.failcnt", "2\n",
-        "/cpu.stat", "usage_usec 5\n",
-        NULL,
-    };
-    static const char *const second[] = {
-        "/cpu.stat", "usage_usec 5\nnr_periods 40\nnr_throttled 7\nthrottled_usec 123\n",
-        "/cpu.max", "150000 100000\n",
-        "/cpu.weight", "1\n",
-        "/memory.max", "536870912\n",
-        "/memory.low", "0\n",
-        "/memory.swap.max", "max\n",
-        "/memory.current", "314572800\n",
-        "/memory.swap.current", "1048576\n",
-        "/memory.events", "low 0\nhigh 0\nmax 2\noom 0\n",
-        NULL,
-    };
-    /* clang-format on */
-    static const char *const unlimited[] = {"/cpu.max", "max 100000\n", NULL};
-
-    (void)state;
-    check_cgroup(first, 1);
-    check_cgroup(second, 2);
-    cgroup_files = unlimited;
-    assert_int_equal(cgroup_version(read_pretended), 0);
-    assert_int_equal(cgroup_read_limits(read_pretended, 2).cpu_quota, -1);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -293,7 +224,6 @@ int main(void)
         cmocka_unit_test(test_cms_cycle),
         cmocka_unit_test(test_secrets_in_arguments),
         cmocka_unit_test(test_secrets_with_blanks_before_their_separator),
-        cmocka_unit_test(test_both_versions_of_cgroups_say_the_same),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -308,23 +308,9 @@ static void plant(const char *path, const void *data, size_t size)
     assert_int_equal(file_write_atomic(path, data, size, 0600), 0);
 }
 
-static void plant_text(const char *path, const char *text)
-{
-    plant(path, text, strlen(text));
-}
-
-static void oom_kills_are_read_from_either_kind_of_cgroup(void **state)
+static void a_kill_in_a_cgroup_that_counted_one_is_an_oom_kill(void **state)
 {
     (void)state;
-    assert_int_equal(ending_oom_kills("."), 0);
-    plant_text("proc/self/cgroup", "0::/pod/app\n");
-    plant_text("sys/fs/cgroup/memory.events", "oom 9\noom_kill 2\noom_group_kill 7\n");
-    assert_int_equal(ending_oom_kills("."), 2);
-    plant_text("sys/fs/cgroup/pod/app/memory.events", "oom 9\noom_kill 3\n");
-    assert_int_equal(ending_oom_kills("."), 3);
-    plant_text("proc/self/cgroup", "5:cpu:/other\n4:memory:/app\n0::/\n");
-    plant_text("sys/fs/cgroup/memory/app/memory.oom_control", "oom_kill_disable 1\nunder_oom 0\noom_kill 4\n");
-    assert_int_equal(ending_oom_kills("."), 4);
     assert_string_equal(ending_name(ending_of(run.jvm, 1).kind), "oom_killed");
 }
 
@@ -394,7 +380,7 @@ int main(void)
         RUN_TEST(a_finished_run_adds_no_window),
         RUN_TEST(a_discarded_run_leaves_nothing),
         RUN_TEST(what_is_planted_among_ring_files_is_left_alone),
-        RUN_TEST(oom_kills_are_read_from_either_kind_of_cgroup),
+        RUN_TEST(a_kill_in_a_cgroup_that_counted_one_is_an_oom_kill),
         RUN_TEST(a_ring_file_of_version_1_is_recovered),
         RUN_TEST(a_window_of_version_1_is_listed_and_read),
     };

@@ -1,0 +1,36 @@
+/*
+ * What the process's cgroup, of either version, says of its limits and its use. A limit is the tightest of the group's
+ * and its parents', as far as they are visible. `root` is where /proc and /sys are: "" but in tests.
+ */
+#ifndef BASE_CGROUP_H
+#define BASE_CGROUP_H
+
+#include <stdint.h>
+
+/* As in JFR, -1 is no limit, or not known. Times are in nanoseconds. */
+struct cgroup_limits {
+    int64_t cpu_period, cpu_quota, cpu_shares;
+    int64_t memory_soft, memory, memory_and_swap;
+};
+
+struct cgroup_use {
+    int64_t periods, throttled_periods, throttled_time;
+    int64_t memory, memory_and_swap, memory_failures;
+};
+
+/* Return: 1 or 2; 0 if there are no controllers to read. */
+int cgroup_version(const char *root);
+
+struct cgroup_limits cgroup_read_limits(const char *root);
+
+/* The throttling is that of the group whose quota binds. */
+struct cgroup_use cgroup_read_use(const char *root);
+
+/* The OOM kills in the group so far; 0 if not known. */
+uint64_t cgroup_oom_kills(const char *root);
+
+/* In CPUs, and in bytes; 0 if there is none. */
+double cgroup_cpu_quota(void);
+uint64_t cgroup_memory_limit(void);
+
+#endif
