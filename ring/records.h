@@ -114,7 +114,8 @@ struct ring_sample {
     X(SIGNALS_BLOCKED, "[signals blocked]") \
     X(OTHER_SITES, "[other sites]")         \
     X(UNWATCHED, "[not watched]")           \
-    X(TOO_HOT, "[too hot to count]")
+    X(TOO_HOT, "[too hot to count]")        \
+    X(NO_TIMER, "[no timer]")
 
 enum ring_mark {
 #define X(id, name) RING_MARK_##id,

@@ -11,7 +11,6 @@ enum {
 };
 
 static const char *const affected[OBSTACLE_KINDS] = {
-    [OBSTACLE_CPU] = "cpu",
     [OBSTACLE_HEAP_SAMPLER] = "alloc live",
     [OBSTACLE_LOG] = "gc safepoint",
     [OBSTACLE_MESSAGES] = "compile deopt",
@@ -31,11 +30,9 @@ void obstacle_say(enum obstacle_kind kind, const char *format, ...)
     say_line(reasons[kind]);
 }
 
-/* These two can pass, and the others last. */
+/* This one can pass, and the others last. */
 static bool holds(enum obstacle_kind kind)
 {
-    if (kind == OBSTACLE_CPU)
-        return atomic_load(&recording->state->cpu_period_ns) == 0;
     return kind != OBSTACLE_HEAP_SAMPLER || atomic_load(&recording->state->sources) & RING_SOURCE_ALLOC_UNAVAILABLE;
 }
 

@@ -5,7 +5,6 @@
 #include "conf/span.h"
 
 enum obstacle_kind {
-    OBSTACLE_CPU,
     OBSTACLE_HEAP_SAMPLER,
     OBSTACLE_LOG,
     OBSTACLE_MESSAGES,

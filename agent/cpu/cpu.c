@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "agent/core/budget.h"
-#include "agent/core/obstacles.h"
 #include "agent/core/say.h"
 #include "agent/cpu/engine.h"
 #include "agent/cpu/interrupt.h"
@@ -79,31 +78,22 @@ static int try_engine(const struct engine *candidate)
     return attach_error;
 }
 
-/* Return: the engine to try next, or NULL. */
+/* No engine but timers is chosen for the user, since the others can disturb the application. Timers never give up. */
 static const struct engine *give_up(const struct engine *failed, int err)
 {
     stop_engine();
-    if (failed == &perf_engine) {
+    if (failed == &perf_engine)
         say("cpu.engine=perf cannot be used (%s), so timers are; it needs perf_event_open, with "
             "kernel.perf_event_paranoid at 2 or less, and a descriptor for each thread",
             strerror(-err));
-        return &timer_engine;
-    }
-    if (failed == &timer_engine) {
-        say("cannot give each thread a CPU timer (%s), so one timer serves the whole process, which is less exact; "
-            "allow timer_create, and a RLIMIT_SIGPENDING of twice the number of threads",
-            strerror(-err));
-        return &itimer_engine;
-    }
-    obstacle_say(OBSTACLE_CPU,
-                 "no CPU samples: the process's profiling timer cannot be used (%s); try cpu.engine=timer",
-                 strerror(-err));
-    return NULL;
+    else
+        say("cpu.engine=itimer cannot be used (%s), so timers are", strerror(-err));
+    return &timer_engine;
 }
 
 static void start_engine(void)
 {
-    for (int err; chosen && (err = try_engine(chosen)) != 0; from_the_start = false)
+    for (int err; (err = try_engine(chosen)) != 0; from_the_start = false)
         chosen = give_up(chosen, err);
 }
 
@@ -173,17 +163,17 @@ static void configure(const struct conf *conf)
 static void give_way(void)
 {
     const bool timers_lost = interrupt_lost_timer_signal();
-    const bool sigprof_lost = engine && engine != &timer_engine && !interrupt_has_sigprof();
+    const bool sigprof_lost = engine == &itimer_engine && !interrupt_has_sigprof();
 
     for (uint32_t i = 0; timers_lost && i < threads_slot_count(); i++)
         if (thread_slot(i)->tid)
             thread_timer_delete(thread_slot(i), TIMER_FOR_WALL);
-    if (!sigprof_lost && !(timers_lost && engine == &timer_engine))
+    if (!sigprof_lost && !(timers_lost && engine && engine != &itimer_engine))
         return;
     if (sigprof_lost)
         say("a library has taken SIGPROF, so CPU samples now come from a timer for each thread");
     stop_engine();
-    chosen = &timer_engine;
+    chosen = sigprof_lost ? &timer_engine : chosen;
     from_the_start = false;
     start_engine();
     publish();

@@ -12,12 +12,6 @@
 #include "agent/walk/walk.h"
 #include "ring/clock.h"
 
-enum {
-    /* The JDK wakes blocked I/O with SIGRTMAX - 2, and programs count up from SIGRTMIN. */
-    FIRST_SIGNAL_BELOW_MAX = 6,
-    SIGNALS_TRIED = 12,
-};
-
 /* The kernel's struct sigevent; libcs disagree on how to name its thread id. */
 struct kernel_sigevent {
     uint64_t value;
@@ -31,7 +25,7 @@ static _Atomic int timer_signal;
 static uint64_t timers_allowed;
 static uint64_t timer_count;
 static _Atomic(sigprof_function *) sigprof_handle;
-static _Atomic(sigurg_function *) sigurg_handle;
+static _Atomic(overflow_function *) overflow_handles[OVERFLOW_USERS];
 static struct sigaction sigprof_before;
 
 void interrupt_sample(struct scratch *scratch, struct thread *thread, const ucontext_t *context, uint64_t time,
@@ -101,12 +95,17 @@ static __attribute__((noinline)) void on_expiry(const siginfo_t *info, const uco
 
 static void on_timer(int number, siginfo_t *info, void *context)
 {
-    sigurg_function *handle = atomic_load_explicit(&sigurg_handle, memory_order_relaxed);
-
+    (void)number;
     if (info->si_code == SI_TIMER)
         on_expiry(info, context);
-    else if (handle && number == SIGURG && (info->si_code == POLL_IN || info->si_code == SI_SIGIO))
-        handle(info, context);
+    if (info->si_code != POLL_IN && info->si_code != SI_SIGIO)
+        return;
+    for (enum overflow_user user = 0; user < OVERFLOW_USERS; user++) {
+        overflow_function *handle = atomic_load_explicit(&overflow_handles[user], memory_order_relaxed);
+
+        if (handle && handle(info, context))
+            return;
+    }
 }
 
 static void on_sigprof(int number, siginfo_t *info, void *context)
@@ -168,35 +167,36 @@ int interrupt_timer_signal(void)
 }
 
 /*
- * A signal of our own leaves SIGPROF to Flight Recorder and to other profilers. SIGURG is the first choice since its
- * default action is none: if a library resets every handler, a real-time signal would end the process.
+ * Only a signal whose default action is none will do: a library may reset every handler at any moment, and any other
+ * would then end the process. That also leaves SIGPROF to Flight Recorder and to other profilers.
  */
 static int choose_timer_signal(void)
 {
+    static const int harmless[] = {SIGURG, SIGWINCH};
     struct rlimit pending;
 
     /* Each timer holds one of the user's queued signals, and the application must be left its share. */
     timers_allowed = getrlimit(RLIMIT_SIGPENDING, &pending) == 0 ? pending.rlim_cur / 2 : UINT64_MAX;
-    for (int i = 0; i <= SIGNALS_TRIED; i++) {
-        const int number = i == 0 ? SIGURG : SIGRTMAX - FIRST_SIGNAL_BELOW_MAX - (i - 1);
+    for (size_t i = 0; i < sizeof(harmless) / sizeof(*harmless); i++) {
         struct sigaction current;
 
-        if (sigaction(number, NULL, &current) == 0 && current.sa_handler == SIG_DFL && install(number, on_timer) == 0) {
-            timer_signal = number;
+        /* A library that has put our handler back has given the signal back. */
+        if (sigaction(harmless[i], NULL, &current) == 0 &&
+            (current.sa_handler == SIG_DFL || current.sa_sigaction == on_timer) &&
+            install(harmless[i], on_timer) == 0) {
+            timer_signal = harmless[i];
             return 0;
         }
     }
     return -EBUSY;
 }
 
-bool interrupt_share_sigurg(sigurg_function *handle)
+int interrupt_share_signal(enum overflow_user user, overflow_function *handle)
 {
-    atomic_store(&sigurg_handle, handle);
-    threads_lock();
+    atomic_store(&overflow_handles[user], handle);
     if (!timer_signal)
         (void)choose_timer_signal();
-    threads_unlock();
-    return timer_signal == SIGURG && interrupt_is_handled_by(SIGURG, on_timer);
+    return timer_signal && interrupt_is_handled_by(timer_signal, on_timer) ? timer_signal : 0;
 }
 
 int thread_timer_create(struct thread *thread, enum timer_use use)

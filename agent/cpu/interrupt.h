@@ -35,17 +35,27 @@ uint64_t timer_engine_expired(struct thread *thread, uint32_t overruns);
 /* Context: signal handler. Return: false if the signal is somebody else's. */
 typedef bool sigprof_function(const siginfo_t *info, const ucontext_t *context, uint64_t start);
 
-/* Has `handle` see each SIGPROF first, in place of any earlier one of ours. Return: 0 or a negative errno. */
+/* Has `handle` see each SIGPROF first. Return: 0 or a negative errno. */
 int interrupt_use_sigprof(sigprof_function *handle);
 
 /* False once a library has put its own handler in the place of ours. */
 bool interrupt_has_sigprof(void);
 
-/* Context: signal handler. It has called no function of libc so far, and must leave errno alone. */
-typedef void sigurg_function(const siginfo_t *info, const ucontext_t *context);
+/* Those whose perf events send the timers' signal, in the order in which they are asked whether one is theirs. */
+enum overflow_user {
+    OVERFLOW_FOR_CPU,
+    OVERFLOW_FOR_PROBES,
+    OVERFLOW_USERS,
+};
 
-/* Has `handle` see each SIGURG that a descriptor sends. Return: false if a library has that signal. */
-bool interrupt_share_sigurg(sigurg_function *handle);
+/*
+ * Context: signal handler. It has called no function of libc so far, and must leave errno alone.
+ * Return: false if the signal is somebody else's.
+ */
+typedef bool overflow_function(const siginfo_t *info, const ucontext_t *context);
+
+/* With the table locked: has `handle` see each such signal that a descriptor sends. Return: the signal, or 0. */
+int interrupt_share_signal(enum overflow_user user, overflow_function *handle);
 
 /* When in doubt it says yes. */
 bool interrupt_is_handled_by(int number, void (*handler)(int, siginfo_t *, void *));

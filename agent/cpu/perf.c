@@ -9,8 +9,9 @@
 #include "agent/cpu/cpu.h"
 #include "agent/cpu/engine.h"
 #include "agent/cpu/interrupt.h"
+#include "agent/cpu/phase.h"
 #include "agent/probe/kernel/open.h"
-#include "agent/record/mix.h"
+#include "agent/record/sample.h"
 #include "ring/clock.h"
 
 enum {
@@ -20,6 +21,8 @@ enum {
 
 static size_t page_size;
 static bool with_kernel;
+static int overflow_signal;
+static struct phases points = {.step = PHASE_STEP_GOLDEN};
 
 static int open_event(pid_t tid, uint64_t first_period)
 {
@@ -67,34 +70,61 @@ static void add_kernel_frames(struct scratch *scratch, struct perf_event_mmap_pa
     __atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);
 }
 
-/* The clock gives the weight, since periods that end in the kernel give no signal where it is excluded. */
+/* Return: how long after `now` the thread's next sample is due. */
+static uint64_t plan_period(struct thread *thread, uint64_t now, uint64_t period)
+{
+    const uint64_t expiry = thread->cpu.covered + phase_below(&points, period);
+
+    thread->cpu.period = period;
+    thread->cpu.expiry = expiry > now + SHORTEST_PERIOD_NS ? expiry : now + SHORTEST_PERIOD_NS;
+    thread->cpu.perf_aligning = true;
+    return thread->cpu.expiry - now;
+}
+
+/*
+ * A sample weighs its period, and the clock adds what it came late by: periods that end in the kernel give no signal
+ * where that is excluded.
+ */
 static uint64_t weigh(struct thread *thread, int fd)
 {
-    uint64_t wanted = cpu_period();
+    const uint64_t wanted = cpu_period();
     const uint64_t now = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    const uint64_t weight = thread->cpu.weight + now - thread->cpu.expiry;
+    const uint64_t due = thread->cpu.expiry;
+    const uint64_t weight = now + thread->cpu.period > due ? now + thread->cpu.period - due : 0;
+    uint64_t distance = thread->cpu.perf_aligning ? wanted : 0;
 
-    thread->cpu.weight = 0;
-    thread->cpu.expiry = now;
-    if (wanted && wanted != thread->cpu.period && ioctl(fd, PERF_EVENT_IOC_PERIOD, &wanted) == 0)
-        thread->cpu.period = wanted;
+    thread->cpu.covered += weight;
+    thread->cpu.expiry = now + thread->cpu.period;
+    thread->cpu.perf_aligning = false;
+    if (wanted && wanted != thread->cpu.period)
+        distance = plan_period(thread, now, wanted);
+    if (distance && perf_id(fd) == thread->cpu.perf_id)
+        (void)ioctl(fd, PERF_EVENT_IOC_PERIOD, &distance);
     return wanted ? weight : 0;
 }
 
-static bool on_signal(const siginfo_t *info, const ucontext_t *context, uint64_t start)
+static void take_sample(struct thread *thread, int fd, const ucontext_t *context)
 {
-    struct thread *thread = info->si_code == POLL_IN ? thread_current() : NULL;
-    struct scratch *scratch;
-    void *pages;
+    const int saved_errno = errno;
+    const uint64_t start = ring_now();
+    /* The pages are read only while a scratch is held, which is what detach() waits for. */
+    struct scratch *scratch = scratch_claim();
+    void *pages = atomic_load(&thread->cpu.perf_pages);
+
+    if (scratch && pages && guard_works_under(&context->uc_sigmask))
+        add_kernel_frames(scratch, pages);
+    interrupt_sample(scratch, thread, context, start, weigh(thread, fd));
+    sample_charge(start);
+    errno = saved_errno;
+}
+
+static bool on_overflow(const siginfo_t *info, const ucontext_t *context)
+{
+    struct thread *thread = thread_find((pid_t)bare_syscall(SYS_gettid, 0, 0, 0));
 
     if (!thread || atomic_load(&thread->cpu.perf_fd) != info->si_fd + 1)
         return false;
-    /* The pages are read only while a scratch is held, which is what detach() waits for. */
-    scratch = scratch_claim();
-    pages = atomic_load(&thread->cpu.perf_pages);
-    if (scratch && pages && guard_works_under(&context->uc_sigmask))
-        add_kernel_frames(scratch, pages);
-    interrupt_sample(scratch, thread, context, start, weigh(thread, info->si_fd));
+    take_sample(thread, info->si_fd, context);
     return true;
 }
 
@@ -112,28 +142,28 @@ static int start(void)
     if (fd < 0)
         return fd;
     close(fd);
-    return interrupt_use_sigprof(on_signal);
+    phases_shuffle(&points);
+    overflow_signal = interrupt_share_signal(OVERFLOW_FOR_CPU, on_overflow);
+    return overflow_signal ? 0 : -EBUSY;
 }
 
 static int attach(struct thread *thread, bool own)
 {
-    const uint64_t period = cpu_period();
-    const uint64_t phase = SHORTEST_PERIOD_NS + random_below(period - SHORTEST_PERIOD_NS, ring_now());
-    const int fd = descriptor_keep(open_event(thread->tid, phase));
+    const uint64_t now = clock_ns(thread_cpu_clock(thread->tid));
     void *pages = MAP_FAILED;
+    int fd;
 
     (void)own;
+    thread->cpu.covered = now;
+    fd = descriptor_keep(open_event(thread->tid, plan_period(thread, now, cpu_period())));
     if (fd < 0)
         return fd;
     if (with_kernel)
         pages = mmap(NULL, 2 * page_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    /* The first sample comes at a random phase and weighs a whole period, which is fair to short threads. */
-    thread->cpu.period = 0;
-    thread->cpu.weight = period - phase;
-    thread->cpu.expiry = clock_ns(thread_cpu_clock(thread->tid));
+    thread->cpu.perf_id = perf_id(fd);
     atomic_store(&thread->cpu.perf_pages, pages == MAP_FAILED ? NULL : pages);
     atomic_store(&thread->cpu.perf_fd, fd + 1);
-    if (perf_send_signal(fd, thread->tid, SIGPROF) != 0 || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) != 0)
+    if (perf_send_signal(fd, thread->tid, overflow_signal) != 0 || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) != 0)
         return -errno;
     return 0;
 }
@@ -142,17 +172,20 @@ static void detach(struct thread *thread)
 {
     const int fd = atomic_exchange(&thread->cpu.perf_fd, 0) - 1;
     void *pages = atomic_exchange(&thread->cpu.perf_pages, NULL);
+    bool ours;
     bool unused;
 
     if (fd < 0)
         return;
-    (void)ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
+    ours = perf_id(fd) == thread->cpu.perf_id;
+    if (ours)
+        (void)ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
     unused = thread->tid == current_tid() || scratch_drained();
     /* Two pages and a descriptor are better leaked than taken from under a handler. */
     if (unused && pages)
         munmap(pages, 2 * page_size);
     if (unused)
-        descriptor_close(fd);
+        descriptor_close(ours ? fd : -1);
 }
 
 const struct engine perf_engine = {.id = RING_ENGINE_PERF, .start = start, .attach = attach, .detach = detach};

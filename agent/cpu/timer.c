@@ -1,15 +1,16 @@
 /*
- * A timer on each thread's CPU clock.
+ * A timer on each thread's CPU clock. Each period of a thread's time is sampled at one point, chosen without bias.
  *
  * The kernel looks at such timers only on its tick, so each tick that finds a thread running is one chance to sample
- * it, and stands for one tick of CPU time. A timer of random phase weighs all those chances fairly but the first,
- * which for a thread that lives a millisecond is the only one. The first tick is therefore sampled apart: with the
- * probability of any other tick, and with the weight that makes up for it.
+ * it, and stands for one tick of CPU time. A periodic timer weighs those chances fairly once the thread has run for a
+ * tick, but a thread that lives a millisecond never gets that far. So young threads are sampled apart: a share of them
+ * is drawn, and these are sampled on every tick, with the weight that makes up for the others.
  *
  * On a busy machine that is not enough: the scheduler switches threads on ticks, so a short one tends to start just
  * after one and to end before the next. What short threads really used is known when they end, and the difference
- * from their samples is made up by later first-tick samples.
+ * from their samples is made up, a little at a time, by the samples of later short threads.
  */
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,7 +19,8 @@
 #include "agent/cpu/cpu.h"
 #include "agent/cpu/engine.h"
 #include "agent/cpu/interrupt.h"
-#include "agent/record/mix.h"
+#include "agent/cpu/phase.h"
+#include "agent/cpu/untimed.h"
 #include "agent/record/sample.h"
 #include "base/machine.h"
 #include "ring/clock.h"
@@ -29,38 +31,50 @@ enum {
     THREADS_PER_LOOK = 16,
     SHORT_LIFE_TICKS = 8,
     MOST_CORRECTION = 4, /* as a factor of a sample's weight */
+    ARREARS_SPREAD = 8,  /* in samples; else a thread's first would take all, and its start would weigh more */
     MOST_ARREARS = 32,   /* in samples; beyond it, no tick is finding such threads at all */
 };
 
 static uint64_t tick_ns;
 static uint64_t births;         /* CPU time from threads' starts that is not yet written */
 static _Atomic int64_t arrears; /* CPU time of short threads, less the weight of their samples */
+static struct phases points = {.step = PHASE_STEP_GOLDEN};
+static struct phases draws = {.step = PHASE_STEP_ROOT_2};
 
 static int start(void)
 {
     struct timespec resolution;
 
     tick_ns = clock_getres(CLOCK_MONOTONIC_COARSE, &resolution) == 0 ? (uint64_t)resolution.tv_nsec : 4 * NS_PER_MS;
+    phases_shuffle(&points);
+    phases_shuffle(&draws);
     return 0;
 }
 
-static uint64_t chance(const struct thread *thread, uint64_t limit)
-{
-    return random_below(limit, mix(ring_now(), (uint64_t)thread->tid));
-}
-
-static int arm_periodic(struct thread *thread, uint64_t expiry, uint64_t period)
+static void plan_period(struct thread *thread, uint64_t from, uint64_t period)
 {
     thread->cpu.period = period;
-    thread->cpu.weight = period;
-    thread->cpu.expiry = expiry;
-    return thread_timer_arm(thread, TIMER_FOR_CPU, TIMER_ABSTIME, expiry, period);
+    thread->cpu.covered = from;
+    thread->cpu.expiry = from + phase_below(&points, period);
 }
 
-static int arm_at_random(struct thread *thread, uint64_t period)
+static void pass_periods(struct thread *thread, uint64_t count)
 {
-    return arm_periodic(thread, clock_ns(thread_cpu_clock(thread->tid)) + NEXT_TICK_NS + chance(thread, period),
-                        period);
+    thread->cpu.covered += count * thread->cpu.period;
+    thread->cpu.expiry += count * thread->cpu.period;
+}
+
+static int arm(struct thread *thread)
+{
+    if (thread->cpu.every_tick)
+        return thread_timer_arm(thread, TIMER_FOR_CPU, 0, NEXT_TICK_NS, 0);
+    return thread_timer_arm(thread, TIMER_FOR_CPU, TIMER_ABSTIME, thread->cpu.expiry, thread->cpu.period);
+}
+
+static int arm_from_now(struct thread *thread)
+{
+    plan_period(thread, clock_ns(thread_cpu_clock(thread->tid)) + NEXT_TICK_NS, cpu_period());
+    return arm(thread);
 }
 
 /* A thread's first tens of microseconds pass before any timer can fire. Return: how long this one's were. */
@@ -76,45 +90,75 @@ static uint64_t account_for_birth(void)
     return used;
 }
 
-static int attach(struct thread *thread, bool own)
+static int start_timer(struct thread *thread, bool own)
 {
-    const uint64_t period = cpu_period();
     const int err = thread_timer_create(thread, TIMER_FOR_CPU);
 
     if (err)
         return err;
+    thread->cpu.untimed = false;
     thread->cpu.from_birth = own;
     thread->cpu.sampled = own ? account_for_birth() : 0;
+    thread->cpu.every_tick = own && phase_below(&draws, cpu_period()) < tick_ns;
+    return arm_from_now(thread);
+}
+
+static int start_timer_late(struct thread *thread)
+{
+    return start_timer(thread, false);
+}
+
+static int attach(struct thread *thread, bool own)
+{
+    const int err = start_timer(thread, own);
+
     thread->cpu.masked = false;
-    thread->cpu.fresh = own && chance(thread, period) >= tick_ns;
-    if (!own || thread->cpu.fresh)
-        return arm_at_random(thread, period);
-    thread->cpu.period = 0;
-    thread->cpu.expiry = 0;
-    thread->cpu.weight = period > tick_ns ? period : tick_ns;
-    return thread_timer_arm(thread, TIMER_FOR_CPU, 0, NEXT_TICK_NS, 0);
+    /* These two mean that the thread has just ended. */
+    if (!err || err == -ESRCH || err == -EINVAL)
+        return err;
+    thread_timer_delete(thread, TIMER_FOR_CPU);
+    untimed_add(thread, err);
+    return 0;
+}
+
+static void add_to_arrears(int64_t difference)
+{
+    const int64_t limit = (int64_t)(MOST_ARREARS * (cpu_period() + tick_ns));
+
+    if (atomic_fetch_add(&arrears, difference) > limit) {
+        atomic_fetch_sub(&arrears, limit);
+        sample_write_mark(NULL, RING_SAMPLE_CPU, (uint64_t)limit, RING_MARK_RAN_BRIEFLY);
+    }
+}
+
+static enum ring_mark why_overdue(const struct thread *thread)
+{
+    if (!interrupt_timer_signal())
+        return RING_MARK_NO_TIMER;
+    return thread->cpu.masked ? RING_MARK_SIGNALS_BLOCKED : RING_MARK_RAN_BRIEFLY;
 }
 
 static void detach(struct thread *thread)
 {
-    const uint64_t used = thread->cpu.from_birth ? clock_ns(thread_cpu_clock(thread->tid)) : 0;
-    const int64_t limit = (int64_t)(MOST_ARREARS * (cpu_period() + tick_ns));
+    const bool timed = atomic_load(&thread->cpu.timer) != THREAD_NO_TIMER;
+    const uint64_t used = timed ? clock_ns(thread_cpu_clock(thread->tid)) : 0;
 
     thread_timer_delete(thread, TIMER_FOR_CPU);
+    if (thread->cpu.untimed)
+        untimed_settle(thread);
+    else if (thread->cpu.from_birth && used && used < SHORT_LIFE_TICKS * tick_ns)
+        add_to_arrears((int64_t)(used - thread->cpu.sampled));
+    else if (used > thread->cpu.expiry + SHORT_LIFE_TICKS * tick_ns)
+        sample_write_mark(thread, RING_SAMPLE_CPU, used - thread->cpu.covered, why_overdue(thread));
     thread->cpu.from_birth = false;
-    if (!used || used >= SHORT_LIFE_TICKS * tick_ns)
-        return;
-    if (atomic_fetch_add(&arrears, (int64_t)(used - thread->cpu.sampled)) > limit) {
-        atomic_fetch_sub(&arrears, limit);
-        sample_write_mark(NULL, RING_SAMPLE_CPU, (uint64_t)limit, RING_MARK_RAN_BRIEFLY);
-    }
+    thread->cpu.untimed = false;
 }
 
 static uint64_t with_arrears(uint64_t weight)
 {
     const int64_t most = (int64_t)(weight * (MOST_CORRECTION - 1));
     const int64_t least = (int64_t)(weight / MOST_CORRECTION - weight);
-    int64_t correction = atomic_load(&arrears);
+    int64_t correction = atomic_load(&arrears) / ARREARS_SPREAD;
 
     correction = correction < most ? correction : most;
     correction = correction > least ? correction : least;
@@ -122,29 +166,50 @@ static uint64_t with_arrears(uint64_t weight)
     return weight + (uint64_t)correction;
 }
 
+/* Its periodic timer is kept on paper meanwhile, and takes over once the thread has run for a tick. */
+static uint64_t weigh_drawn(struct thread *thread, uint64_t used)
+{
+    const uint64_t period = thread->cpu.period;
+
+    thread->cpu.every_tick = used < tick_ns;
+    if (thread->cpu.every_tick && thread->cpu.expiry <= used)
+        pass_periods(thread, (used - thread->cpu.expiry) / period + 1);
+    (void)arm(thread);
+    if (!thread->cpu.every_tick)
+        return 0;
+    return period > tick_ns ? period : tick_ns;
+}
+
+static uint64_t weigh_periodic(struct thread *thread, uint32_t overruns, uint64_t wanted)
+{
+    const uint64_t weight = (overruns + 1ULL) * thread->cpu.period;
+
+    pass_periods(thread, overruns + 1ULL);
+    /* A sample weighs for the rest of its period too, so a new period starts where that ends, and not at the sample. */
+    if (wanted != thread->cpu.period) {
+        plan_period(thread, thread->cpu.covered, wanted);
+        (void)arm(thread);
+    }
+    return weight;
+}
+
 uint64_t timer_engine_expired(struct thread *thread, uint32_t overruns)
 {
     const uint64_t wanted = cpu_period();
-    const uint64_t period = thread->cpu.period;
-    uint64_t weight = thread->cpu.weight + overruns * period;
+    const uint64_t short_life = SHORT_LIFE_TICKS * tick_ns;
+    const bool drawn = thread->cpu.every_tick;
+    const bool may_be_short = thread->cpu.from_birth && (drawn || thread->cpu.expiry < short_life);
+    const uint64_t used = may_be_short ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : UINT64_MAX;
+    uint64_t weight;
 
     if (!wanted)
         return 0;
-    if (!period) {
-        thread->cpu.sampled += weight;
-        (void)arm_at_random(thread, wanted);
-        return with_arrears(weight);
-    }
-    /* This thread lost the draw for its first tick. */
-    if (thread->cpu.fresh && thread->cpu.expiry < tick_ns && clock_ns(CLOCK_THREAD_CPUTIME_ID) < tick_ns)
-        weight = 0;
-    thread->cpu.fresh = false;
+    weight = drawn ? weigh_drawn(thread, used) : weigh_periodic(thread, overruns, wanted);
+    /* The threads that were drawn stand for all the young. */
+    if (!weight || (!drawn && used < tick_ns))
+        return 0;
     thread->cpu.sampled += weight;
-    thread->cpu.expiry += (overruns + 1ULL) * period;
-    /* Each thread takes up a new period by itself, counting on from this expiry, so that no time is lost or doubled. */
-    if (wanted != period)
-        (void)arm_periodic(thread, thread->cpu.expiry - period + wanted, wanted);
-    return weight;
+    return used < short_life ? with_arrears(weight) : weight;
 }
 
 static bool blocks_our_signal(const struct thread *thread)
@@ -164,20 +229,21 @@ static void account_if_masked(struct thread *thread)
 {
     static bool said;
     const uint64_t expiry = thread->cpu.expiry;
+    const uint64_t covered = thread->cpu.covered;
     const uint64_t used = clock_ns(thread_cpu_clock(thread->tid));
 
     /* Our handler blocks the signal too, but it moves the expiry on at once. */
     if (used < expiry + OVERDUE_NS || !blocks_our_signal(thread) || thread->cpu.expiry != expiry)
         return;
     /* Arming it anew clears the overruns, which would count this time again if the mask were lifted. */
-    (void)arm_at_random(thread, cpu_period());
-    sample_write_mark(thread, RING_SAMPLE_CPU, used - expiry, RING_MARK_SIGNALS_BLOCKED);
+    thread->cpu.every_tick = false;
+    (void)arm_from_now(thread);
+    sample_write_mark(thread, RING_SAMPLE_CPU, used - covered, RING_MARK_SIGNALS_BLOCKED);
     ring_count(recording, RING_COUNTER_THREADS_UNSAMPLED, !thread->cpu.masked);
     thread->cpu.masked = true;
     if (!said)
         say("thread %d blocks signal %d, so its CPU time has no stacks and shows as %s; have the native code that "
-            "masks "
-            "signals leave that one out",
+            "masks signals leave that one out",
             thread->tid, interrupt_timer_signal(), ring_mark_name(RING_MARK_SIGNALS_BLOCKED));
     said = true;
 }
@@ -193,6 +259,7 @@ static void tend(void)
         if (thread->tid && atomic_load(&thread->cpu.timer) != THREAD_NO_TIMER)
             account_if_masked(thread);
     }
+    untimed_tend(start_timer_late);
 }
 
 const struct engine timer_engine = {

@@ -42,10 +42,12 @@ static bool has_symbol(const struct conf_probe *spec)
     return spec->access && !spec->number;
 }
 
-static enum ring_probe_state refuse_for_signal(struct phrase *why)
+static enum ring_probe_state refuse_for_signal(const struct watcher *watcher, struct phrase *why)
 {
-    phrase_format(why, "a library in the process has taken SIGTRAP, which its samples need; do without that library, "
-                       "or load it before the probe is first set");
+    phrase_format(why, "a library in the process has taken %s, which its samples need; do without that library",
+                  watcher->event.deferred ? "SIGTRAP" : "both SIGURG and SIGWINCH");
+    if (watcher->event.deferred)
+        phrase_format(why, ", or load it before the probe is first set");
     return RING_PROBE_REFUSED;
 }
 
@@ -64,7 +66,7 @@ static void stop(struct probe *probe)
 
     if (watchers_at_work() >> probe->index & 1)
         watcher_stop(&watchers[probe->index]);
-    if (counted->anchor && event_id(counted->anchor - 1))
+    if (counted->anchor && perf_id(counted->anchor - 1))
         close(counted->anchor - 1);
     counted->anchor = 0;
 }
@@ -85,7 +87,7 @@ static enum ring_probe_state start(struct probe *probe, struct phrase *why)
     watcher->probe = probe;
     watcher->signal = hit_choose_signal(watcher->event.deferred);
     if (!watcher->signal)
-        return refuse_for_signal(why);
+        return refuse_for_signal(watcher, why);
     watchers_pause_here(true);
     watcher->echo = counted->anchor ? calibrate_tracepoint(fd, watcher->signal) : (struct echo){0};
     if (watcher->event.type == PERF_TYPE_BREAKPOINT)

@@ -194,9 +194,10 @@ static void on_hit(int fd, const ucontext_t *context, bool faults_blocked)
     watches_release(thread);
 }
 
-static void on_urgent(const siginfo_t *info, const ucontext_t *context)
+static bool on_overflow(const siginfo_t *info, const ucontext_t *context)
 {
     on_hit(info->si_fd, context, false);
+    return true;
 }
 
 static void on_trap(int number, siginfo_t *info, void *context)
@@ -229,15 +230,20 @@ static bool install_for_traps(void)
 
 bool hit_has_signal(int number)
 {
-    return number == SIGTRAP ? interrupt_is_handled_by(SIGTRAP, on_trap) : interrupt_timer_signal() == SIGURG;
+    return number == SIGTRAP ? interrupt_is_handled_by(SIGTRAP, on_trap) : interrupt_timer_signal() == number;
 }
 
 int hit_choose_signal(bool deferred)
 {
     static bool traps_installed;
+    int number;
 
-    if (!deferred && interrupt_share_sigurg(on_urgent))
-        return SIGURG;
+    if (!deferred) {
+        threads_lock();
+        number = interrupt_share_signal(OVERFLOW_FOR_PROBES, on_overflow);
+        threads_unlock();
+        return number;
+    }
     if (!traps_installed)
         traps_installed = install_for_traps();
     return traps_installed && hit_has_signal(SIGTRAP) ? SIGTRAP : 0;

@@ -5,8 +5,8 @@
 #include <stdbool.h>
 
 /*
- * hit_choose_signal() - install a handler for an event's signal: SIGURG if it can be, since that is harmless should a
- * library reset every handler; else SIGTRAP, which is all that a deferred event can send.
+ * hit_choose_signal() - install a handler for an event's signal: the timers', which is harmless should a library reset
+ * every handler; or SIGTRAP, which is all that a deferred event can send.
  * Return: its number, or 0 if a library has taken it.
  */
 int hit_choose_signal(bool deferred);

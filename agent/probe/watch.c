@@ -101,7 +101,7 @@ static int open_watch(struct watcher *watcher, struct thread *thread)
         /* The thread has just ended. */
         return err == -ESRCH ? 0 : err;
     }
-    *watch = (struct watch){.open = true, .fd = fd, .id = event_id(fd)};
+    *watch = (struct watch){.open = true, .fd = fd, .id = perf_id(fd)};
     start_at_random_phase(watcher, watch, 0, ring_now());
     watches_release(thread);
     event_switch(fd, true);
@@ -122,7 +122,7 @@ static void close_watch(struct watcher *watcher, struct thread *thread)
     struct watch *watch = &watcher->watches[thread_index(thread)];
     struct kernel_reading reading;
 
-    if (watch->open && event_id(watch->fd) != watch->id) {
+    if (watch->open && perf_id(watch->fd) != watch->id) {
         watch->open = false;
         descriptor_close(-1);
     }
@@ -280,7 +280,7 @@ uint64_t watcher_tend(struct watcher *watcher, uint64_t now)
 
             if (!watch->open || !(visiting || watch->duty.phase == DUTY_RESTING) || !watches_claim(thread))
                 continue;
-            if (event_id(watch->fd) != watch->id)
+            if (perf_id(watch->fd) != watch->id)
                 atomic_store(&watcher->failure, -EBADF);
             else if (watch->duty.phase == DUTY_RESTING && waking)
                 wake(watcher, watch, thread, now);

@@ -14,13 +14,8 @@
 #include "agent/probe/calibrate.h"
 #include "agent/probe/duty.h"
 #include "agent/probe/kernel/event.h"
+#include "agent/probe/kernel/open.h"
 #include "agent/probe/probe.h"
-
-#if defined(__x86_64__)
-#include "agent/probe/x86_64/processor.h"
-#else
-#include "agent/probe/aarch64/processor.h"
-#endif
 
 struct watch {
     bool open;
@@ -87,17 +82,6 @@ void watch_set_period(struct watch *watch, uint64_t count, uint64_t period);
 static inline bool event_switch(int fd, bool on)
 {
     return bare_syscall(SYS_ioctl, fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) == 0;
-}
-
-/* Return: 0 if the descriptor is no perf event's. Some native code closes all of them, and then opens files of its own.
- */
-static inline uint64_t event_id(int fd)
-{
-    uint64_t id = 0;
-
-    /* PERF_EVENT_IOC_ID, which older headers lack. */
-    (void)bare_syscall(SYS_ioctl, fd, (long)_IOR('$', 7, uint64_t *), (long)&id);
-    return id;
 }
 
 static inline bool event_read(int fd, struct kernel_reading *reading)

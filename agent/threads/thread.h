@@ -29,13 +29,17 @@ struct thread {
     struct {
         _Atomic int timer;
         _Atomic int perf_fd; /* plus one */
-        uint64_t period;     /* the timer's interval; 0 while it waits for the thread's first tick */
-        uint64_t weight;     /* of its next expiry */
-        uint64_t expiry;     /* on the thread's CPU clock */
+        uint64_t period;     /* the timer's interval */
+        uint64_t expiry;     /* the next, on the thread's CPU clock as the following three */
+        uint64_t covered;    /* how far its samples' weights reach, which is where the period of `expiry` starts */
+        uint64_t last_seen;  /* by the search for idle threads */
         uint64_t sampled;    /* the weight of its samples so far */
+        uint64_t perf_id;
         bool from_birth;
-        bool masked; /* it has been seen to block the timer's signal */
-        bool fresh;  /* it has had no signal yet, and its first tick is not to be sampled */
+        bool masked;     /* it has been seen to block the timer's signal */
+        bool every_tick; /* it is young, and was drawn to be sampled on each tick */
+        bool untimed;
+        bool perf_aligning; /* its event counts the distance to `expiry`, rather than the period */
         _Atomic(void *) perf_pages;
     } cpu;
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import AGENT, Profile, jfr_events, native_library, wait_until
+from harness import AGENT, Profile, denying, jfr_events, native_library, wait_until
 from harness.windows import assert_gapless, endings
 
 FAST = {"cpu.throttle": "2ms", "budget.cpu": "100%"}
@@ -157,7 +157,7 @@ def test_a_library_that_profiles_by_sigprof_keeps_its_counts(jvm, sandbox, order
 def test_the_timers_move_when_their_signal_is_taken(jvm, sandbox, step):
     def has_moved():
         caught = int(re.findall(r"SigCgt:\s*(\w+)", Path(f"/proc/{program.pid}/status").read_text())[0], 16)
-        return caught >> (signal.SIGRTMAX - 6 if step == "take_sigurg" else signal.SIGURG) - 1 & 1
+        return caught >> (signal.SIGWINCH if step == "take_sigurg" else signal.SIGURG) - 1 & 1
 
     program = start(jvm, step, "wait", "report_sigurg", 0.5, "report_sigurg")
     program.wait_for(f"done {step}")
@@ -168,6 +168,36 @@ def test_the_timers_move_when_their_signal_is_taken(jvm, sandbox, step):
     assert_hot_is_right(sandbox, program)
 
 
+@pytest.mark.parametrize("engine", ["auto", "perf"])
+@pytest.mark.one_jdk
+def test_with_no_harmless_signal_left_the_time_is_marked_and_a_reset_kills_nothing(jvm, sandbox, engine):
+    steps = ["take_sigurg", 0.5, "take_sigwinch", 0.5, "wait", "reset_unknown_signals", 0.5]
+    program = jvm.start("Steps", neighbour(), *steps, settings={"cpu.engine": engine})
+    program.wait_for("have taken both SIGURG and SIGWINCH")
+    program.wait()
+    profile = sandbox.profile("cpu", "--thread", "main")
+
+    assert profile.under("[no timer]") > 0
+    if engine == "auto":
+        assert profile.under("[no timer]") + profile.under("Spin.hot") == pytest.approx(program.facts()["hot"], rel=0.2)
+
+
+@pytest.mark.one_jdk
+def test_a_descriptor_that_took_the_number_of_a_perf_event_is_left_alone(jvm, sandbox):
+    def outputs():
+        links = Path(f"/proc/{program.pid}/fd").iterdir()
+        return sum(link.resolve() == program.stdout_path for link in links)
+
+    program = jvm.start("Steps", neighbour(), "replace_perf_events", "wait", settings={"cpu.engine": "perf"})
+    program.wait_for("done replace")
+    if not program.facts()["replaced"]:
+        pytest.skip("this kernel denies perf_event_open")
+    sandbox.config.write_text("cpu.enabled = false\n")
+    wait_until(lambda: not sandbox.jvm_status()["cpu_period_ns"], "the engine to stop")
+
+    assert outputs() == 1 + program.facts()["replaced"]
+
+
 @pytest.mark.one_jdk
 def test_a_thread_that_masks_all_signals_is_reported_and_its_time_counted_once(jvm, sandbox):
     program = start(jvm, "burn_with_signals_masked").wait()
@@ -176,6 +206,17 @@ def test_a_thread_that_masks_all_signals_is_reported_and_its_time_counted_once(j
     assert program.stderr.count("blocks signal") == 1 and counters["threads.unsampled"] == 1
     assert profile.under("[signals blocked]") > 0
     assert profile.under("[signals blocked]") + profile.under("Steps.call") == pytest.approx(2e9, rel=0.1)
+
+
+@pytest.mark.parametrize("step", ["exec_a_busy_shell", "reset_unknown_signals"])
+@pytest.mark.parametrize("want", ["few timers", "no timers"])
+@pytest.mark.one_jdk
+def test_a_want_of_timers_brings_in_no_signal_that_can_kill(jvm, step, want):
+    options = {"wrapper": ["prlimit", "--sigpending=8"]} if want == "few timers" else {"env": denying("timer_create")}
+    program = jvm.start("Steps", neighbour(), 0.1, "wait", step, 0.3, **options)
+    program.wait_for("[no timer]")
+
+    assert program.wait(check=False).returncode == (7 if step == "exec_a_busy_shell" else 0)
 
 
 @pytest.mark.one_jdk

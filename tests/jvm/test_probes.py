@@ -217,7 +217,7 @@ def test_probes_come_and_go_and_leave_no_descriptor(jvm):
 
 @pytest.mark.one_jdk
 def test_a_probe_moves_when_a_library_takes_its_signal(jvm):
-    """With no room in the queue of signals, the other one comes without a sender."""
+    """Also with no room in the queue of signals."""
     process = start(jvm, ["probed_target"], "take:URG", settings=AMPLE)
     resource.prlimit(process.pid, resource.RLIMIT_SIGPENDING, (0, 0))
 
@@ -227,8 +227,8 @@ def test_a_probe_moves_when_a_library_takes_its_signal(jvm):
         return states(jvm.sandbox)["probed_target"]["count"] > 0
 
     wait_until(counts_again, "samples by another signal")
-    step(process, "take:TRAP")
-    assert "has taken SIGTRAP" in await_state(jvm.sandbox, "probed_target", "refused")["detail"]
+    step(process, "take:WINCH")
+    assert "has taken both SIGURG and SIGWINCH" in await_state(jvm.sandbox, "probed_target", "refused")["detail"]
     assert perf_descriptors(process) == 0
     process.wait()
 

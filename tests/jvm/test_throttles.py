@@ -1,14 +1,14 @@
 """Fewer samples must mean heavier ones, whatever the engine, the throttle, the budget or the threads' lives."""
 
 import re
-import resource
 from pathlib import Path
 
 import pytest
 
-from harness import denying
+from harness import denying, wait_until
+from harness.users import available
 
-CPU_ONLY = {"wall.enabled": False, "budget.cpu": "100%"}
+CPU_ONLY = {"wall.enabled": False}
 
 
 def assert_totals_hold(sandbox, truth):
@@ -27,12 +27,22 @@ def test_a_rate_holds_for_the_whole_process_and_keeps_totals(jvm, sandbox):
 
 @pytest.mark.one_jdk
 def test_a_tight_budget_samples_less_and_keeps_totals(jvm, sandbox):
-    truth = jvm.run("Workers", 2, 2, 3000, settings={"cpu.throttle": "4ms", "budget.cpu": "0.1%"}).facts()
+    truth = jvm.run("Workers", 2, 2, 4000, settings={"cpu.throttle": "4ms", "budget.cpu": "0.05%"}).facts()
 
     counters = sandbox.counters()
     assert_totals_hold(sandbox, truth)
     assert counters["budget.limited_ns"] > 0
     assert counters["samples.cpu"] < 0.6 * truth["process"] / 4e6
+
+
+@pytest.mark.one_jdk
+@pytest.mark.parametrize("engine", ["auto", "perf"])
+def test_threads_that_began_before_the_period_grew_keep_their_totals(jvm, sandbox, engine):
+    """Each ends within a period or so, and that is by then far longer than the one that it began with."""
+    process = jvm.run("Workers", 200, 200, 30, settings={"cpu.engine": engine, "budget.cpu": "0.1%"})
+
+    assert sandbox.counters()["budget.limited_ns"] > 0
+    assert_totals_hold(sandbox, process.facts())
 
 
 @pytest.mark.one_jdk
@@ -68,39 +78,43 @@ def test_the_perf_engine_gives_kernel_frames_where_allowed(jvm, sandbox):
 
 
 @pytest.mark.one_jdk
-@pytest.mark.parametrize(
-    ("system_call", "engine", "message"),
-    [("perf_event_open", "perf", "so timers are"), ("timer_create", "auto", "one timer serves the whole process")],
-)
-def test_a_denied_engine_falls_back_and_says_so(jvm, sandbox, system_call, engine, message):
-    process = jvm.run(
-        "Workers",
-        2,
-        2,
-        1000,
-        settings=CPU_ONLY | {"cpu.engine": engine, "cpu.throttle": "4ms"},
-        env=denying(system_call),
-    )
+def test_denied_perf_events_give_way_to_timers(jvm, sandbox):
+    settings = CPU_ONLY | {"cpu.engine": "perf", "cpu.throttle": "4ms"}
+    process = jvm.run("Workers", 2, 2, 1000, settings=settings, env=denying("perf_event_open"))
 
-    assert process.stderr.count("ringprof: ") == 1
-    assert message in process.stderr
+    (message,) = process.messages()
+    assert "so timers are" in message
     assert_totals_hold(sandbox, process.facts())
 
 
 @pytest.mark.one_jdk
-def test_running_out_of_timers_falls_back_and_leaves_the_application_some(jvm, sandbox):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_SIGPENDING, (64, 64))
+def test_without_any_timer_each_threads_time_is_still_true(jvm, sandbox):
+    process = jvm.run("Workers", 2, 2, 1000, env=denying("timer_create"))
 
-    process = jvm.run("Workers", 60, 60, 60, settings=CPU_ONLY, preexec_fn=limit)
+    (message,) = process.messages()
+    assert "allow timer_create" in message
+    workers = sandbox.profile("cpu", "--thread", "worker")
+    assert workers.under("[no timer]") == workers.total == pytest.approx(process.facts()["work"], rel=0.05)
 
-    assert process.stderr.count("ringprof: ") == 1
-    assert "RLIMIT_SIGPENDING" in process.stderr
-    assert sandbox.profile().under("Workers.work") > 0.3 * process.facts()["work"]
+
+@pytest.mark.one_jdk
+def test_too_few_timers_go_to_the_busy_threads_and_leave_the_application_some(jvm, sandbox):
+    # The queue of signals is counted for each user, and in a namespace of its own this one has it alone.
+    wrapper = available(["unshare", "-Ur", "prlimit", "--sigpending=64"])
+    process = jvm.start("IdleCrowd", 100, 1, 2000, wrapper=wrapper)
+    process.wait_for("RLIMIT_SIGPENDING")
+    assert 0 < timers_of(process) <= 32
+    wait_until(lambda: timers_of(process) < 32, "idle threads to give up their timers")
+    truth = process.wait().facts()
+
+    busy = sandbox.profile("cpu", "--thread", "busy")
+    assert len(process.messages()) == 1
+    assert busy.under("Spin.hot") == pytest.approx(truth["hot"], rel=0.1)
+    assert sandbox.profile().total == pytest.approx(truth["process"], rel=0.1)
 
 
 def timers_of(process):
-    return Path(f"/proc/{process.pid}/timers").read_text().count("ID:")
+    return Path(f"/proc/{process.pid}/timers").read_text().count("ClockID:")
 
 
 def threads_of(process):

@@ -5,8 +5,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <stdint.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#if defined(__x86_64__)
+#include "agent/probe/x86_64/processor.h"
+#else
+#include "agent/probe/aarch64/processor.h"
+#endif
 
 /* Opens an event on one thread, or with 0 on the caller. Return: its descriptor, or a negative errno. */
 static inline int perf_open(const struct perf_event_attr *attributes, pid_t tid)
@@ -15,6 +23,16 @@ static inline int perf_open(const struct perf_event_attr *attributes, pid_t tid)
     const long fd = syscall(SYS_perf_event_open, attributes, tid, -1, -1, close_on_exec);
 
     return fd < 0 ? -errno : (int)fd;
+}
+
+/* Return: 0 if it is no perf event. Some native code closes every descriptor, and then opens files of its own. */
+static inline uint64_t perf_id(int fd)
+{
+    uint64_t id = 0;
+
+    /* PERF_EVENT_IOC_ID, which older headers lack. */
+    (void)bare_syscall(SYS_ioctl, fd, (long)_IOR('$', 7, uint64_t *), (long)&id);
+    return id;
 }
 
 /*

@@ -160,6 +160,11 @@ STEP(take_sigurg)
     install(SIGURG, on_urgent, 0);
 }
 
+STEP(take_sigwinch)
+{
+    install(SIGWINCH, on_urgent, 0);
+}
+
 STEP(report_sigurg)
 {
     print_fact("urgent", atomic_exchange(&ticks, 0));
@@ -168,6 +173,7 @@ STEP(report_sigurg)
 STEP(reset_unknown_signals)
 {
     (void)signal(SIGURG, SIG_DFL);
+    (void)signal(SIGWINCH, SIG_DFL);
     (void)signal(SIGPROF, SIG_DFL);
     for (int number = SIGRTMIN; number < SIGRTMAX - 2; number++)
         (void)signal(number, SIG_DFL);
@@ -277,6 +283,24 @@ STEP(close_descriptors)
         if (length > 0 && !memmem(target, (size_t)length, "/modules", 8) && !memmem(target, (size_t)length, ".jar", 4))
             close(fd);
     }
+}
+
+/* Files of its own then take the numbers. */
+STEP(replace_perf_events)
+{
+    char path[32];
+    char target[64];
+    int replaced = 0;
+
+    for (int fd = 3; fd < 1024; fd++) {
+        (void)snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+
+        const ssize_t length = readlink(path, target, sizeof(target));
+
+        if (length > 0 && memmem(target, (size_t)length, "perf_event", 10))
+            replaced += dup2(STDOUT_FILENO, fd) == fd;
+    }
+    print_fact("replaced", replaced);
 }
 
 STEP(exit_here)

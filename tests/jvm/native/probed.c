@@ -107,7 +107,7 @@ static void ignore(int number)
 
 NATIVE(void, takeSignal, jboolean urgent)
 {
-    (void)signal(urgent ? SIGURG : SIGTRAP, ignore);
+    (void)signal(urgent ? SIGURG : SIGWINCH, ignore);
 }
 
 NATIVE(jlong, open, jstring path)
