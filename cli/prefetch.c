@@ -4,7 +4,9 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "exporter/util/file.h"
 
@@ -36,6 +38,11 @@ struct drained_pipe {
     struct buffer contents;
 };
 
+bool is_standard_input(const char *path)
+{
+    return strcmp(path, "-") == 0;
+}
+
 /* A pipe gives its contents once, and some commands read twice, so they are kept for as long as the process lives. */
 static int open_pipe(const char *path, const struct stat *status, struct jfr_reader **reader)
 {
@@ -52,7 +59,8 @@ static int open_pipe(const char *path, const struct stat *status, struct jfr_rea
             return -ENOMEM;
         known->device = status->st_dev;
         known->inode = status->st_ino;
-        known->error = file_read(path, JFR_MAX_UNPACKED, &known->contents);
+        known->error = is_standard_input(path) ? file_read_fd(STDIN_FILENO, JFR_MAX_UNPACKED, &known->contents)
+                                               : file_read(path, JFR_MAX_UNPACKED, &known->contents);
     }
     if (known->error)
         return known->error;
@@ -72,7 +80,9 @@ struct opened opened_from(const char *path)
 {
     struct jfr_reader *reader = NULL;
     struct stat status;
-    bool is_pipe = stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
+    if (is_standard_input(path) && fstat(STDIN_FILENO, &status) != 0)
+        return (struct opened){.error = -errno};
+    bool is_pipe = is_standard_input(path) || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
     int error = is_pipe ? open_pipe(path, &status, &reader) : jfr_reader_open(path, &reader);
     return with_first_window(error, reader);
 }

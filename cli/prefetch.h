@@ -13,7 +13,9 @@ struct opened {
     struct window *window;
 };
 
-/* For one thread. A pipe may be opened again, and gives the same. */
+bool is_standard_input(const char *path);
+
+/* For one thread. A pipe, or "-" for standard input, may be opened again, and gives the same. */
 struct opened opened_from(const char *path);
 
 struct prefetch;

@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "cli/overlap.h"
 #include "cli/prefetch.h"
 #include "cli/rings.h"
 #include "cli/settings.h"
@@ -23,6 +25,7 @@ struct reading {
     selection_visitor *visit;
     void *context;
     struct live_snapshots snapshots;
+    struct overlap overlap; /* of files; a store has each moment of a run once */
 };
 
 static int parse_source(const struct cli_arguments *args, struct selection *selection)
@@ -35,6 +38,10 @@ static int parse_source(const struct cli_arguments *args, struct selection *sele
         uint32_t pid;
         int status = cli_parse_pid(args->command, only, &pid);
         return status == CLI_OK ? selection_use_process(selection, pid) : status;
+    }
+    for (size_t i = 0; i < args->operand_count; i++) {
+        if (is_standard_input(args->operands[i]) && isatty(STDIN_FILENO))
+            return cli_misuse(args->command, "- reads standard input, which is a terminal; pipe a recording in");
     }
     struct stat status;
     if (only && stat(only, &status) == 0 && S_ISDIR(status.st_mode))
@@ -141,9 +148,11 @@ static bool keep_period(const struct store_query *query, struct window *window)
     return true;
 }
 
-static int offer(struct reading *reading, struct window *window)
+static int offer(struct reading *reading, struct window *window, enum jfr_origin origin)
 {
     struct selection *selection = reading->selection;
+    if (selection->file_count && overlap_identify(&reading->overlap, window, origin) != 0)
+        return -ENOMEM;
     if (!selection->earliest || window->start < selection->earliest)
         selection->earliest = window->start;
     if (window->end > selection->latest)
@@ -156,13 +165,15 @@ static int offer(struct reading *reading, struct window *window)
     }
     if (is_other_run(selection, window->run_id) || !keep_period(&selection->query, window))
         return 0;
+    if (selection->file_count && overlap_remove(&reading->overlap, window) != 0)
+        return -ENOMEM;
     keep_type(selection, window);
     size_t unfiltered = window->samples.count;
     int error = filter_apply(&selection->filter, window);
     if (error)
         return error;
     selection->filtered_out += unfiltered - window->samples.count;
-    selection->windows++;
+    selection->windows += !window->repeated || window->repeated < window->end - window->start;
     selection->samples += window->samples.count;
     error = live_snapshots_take(&reading->snapshots, window);
     return error ? error : reading->visit(reading->context, window);
@@ -181,6 +192,8 @@ static int read_file(struct reading *reading, const char *path, struct opened fi
     struct selection *selection = reading->selection;
     struct jfr_reader *reader = file.reader;
     int error = file.error;
+    path = is_standard_input(path) ? "standard input" : path;
+    reading->overlap.current = 0;
     if (error && selection->file_count) {
         cli_message("cannot read %s: %s%s", path, strerror(-error),
                     error == -EISDIR ? "; name a store with --store" : "");
@@ -197,7 +210,7 @@ static int read_file(struct reading *reading, const char *path, struct opened fi
     struct window *window = file.window;
     for (int result = file.result; result != 0; result = error ? 0 : jfr_reader_next(reader, &window)) {
         if (result > 0 || result == -ENOMEM)
-            error = result > 0 ? offer(reading, window) : result;
+            error = result > 0 ? offer(reading, window, jfr_reader_origin(reader)) : result;
         else if (!fault)
             fault = jfr_reader_fault(reader);
         any_read |= result > 0;
@@ -265,6 +278,9 @@ int selection_read(struct selection *selection, selection_visitor *visit, void *
     for (size_t i = 0; i < selection->file_count && !error; i++)
         error = read_file(&reading, selection->files[i], opened_from(selection->files[i]), i, selection->file_count);
     terminal_progress_end();
+    if (reading.overlap.dropped && selection->readings == 1)
+        cli_message("the recordings have some of one JVM's time more than once; it counts once");
+    overlap_release(&reading.overlap);
     for (size_t i = 0; i < reading.snapshots.windows.count && !error; i++)
         error = visit(context, reading.snapshots.windows.items[i]);
     live_snapshots_release(&reading.snapshots);

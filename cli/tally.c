@@ -102,11 +102,13 @@ static double note_window(struct tally *tally, const struct window *window)
     if (window->end <= window->start)
         return 0;
     double seconds = (double)(window->end - window->start) / 1e9;
-    if (!tally->windows++ || window->start < tally->start)
+    if (!tally->windows || window->start < tally->start)
         tally->start = window->start;
     if (window->end > tally->end)
         tally->end = window->end;
-    tally->seconds += seconds;
+    tally->seconds += seconds - (double)window->repeated / 1e9;
+    /* Two recorders' chunks of the same time are one look at it. */
+    tally->windows += window->repeated <= (window->end - window->start) / 2;
     return seconds;
 }
 

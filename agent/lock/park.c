@@ -10,6 +10,7 @@
 #include "agent/lock/rebind.h"
 #include "agent/lock/wait.h"
 #include "ring/clock.h"
+#include "ring/locks.h"
 
 enum {
     KNOWN_CLASSES = 16,
@@ -28,21 +29,6 @@ static struct {
 } known[KNOWN_CLASSES];
 static _Atomic uint32_t known_count;
 
-/* Conditions, queues, futures, latches and semaphores are where threads wait for work. */
-static bool names_a_lock(const char *signature)
-{
-    static const char *const locks[] = {
-        "Ljava/util/concurrent/locks/ReentrantLock$",
-        "Ljava/util/concurrent/locks/ReentrantReadWriteLock$",
-        "Ljava/util/concurrent/locks/StampedLock;",
-    };
-
-    for (size_t i = 0; i < sizeof(locks) / sizeof(locks[0]); i++)
-        if (strncmp(signature, locks[i], strlen(locks[i])) == 0)
-            return true;
-    return false;
-}
-
 static bool learn(JNIEnv *jni, jclass class)
 {
     uint32_t count = atomic_load(&known_count);
@@ -51,7 +37,7 @@ static bool learn(JNIEnv *jni, jclass class)
     if ((*jvmti)->GetClassSignature(jvmti, class, &signature, NULL) != JVMTI_ERROR_NONE)
         return false;
 
-    const bool is_lock = names_a_lock(signature);
+    const bool is_lock = signature[0] == 'L' && ring_class_is_lock(signature + 1);
 
     (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
     /* Not while the entry before is unfinished: threads that park together would fill the table with one class. */

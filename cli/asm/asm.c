@@ -18,6 +18,7 @@ static bool names_a_source(const char *operand)
     struct stat status;
     return (*operand && !operand[strspn(operand, "0123456789")]) || strchr(operand, '/') ||
            text_ends_with(operand, ".jfr") || text_ends_with(operand, ".jfr.zst") ||
+           text_ends_with(operand, ".jfr.gz") || strcmp(operand, "-") == 0 ||
            (stat(operand, &status) == 0 && S_ISDIR(status.st_mode));
 }
 

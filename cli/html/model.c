@@ -129,13 +129,14 @@ int model_add_window(void *context, struct window *window)
     int error = ids.method_names && ids.stack_nodes ? 0 : -ENOMEM;
     const char *service = window_attribute(window, "service.name");
     int64_t duration = window->start > 0 && window->end > window->start ? window->end - window->start : 0;
+    int64_t fresh = duration ? duration - window->repeated : 0;
 
     if (service)
         intern_add(&model->services, service, strlen(service));
-    model->seconds[model->side] += (double)duration / 1e9;
+    model->seconds[model->side] += (double)fresh / 1e9;
     model->snapshots[model->side] += window->samples.count && window->samples.items[0].type == SAMPLE_LIVE;
-    if (!model->is_diff)
-        add_period(model, SERIES_RECORDED, window->start, duration);
+    if (!model->is_diff && fresh)
+        slots_spread(&model->slots, (struct cell){.series = SERIES_RECORDED}, window->start, duration, (double)fresh);
     for (size_t i = 0; i < window->samples.count && !error; i++)
         add_sample(&ids, &window->samples.items[i]);
     for (size_t i = 0; i < window->events.count && !error && !model->is_diff; i++)

@@ -224,7 +224,11 @@ static int read_header(struct jfr_chunk *chunk, size_t available, size_t *metada
     if (available < sizeof(header))
         return jfr_chunk_fail(chunk, -EBADMSG, "the file is cut short");
     memcpy(&header, chunk->data, sizeof(header));
-    if (be16toh(header.major) < 1 || be16toh(header.major) > 2)
+    if (be16toh(header.major) == 0)
+        return jfr_chunk_fail(chunk, -ENOTSUP,
+                              "it is in the JFR 0.9 format of Oracle's JDK 7 and 8; open it with Mission Control, or "
+                              "record again with ringprof or an OpenJDK");
+    if (be16toh(header.major) > 2)
         return jfr_chunk_fail(chunk, -ENOTSUP, "only JFR versions 1 and 2 can be read");
     if (be64toh(header.size) < sizeof(header) || be64toh(header.size) > available)
         return jfr_chunk_fail(chunk, -EBADMSG, "the file is cut short, or still being written");

@@ -8,6 +8,7 @@
 #include "exporter/jfr/reader.h"
 #include "exporter/jfr/resolver.h"
 #include "exporter/util/text.h"
+#include "ring/locks.h"
 
 #define MS ((int64_t)1000000)
 
@@ -341,11 +342,16 @@ static bool extend_last_sample(struct window *window, const struct window_sample
 static void read_sample(struct event_reader *reader, enum meaning meaning, const struct jfr_record *record)
 {
     struct jfr_resolver *resolver = reader->resolver;
+    const uint32_t class = jfr_resolve_class(resolver, jfr_role(record, ROLE_CLASS));
+    /* Others record every park, and most are of threads that have nothing to do. */
+    if (meaning == PARK && reader->origin != JFR_FROM_RINGPROF &&
+        !ring_class_is_lock(window_string(reader->window, class)))
+        return;
     struct window_sample sample = {
         .time = jfr_timestamp(reader->chunk, jfr_role(record, ROLE_START_TIME)),
         .thread = jfr_resolve_thread(resolver, jfr_role(record, ROLE_THREAD)),
         .stack = jfr_resolve_stack(resolver, jfr_role(record, ROLE_STACK)),
-        .subject = jfr_resolve_class(resolver, jfr_role(record, ROLE_CLASS)),
+        .subject = class,
         .count = 1,
     };
     if (meaning == SAMPLE_DETAIL) {
@@ -417,6 +423,9 @@ int jfr_read_events(struct jfr_chunk *chunk, struct jfr_recording *recording, st
         .origin = origin_of(&chunk->metadata),
         .plans = calloc(chunk->metadata.types.count + 1, sizeof(struct type_plan)),
     };
+    /* One recorder's settings say nothing about another's samples. */
+    if (reader.origin != recording->origin)
+        *recording = (struct jfr_recording){recording->catalog, reader.origin, .chunks = recording->chunks};
     reader.resolver = jfr_resolver_new(chunk, reader.origin, window);
     if (reader.plans && reader.resolver) {
         window->number = recording->chunks++;

@@ -8,6 +8,7 @@
 /* What outlasts a chunk: other profilers need not repeat their settings in each one. */
 struct jfr_recording {
     const struct event_catalog *catalog;
+    enum jfr_origin origin;          /* of the last chunk */
     int64_t cpu_period, wall_period; /* 0 until stated */
     uint64_t chunks;
     char sampled_event[128]; /* async-profiler's `event` setting */

@@ -12,6 +12,14 @@
 #define JFR_MAGIC "FLR"
 #define JFR_NS_PER_SECOND 1000000000
 
+/* Who wrote a chunk. */
+enum jfr_origin {
+    JFR_FROM_RINGPROF,
+    JFR_FROM_JDK,
+    JFR_FROM_ASYNC_PROFILER,
+    JFR_ORIGIN_COUNT,
+};
+
 /* A chunk starts with this, in big-endian order. Offsets count from its first byte. */
 struct jfr_header {
     char magic[4];

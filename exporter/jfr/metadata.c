@@ -1,8 +1,11 @@
 #include "exporter/jfr/metadata.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "exporter/util/text.h"
 
 struct parser {
     struct jfr_metadata *metadata;
@@ -97,6 +100,23 @@ static enum jfr_encoding encoding_of(const char *type_name)
     return ENCODED_STRUCT;
 }
 
+/* In JDK 9 and 10, which write JFR 1.0, the types that are now under "jdk." had other prefixes. */
+static const char *present_name(struct parser *parser, const char *name)
+{
+    static const char *const old[] = {"com.oracle.jdk.", "com.oracle.jfr."};
+    for (size_t i = 0; i < COUNT_OF(old); i++) {
+        if (!text_starts_with(name, old[i]))
+            continue;
+        char renamed[256];
+        int length = snprintf(renamed, sizeof(renamed), "jdk.%s", name + strlen(old[i]));
+        uint32_t id = intern_add(&parser->metadata->strings, renamed, (size_t)length);
+        if (id)
+            return intern_key(&parser->metadata->strings, id);
+        out_of_memory(parser);
+    }
+    return name;
+}
+
 static void add_type(struct parser *parser, const struct element *element)
 {
     struct jfr_metadata *metadata = parser->metadata;
@@ -110,8 +130,10 @@ static void add_type(struct parser *parser, const struct element *element)
         out_of_memory(parser);
         return;
     }
-    *type = (struct jfr_type){
-        .id = id, .name = element->name, .encoding = encoding_of(element->name), .first_field = metadata->fields.count};
+    *type = (struct jfr_type){.id = id,
+                              .name = present_name(parser, element->name),
+                              .encoding = encoding_of(element->name),
+                              .first_field = metadata->fields.count};
 }
 
 static void add_field(struct parser *parser, const struct element *element)

@@ -8,11 +8,14 @@
 #include <unistd.h>
 
 #include "exporter/jfr/events.h"
-#include "exporter/util/compress.h"
+#include "exporter/jfr/wrapping.h"
 #include "exporter/util/file.h"
 
 /* A file above this size is mapped, not copied. */
 #define LARGE_FILE (16 << 20)
+
+/* Wrappings within each other, as in a .tar.gz. */
+#define MAX_LAYERS 2
 
 struct jfr_reader {
     const uint8_t *data;
@@ -91,22 +94,32 @@ static int fail(struct jfr_reader *reader, int error, const char *fault)
     return error;
 }
 
-static int start(struct jfr_reader *reader)
+static int unwrap(struct jfr_reader *reader, const struct jfr_wrapping *wrapping)
 {
-    reader->started = true;
-    if (reader->size == 0)
-        return fail(reader, -EBADMSG, "the file is empty");
-    if (!is_zstd(reader->data, reader->size))
-        return 0;
+    if (!wrapping->unpack)
+        return fail(reader, -ENOTSUP, wrapping->refusal);
     struct buffer unpacked = {0};
-    int error = decompress_zstd(reader->data, reader->size, JFR_MAX_UNPACKED, &unpacked);
+    int error = wrapping->unpack(reader->data, reader->size, JFR_MAX_UNPACKED, &unpacked);
     buffer_release(&reader->contents);
     reader->contents = unpacked;
     reader->data = unpacked.data;
-    reader->size = error ? 0 : unpacked.size;
+    reader->size = unpacked.size;
     if (error == -EFBIG)
-        return fail(reader, error, "it unpacks to more than 1 GiB: unpack it with zstd first");
+        return fail(reader, error, wrapping->refusal);
     return error ? fail(reader, error, "its compressed data is damaged or cut short") : 0;
+}
+
+static int start(struct jfr_reader *reader)
+{
+    int error = 0;
+    reader->started = true;
+    for (int layer = 0; layer < MAX_LAYERS && !error; layer++) {
+        const struct jfr_wrapping *wrapping = jfr_wrapping_of(reader->data, reader->size);
+        error = wrapping ? unwrap(reader, wrapping) : 0;
+    }
+    if (error)
+        reader->size = 0;
+    return error || reader->size ? error : fail(reader, -EBADMSG, "the file is empty");
 }
 
 /* Without this, the pages of a large file would stay in our resident set to the end. */
@@ -137,6 +150,11 @@ int jfr_reader_next(struct jfr_reader *reader, struct window **window)
             window_free(next);
     }
     return result;
+}
+
+enum jfr_origin jfr_reader_origin(const struct jfr_reader *reader)
+{
+    return reader->recording.origin;
 }
 
 double jfr_reader_progress(const struct jfr_reader *reader)

@@ -1,7 +1,8 @@
-/* Reads JFR recordings into windows: ours, the JDK's and async-profiler's, plain or under zstd. It trusts nothing. */
+/* Reads JFR recordings into windows: ours, the JDK's and async-profiler's, plain or compressed. It trusts nothing. */
 #ifndef RINGPROF_JFR_READER_H
 #define RINGPROF_JFR_READER_H
 
+#include "exporter/jfr/format.h"
 #include "exporter/window/window.h"
 
 enum {
@@ -27,9 +28,12 @@ void jfr_reader_use_catalog(struct jfr_reader *reader, const struct event_catalo
 /*
  * Reads the next chunk that holds anything, as a window that the caller frees. After a fault it can be called
  * again, and goes on with the next chunk if that can be found.
- * Return: 1; 0 at the end; -EBADMSG for damage; -EFBIG beyond a limit; -ENOTSUP for a later format; -ENOMEM.
+ * Return: 1; 0 at the end; -EBADMSG for damage; -EFBIG beyond a limit; -ENOTSUP for another format; -ENOMEM.
  */
 int jfr_reader_next(struct jfr_reader *reader, struct window **window);
+
+/* Who wrote the last chunk that was read. */
+enum jfr_origin jfr_reader_origin(const struct jfr_reader *reader);
 
 /* How much has been read, from 0 to 1. */
 double jfr_reader_progress(const struct jfr_reader *reader);

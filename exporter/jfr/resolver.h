@@ -5,12 +5,6 @@
 #include "exporter/jfr/chunk.h"
 #include "exporter/window/window.h"
 
-enum jfr_origin {
-    JFR_FROM_RINGPROF,
-    JFR_FROM_JDK,
-    JFR_FROM_ASYNC_PROFILER,
-};
-
 struct jfr_resolver;
 
 /* NULL when out of memory. */

@@ -86,3 +86,31 @@ int decompress_zstd(const void *data, size_t size, size_t limit, struct buffer *
     ZSTD_freeDCtx(context);
     return error;
 }
+
+int decompress_gz(const void *data, size_t size, size_t limit, struct buffer *out)
+{
+    if (size > INT_MAX)
+        return -EFBIG;
+    z_stream stream = {.next_in = data, .avail_in = (uInt)size};
+    if (inflateInit2(&stream, GZIP_WINDOW_BITS) != Z_OK)
+        return -ENOMEM;
+    size_t start = out->size;
+    int error = 0;
+    for (bool done = false; !done && !error;) {
+        stream.next_out = buffer_reserve(out, OUTPUT_STEP);
+        stream.avail_out = OUTPUT_STEP;
+        int result = stream.next_out ? inflate(&stream, Z_NO_FLUSH) : Z_MEM_ERROR;
+        out->size += OUTPUT_STEP - stream.avail_out;
+        if (result == Z_STREAM_END) {
+            /* As gzip does, this takes zeros after the last member for padding. */
+            done = stream.avail_in == 0 || *stream.next_in == 0;
+            result = inflateReset(&stream);
+        }
+        if (result != Z_OK)
+            error = result == Z_MEM_ERROR ? -ENOMEM : -EBADMSG;
+        else if (out->size - start > limit)
+            error = -EFBIG;
+    }
+    inflateEnd(&stream);
+    return error;
+}

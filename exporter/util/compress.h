@@ -18,4 +18,7 @@ bool is_zstd(const void *data, size_t size);
 /* Takes any number of frames. -EBADMSG for damage, -EFBIG for more than `limit` bytes of output. */
 int decompress_zstd(const void *data, size_t size, size_t limit, struct buffer *out);
 
+/* The same, for any number of gzip members. */
+int decompress_gz(const void *data, size_t size, size_t limit, struct buffer *out);
+
 #endif

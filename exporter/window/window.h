@@ -27,8 +27,10 @@ enum {
 
 struct window_mapping {
     uint64_t start, limit, file_offset;
-    uint32_t path;     /* string */
-    uint32_t build_id; /* string: the GNU build id in hexadecimal */
+    uint32_t path;        /* string */
+    uint32_t build_id;    /* string: the GNU build id in hexadecimal */
+    uint32_t stable_name; /* string, if the file's name has a random part; set by window_add_mapping() */
+    uint32_t reserved;    /* 0 */
 };
 
 /*
@@ -145,6 +147,7 @@ struct window {
     uint8_t run_id[WINDOW_RUN_ID_SIZE]; /* zeros for another profiler's recording, or a merge of several runs */
     uint64_t number;
     int64_t start, end;              /* epoch ns */
+    int64_t repeated;                /* ns of that time which an earlier window of the same JVM has too */
     int64_t cpu_period, wall_period; /* ns; needed if there are such samples */
 
     window_samples samples;
@@ -171,7 +174,7 @@ size_t window_memory(const struct window *window);
 uint32_t window_add_string(struct window *window, const char *text);
 uint32_t window_add_text(struct window *window, const char *text, size_t size);
 
-/* For each of these, all zeros is id 0. */
+/* For each of these, all zeros is id 0. A generated Java method loses the random part of its name. */
 uint32_t window_add_mapping(struct window *window, const struct window_mapping *mapping);
 uint32_t window_add_method(struct window *window, const struct window_method *method);
 uint32_t window_add_thread(struct window *window, const struct window_thread *thread);

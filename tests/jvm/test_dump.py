@@ -46,7 +46,7 @@ def test_collapsed_values_are_in_the_types_unit(sandbox):
 
 
 def test_live_snapshots_of_one_run_are_not_added_up(sandbox):
-    assert sandbox.profile("alloc", EXAMPLE, EXAMPLE).total == 2 * 4096
+    assert sandbox.profile("alloc", EXAMPLE, EXAMPLE).total == 4096
     assert sandbox.profile("live", EXAMPLE, EXAMPLE).total == 512
     assert sandbox.profile("live", sandbox.dump("jfr", EXAMPLE, EXAMPLE, type=None)).total == 512
 

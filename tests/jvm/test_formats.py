@@ -151,7 +151,10 @@ def test_jfr_readers_take_every_type_with_trace_links(sandbox, jmc, converter):
 
 
 def test_mission_control_reads_chunks_that_were_cut_to_one_start(sandbox, jmc):
-    recording = sandbox.dump("jfr", EXAMPLE, EXAMPLE, "--since", "2026-03-01T12:00:02Z")
+    [window] = jfr_events(EXAMPLE, "ringprof.Window")
+    other_run = sandbox.dir / "other.jfr"
+    other_run.write_bytes(EXAMPLE.read_bytes().replace(window["runId"].encode(), b"f" * 32))
+    recording = sandbox.dump("jfr", EXAMPLE, other_run, "--since", "2026-03-01T12:00:02Z")
     assert jmc.profile(recording).under("jdk.ExecutionSample") == 2 * 3
 
 

@@ -34,10 +34,37 @@ static int dump_files(const char *const *files, size_t count, dump_format *forma
     return error;
 }
 
+/* The example as another run's, since one run's time counts once however often it is given. */
+static int copy_example(char run, char path[32])
+{
+    struct buffer bytes = {0};
+    struct buffer id = {0};
+    struct window *window = fixture_example_window();
+    int fd = memfd_create("copy", MFD_CLOEXEC);
+
+    buffer_append_hex(&id, window->run_id, sizeof(window->run_id));
+    assert_int_equal(file_read(EXAMPLE, SIZE_MAX, &bytes), 0);
+    char *found = memmem(bytes.data, bytes.size, id.data, id.size);
+    assert_non_null(found);
+    memset(found, run, id.size);
+    assert_int_equal(file_write_all(fd, bytes.data, bytes.size), 0);
+    snprintf(path, 32, "/proc/self/fd/%d", fd);
+    window_free(window);
+    buffer_release(&id);
+    buffer_release(&bytes);
+    return fd;
+}
+
 /* Each of three windows is a batch of its own. */
 static int dump(dump_format *format, const char *type, struct buffer *out)
 {
-    return dump_files((const char *[]){EXAMPLE, EXAMPLE, EXAMPLE}, 3, format, type, out);
+    char paths[2][32];
+    const int fds[] = {copy_example('a', paths[0]), copy_example('b', paths[1])};
+    const int error = dump_files((const char *[]){EXAMPLE, paths[0], paths[1]}, 3, format, type, out);
+
+    close(fds[0]);
+    close(fds[1]);
+    return error;
 }
 
 static void collapsed_stacks_repeat(void **state)
