@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "exporter/window/generated.h"
 #include "exporter/window/names.h"
 
 enum {
@@ -154,10 +155,10 @@ uint32_t jfr_resolve_class(struct jfr_resolver *resolver, struct jfr_value value
     struct jfr_record record;
     read_constant(resolver, constant, resolver->class_type, &record);
     uint32_t name = jfr_resolve_string(resolver, jfr_role(&record, ROLE_NAME));
-    if (resolver->origin != JFR_FROM_RINGPROF) {
-        const char *text = window_string(resolver->window, name);
+    const char *text = window_string(resolver->window, name);
+    /* Ours too, since an earlier release knew fewer generators, and its windows are compared with this one's. */
+    if (resolver->origin != JFR_FROM_RINGPROF || generated_may_be(GENERATED_CLASS, text, strlen(text)))
         name = window_add_class_name(resolver->window, text, strlen(text));
-    }
     return remember(&constant->meaning[0], name);
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "exporter/util/text.h"
+#include "exporter/window/generated.h"
 
 static size_t without_digits(const char *name, size_t length)
 {
@@ -34,41 +35,6 @@ static size_t without_address(const char *name, size_t length)
     return start < length && start > 1 && strchr("+/.", name[start - 1]) ? start - 1 : length;
 }
 
-static size_t without_serial_number(const char *name, size_t length)
-{
-    static const char *const numbered[] = {
-        "$Proxy",
-        "reflect/GeneratedMethodAccessor",
-        "reflect/GeneratedConstructorAccessor",
-        "reflect/GeneratedSerializationConstructorAccessor",
-    };
-    size_t stem = without_digits(name, length);
-    if (stem < length && ends_in(name, stem, "$$Lambda$"))
-        return stem - 1;
-    for (size_t i = 0; i < COUNT_OF(numbered); i++) {
-        /* Outer$Proxy2 is somebody's nested class; a generated one is alone after its package. */
-        size_t before = stem - strlen(numbered[i]);
-        if (ends_in(name, stem, numbered[i]) && (before == 0 || name[before - 1] == '/'))
-            return stem;
-    }
-    return length;
-}
-
-/* From JDK 16, proxies live in numbered packages: jdk/proxy2/$Proxy7. Before, in com/sun/proxy/jdk/proxy2. */
-static void append_without_proxy_module(struct buffer *out, const char *name, size_t length)
-{
-    static const char tail[] = "/$Proxy";
-    if (ends_in(name, length, tail)) {
-        size_t stem = without_digits(name, length - strlen(tail));
-        if (ends_in(name, stem, "jdk/proxy")) {
-            buffer_append(out, name, stem);
-            buffer_append_text(out, tail);
-            return;
-        }
-    }
-    buffer_append(out, name, length);
-}
-
 uint32_t window_add_class_name(struct window *window, const char *name, size_t size)
 {
     size_t dimensions = 0;
@@ -79,17 +45,21 @@ uint32_t window_add_class_name(struct window *window, const char *name, size_t s
     const char *element = name + prefix;
     size_t full = size - prefix - object_array;
 
-    size_t length = without_serial_number(element, without_address(element, without_address(element, full)));
-    if (length == full)
+    size_t length = without_address(element, without_address(element, full));
+    if (length == full && !generated_may_be(GENERATED_CLASS, element, length))
         return window_add_text(window, name, size);
 
+    struct buffer inner = {0};
     struct buffer stable = {0};
+    buffer_append(&inner, element, length);
+    generated_make_stable(GENERATED_CLASS, &inner);
     buffer_append(&stable, name, prefix);
-    append_without_proxy_module(&stable, element, length);
+    buffer_append(&stable, inner.data, inner.size);
     if (object_array)
         buffer_append_byte(&stable, ';');
-    window->failed |= stable.failed;
+    window->failed |= inner.failed || stable.failed;
     uint32_t id = window_add_text(window, (const char *)stable.data, stable.size);
+    buffer_release(&inner);
     buffer_release(&stable);
     return id;
 }
@@ -126,7 +96,8 @@ void names_append_class(struct buffer *out, const char *class_name)
 
 const char *names_library(const struct window *window, uint32_t mapping)
 {
-    const char *path = window_string(window, window_mapping(window, mapping)->path);
+    const struct window_mapping *entry = window_mapping(window, mapping);
+    const char *path = window_string(window, entry->stable_name ? entry->stable_name : entry->path);
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
 }

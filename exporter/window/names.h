@@ -21,7 +21,7 @@ void names_append_method(struct buffer *out, const struct window *window, uint32
 /* The Java name if there is one, else the kernel's. */
 const char *names_thread(const struct window *window, uint32_t thread);
 
-/* The last component of the mapping's path. */
+/* The last component of the mapping's path, less any part that was drawn for this run. */
 const char *names_library(const struct window *window, uint32_t mapping);
 
 /* "running", "parked" and so on; "" for THREAD_UNKNOWN. */

@@ -7,9 +7,10 @@
 #include <string.h>
 
 #include "exporter/util/text.h"
+#include "exporter/window/generated.h"
 
 /* Interning compares bytes, so padding would make equal things differ. */
-_Static_assert(sizeof(struct window_mapping) == 32, "padding");
+_Static_assert(sizeof(struct window_mapping) == 40, "padding");
 _Static_assert(sizeof(struct window_method) == 32, "padding");
 _Static_assert(sizeof(struct window_frame) == 16, "padding");
 _Static_assert(sizeof(struct window_thread) == 32, "padding");
@@ -96,14 +97,37 @@ static uint32_t add_record(struct intern *table, const void *record, size_t size
     return memcmp(record, none.string, size) == 0 ? 0 : intern_add(table, record, size);
 }
 
+/* Return: the id of the name without its random parts, or 0 if it has none. */
+static uint32_t add_stable_name(struct window *window, enum generated_kind kind, const char *name)
+{
+    const size_t size = strlen(name);
+    if (!generated_may_be(kind, name, size))
+        return 0;
+    struct buffer stable = {0};
+    buffer_append(&stable, name, size);
+    generated_make_stable(kind, &stable);
+    window->failed |= stable.failed;
+    uint32_t id = stable.size < size ? window_add_string(window, buffer_text(&stable)) : 0;
+    buffer_release(&stable);
+    return id;
+}
+
 uint32_t window_add_mapping(struct window *window, const struct window_mapping *mapping)
 {
-    return add_record(&window->mappings, mapping, sizeof(*mapping));
+    const char *path = window_string(window, mapping->path);
+    const char *slash = strrchr(path, '/');
+    struct window_mapping named = *mapping;
+    named.stable_name = add_stable_name(window, GENERATED_LIBRARY, slash ? slash + 1 : path);
+    return add_record(&window->mappings, &named, sizeof(named));
 }
 
 uint32_t window_add_method(struct window *window, const struct window_method *method)
 {
-    return add_record(&window->methods, method, sizeof(*method));
+    const char *name = method->class_name ? window_string(window, method->name) : "";
+    const uint32_t stable = add_stable_name(window, GENERATED_METHOD, name);
+    struct window_method named = *method;
+    named.name = stable ? stable : method->name;
+    return add_record(&window->methods, &named, sizeof(named));
 }
 
 uint32_t window_add_thread(struct window *window, const struct window_thread *thread)

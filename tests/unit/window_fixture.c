@@ -72,8 +72,11 @@ uint32_t fixture_stack(struct window *window, const char *frames)
 
 static uint32_t example_native_stack(struct window *window)
 {
-    struct window_mapping libz = {0x7f0000001000, 0x7f0000009000, 0x3000,
-                                  window_add_string(window, "/usr/lib/libz.so.1"), window_add_string(window, "c0ffee")};
+    struct window_mapping libz = {.start = 0x7f0000001000,
+                                  .limit = 0x7f0000009000,
+                                  .file_offset = 0x3000,
+                                  .path = window_add_string(window, "/usr/lib/libz.so.1"),
+                                  .build_id = window_add_string(window, "c0ffee")};
     uint32_t mapping = window_add_mapping(window, &libz);
     struct window_method named = {.name = window_add_string(window, "deflate"), .mapping = mapping};
     struct window_method unnamed = {.address = 0x7f0000001234, .mapping = mapping};
@@ -158,10 +161,9 @@ static int64_t any_number(struct dice *dice)
 
 static uint32_t any_string(struct dice *dice)
 {
-    static const char *const pieces[] = {"java/util/", "Map",  "$$Lambda$7", "()V",
-                                         "(",          "L",    ";",          "[B",
-                                         " ",          "\n",   "\xc3\xa9",   "\xed\xa0\xbd\xed\xb8\x80",
-                                         "\xc0\x80",   "\xff", "0x1f"};
+    static const char *const pieces[] = {
+        "java/util/", "Map",  "$Inner$7", "()V", "(", "L", ";", "[B", " ", "\n", "\xc3\xa9", "\xed\xa0\xbd\xed\xb8\x80",
+        "\xc0\x80",   "\xff", "0x1f"};
     struct buffer text = {0};
     for (uint32_t n = below(dice, 20) ? below(dice, 4) : 100; n > 0; n--)
         buffer_append_text(&text, pieces[below(dice, COUNT_OF(pieces))]);
