@@ -145,10 +145,12 @@ static void follow(struct ship *ship)
         if (conf_file_changed(&ship->conf)) {
             const struct ship running = *ship;
 
-            if (cli_load_settings(&ship->conf, NULL, &cli_fault_printer) == 0 && load_settings(ship) == CLI_OK)
+            if (cli_load_settings(&ship->conf, NULL, &cli_fault_printer) == 0 && load_settings(ship) == CLI_OK) {
+                conf_keep_servers(&ship->conf, &running.conf);
                 delivery_configure(ship->recovery.delivery, &ship->conf);
-            else
+            } else {
                 *ship = running;
+            }
         }
         (void)recover_all(ship);
         if (rounds++ % ROUNDS_PER_SEARCH == 0 || ship->recovered != before)

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "conf/table.h"
+#include "conf/loader.h"
 
 static bool differs(const struct conf *a, const struct conf *b, const struct conf_setting *setting)
 {
@@ -50,4 +50,12 @@ void conf_keep_fixed(struct conf *fresh, const struct conf *running)
             fresh->origins[i] = running->origins[i];
         }
     }
+    conf_keep_servers(fresh, running);
+}
+
+void conf_keep_servers(struct conf *fresh, const struct conf *running)
+{
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
+        if (running->otlp.first_servers[signal] && running->otlp.first_servers[signal] != CONF_SERVER_FAULTY)
+            fresh->otlp.first_servers[signal] = running->otlp.first_servers[signal];
 }

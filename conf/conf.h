@@ -185,7 +185,9 @@ struct conf {
             bool enabled;
             char endpoint[CONF_URL_MAX];
         } signals[CONF_SIGNAL_COUNT];
-        char headers_file[CONF_PATH_MAX]; /* read with conf_load_headers() */
+        /* Hashes of the first server that each signal was given, which a change while running leaves alone. */
+        uint64_t first_servers[CONF_SIGNAL_COUNT];
+        char headers_file[CONF_PATH_MAX]; /* use this and the client's files through conf_load_credentials() */
         uint64_t timeout_ns;              /* 0: unlimited */
         char ca[CONF_PATH_MAX];
         char client_certificate[CONF_PATH_MAX];
@@ -274,6 +276,9 @@ unsigned conf_compare(const struct conf *running, const struct conf *fresh,
 /* Copies from @running the settings that need a restart, so that @fresh tells what is really in force. */
 void conf_keep_fixed(struct conf *fresh, const struct conf *running);
 
+/* Part of that: a variable cannot change with the file, so the key in it must not follow the file to another server. */
+void conf_keep_servers(struct conf *fresh, const struct conf *running);
+
 /* Whether the file was changed, replaced, made or removed since conf_load() or the last call. Costs one stat(). */
 bool conf_file_changed(struct conf *conf);
 
@@ -298,7 +303,7 @@ bool conf_sends_any(const struct conf *conf);
 /* Whether the URLs of two signals, on or off, have the same scheme, host and port. */
 bool conf_share_origin(const struct conf *conf, enum conf_signal one, enum conf_signal other);
 
-/* Gives @conf the timeout, certificates and compression of @signal, from its standard variables in @environment. */
+/* Gives @conf the timeout, authorities and compression of @signal, from its standard variables in @environment. */
 void conf_adapt_to_signal(struct conf *conf, enum conf_signal signal, char *const *environment);
 
 /* The resource attributes of all sources, decoded, each key once. service.name is not among them. */
@@ -315,17 +320,29 @@ struct conf_headers {
     char lines[CONF_HEADERS_MAX]; /* "Name: value\0" for each; no line holds a control character */
 };
 
+enum {
+    CONF_WITHHELD_MAX = 256,
+};
+
+struct conf_credentials {
+    struct conf_headers headers;
+    char certificate[CONF_PATH_MAX];
+    char key[CONF_PATH_MAX];
+    char withheld[CONF_WITHHELD_MAX]; /* one line on what was given for another server, with the cure; or "" */
+    bool ahead;                       /* the file has endpoints that are not in force: prefer what was loaded before */
+};
+
 /*
- * conf_load_headers() - read otlp.headers from @environment or the file that @conf names, and otlp.headers.file,
- * which wins where both have a name. Call it again to pick up a rotated token.
+ * conf_load_credentials() - read from the file and @environment what was given for the server that @signal goes to.
+ * otlp.headers.file wins where two headers have one name. Call it again to pick up a rotated token.
  * Return: the number of faults in otlp.headers.file; those of otlp.headers are conf_load()'s to report.
  */
+unsigned conf_load_credentials(struct conf_credentials *credentials, const struct conf *conf, enum conf_signal signal,
+                               char *const *environment, const struct conf_reporter *reporter);
+
+/* The same for the headers of profiles alone. */
 unsigned conf_load_headers(struct conf_headers *headers, const struct conf *conf, char *const *environment,
                            const struct conf_reporter *reporter);
-
-/* The same for any signal. Logs and metrics get no header that was meant for another server: see docs/otlp.md. */
-unsigned conf_load_signal_headers(struct conf_headers *headers, const struct conf *conf, enum conf_signal signal,
-                                  char *const *environment, const struct conf_reporter *reporter);
 
 /* The line after @previous (NULL for the first), or NULL. */
 const char *conf_next_header(const struct conf_headers *headers, const char *previous);

@@ -137,14 +137,17 @@ static void read_own(struct conf_loader *loader, struct span variable)
     loader->where = NULL;
 }
 
-void conf_read_environment(struct conf_loader *loader, char *const *environment)
+void conf_read_own_variables(struct conf_loader *loader, char *const *environment)
 {
-    if (!environment)
-        return;
-    conf_read_standard(loader, environment);
-    for (char *const *variable = environment; *variable; variable++)
+    for (char *const *variable = environment; variable && *variable; variable++)
         if (strncmp(*variable, prefix, strlen(prefix)) == 0)
             read_own(loader, span_of(*variable));
+}
+
+void conf_read_environment(struct conf_loader *loader, char *const *environment)
+{
+    conf_read_standard(loader, environment);
+    conf_read_own_variables(loader, environment);
 }
 
 void conf_describe_origin(const struct conf *conf, struct conf_origin origin, struct phrase *out)

@@ -109,23 +109,11 @@ static void read_header_line(struct conf_loader *loader, struct span line, void 
         conf_fault(loader, "the line is ignored: %s", buffer);
 }
 
-unsigned conf_add_headers_file(struct conf_headers *headers, const struct conf *conf,
-                               const struct conf_reporter *reporter)
+unsigned conf_add_headers_file(struct conf_headers *headers, const char *path, const struct conf_reporter *reporter)
 {
     struct conf_loader loader = {.reporter = reporter};
 
-    if (conf->otlp.headers_file[0])
-        conf_visit_lines(&loader, conf->otlp.headers_file, false, read_header_line, headers);
+    if (path[0])
+        conf_visit_lines(&loader, path, false, read_header_line, headers);
     return loader.faults;
-}
-
-unsigned conf_load_headers(struct conf_headers *headers, const struct conf *conf, char *const *environment,
-                           const struct conf_reporter *reporter)
-{
-    struct conf_loader finder = {.only = conf_find(span_of("otlp.headers")), .headers = headers};
-
-    headers->length = 0;
-    conf_read_file(&finder, conf->config, true);
-    conf_read_environment(&finder, environment);
-    return conf_add_headers_file(headers, conf, reporter);
 }

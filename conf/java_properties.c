@@ -162,11 +162,14 @@ static void adopt(struct conf_adoption *adoption, struct span name, struct span 
 
         phrase_add_char(&out, (char)(ascii_is_letter(c) ? c - 'a' + 'A' : '_'));
     }
-    if (!out.overflowed && value.length < CONF_HEADERS_MAX && adoption->count < ADOPTED_MAX &&
-        concerns_us(adoption->conf, variable) &&
-        (!is_among_first(adoption->environment, standing, variable) ||
-         conf_find_variable(adoption->environment, variable).length == 0))
+    if (out.overflowed || value.length >= CONF_HEADERS_MAX || adoption->count >= ADOPTED_MAX ||
+        (is_among_first(adoption->environment, standing, variable) &&
+         conf_find_variable(adoption->environment, variable).length > 0))
+        return;
+    if (concerns_us(adoption->conf, variable))
         set_variable(adoption, variable, value);
+    else if (strstr(variable, "OTEL_EXPORTER_OTLP_") == variable && strstr(variable, "_ENDPOINT"))
+        set_variable(adoption, CONF_UNADOPTED_ENDPOINT, value);
 }
 
 void conf_adopt_property(struct conf_adoption *adoption, struct span name, struct span value)

@@ -8,6 +8,9 @@
 #include "conf/conf.h"
 #include "conf/span.h"
 
+/* Holds an endpoint from a property that was not adopted: the standard variables' credentials may be meant for it. */
+#define CONF_UNADOPTED_ENDPOINT "RINGPROF_INTERNAL_OTEL_ENDPOINT"
+
 /* Takes the next entry off the text of a .properties file, and undoes its escapes. Return: false at the end. */
 bool conf_next_property(struct span *rest, struct phrase *key, struct phrase *value);
 

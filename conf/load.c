@@ -73,12 +73,15 @@ void conf_assign(struct conf_loader *loader, const struct conf_setting *setting,
 
     if (loader->only && loader->only != setting)
         return;
-    if (loader->headers) {
-        if (conf_parse_headers(value, NULL, &why)) {
-            loader->headers->length = 0;
-            conf_parse_headers(value, loader->headers, &why);
-        }
-    } else if (parse(loader, setting, value, &why)) {
+
+    const bool sound = parse(loader, setting, value, &why);
+
+    if (setting->kind == CONF_URL)
+        conf_note_server(loader, setting,
+                         sound ? conf_server_of(span_of(conf_value(loader->conf, setting))) : CONF_SERVER_FAULTY);
+    if (sound) {
+        if (setting->kind == CONF_SECRET && loader->secret)
+            loader->secret(loader, setting, value);
         loader->conf->origins[conf_row(setting)] = loader->origin;
         if (setting->kind == CONF_ATTRIBUTES)
             adopt_service_name(loader);
@@ -130,7 +133,7 @@ static void read_options(struct conf_loader *loader, const char *options, enum c
 }
 
 /* stat() follows links, so a swapped one shows as another inode. */
-static uint64_t stamp_of(const char *path)
+uint64_t conf_file_stamp(const char *path)
 {
     struct stat status;
     uint64_t stamp = 0;
@@ -156,7 +159,7 @@ bool conf_file_changed(struct conf *conf)
 {
     uint64_t before = conf->file_stamp;
 
-    conf->file_stamp = stamp_of(conf->config);
+    conf->file_stamp = conf_file_stamp(conf->config);
     return conf->file_stamp != before;
 }
 
@@ -186,7 +189,7 @@ unsigned conf_load_file(struct conf *conf, const char *path, const char *options
         conf_override_one(conf, "config", path, NULL);
 
     /* Stamped first, so that a change during the read is seen later. */
-    conf->file_stamp = stamp_of(conf->config);
+    conf->file_stamp = conf_file_stamp(conf->config);
     conf_read_file(&loader, conf->config, conf_source_of(conf, "config") == CONF_SOURCE_DEFAULT);
     conf_read_environment(&loader, environment);
     read_options(&loader, options, CONF_SOURCE_OPTION);
@@ -194,6 +197,12 @@ unsigned conf_load_file(struct conf *conf, const char *path, const char *options
         loader.faults += conf_override_one(conf, "config", path, reporter);
     conf_check_protocol(&loader, environment);
     conf_spare_grpc_endpoints(&loader, environment);
+    /* ringprof's own credentials were given for its own endpoint, even where a standard variable displaces that. */
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++) {
+        const uint64_t own = conf_named_server(&loader, signal);
+
+        conf->otlp.first_servers[signal] = own ? own : conf_signal_server(conf, signal);
+    }
     return loader.faults;
 }
 

@@ -11,8 +11,17 @@ struct conf_loader {
 
     /* For a pass that looks for one setting alone. */
     const struct conf_setting *only;
-    struct conf_headers *headers; /* if set, @only is the secret one, and @conf may be NULL */
-    const char *const *otel;      /* if set, two standard variables (or NULLs) in place of its own */
+    const char *const *otel; /* if set, two standard variables (or NULLs) in place of its own */
+
+    /* If set, it gets each sound value of a secret setting. */
+    void (*secret)(struct conf_loader *loader, const struct conf_setting *setting, struct span value);
+    void *context;
+
+    /* The strongest endpoints that were met outside the standard variables: each signal's, then the base. */
+    struct conf_naming {
+        uint64_t server;
+        enum conf_source source;
+    } named[CONF_SIGNAL_COUNT + 1];
 
     /* The place being read. */
     struct conf_origin origin;
@@ -42,9 +51,27 @@ void conf_read_environment(struct conf_loader *loader, char *const *environment)
 /* Of the environment, only the OTEL_* variables. */
 void conf_read_standard(struct conf_loader *loader, char *const *environment);
 
-/* Adds the lines of otlp.headers.file, if there is one. Return: the number of faults. */
-unsigned conf_add_headers_file(struct conf_headers *headers, const struct conf *conf,
-                               const struct conf_reporter *reporter);
+/* Of the environment, only the RINGPROF_* variables. */
+void conf_read_own_variables(struct conf_loader *loader, char *const *environment);
+
+/* Changes whenever the file does. */
+uint64_t conf_file_stamp(const char *path);
+
+/* Adds the lines of the file at @path, unless that is "". Return: the number of faults. */
+unsigned conf_add_headers_file(struct conf_headers *headers, const char *path, const struct conf_reporter *reporter);
+
+/* Servers are as conf_server_of() gives them. This one stands for an endpoint that was refused, and equals no other. */
+enum {
+    CONF_SERVER_FAULTY = 2,
+};
+void conf_note_server(struct conf_loader *loader, const struct conf_setting *endpoint, uint64_t server);
+
+/* The server that the loader's endpoints give to a signal, or 0. */
+uint64_t conf_named_server(const struct conf_loader *loader, enum conf_signal signal);
+
+/* The server in force for a signal, on or off, or 0; and where its URL came from. */
+uint64_t conf_signal_server(const struct conf *conf, enum conf_signal signal);
+enum conf_source conf_endpoint_source(const struct conf *conf, enum conf_signal signal);
 
 /* Unless they were asked for, turns logs and metrics off where the standard variables give them a gRPC endpoint. */
 void conf_spare_grpc_endpoints(struct conf_loader *loader, char *const *environment);

@@ -3,16 +3,20 @@
  *
  *     ringprof-settings 1
  *     SOURCE[:LINE] KEY=VALUE
+ *     first-servers HASH HASH HASH
  *
  * A value runs to the end of its line, unquoted. A reader skips each line that it does not understand.
  */
 #include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "conf/quantity.h"
 #include "conf/value.h"
 
 static const char heading[] = "ringprof-settings ";
+static const char first_servers[] = "first-servers";
 
 static const char *const source_names[] = {
     [CONF_SOURCE_DEFAULT] = "default",   [CONF_SOURCE_FILE] = "file",     [CONF_SOURCE_OTEL] = "otel",
@@ -38,6 +42,12 @@ static int write_rows(const struct conf *conf, char *text, size_t size, bool all
             phrase_format(&out, ":%u", conf->origins[i].detail);
         phrase_format(&out, " %s=", setting->key);
         conf_format_value(setting, conf_value(conf, setting), &out);
+        phrase_add_char(&out, '\n');
+    }
+    if (conf_sends_any(conf)) {
+        phrase_add(&out, span_of(first_servers));
+        for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
+            phrase_format(&out, " %" PRIx64, conf->otlp.first_servers[signal]);
         phrase_add_char(&out, '\n');
     }
     return out.overflowed ? -ENOSPC : (int)out.length;
@@ -67,6 +77,17 @@ static struct conf_origin read_origin(struct span text)
     return origin;
 }
 
+static void read_first_servers(struct conf *conf, struct span text)
+{
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++) {
+        char buffer[17];
+        struct phrase digits = phrase_in(buffer, sizeof(buffer));
+
+        phrase_add(&digits, span_take(&text, " "));
+        conf->otlp.first_servers[signal] = strtoull(buffer, NULL, 16);
+    }
+}
+
 int conf_read(struct conf *conf, const char *text, size_t length)
 {
     struct span rest = {text, strnlen(text, length)};
@@ -81,7 +102,14 @@ int conf_read(struct conf *conf, const char *text, size_t length)
     /* A last line with no end was cut short, and so may its value be. */
     while (span_find(rest, "\n") < rest.length) {
         struct span line = span_take(&rest, "\n");
-        struct conf_origin origin = read_origin(span_take(&line, " "));
+        const struct span first = span_take(&line, " ");
+
+        if (span_is(first, first_servers)) {
+            read_first_servers(conf, line);
+            continue;
+        }
+
+        struct conf_origin origin = read_origin(first);
         const struct conf_setting *setting = conf_find(span_take(&line, "="));
 
         if (setting && conf_parse_value(setting, line, &conf_plain_syntax, conf_field(conf, setting), &why))

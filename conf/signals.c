@@ -1,4 +1,4 @@
-/* Where each OTLP signal goes, and with which headers and options. */
+/* Where each OTLP signal goes, and with which options. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,14 +6,13 @@
 
 static const struct {
     const char *name, *path;
-    const char *endpoint_key, *headers_key, *enabled_key;
+    const char *endpoint_key, *enabled_key;
     const char *variables; /* how the names of its own standard variables start */
 } signals[CONF_SIGNAL_COUNT] = {
-    [CONF_PROFILES] = {"profiles", "v1development/profiles", "otlp.profiles.endpoint", NULL, "otlp.profiles.enabled",
+    [CONF_PROFILES] = {"profiles", "v1development/profiles", "otlp.profiles.endpoint", "otlp.profiles.enabled",
                        "OTEL_EXPORTER_OTLP_PROFILES_"},
-    [CONF_LOGS] = {"logs", "v1/logs", "otlp.logs.endpoint", "otlp.logs.headers", "otlp.logs.enabled",
-                   "OTEL_EXPORTER_OTLP_LOGS_"},
-    [CONF_METRICS] = {"metrics", "v1/metrics", "otlp.metrics.endpoint", "otlp.metrics.headers", "otlp.metrics.enabled",
+    [CONF_LOGS] = {"logs", "v1/logs", "otlp.logs.endpoint", "otlp.logs.enabled", "OTEL_EXPORTER_OTLP_LOGS_"},
+    [CONF_METRICS] = {"metrics", "v1/metrics", "otlp.metrics.endpoint", "otlp.metrics.enabled",
                       "OTEL_EXPORTER_OTLP_METRICS_"},
 };
 
@@ -73,12 +72,41 @@ bool conf_sends_any(const struct conf *conf)
     return conf_sends(conf, CONF_PROFILES) || conf_sends(conf, CONF_LOGS) || conf_sends(conf, CONF_METRICS);
 }
 
+uint64_t conf_signal_server(const struct conf *conf, enum conf_signal signal)
+{
+    char url[CONF_SIGNAL_URL_MAX];
+
+    return write_url(conf, signal, url) ? conf_server_of(span_of(url)) : 0;
+}
+
+enum conf_source conf_endpoint_source(const struct conf *conf, enum conf_signal signal)
+{
+    return conf_source_of(conf, endpoint_key(conf, signal));
+}
+
 bool conf_share_origin(const struct conf *conf, enum conf_signal one, enum conf_signal other)
 {
-    char urls[2][CONF_SIGNAL_URL_MAX];
+    const uint64_t server = conf_signal_server(conf, one);
 
-    return write_url(conf, one, urls[0]) && write_url(conf, other, urls[1]) &&
-           conf_same_origin(span_of(urls[0]), span_of(urls[1]));
+    return server && server == conf_signal_server(conf, other);
+}
+
+void conf_note_server(struct conf_loader *loader, const struct conf_setting *endpoint, uint64_t server)
+{
+    size_t index = 0;
+
+    while (index < CONF_SIGNAL_COUNT && strcmp(endpoint->key, signals[index].endpoint_key) != 0)
+        index++;
+    if (loader->origin.source != CONF_SOURCE_OTEL)
+        loader->named[index] = (struct conf_naming){server, loader->origin.source};
+}
+
+uint64_t conf_named_server(const struct conf_loader *loader, enum conf_signal signal)
+{
+    const struct conf_naming *own = &loader->named[signal];
+    const struct conf_naming *base = &loader->named[CONF_SIGNAL_COUNT];
+
+    return own->server && own->source >= base->source ? own->server : base->server;
 }
 
 static const char *variable_of(enum conf_signal signal, const char *ending, char name[VARIABLE_MAX])
@@ -114,8 +142,7 @@ void conf_spare_grpc_endpoints(struct conf_loader *loader, char *const *environm
     for (enum conf_signal signal = CONF_LOGS; signal < CONF_SIGNAL_COUNT; signal++) {
         struct conf_origin *origin = &conf->origins[conf_row(conf_find(span_of(signals[signal].enabled_key)))];
 
-        if (origin->source == CONF_SOURCE_DEFAULT &&
-            conf_source_of(conf, endpoint_key(conf, signal)) == CONF_SOURCE_OTEL &&
+        if (origin->source == CONF_SOURCE_DEFAULT && conf_endpoint_source(conf, signal) == CONF_SOURCE_OTEL &&
             span_is(standard_value(environment, signal, GENERAL "PROTOCOL"), "grpc")) {
             conf->otlp.signals[signal].enabled = false;
             *origin = (struct conf_origin){.source = CONF_SOURCE_OTEL};
@@ -141,7 +168,7 @@ void conf_adapt_to_signal(struct conf *conf, enum conf_signal signal, char *cons
         const struct conf_setting *setting = &conf_settings[i];
         struct conf_loader finder = {.conf = conf, .only = setting};
 
-        if (!setting->otel[1] || setting->kind == CONF_SECRET)
+        if (!setting->otel[1] || setting->kind == CONF_SECRET || setting->credential)
             continue;
         if (conf->origins[i].source == CONF_SOURCE_OTEL && conf_find_variable(environment, setting->otel[1]).length) {
             conf_reset(conf, setting);
@@ -151,26 +178,4 @@ void conf_adapt_to_signal(struct conf *conf, enum conf_signal signal, char *cons
         if (standard)
             conf_read_standard(&finder, environment);
     }
-}
-
-unsigned conf_load_signal_headers(struct conf_headers *headers, const struct conf *conf, enum conf_signal signal,
-                                  char *const *environment, const struct conf_reporter *reporter)
-{
-    if (signal == CONF_PROFILES)
-        return conf_load_headers(headers, conf, environment, reporter);
-
-    const bool beside_profiles = conf_share_origin(conf, signal, CONF_PROFILES);
-    const bool standard = goes_by_standard(conf, signal, environment);
-    struct conf_loader finder = {.only = conf_find(span_of("otlp.headers")), .headers = headers};
-
-    headers->length = 0;
-    if (beside_profiles) {
-        read_setting(&finder, conf->config, environment, GENERAL "HEADERS");
-    } else if (standard) {
-        finder.otel = (const char *const[]){GENERAL "HEADERS", NULL};
-        conf_read_standard(&finder, environment);
-    }
-    finder.only = conf_find(span_of(signals[signal].headers_key));
-    read_setting(&finder, conf->config, environment, standard ? finder.only->otel[0] : NULL);
-    return beside_profiles ? conf_add_headers_file(headers, conf, reporter) : 0;
 }

@@ -21,7 +21,7 @@ enum conf_kind {
     CONF_PATH,
     CONF_URL,
     CONF_ATTRIBUTES,
-    CONF_SECRET, /* no field: see conf_load_headers() */
+    CONF_SECRET, /* no field: see conf_load_credentials() */
 };
 
 struct conf_setting {
@@ -37,6 +37,7 @@ struct conf_setting {
     const char *otel[2]; /* the standard variables that set it; the second wins */
     const char *guesses; /* wrong keys, with spaces between, for which this one is suggested */
     bool needs_restart;
+    bool credential;                                      /* see conf_load_credentials() */
     bool agent_only;                                      /* see conf_write() */
     bool (*check)(struct span value, struct phrase *why); /* of text that has a syntax of its own */
     const char *help;

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "conf/quantity.h"
 #include "conf/value.h"
 
@@ -33,14 +35,27 @@ bool conf_check_url(struct span url, struct phrase *why)
     return true;
 }
 
+/* Without the port, if that is the scheme's own. */
 static struct span origin_of(struct span url)
 {
     struct span rest = url;
+    const char *usual_port = span_take_prefix(&rest, "https://") ? ":443" : ":80";
 
-    if (!span_take_prefix(&rest, "http://"))
-        (void)span_take_prefix(&rest, "https://");
+    (void)span_take_prefix(&rest, "http://");
     url.length -= rest.length - span_find(rest, "/?#");
+    if (url.length > strlen(usual_port) && span_is(span_after(url, url.length - strlen(usual_port)), usual_port))
+        url.length -= strlen(usual_port);
     return url;
+}
+
+uint64_t conf_server_of(struct span url)
+{
+    const struct span origin = origin_of(url);
+    uint64_t hash = 0xcbf29ce484222325; /* FNV-1a */
+
+    for (size_t i = 0; i < origin.length; i++)
+        hash = (hash ^ (uint8_t)ascii_lower(origin.at[i])) * 0x100000001b3;
+    return url.length ? hash | 1 : 0;
 }
 
 bool conf_same_origin(struct span url, struct span other)

@@ -31,6 +31,9 @@ bool conf_check_url(struct span url, struct phrase *why);
 /* Whether scheme, host and port are spelt alike. */
 bool conf_same_origin(struct span url, struct span other);
 
+/* An odd hash of the scheme, host and port; 0 for no URL. */
+uint64_t conf_server_of(struct span url);
+
 /* Takes the next "key=value" off @rest. Return: 1, 0 at the end, or -EINVAL if it has no key or no '='. */
 int conf_take_pair(struct span *rest, const char *separators, struct span *key, struct span *value);
 

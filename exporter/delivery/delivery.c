@@ -145,6 +145,8 @@ static void send_parcel(struct delivery *delivery, struct parcel *parcel)
     /* The file is the same for all signals that use it. */
     if (signal == CONF_PROFILES || sender->headers_fault[0])
         report_headers(lanes_report(&delivery->lanes), sender->headers_fault, now);
+    if (sender->credentials[signal].withheld[0] && verdict.outcome != OUTCOME_NONE)
+        NOTIFY(delivery, REPORT_WITHHELD, "%s", sender->credentials[signal].withheld);
     lanes_settle(&delivery->lanes, parcel, &verdict, now);
     /* A failure under settings that have changed meanwhile says nothing of the new ones. */
     if (delivery->conf_changed)
@@ -244,18 +246,19 @@ void delivery_configure(struct delivery *delivery, const struct conf *conf)
     pthread_mutex_unlock(&delivery->lock);
 }
 
-/* A recovered JVM's headers died with it, and a faulty file may lack the tenant: any tenant may then send. */
+/* A recovered JVM's headers died with it, and faulty or withheld ones may lack the tenant: any tenant may then send. */
 static struct marker new_marker(const struct delivery *delivery, const struct conf *origin)
 {
     const struct conf *conf = origin ? origin : &delivery->conf;
     struct marker marker = marker_for(conf, (struct destination){0});
-    struct conf_headers headers;
+    struct conf_credentials given;
 
     for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++) {
-        bool known =
-            !origin && conf_sends(conf, signal) && conf_load_signal_headers(&headers, conf, signal, environ, NULL) == 0;
+        const bool known = !origin && conf_sends(conf, signal) &&
+                           conf_load_credentials(&given, conf, signal, environ, NULL) == 0 && !given.ahead &&
+                           !given.withheld[0];
 
-        marker_add(&marker, destination_of(conf, signal, known ? &headers : NULL));
+        marker_add(&marker, destination_of(conf, signal, known ? &given.headers : NULL));
     }
     return marker;
 }

@@ -7,6 +7,7 @@
 #include "exporter/delivery/sender.h"
 #include "exporter/encode/otlp_request.h"
 #include "exporter/util/hash.h"
+#include "exporter/util/text.h"
 #include "ring/clock.h"
 
 #define PROBE_SERVICE "ringprof-check"
@@ -43,6 +44,7 @@ static int encode_probe(enum conf_signal signal, otlp_requests *requests)
 
 static void try_endpoint(struct sender *sender, const char *url, const struct buffer *body, struct verdict *verdict)
 {
+    const char *withheld = sender->credentials[sender->destination.signal].withheld;
     struct buffer shown = {0};
 
     sender_post(sender, body, verdict);
@@ -50,6 +52,14 @@ static void try_endpoint(struct sender *sender, const char *url, const struct bu
     if (verdict->outcome == OUTCOME_ACCEPTED)
         verdict_set(verdict, OUTCOME_ACCEPTED, "%s accepted %s of the service " PROBE_SERVICE, buffer_text(&shown),
                     sender->destination.signal == CONF_PROFILES ? "a profile" : "an empty request");
+    if (withheld[0]) {
+        const struct verdict plain = *verdict;
+
+        verdict_set(verdict, plain.outcome, "%.*s. %s",
+                    (int)text_prefix_length(plain.message, strlen(plain.message),
+                                            DELIVERY_MESSAGE_MAX - sizeof(". ") - strlen(withheld)),
+                    plain.message, withheld);
+    }
     buffer_release(&shown);
 }
 

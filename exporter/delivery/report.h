@@ -46,6 +46,7 @@ enum report_notice {
     REPORT_NO_THREAD,
     REPORT_NO_SEARCH,
     REPORT_DECLINED,
+    REPORT_WITHHELD,
 };
 
 /* For what is no attempt's outcome. Each kind is said once. */

@@ -28,7 +28,7 @@ struct sender *sender_new(const struct conf *conf, const atomic_bool *cancel)
         free(sender);
         return NULL;
     }
-    sender->conf = *conf;
+    sender_configure(sender, conf);
     sender->cancel = cancel;
     return sender;
 }
@@ -36,6 +36,9 @@ struct sender *sender_new(const struct conf *conf, const atomic_bool *cancel)
 void sender_configure(struct sender *sender, const struct conf *conf)
 {
     sender->conf = *conf;
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
+        if (conf_sends(conf, signal))
+            conf_load_credentials(&sender->credentials[signal], conf, signal, environ, NULL);
     memset(sender->declined_until, 0, sizeof(sender->declined_until));
     memset(sender->was_accepted, 0, sizeof(sender->was_accepted));
 }
@@ -71,12 +74,19 @@ static void note_headers_fault(void *context, const struct conf_fault *fault)
 void sender_refresh(struct sender *sender, enum conf_signal signal)
 {
     struct conf_reporter reporter = {.fault = note_headers_fault, .context = sender};
+    struct conf_credentials *credentials = &sender->credentials[signal];
+    struct conf_credentials fresh;
 
     sender->headers_fault[0] = '\0';
     sender->adapted = sender->conf;
     conf_adapt_to_signal(&sender->adapted, signal, environ);
-    conf_load_signal_headers(&sender->headers, &sender->conf, signal, environ, &reporter);
-    sender->destination = destination_of(&sender->conf, signal, &sender->headers);
+    conf_load_credentials(&fresh, &sender->conf, signal, environ, &reporter);
+    /* An edit's keys come into force with its endpoints: a moment later, or never if it has a fault. */
+    if (!fresh.ahead)
+        *credentials = fresh;
+    memcpy(sender->adapted.otlp.client_certificate, credentials->certificate, CONF_PATH_MAX);
+    memcpy(sender->adapted.otlp.client_key, credentials->key, CONF_PATH_MAX);
+    sender->destination = destination_of(&sender->conf, signal, &credentials->headers);
 }
 
 void sender_post(struct sender *sender, const struct buffer *body, struct verdict *verdict)
@@ -95,7 +105,7 @@ void sender_post(struct sender *sender, const struct buffer *body, struct verdic
     struct http_request request = {
         .conf = &sender->adapted,
         .signal = sender->destination.signal,
-        .headers = &sender->headers,
+        .headers = &sender->credentials[sender->destination.signal].headers,
         .url = url,
         .body = packed.size ? &packed : body,
         .cancel = sender->cancel,

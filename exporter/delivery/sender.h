@@ -16,9 +16,10 @@ struct sender {
     uint64_t declined_until[CONF_SIGNAL_COUNT];
     bool was_accepted[CONF_SIGNAL_COUNT];
 
+    struct conf_credentials credentials[CONF_SIGNAL_COUNT]; /* the latest that were given for `conf` */
+
     /* Of the signal that sender_refresh() was last called for. */
     struct conf adapted;
-    struct conf_headers headers;
     char headers_fault[DELIVERY_MESSAGE_MAX]; /* the first; "" if they are sound */
     struct destination destination;
 
@@ -41,7 +42,7 @@ void sender_free(struct sender *sender);
 
 void sender_configure(struct sender *sender, const struct conf *conf);
 
-/* Turns to a signal: reads its headers anew, and with them works out its destination. */
+/* Turns to a signal: reads its credentials anew, and with them works out its destination. */
 void sender_refresh(struct sender *sender, enum conf_signal signal);
 
 /* Frees the window at hand. */

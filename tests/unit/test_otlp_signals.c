@@ -159,7 +159,7 @@ static void what_we_detect_gives_way_to_the_users_labels(void **state)
 /* Each signal as "URL HEADER...|". */
 static void assert_routes(const char *file, char *const *environment, const char *expected)
 {
-    static struct conf_headers headers;
+    static struct conf_credentials given;
     char url[CONF_SIGNAL_URL_MAX];
     struct buffer all = {0};
 
@@ -167,8 +167,8 @@ static void assert_routes(const char *file, char *const *environment, const char
     for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++) {
         if (conf_signal_url(conf, signal, url)) {
             buffer_append_text(&all, url);
-            assert_int_equal(conf_load_signal_headers(&headers, conf, signal, environment, NULL), 0);
-            for (const char *line = NULL; (line = conf_next_header(&headers, line));)
+            assert_int_equal(conf_load_credentials(&given, conf, signal, environment, NULL), 0);
+            for (const char *line = NULL; (line = conf_next_header(&given.headers, line));)
                 buffer_printf(&all, " %s", line);
         }
         buffer_append_text(&all, "|");
@@ -189,7 +189,7 @@ static void headers_go_only_where_they_were_meant_to(void **state)
     assert_routes("otlp.profiles.endpoint = http://a/p\notlp.headers.file = headers",
                   VARIABLES(OTLP "ENDPOINT=http://b", OTLP "HEADERS=K=all", OTLP "PROFILES_HEADERS=K=p",
                             OTLP "METRICS_HEADERS=M=m"),
-                  "http://a/p K: p F: file|http://b/v1/logs K: all|http://b/v1/metrics M: m|");
+                  "http://a/p F: file|http://b/v1/logs K: all|http://b/v1/metrics M: m|");
     assert_routes(NULL,
                   VARIABLES("RINGPROF_OTLP_ENDPOINT=http://a", OTLP "LOGS_ENDPOINT=http://b/l", OTLP "LOGS_HEADERS=K=b",
                             OTLP "PROFILES_HEADERS=K=p"),
@@ -213,15 +213,13 @@ static void standard_variables_turn_signals_off(void **state)
 
 static void each_signal_has_its_own_transport(void **state)
 {
-    char **environment =
-        VARIABLES(OTLP "ENDPOINT=http://a", OTLP "TIMEOUT=1", OTLP "PROFILES_TIMEOUT=2",
-                  OTLP "PROFILES_CLIENT_KEY=/key", OTLP "PROFILES_CERTIFICATE=/p", OTLP "LOGS_COMPRESSION=none");
+    char **environment = VARIABLES(OTLP "ENDPOINT=http://a", OTLP "TIMEOUT=1", OTLP "PROFILES_TIMEOUT=2",
+                                   OTLP "PROFILES_CERTIFICATE=/p", OTLP "LOGS_COMPRESSION=none");
 
     (void)state;
     assert_int_equal(conf_fixture_load("otlp.ca = /file", environment, NULL), 0);
     conf_adapt_to_signal(conf, CONF_LOGS, environment);
     assert_string_equal(conf_fixture_value("otlp.timeout"), "1ms");
-    assert_string_equal(conf->otlp.client_key, "");
     assert_string_equal(conf->otlp.ca, "/file");
     assert_int_equal(conf->otlp.compression, CONF_COMPRESSION_NONE);
 }
