@@ -175,6 +175,8 @@ static int run_ship(const struct cli_arguments *args)
         return cli_fail("out of memory");
     if (cli_value(args, "follow"))
         follow(&ship);
+    else
+        delivery_include_refused(ship.recovery.delivery);
     status = ship_once(&ship);
     delivery_stop(ship.recovery.delivery, 0);
     intern_release(&ship.complaints);
@@ -186,6 +188,7 @@ const struct cli_command cli_ship = {
     .usage = "[--follow] [--rings DIR] [--store DIR]",
     .summary = "Recover dead JVMs' ring files into the store, and send the backlog",
     .details = "Run it as the JVMs' user. It sends only windows that were meant for its own endpoint.\n"
+               "Without --follow, it also sends again those that the backend refused.\n"
                "The exit status is 1 if anything could not be recovered or sent.\n",
     .options = {{"follow", 'f', NULL, "Keep at it until SIGTERM, as a sidecar"},
                 {"rings", 0, "DIR", "Where the ring files are (default: ring.dir)"},

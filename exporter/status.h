@@ -42,7 +42,7 @@ struct status_delivery {
     _Atomic uint64_t backlog_windows; /* now waiting in the store */
     _Atomic uint64_t queued_windows;  /* now waiting in memory */
     _Atomic uint64_t windows_sent;
-    _Atomic uint64_t windows_refused; /* given up for good */
+    _Atomic uint64_t windows_refused;
     _Atomic uint64_t bytes_sent;
     _Atomic uint64_t last_success_epoch_ns;
     _Atomic uint64_t windows_dropped; /* unreadable, or pushed out of memory */

@@ -33,7 +33,7 @@ static int visit(struct backlog *backlog, const char *path, const struct destina
         }
     }
     if (error == 0)
-        backlog->foreign += !is_ours && marker.signals != 0;
+        backlog->foreign += !is_ours && (marker.signals & MARKER_ANY_WAITS || (marker.signals && destinations->again));
     else if (error == -ENOTSUP || error == -EPERM || error == -EACCES)
         backlog->foreign++;
     else if (error == -EBADMSG)

@@ -19,6 +19,7 @@ enum {
     RETRY_ROOM_MS = 100, /* a retry that has less time than this is not waited for */
     SHIP_WAITS_MAX = 3,
     SHIP_WAIT_MAX_S = 5,
+    SHIP_PATIENCE = 4, /* refusals in a row that may be the windows' own fault */
 };
 
 struct delivery {
@@ -441,6 +442,13 @@ bool delivery_ship(struct delivery *delivery)
     bool drained = is_drained(delivery);
     pthread_mutex_unlock(&delivery->lock);
     return drained;
+}
+
+void delivery_include_refused(struct delivery *delivery)
+{
+    delivery->sender->again = true;
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
+        delivery->lanes.of[signal].queue.patience = SHIP_PATIENCE;
 }
 
 void delivery_get_status(struct delivery *delivery, struct delivery_status *status)

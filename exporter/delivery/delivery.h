@@ -30,7 +30,7 @@ struct delivery_signal {
 /* Totals are since delivery_new(). Windows count as sent or refused by their profiles, unless those are turned off. */
 struct delivery_status {
     uint64_t windows_sent;
-    uint64_t windows_refused; /* by the backend, for good, in whole or in part */
+    uint64_t windows_refused; /* by the backend, in whole or in part */
     uint64_t windows_dropped; /* unreadable, or pushed out of memory */
     uint64_t failed_attempts;
     uint64_t bytes_sent;
@@ -91,6 +91,9 @@ void delivery_stop(struct delivery *delivery, uint64_t deadline);
  * Return: whether nothing is left waiting; delivery_get_status() has the rest.
  */
 bool delivery_ship(struct delivery *delivery);
+
+/* Makes later calls of that send refused windows too, once each. Only an operator may ask for this. */
+void delivery_include_refused(struct delivery *delivery);
 
 void delivery_get_status(struct delivery *delivery, struct delivery_status *status);
 

@@ -34,6 +34,7 @@ struct http_request {
     const struct conf *conf; /* for the URL, timeout, certificates and compression */
     const struct conf_headers *headers;
     enum conf_signal signal;
+    bool optional; /* the backend may well have no use for this signal */
     const char *url;
     const struct buffer *body; /* compressed as conf says */
     const atomic_bool *cancel; /* may be NULL; seen within a tenth of a second */

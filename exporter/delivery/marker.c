@@ -34,7 +34,8 @@ struct destination destination_of(const struct conf *conf, enum conf_signal sign
     for (const char *line = NULL; headers && (line = conf_next_header(headers, line));)
         if (strncasecmp(line, tenant_header, strlen(tenant_header)) == 0)
             tenant = line + strlen(tenant_header);
-    return (struct destination){signal, nonzero_hash(url), headers ? nonzero_hash(tenant) : 0};
+    return (struct destination){
+        .signal = signal, .url = nonzero_hash(url), .tenant = headers ? nonzero_hash(tenant) : 0};
 }
 
 struct marker marker_for(const struct conf *conf, struct destination destination)
@@ -56,7 +57,7 @@ void marker_add(struct marker *marker, struct destination destination)
 {
     if (!destination.url)
         return;
-    marker->signals |= 1U << destination.signal;
+    marker->signals |= MARKER_WAITS(destination.signal);
     if (destination.signal == CONF_PROFILES) {
         marker->url = destination.url;
         marker->tenant = destination.tenant;
@@ -71,9 +72,20 @@ bool marker_is_for(const struct marker *marker, struct destination destination)
     const bool profiles = destination.signal == CONF_PROFILES;
     const uint64_t url = profiles ? marker->url : marker->other_urls[destination.signal - CONF_LOGS];
     const uint64_t tenant = profiles ? marker->tenant : marker->other_tenants[destination.signal - CONF_LOGS];
+    const uint32_t wanted =
+        MARKER_WAITS(destination.signal) | (destination.again ? MARKER_REFUSED(destination.signal) : 0);
 
-    return (marker->signals & 1U << destination.signal) && destination.url && url == destination.url &&
+    return (marker->signals & wanted) && destination.url && url == destination.url &&
            (!tenant || tenant == (profiles ? destination.tenant : (uint32_t)destination.tenant));
+}
+
+void marker_refuse(struct marker *marker, struct destination destination)
+{
+    if (destination.tenant == nonzero_hash("")) {
+        destination.tenant = 0;
+        marker_add(marker, destination);
+    }
+    marker->signals = (marker->signals & ~MARKER_WAITS(destination.signal)) | MARKER_REFUSED(destination.signal);
 }
 
 /* Return: a descriptor of the folder that holds the window. */

@@ -21,7 +21,13 @@ struct destination {
     enum conf_signal signal;
     uint64_t url;    /* hash; 0: it is not sent */
     uint64_t tenant; /* hash of X-Scope-OrgID, or of its absence; 0: not known */
+    bool again;      /* what it has refused is to be sent too */
 };
+
+/* In a marker's `signals`: the signal waits to be sent, or was refused and waits for an operator. */
+#define MARKER_WAITS(signal) (1U << (signal))
+#define MARKER_REFUSED(signal) (1U << 8 << (signal))
+#define MARKER_ANY_WAITS (MARKER_WAITS(CONF_SIGNAL_COUNT) - 1)
 
 /* These numbers are stored. They fix the requests, whoever sends them. */
 enum marker_option {
@@ -33,14 +39,14 @@ enum marker_option {
 
 struct marker_parts {
     uint32_t count;                     /* of requests; 0 before the first attempt */
-    uint8_t done[MARKER_PARTS_MAX / 8]; /* a bit for each that was accepted, or refused for good */
+    uint8_t done[MARKER_PARTS_MAX / 8]; /* a bit for each that was accepted, whole or in part */
 };
 
 /* The file, byte for byte, little-endian. It is updated in place, by the holder of its flock(). */
 struct marker {
     char magic[8];
     uint32_t version;
-    uint32_t signals;     /* a bit for each enum conf_signal that is outstanding */
+    uint32_t signals;     /* MARKER_WAITS() or MARKER_REFUSED() of each that is outstanding */
     uint64_t url, tenant; /* of profiles */
     uint32_t options;
     uint32_t attempts;         /* that failed, by any process */
@@ -63,6 +69,9 @@ void marker_add(struct marker *marker, struct destination destination);
 
 /* Whether its signal is outstanding for @destination. */
 bool marker_is_for(const struct marker *marker, struct destination destination);
+
+/* Leaves the signal to an operator. A tenant may be the cure, so if there was none, any may send it. */
+void marker_refuse(struct marker *marker, struct destination destination);
 
 /* Each returns 0 or a negative errno. */
 int marker_create(const char *path, const struct marker *marker);

@@ -126,7 +126,8 @@ void queue_end_search(struct queue *queue, const char *store, const struct backl
 
 static uint64_t due_time(const struct queue *queue, const struct parcel *parcel)
 {
-    return parcel->fresh ? queue->fresh_not_before : MAX(parcel->not_before, queue->backlog_not_before);
+    return parcel->fresh ? queue->fresh_not_before
+                         : MAX(parcel->not_before, MAX(queue->backlog_not_before, queue->held_until));
 }
 
 uint64_t queue_due(const struct queue *queue)
@@ -205,6 +206,26 @@ static void end_backoff(struct queue *queue)
     queue->fresh_not_before = 0;
 }
 
+static void end_hold(struct queue *queue)
+{
+    queue->refusals = 0;
+    queue->held_until = 0;
+}
+
+/* Old windows may be bad for their age. A fresh one that is bad speaks of the backend. */
+static void judge_backend(struct queue *queue, const struct parcel *parcel, const struct verdict *verdict, uint64_t now)
+{
+    if (!verdict_keeps_window(verdict)) {
+        queue->trusted = true;
+        end_hold(queue);
+    } else if (verdict->refusal == REFUSAL_OF_SENDER || parcel->fresh || !(queue->trusted || queue->patience)) {
+        queue->trusted = false;
+        count_up(&queue->refusals);
+        if (queue->refusals > queue->patience)
+            queue->held_until = now + QUEUE_HOLD_S * NS_PER_S;
+    }
+}
+
 uint32_t queue_settle(struct queue *queue, struct parcel *parcel, const struct verdict *verdict, uint64_t now)
 {
     enum outcome outcome = verdict->outcome;
@@ -212,6 +233,7 @@ uint32_t queue_settle(struct queue *queue, struct parcel *parcel, const struct v
     if (outcome >= OUTCOME_ACCEPTED && outcome <= OUTCOME_DECLINED) {
         queue->replies++;
         end_backoff(queue);
+        judge_backend(queue, parcel, verdict, now);
     }
     if (outcome_is_final(outcome)) {
         parcel_free(parcel);
@@ -230,6 +252,7 @@ uint32_t queue_settle(struct queue *queue, struct parcel *parcel, const struct v
 void queue_retry_now(struct queue *queue)
 {
     end_backoff(queue);
+    end_hold(queue);
     for (size_t i = 0; i < queue->parcels.count; i++)
         queue->parcels.items[i]->not_before = 0;
 }

@@ -3,6 +3,8 @@
  *
  * The newest window is "fresh" until its first attempt. It goes ahead of all others, and ignores the back-off, so it
  * also finds out when an outage is over. The rest go by fewest attempts, then by age, so none can block another.
+ * After a refusal they are held until a window is accepted, so that a backlog is not fed to a backend that takes
+ * nothing.
  */
 #ifndef RINGPROF_DELIVERY_QUEUE_H
 #define RINGPROF_DELIVERY_QUEUE_H
@@ -14,6 +16,7 @@ enum {
     QUEUE_BACKOFF_MAX_S = 30,
     QUEUE_WAIT_MAX_S = 600,      /* for one window: caps Retry-After too */
     QUEUE_FRESH_HOLD_MAX_S = 10, /* how long one window's Retry-After holds back a fresh one */
+    QUEUE_HOLD_S = 1200,         /* after the last refusal; it runs out only where no fresh window comes */
 };
 
 #define QUEUE_NEVER UINT64_MAX
@@ -41,6 +44,10 @@ struct queue {
 
     uint32_t failures; /* in a row */
     uint64_t replies;  /* final ones */
+    bool trusted;      /* a window was accepted since the last hold: a bad request is then just that */
+    uint32_t refusals; /* that count towards a hold, in a row */
+    uint32_t patience; /* set by the owner: how many of them hold nothing back yet */
+    uint64_t held_until;
     uint64_t backlog_not_before;
     uint64_t fresh_not_before;
     unsigned short random[3];

@@ -41,6 +41,7 @@ void sender_configure(struct sender *sender, const struct conf *conf)
             conf_load_credentials(&sender->credentials[signal], conf, signal, environ, NULL);
     memset(sender->declined_until, 0, sizeof(sender->declined_until));
     memset(sender->was_accepted, 0, sizeof(sender->was_accepted));
+    sender->profiles_refused = false;
 }
 
 void sender_rest(struct sender *sender)
@@ -87,6 +88,14 @@ void sender_refresh(struct sender *sender, enum conf_signal signal)
     memcpy(sender->adapted.otlp.client_certificate, credentials->certificate, CONF_PATH_MAX);
     memcpy(sender->adapted.otlp.client_key, credentials->key, CONF_PATH_MAX);
     sender->destination = destination_of(&sender->conf, signal, &credentials->headers);
+    sender->destination.again = sender->again;
+}
+
+/* A 404 is no word on the signal from a server that took it before, or that refuses profiles too. */
+static bool is_optional(const struct sender *sender, enum conf_signal signal)
+{
+    return signal != CONF_PROFILES && !sender->was_accepted[signal] &&
+           !(sender->profiles_refused && conf_share_origin(&sender->conf, signal, CONF_PROFILES));
 }
 
 void sender_post(struct sender *sender, const struct buffer *body, struct verdict *verdict)
@@ -106,6 +115,7 @@ void sender_post(struct sender *sender, const struct buffer *body, struct verdic
         .conf = &sender->adapted,
         .signal = sender->destination.signal,
         .headers = &sender->credentials[sender->destination.signal].headers,
+        .optional = is_optional(sender, sender->destination.signal),
         .url = url,
         .body = packed.size ? &packed : body,
         .cancel = sender->cancel,
@@ -219,16 +229,20 @@ static void judge_own_error(const char *path, int error, struct verdict *verdict
         verdict_set(verdict, OUTCOME_UNREADABLE, "not sending %s: %s", path, describe(error));
 }
 
-/* @fd is the claimed marker, or -1. A part that is put off holds back no other; one without a reply does. */
+/*
+ * @fd is the claimed marker, or -1. A part that is put off or bad holds back no other; any other failure does.
+ * One refused part leaves all that is outstanding to `ship`, since a retry would repeat it.
+ */
 static void send_parts(struct sender *sender, struct parcel *parcel, int fd, const otlp_requests *requests,
                        struct verdict *verdict)
 {
     struct marker_parts *parts = &parcel->marker.parts[parcel->signal];
+    bool put_off = false;
 
     /* Another release may split the window in another way. */
     if (parts->count != requests->count)
         *parts = (struct marker_parts){.count = (uint32_t)requests->count};
-    for (size_t i = 0; i < requests->count && verdict->outcome < OUTCOME_FAILED; i++) {
+    for (size_t i = 0; i < requests->count; i++) {
         uint8_t bit = (uint8_t)(1U << i % 8);
         struct verdict part;
 
@@ -236,15 +250,16 @@ static void send_parts(struct sender *sender, struct parcel *parcel, int fd, con
             continue;
         sender_post(sender, &requests->items[i].body, &part);
         /* A second "later" is about the backend, not about one part. */
-        bool overloaded = part.outcome == OUTCOME_DEFERRED && verdict->outcome == OUTCOME_DEFERRED;
+        const bool overloaded = part.outcome == OUTCOME_DEFERRED && put_off;
+        put_off |= part.outcome == OUTCOME_DEFERRED;
         part.items = verdict->items;
-        if (part.outcome >= verdict->outcome)
+        if (verdict_keeps_window(&part) || (part.outcome >= verdict->outcome && !verdict_keeps_window(verdict)))
             *verdict = part;
         if (part.outcome == OUTCOME_ACCEPTED || part.outcome == OUTCOME_WARNED)
             verdict->items += requests->items[i].item_count;
-        if (overloaded)
+        if (overloaded || part.outcome >= OUTCOME_FAILED || part.refusal == REFUSAL_OF_SENDER)
             break;
-        if (outcome_is_final(part.outcome) && i < MARKER_PARTS_MAX) {
+        if (outcome_is_final(part.outcome) && !verdict_keeps_window(&part) && i < MARKER_PARTS_MAX) {
             parts->done[i / 8] |= bit;
             if (fd >= 0 && i + 1 < requests->count)
                 marker_update(fd, parcel->path, &parcel->marker);
@@ -259,7 +274,7 @@ static int offer(struct sender *sender, struct parcel *parcel, int fd, struct ve
     bool *was_accepted = &sender->was_accepted[parcel->signal];
     otlp_requests requests = {0};
 
-    if (ring_now() < *declined_until) {
+    if (ring_now() < *declined_until && is_optional(sender, parcel->signal)) {
         verdict->outcome = OUTCOME_DECLINED;
         return 0;
     }
@@ -269,26 +284,53 @@ static int offer(struct sender *sender, struct parcel *parcel, int fd, struct ve
     else
         send_parts(sender, parcel, fd, &requests, verdict);
     otlp_requests_release(&requests);
-    *was_accepted |= verdict->outcome == OUTCOME_ACCEPTED;
+    *was_accepted |= verdict->outcome == OUTCOME_ACCEPTED || verdict->outcome == OUTCOME_WARNED;
+    if (parcel->signal == CONF_PROFILES && verdict->outcome >= OUTCOME_ACCEPTED && verdict->outcome <= OUTCOME_REFUSED)
+        sender->profiles_refused = verdict->refusal == REFUSAL_OF_SENDER;
     if (verdict->outcome == OUTCOME_DECLINED)
-        *declined_until = ring_now() + (*was_accepted ? SENDER_DECLINED_LAPSE_S : SENDER_DECLINED_REST_S) * NS_PER_S;
+        *declined_until = ring_now() + SENDER_DECLINED_REST_S * NS_PER_S;
     return error;
+}
+
+static void note_refusal(const struct sender *sender, struct parcel *parcel, struct verdict *verdict)
+{
+    static const char cure[] = "; once that is cured, `ringprof ship` sends what was refused";
+    const size_t length = strlen(verdict->message);
+
+    /* Called bad twice, by a backend that takes others. A limit on size can still be raised. */
+    if (parcel->marker.signals & MARKER_REFUSED(parcel->signal) && sender->was_accepted[parcel->signal] &&
+        verdict->refusal == REFUSAL_OF_REQUEST && verdict->cause != 413) {
+        verdict->refusal = REFUSAL_FOR_GOOD;
+        return;
+    }
+    marker_refuse(&parcel->marker, sender->destination);
+    if (!parcel->data.size && length + sizeof(cure) <= sizeof(verdict->message))
+        memcpy(verdict->message + length, cure, sizeof(cure));
 }
 
 static void attempt(struct sender *sender, struct parcel *parcel, int fd, struct verdict *verdict)
 {
     const int error = offer(sender, parcel, fd, verdict);
-    uint32_t finished = outcome_is_final(verdict->outcome) ? 1U << parcel->signal : 0;
+    uint32_t finished = outcome_is_final(verdict->outcome) ? MARKER_WAITS(parcel->signal) : 0;
 
     if (verdict->outcome == OUTCOME_UNREADABLE)
-        finished = (1U << CONF_SIGNAL_COUNT) - 1;
-    parcel->marker.signals &= ~finished;
-    parcel->marker.attempts += !finished && parcel->marker.attempts < UINT32_MAX;
+        finished = MARKER_ANY_WAITS;
+    if (verdict_keeps_window(verdict))
+        note_refusal(sender, parcel, verdict);
+
+    const bool kept = verdict_keeps_window(verdict);
+
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT && !kept; signal++)
+        if (finished & MARKER_WAITS(signal))
+            parcel->marker.signals &= ~(MARKER_WAITS(signal) | MARKER_REFUSED(signal));
+    parcel->marker.attempts += (!finished || kept) && parcel->marker.attempts < UINT32_MAX;
+    if (fd < 0)
+        return;
     /* A later release's window stays marked for that release. Each search finds it, as it does in a read-only store. */
-    if (fd < 0 || (error != -ENOTSUP && marker_update(fd, parcel->path, &parcel->marker) == 0))
+    if (error != -ENOTSUP && marker_update(fd, parcel->path, &parcel->marker) == 0 && !(kept && sender->again))
         return;
     for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
-        if (finished >> signal & 1)
+        if (finished & MARKER_WAITS(signal))
             intern_add(&sender->finished[signal], parcel->path, strlen(parcel->path));
 }
 

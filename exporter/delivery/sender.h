@@ -8,13 +8,14 @@
 enum {
     /* For so long, a signal that the backend has no use for is dropped unsent. */
     SENDER_DECLINED_REST_S = 600,
-    SENDER_DECLINED_LAPSE_S = 30, /* if it took the signal before: a proxy may say 404 while its backend restarts */
 };
 
 struct sender {
     struct conf conf;
     uint64_t declined_until[CONF_SIGNAL_COUNT];
     bool was_accepted[CONF_SIGNAL_COUNT];
+    bool profiles_refused; /* by their latest answer */
+    bool again;            /* set by the owner: send refused windows too, once each */
 
     struct conf_credentials credentials[CONF_SIGNAL_COUNT]; /* the latest that were given for `conf` */
 

@@ -118,6 +118,8 @@ static const char *status_advice(const struct http_request *request, const struc
         return credentials[request->signal];
     case 404:
     case 405:
+        if (request->signal != CONF_PROFILES)
+            return "check the endpoint, and the backend's pipeline for this signal";
         return "otlp.endpoint must be the base URL, and a Collector needs a profiles pipeline and "
                "--feature-gates=service.profilesSupport";
     case 413:
@@ -154,14 +156,31 @@ static enum outcome judge_fault(const struct http_request *request, const struct
     return OUTCOME_FAILED;
 }
 
+/* As a gateway's form for logging in. Some receivers give that type to a plain "OK" too. */
+static bool is_web_page(const struct http_reply *reply)
+{
+    return has_type(reply, "text/html") && reply->body.size && memchr(reply->body.data, '<', reply->body.size);
+}
+
+static enum refusal refusal_of(const struct http_reply *reply)
+{
+    if (reply->fault != HTTP_REPLIED || has_type(reply, "application/grpc"))
+        return REFUSAL_OF_SENDER;
+    if (reply->status / 100 == 2)
+        return is_web_page(reply) ? REFUSAL_OF_SENDER : REFUSAL_FOR_GOOD;
+    return reply->status == 400 || reply->status == 413 || reply->status == 422 ? REFUSAL_OF_REQUEST
+                                                                                : REFUSAL_OF_SENDER;
+}
+
 /* @words gains what the server says. */
 static enum outcome judge_success(const struct http_reply *reply, struct buffer *why, struct buffer *words)
 {
     int64_t rejected = 0;
 
-    if (has_type(reply, "text/html") && reply->body.size) {
-        buffer_append_text(why, "the reply is a web page; check that otlp.endpoint is an OTLP/HTTP receiver");
-        return OUTCOME_WARNED;
+    if (is_web_page(reply)) {
+        buffer_append_text(why, "the reply is a web page; check the credentials, and that otlp.endpoint is an "
+                                "OTLP/HTTP receiver");
+        return OUTCOME_REFUSED;
     }
     if (otlp_decode_response(reply->body.data, reply->body.size, &rejected, words) != 0)
         return OUTCOME_ACCEPTED;
@@ -178,7 +197,7 @@ static enum outcome judge_error(const struct http_request *request, const struct
 {
     const char *advice = status_advice(request, reply);
 
-    if (request->signal != CONF_PROFILES && (reply->status == 404 || reply->status == 405 || reply->status == 501))
+    if (request->optional && (reply->status == 404 || reply->status == 405 || reply->status == 501))
         return OUTCOME_DECLINED;
     buffer_printf(why, "HTTP %ld%s%s", reply->status, advice ? "; " : "", advice ? advice : "");
     if (reply->detail[0])
@@ -220,6 +239,7 @@ void verdict_of_reply(const struct http_request *request, const struct http_repl
             buffer_text(&url), signal, reply->status);
     else
         verdict_set(verdict, outcome, "cannot send to %.120s: %s", buffer_text(&url), buffer_text(&why));
+    verdict->refusal = outcome == OUTCOME_REFUSED ? refusal_of(reply) : REFUSAL_FOR_GOOD;
     verdict->cause = reply->fault != HTTP_REPLIED ? -(long)reply->fault : reply->status;
     verdict->retry_after_s = reply->retry_after_s;
     buffer_release(&url);

@@ -20,8 +20,16 @@ enum outcome {
     OUTCOME_CANCELLED,
 };
 
+/* What an OUTCOME_REFUSED says. After the last two, the window stays marked for `ringprof ship`. */
+enum refusal {
+    REFUSAL_FOR_GOOD,   /* a part was taken, so that a repeat would count twice; or repeats are given up */
+    REFUSAL_OF_REQUEST, /* this request is bad */
+    REFUSAL_OF_SENDER,  /* the destination refuses us */
+};
+
 struct verdict {
     enum outcome outcome;
+    enum refusal refusal;
     long cause; /* the HTTP status, or a negated enum http_fault: equal causes are one state */
     uint64_t retry_after_s;
     uint64_t items;                     /* that were accepted */
@@ -31,6 +39,11 @@ struct verdict {
 static inline bool outcome_is_final(enum outcome outcome)
 {
     return outcome < OUTCOME_BUSY;
+}
+
+static inline bool verdict_keeps_window(const struct verdict *verdict)
+{
+    return verdict->outcome == OUTCOME_REFUSED && verdict->refusal != REFUSAL_FOR_GOOD;
 }
 
 /* With @headers_faulty, a refusal of our credentials is not final: the file that holds them may yet be mended. */

@@ -93,7 +93,7 @@ static const struct metric {
     {"ringprof.export.refused",
      "{window}",
      COUNTER,
-     "Windows that the backend refused for good",
+     "Windows that the backend refused",
      "ringprof.signal",
      {{"export.refused.profiles", "profiles"}, {"export.refused.logs", "logs"}, {"export.refused.metrics", "metrics"}}},
     {"ringprof.exporter.restarts",

@@ -139,9 +139,55 @@ def test_refused_window_is_not_sent_again(jvm, sandbox, receiver, refusal):
     wait_until(lambda: len(receiver.requests) >= 3)
     process.wait()
     assert len({request.window for request in receiver.requests}) == len(receiver.requests)
-    assert not unsent(sandbox)
+    assert len(unsent(sandbox)) == (refusal == "400")
     [line] = said(process)
     assert "too old" in line
+
+
+REFUSALS = {str(status): Reply(status) for status in (400, 401, 404, 500)} | {
+    "login": Reply(200, b"<html>Log in</html>", {"Content-Type": "text/html"})
+}
+
+
+@pytest.mark.parametrize("refusal", REFUSALS)
+def test_refusals_lose_nothing_and_ship_delivers_it_once(jvm, sandbox, down, refusal):
+    for _ in range(3):
+        record(jvm, down)
+    down.answer = down.answer_others = lambda request: REFUSALS[refusal]
+    down.listen()
+    [line] = record(jvm, down).messages()
+    assert "ringprof ship" in line
+    # The new window, and before it one of the backlog.
+    assert len({request.window for request in down.requests}) <= 2
+    assert sandbox.ringprof("ship", env=aimed_at(down), check=False).returncode == 1
+    assert len(unsent(sandbox)) == 4
+
+    down.requests.clear()
+    down.others.clear()
+    down.answer = down.answer_others = lambda request: None
+    for _ in range(2):
+        sandbox.ringprof("ship", env=aimed_at(down))
+    assert_all_arrived(sandbox, down)
+    assert len(down.requests) == len(down.windows()) == 4
+    assert sum(request.path == "/v1/metrics" for request in down.others) == 4
+
+
+def test_backlog_follows_the_first_accepted_window_and_refused_ones_do_not(jvm, sandbox, down):
+    for _ in range(3):
+        record(jvm, down)
+    down.always(Reply(401))
+    down.listen()
+    process = start(jvm, down)
+    wait_until(lambda: len(down.requests) >= 2)
+    down.always(None)
+    down.wait_for_windows(3)
+    process.wait()
+    refused = {request.window for request in down.requests if not request.accepted}
+    assert len(unsent(sandbox)) == len(refused)
+    assert not refused & set(down.windows())
+
+    sandbox.ringprof("ship", env=aimed_at(down))
+    assert_all_arrived(sandbox, down)
 
 
 @pytest.mark.parametrize("reply", [Reply(429), STALL], ids=["429", "stall"])

@@ -145,18 +145,24 @@ static struct marker store_marked(void)
 }
 
 /* Each attempt is by a new sender, as after a restart. */
-static enum outcome attempt(void)
+static enum outcome attempt_as(bool operator)
 {
     struct sender *sender = sender_new(conf, NULL);
     struct parcel *parcel = parcel_new(buffer_text(&path));
     struct verdict verdict;
 
     assert_true(sender && parcel);
+    sender->again = operator;
     sender_refresh(sender, CONF_PROFILES);
     sender_send(sender, parcel, &verdict);
     parcel_free(parcel);
     sender_free(sender);
     return verdict.outcome;
+}
+
+static enum outcome attempt(void)
+{
+    return attempt_as(false);
 }
 
 static bool is_marked(void)
@@ -209,6 +215,20 @@ static void test_only_outstanding_parts_go_again(void **state)
     assert_false(is_marked());
 }
 
+static void test_refused_part_goes_again_only_for_an_operator(void **state)
+{
+    (void)state;
+    store_marked();
+    SERVE(200, 401, 200);
+    assert_int_equal(attempt(), OUTCOME_REFUSED);
+    assert_int_equal(search(0, 0), 0);
+    assert_int_equal(attempt(), OUTCOME_NONE);
+    assert_int_equal(attempt_as(true), OUTCOME_ACCEPTED);
+    end_serving();
+    assert_int_equal(server.bodies[1], server.bodies[2]);
+    assert_false(is_marked());
+}
+
 static void test_signal_that_is_not_ours_keeps_the_marker(void **state)
 {
     struct marker marker = store_marked();
@@ -216,8 +236,8 @@ static void test_signal_that_is_not_ours_keeps_the_marker(void **state)
     (void)state;
     marker.signals |= 1U << CONF_LOGS;
     write_file(&marker_path, &marker, sizeof(marker));
-    SERVE(400, 200);
-    assert_int_equal(attempt(), OUTCOME_REFUSED);
+    SERVE(200, 200);
+    assert_int_equal(attempt(), OUTCOME_ACCEPTED);
     end_serving();
     assert_int_equal(marker_read(buffer_text(&path), &marker), 0);
     assert_int_equal(marker.signals, 1U << CONF_LOGS);
@@ -324,6 +344,7 @@ static void test_only_four_statuses_are_retried(void **state)
         assert_int_equal(verdict.outcome, status < 300 ? OUTCOME_ACCEPTED
                                           : retried    ? OUTCOME_DEFERRED
                                                        : OUTCOME_REFUSED);
+        assert_int_equal(verdict_keeps_window(&verdict), status >= 300 && !retried);
         assert_null(strstr(verdict.message, "secret"));
     }
     for (enum http_fault fault = HTTP_NO_LIBRARY; fault <= HTTP_OTHER_FAULT; fault++) {
@@ -339,6 +360,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(test_marker_of_version_1_stays_readable),
         TEST(test_only_outstanding_parts_go_again),
+        TEST(test_refused_part_goes_again_only_for_an_operator),
         TEST(test_signal_that_is_not_ours_keeps_the_marker),
         TEST(test_claimed_window_is_left_to_its_holder),
         TEST(test_search_sorts_out_markers),

@@ -166,6 +166,35 @@ static void test_backlog_takes_turns(void **state)
     assert_int_equal(attempt(OUTCOME_ACCEPTED, 0), 2);
 }
 
+static void refuse(enum refusal refusal)
+{
+    struct parcel *parcel = queue_take(&queue, NULL, now);
+
+    assert_non_null(parcel);
+    queue_settle(&queue, parcel, &(struct verdict){.outcome = OUTCOME_REFUSED, .refusal = refusal}, now);
+}
+
+static void test_backlog_waits_after_a_refusal_until_a_window_is_accepted(void **state)
+{
+    (void)state;
+    for (enum refusal refusal = REFUSAL_OF_REQUEST; refusal <= REFUSAL_OF_SENDER; refusal++) {
+        add(1);
+        add(2);
+        for (int number = 3; number < 5760; number++) {
+            add(number);
+            refuse(refusal);
+            now += 15 * NS_PER_S;
+            assert_null(queue_take(&queue, NULL, now));
+        }
+        const uint64_t cured = now;
+        add(5760);
+        assert_int_equal(attempt(OUTCOME_ACCEPTED, 0), 5760);
+        refuse(REFUSAL_OF_REQUEST); /* too old, say */
+        assert_int_equal(attempt(OUTCOME_ACCEPTED, 0), 2);
+        assert_int_equal(now, cured);
+    }
+}
+
 static void test_flapping_backend_causes_few_lines(void **state)
 {
     (void)state;
@@ -263,6 +292,7 @@ int main(void)
         TEST(test_retry_after_is_kept_and_capped),
         TEST(test_window_that_is_always_put_off_costs_the_others_nothing),
         TEST(test_backlog_takes_turns),
+        TEST(test_backlog_waits_after_a_refusal_until_a_window_is_accepted),
         TEST(test_flapping_backend_causes_few_lines),
         TEST(test_one_outage_is_one_line_whichever_signal_meets_it),
         TEST(test_memory_is_bounded_and_the_oldest_gives_way),

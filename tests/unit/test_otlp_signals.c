@@ -226,16 +226,16 @@ static void each_signal_has_its_own_transport(void **state)
 
 static void a_marker_knows_each_signals_destination(void **state)
 {
-    const struct destination logs = {CONF_LOGS, 5, 0x700000003};
-    struct marker marker = marker_for(conf, (struct destination){CONF_PROFILES, 1, 0});
+    const struct destination logs = {CONF_LOGS, 5, 0x700000003, false};
+    struct marker marker = marker_for(conf, (struct destination){CONF_PROFILES, 1, 0, false});
 
     (void)state;
     assert_false(marker_is_for(&marker, logs));
     marker_add(&marker, logs);
     assert_true(marker_is_for(&marker, logs));
-    assert_false(marker_is_for(&marker, (struct destination){CONF_LOGS, 5, 9}));
-    assert_false(marker_is_for(&marker, (struct destination){CONF_LOGS, 1, logs.tenant}));
-    assert_false(marker_is_for(&marker, (struct destination){CONF_METRICS, 5, logs.tenant}));
+    assert_false(marker_is_for(&marker, (struct destination){CONF_LOGS, 5, 9, false}));
+    assert_false(marker_is_for(&marker, (struct destination){CONF_LOGS, 1, logs.tenant, false}));
+    assert_false(marker_is_for(&marker, (struct destination){CONF_METRICS, 5, logs.tenant, false}));
 }
 
 int main(void)
