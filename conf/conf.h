@@ -138,6 +138,9 @@ struct conf {
         } groups[CONF_EVENT_GROUPS];
     } events;
     struct {
+        char keep[CONF_PATH_MAX]; /* read with conf_lists() */
+    } jvm;
+    struct {
         char events[CONF_PATH_MAX]; /* items joined by '+' */
         uint64_t min_free;
     } jfr;
@@ -207,6 +210,9 @@ static inline bool conf_event_group_is_on(const struct conf *conf, enum conf_eve
 
     return enabled == CONF_GROUP_AUTO ? conf->events.listed >> group & 1 : enabled == CONF_GROUP_ON;
 }
+
+/* Whether a name is among the items of a list. An item that ends in '*' stands for all names that start so. */
+bool conf_lists(const char *list, const char *name, size_t length);
 
 /* Faults. The strings last only for the call, and hold no secret and no control character. */
 struct conf_fault {

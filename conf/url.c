@@ -48,6 +48,17 @@ static struct span origin_of(struct span url)
     return url;
 }
 
+void conf_mask_path(struct phrase *url)
+{
+    const char *host = strstr(url->at, "://");
+    const char *path = host ? strchr(host + strlen("://"), '/') : NULL;
+
+    if (path && path[1]) {
+        url->length = (size_t)(path - url->at);
+        phrase_add(url, span_of("/***"));
+    }
+}
+
 uint64_t conf_server_of(struct span url)
 {
     const struct span origin = origin_of(url);

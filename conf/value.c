@@ -235,6 +235,19 @@ static void join_items(struct span text, struct phrase *out)
     }
 }
 
+bool conf_lists(const char *list, const char *name, size_t length)
+{
+    for (struct span rest = span_of(list); rest.length > 0;) {
+        const struct span item = span_take(&rest, "+");
+        const bool is_start = item.length > 0 && item.at[item.length - 1] == '*';
+        const size_t compared = item.length - is_start;
+
+        if ((is_start ? length >= compared : length == compared) && memcmp(name, item.at, compared) == 0)
+            return true;
+    }
+    return false;
+}
+
 static bool parse_text(const struct conf_setting *setting, struct span text, const struct conf_syntax *syntax,
                        char *field, struct phrase *why)
 {

@@ -31,6 +31,9 @@ bool conf_check_url(struct span url, struct phrase *why);
 /* Whether scheme, host and port are spelt alike. */
 bool conf_same_origin(struct span url, struct span other);
 
+/* Replaces the URL's path, if it has one, by a mask. */
+void conf_mask_path(struct phrase *url);
+
 /* An odd hash of the scheme, host and port; 0 for no URL. */
 uint64_t conf_server_of(struct span url);
 

@@ -67,6 +67,7 @@ bool ring_bridge_is_private(const char *event)
         "jdk.SecurityPropertyModification",
         "jdk.JVMInformation",
         "jdk.StringFlag",
+        "jdk.StringFlagChanged",
         "jdk.JavaAgent",
         "jdk.NativeAgent",
         "jdk.SystemProcess",

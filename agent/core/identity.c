@@ -175,6 +175,9 @@ static void add_application_hints(struct identity *identity)
             phrase_add_char(&agents, ':');
         }
     }
+    /* The exporter looks into jars only beside OpenTelemetry's agent. */
+    if (!agents.length)
+        return;
     resource_add(&identity->resource, RESOURCE_HINT_JAVA_AGENTS, agents.at);
     resource_add(&identity->resource, RESOURCE_HINT_CLASS_PATH, identity->class_path);
     if (starts_with_jar(identity, property(identity, "sun.java.command")))

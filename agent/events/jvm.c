@@ -1,6 +1,8 @@
 /* Which JVM this is, and how it was started. */
+#include <stdlib.h>
 #include <string.h>
 
+#include "agent/core/settings.h"
 #include "agent/events/groups.h"
 #include "agent/events/text/secrets.h"
 #include "agent/hotspot/arguments.h"
@@ -8,6 +10,7 @@
 #include "agent/hotspot/flags.h"
 #include "agent/hotspot/jvmti.h"
 #include "agent/hotspot/structs.h"
+#include "conf/loader.h"
 #include "ring/clock.h"
 
 #define GROUP CONF_EVENTS_JVM
@@ -39,6 +42,25 @@ void jvm_start(JavaVM *vm)
     }
 }
 
+/* The JVM has parsed such a flag's value, so that holds nothing else. */
+static bool is_number_flag(struct span name)
+{
+    for (struct flag flag = {0}; flag_next_changed(&flag);)
+        if (strlen(flag.name) == name.length && memcmp(flag.name, name.at, name.length) == 0)
+            return flag.type != FLAG_TEXT;
+    return false;
+}
+
+static void mask_command(struct phrase *out)
+{
+    struct conf_content process = {0};
+    const bool known = conf_read_content("/proc/self/cmdline", &process) == 0;
+
+    secrets_mask_command(span_of(static_text("Arguments::_java_command")),
+                         known ? (struct span){process.bytes, process.length} : span_of(""), settings()->jvm.keep, out);
+    free(process.bytes);
+}
+
 static const char *join_masked(struct arguments arguments, char *text, size_t size)
 {
     struct phrase out = phrase_in(text, size);
@@ -46,25 +68,27 @@ static const char *join_masked(struct arguments arguments, char *text, size_t si
     for (size_t i = 0; i < arguments.count && out.length + 1 < size; i++) {
         if (i)
             phrase_add_char(&out, ' ');
-        secrets_mask_argument(span_of(arguments.items[i]), &out);
+        secrets_mask_option(span_of(arguments.items[i]), settings()->jvm.keep, is_number_flag, &out);
     }
     return text;
 }
 
 static void describe_information(uint64_t now)
 {
-    /* Masked once: they never change. */
+    /* Masked anew only when jvm.keep changes. */
     static char jvm_arguments[ARGUMENTS_SIZE], file_flags[TEXT_SIZE], command[TEXT_SIZE];
+    static char masked_by[CONF_PATH_MAX];
     static bool masked;
     const int64_t start_ms = jvm_counter_or("sun.rt.createVmBeginTime", 0);
 
-    if (!masked) {
+    if (!masked || strcmp(masked_by, settings()->jvm.keep) != 0) {
         struct phrase out = phrase_in(command, sizeof(command));
 
-        secrets_mask_command(span_of(static_text("Arguments::_java_command")), &out);
+        mask_command(&out);
         join_masked(arguments_options(), jvm_arguments, sizeof(jvm_arguments));
         join_masked(arguments_in("Arguments::_jvm_flags_array", "Arguments::_num_jvm_flags"), file_flags,
                     sizeof(file_flags));
+        memcpy(masked_by, settings()->jvm.keep, sizeof(masked_by));
         masked = true;
     }
     EVENT_WRITE(GROUP, .type = EVENT_JVM_INFORMATION, .end = now,
@@ -89,7 +113,7 @@ static void describe_agents(uint64_t now)
         const struct span name = {rest.at, span_find(rest, "=")};
         struct phrase masked = phrase_in(text, sizeof(text));
 
-        secrets_mask_options(span_after(rest, name.length + 1), &masked);
+        secrets_mask_agent(name, span_after(rest, name.length + 1), settings()->jvm.keep, &masked);
         EVENT_WRITE(GROUP, .type = is_java ? EVENT_JAVA_AGENT : EVENT_NATIVE_AGENT, .end = now,
                     VALUES(SPAN(name), TEXT(text), INTEGER(UNKNOWN), INTEGER(UNKNOWN)));
     }
@@ -128,7 +152,7 @@ static void describe_flag(const struct flag *flag, uint64_t now)
         struct phrase out = phrase_in(masked, sizeof(masked));
 
         copy_guarded(&plain, *(const uintptr_t *)flag->address);
-        secrets_mask_command(span_of(text), &out);
+        secrets_mask_flag(span_of(flag->name), span_of(text), settings()->jvm.keep, &out);
         value = (struct event_value)TEXT(masked);
     }
     EVENT_WRITE(GROUP, .type = types[flag->type], .end = now,

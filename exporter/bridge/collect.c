@@ -68,6 +68,17 @@ static void report_loss(struct journal *journal, const char *cause)
     journal->losing_chunks = true;
 }
 
+static void report_unvetted(const char *event)
+{
+    static bool told;
+
+    if (!told)
+        say("%s is left out of the JFR bridge's chunks: its text is new to this release, and may be secret; list it "
+            "in jvm.keep to store it",
+            event);
+    told = true;
+}
+
 static bool take(void *context, const struct buffer *raw, int error)
 {
     struct collection *collection = context;
@@ -78,7 +89,9 @@ static bool take(void *context, const struct buffer *raw, int error)
     bool done = true;
 
     if (!error)
-        error = scrub_chunk(raw->data, raw->size, &clean, &chunk);
+        error = scrub_chunk(raw->data, raw->size, journal->conf->jvm.keep, &clean, &chunk);
+    if (chunk.unvetted[0] && !journal->recovering)
+        report_unvetted(chunk.unvetted);
     if (!error)
         error = compress_zstd(clean.data, clean.size, &packed);
     if (!error) {

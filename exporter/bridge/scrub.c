@@ -2,9 +2,12 @@
 
 #include <endian.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "conf/conf.h"
+#include "exporter/bridge/vetted.h"
 #include "exporter/jfr/chunk.h"
 #include "exporter/jfr/output.h"
 #include "ring/bridge.h"
@@ -14,7 +17,9 @@ struct scrubber {
     struct jfr_header header;
     const struct jfr_type *string; /* java.lang.String */
     bool *is_private;              /* for each type */
-    struct intern used;            /* keys of pooled strings */
+    const char *keep;
+    const char *unvetted;
+    struct intern used; /* keys of pooled strings */
     struct buffer *out;
     struct buffer pools, entries; /* of the checkpoint in hand */
     size_t last_checkpoint, metadata;
@@ -62,6 +67,14 @@ static void walk_value(struct scrubber *scrubber, struct jfr_input *in, const st
 static bool is_kept(const struct scrubber *scrubber, const struct jfr_type *type)
 {
     return type && !scrubber->is_private[type - scrubber->chunk.metadata.types.items];
+}
+
+static bool is_unvetted(const struct scrubber *scrubber, const struct jfr_type *type)
+{
+    for (size_t i = 0; i < type->field_count; i++)
+        if (type->fields[i].type == scrubber->string)
+            return !bridge_text_is_vetted(type->name) && !conf_lists(scrubber->keep, type->name, strlen(type->name));
+    return false;
 }
 
 /* Return: whether any entry is left. */
@@ -136,6 +149,8 @@ static void copy_records(struct scrubber *scrubber)
         } else if (is_kept(scrubber, type)) {
             walk_value(scrubber, &in, type, 0);
             append_range(out, chunk->data + start, chunk->data + offset);
+        } else if (type && !ring_bridge_is_private(type->name)) {
+            scrubber->unvetted = type->name;
         }
     }
 }
@@ -150,7 +165,8 @@ static int rewrite(struct scrubber *scrubber)
     if (!scrubber->is_private)
         return jfr_chunk_fail(&scrubber->chunk, -ENOMEM, NULL);
     for (size_t i = 0; i < metadata->types.count; i++)
-        scrubber->is_private[i] = ring_bridge_is_private(metadata->types.items[i].name);
+        scrubber->is_private[i] =
+            ring_bridge_is_private(metadata->types.items[i].name) || is_unvetted(scrubber, &metadata->types.items[i]);
     copy_records(scrubber);
     /* A pool may come before the events that use it, so the first pass only found out which strings stay. */
     if (scrubber->used.count)
@@ -167,9 +183,9 @@ static int rewrite(struct scrubber *scrubber)
     return 0;
 }
 
-int scrub_chunk(const uint8_t *data, size_t size, struct buffer *out, struct scrub_result *result)
+int scrub_chunk(const uint8_t *data, size_t size, const char *keep, struct buffer *out, struct scrub_result *result)
 {
-    struct scrubber scrubber = {.out = out};
+    struct scrubber scrubber = {.keep = keep, .unvetted = "", .out = out};
 
     *result = (struct scrub_result){.fault = "it is empty"};
     if (size >= sizeof(scrubber.header))
@@ -181,7 +197,8 @@ int scrub_chunk(const uint8_t *data, size_t size, struct buffer *out, struct scr
 
     if (!err)
         err = rewrite(&scrubber);
-    *result = (struct scrub_result){scrubber.chunk.start, scrubber.chunk.duration, scrubber.chunk.fault};
+    *result = (struct scrub_result){scrubber.chunk.start, scrubber.chunk.duration, scrubber.chunk.fault, ""};
+    (void)snprintf(result->unvetted, sizeof(result->unvetted), "%s", scrubber.unvetted);
     jfr_chunk_close(&scrubber.chunk);
     free(scrubber.is_private);
     intern_release(&scrubber.used);

@@ -70,6 +70,10 @@ static void describe_settings(struct window *window, const struct conf *conf)
         struct phrase value = phrase_in(text, sizeof(text));
 
         conf_format_value(&conf_settings[i], conf_value(conf, &conf_settings[i]), &value);
+        /* A token may be part of a URL's path. */
+        if (conf_settings[i].kind == CONF_URL &&
+            !conf_lists(conf->jvm.keep, conf_settings[i].key, strlen(conf_settings[i].key)))
+            conf_mask_path(&value);
         if (value.length)
             window_set_setting(window, conf_settings[i].key, text);
     }

@@ -54,7 +54,7 @@ static void scrub_twice(const uint8_t *data, size_t size)
     struct scrub_result result;
     struct buffer once = {0};
     struct buffer twice = {0};
-    if (scrub_chunk(data, size, &once, &result) == 0 && scrub_chunk(once.data, once.size, &twice, &result) != 0)
+    if (scrub_chunk(data, size, "", &once, &result) == 0 && scrub_chunk(once.data, once.size, "", &twice, &result) != 0)
         abort();
     buffer_release(&once);
     buffer_release(&twice);

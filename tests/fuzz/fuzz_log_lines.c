@@ -49,8 +49,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     for (enum collector collector = COLLECTOR_OTHER; collector <= COLLECTOR_SHENANDOAH; collector++)
         take_log(input, collector);
-    secrets_mask_argument(input, &out);
-    secrets_mask_options(input, &out);
-    secrets_mask_command(input, &out);
+    secrets_mask_option(input, "a+b*", span_has_control, &out);
+    out = phrase_in(text, sizeof(text));
+    secrets_mask_command((struct span){input.at, size / 3}, input, "a+b*", &out);
     return 0;
 }

@@ -71,7 +71,8 @@ def run(shared_jvm):
         *("-Ddb.password=open sesame", "-Dplain=visible", "-XX:OnError=report --token s3cr3t"),
         f"-javaagent:{jar}=mode=fast,apiKey=hunter2,level=3",
     ]
-    process = shared_jvm.start("Eventful", "--password", "letmein", settings=EVERYTHING | {"window": "1s"}, flags=flags)
+    settings = EVERYTHING | {"window": "1s", "jvm.keep": "plain+HeapDump*"}
+    process = shared_jvm.start("Eventful", "--password", "letmein", settings=settings, flags=flags)
     ask(process, *ACTIVITY, "redefine")
     enough = len(stored_windows(shared_jvm.sandbox)) + 2
     wait_until(lambda: len(stored_windows(shared_jvm.sandbox)) >= enough, "two more windows")
@@ -103,11 +104,12 @@ def test_jvm_information_and_flags(run):
     assert "Server VM" in information["jvmName"] and "Server VM" in information["jvmVersion"]
     assert information["jvmStartTime"][:13] <= information["startTime"][:13]
     assert "-Ddb.password=*** -Dplain=visible" in information["jvmArguments"]
+    assert "-XX:MaxHeapFreeRatio=71" in information["jvmArguments"]
     assert information["javaArguments"] == "Eventful --password ***"
     assert (flags["MaxHeapFreeRatio"]["value"], flags["MaxHeapFreeRatio"]["origin"]) == (71, "Command line")
     assert flags["HeapDumpPath"]["value"] == "/var/dumps"
     assert flags["MaxHeapSize"]["origin"] == "Ergonomic"
-    assert run.events["JavaAgent"][0]["options"] == "mode=fast,apiKey=***,level=3"
+    assert run.events["JavaAgent"][0]["options"] == "***"
     assert run.events["NativeAgent"][0]["name"] == str(AGENT)
     assert ("events", "+".join(GROUPS)) in {(each["name"], each["value"]) for each in run.events["ActiveSetting"]}
 

@@ -10,6 +10,7 @@
 
 #include "agent/events/text/collections.h"
 #include "agent/events/text/secrets.h"
+#include "exporter/bridge/vetted.h"
 #include "exporter/util/array.h"
 #include "ring/clock.h"
 
@@ -155,61 +156,83 @@ static void test_cms_cycle(void **state)
                         "2:300us; 2:1000us; 2 ConcurrentMarkSweep (CMS Initial Mark) 28>34 sum 1300us max 1000us; ");
 }
 
-static const char *masked(void (*mask)(struct span, struct phrase *), const char *text)
+static bool is_number(struct span flag)
 {
+    return span_is(flag, "MaxRAMPercentage");
+}
+
+static void test_options_keep_only_harmless_and_listed_values(void **state)
+{
+    static const char *const cases[][2] = {
+        {"-Xmx2g", NULL},
+        {"-XX:+UseZGC", NULL},
+        {"-XX:-TieredCompilation", NULL},
+        {"-XX:MaxRAMPercentage=62.5", NULL},
+        {"MaxRAMPercentage=62.5", NULL},
+        {"-XX:NativeMemoryTracking=summary", NULL},
+        {"--add-opens=java.base/java.io=ALL-UNNAMED", NULL},
+        {"-Dflag", NULL},
+        {"-Dregion=a b", NULL},
+        {"-Dapp.mode=a", NULL},
+        {"-Xlog:gc", NULL},
+        {"-javaagent:/lib/kept.jar=a=b", NULL},
+        {"-Dregions=a", "-Dregions=***"},
+        {"-Ddb.pw=a", "-Ddb.pw=***"},
+        {"-Ddb.pw:a", "-Ddb.pw:***"},
+        {"-Ddb.pw a", "-Ddb.pw***"},
+        {"-Djson={\"a\":1}", "-Djson=***"},
+        {"-XX:OnError=1234", "-XX:OnError=***"},
+        {"-XX:StartFlightRecording:name=a", "-XX:StartFlightRecording:***"},
+        {"OnError=a", "OnError=***"},
+        {"-Xrunjdwp:a", "-Xrunjdwp:***"},
+        {"-javaagent:/lib/other.jar=YQ==,b=c", "-javaagent:/lib/other.jar=***"},
+        {"-agentlib:name=a", "-agentlib:name=***"},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        report = phrase_in(heard, sizeof(heard));
+        secrets_mask_option(span_of(cases[i][0]), "region+app.*+Xlog+kept.jar", is_number, &report);
+        assert_string_equal(heard, cases[i][cases[i][1] != NULL]);
+    }
+}
+
+/* In `process`, '|' ends each argument. */
+static const char *masked_command(const char *command, const char *process, const char *keep)
+{
+    char arguments[256];
+
+    for (size_t i = 0; process[i]; i++)
+        arguments[i] = (char)(process[i] == '|' ? '\0' : process[i]);
     report = phrase_in(heard, sizeof(heard));
-    mask(span_of(text), &report);
+    secrets_mask_command(span_of(command), (struct span){arguments, strlen(process)}, keep, &report);
     return heard;
 }
 
-static void test_secrets_in_arguments(void **state)
+static void test_arguments_keep_only_sure_names_and_listed_values(void **state)
 {
-    static const char *const cases[][2] = {
-        {"-Djson={\"user\":\"ann\",\"password\":\"a\"}", "-Djson={\"user\":\"ann\",\"password\":***"},
-        {"-Djson={\"user\" : \"ann\", \"password\" : \"a\"}", "-Djson={\"user\" : \"ann\", \"password\" :***"},
-        {"-Djson={'token'\n\t:'a'}", "-Djson={'token'\n\t:***"},
-        {"-Dconfig=db.password = a", "-Dconfig=db.password =***"},
-        {"-XX:OnError=report --token =a,b=c", "-XX:OnError=report --token ***"},
-        {"-Dtitle=the secret garden : a novel", NULL},
-        {"-Dapp.keys[0]=a", "-Dapp.keys[0]=***"},
-        {"-Djavax.net.ssl.keyStorePassword=a,b=c d", "-Djavax.net.ssl.keyStorePassword=***"},
-        {"-DAWS_ACCESS_KEY=x", "-DAWS_ACCESS_KEY=***"},
-        {"-Durl=postgres://ann:p/a@ss@db:5432/shop", "-Durl=postgres://***@db:5432/shop"},
-        {"-Durl=jdbc:oracle:thin:ann/tiger@db:1521", "-Durl=jdbc:oracle:thin:***@db:1521"},
-        {"-Durl=jdbc:x://db?user=ann&password=a&b&ssl=true", "-Durl=jdbc:x://db?user=ann&password=***&ssl=true"},
-        {"-agentpath:/a.so=otlp.headers=a=b,c=d", "-agentpath:/a.so=otlp.headers=***"},
-        {"-javaagent:a.jar=token=YQ,Yg==,level=3", "-javaagent:a.jar=token=***,level=3"},
-        {"-Dx=Bearer abc", "-Dx=Bearer ***"},
-        {"-XX:OnError=report --token abc", "-XX:OnError=report --token ***"},
-        {"-Dx=eyJhbGciOi.eyJzdWIiOi.SflKxwRJ", "-Dx=***"},
-        {"-Dx=0f1e2d3c4b5a69788796a5b4c3d2e1f0", "-Dx=***"},
-        {"-XX:G1MixedGCLiveThresholdPercent=85", NULL},
-        {"-XX:+UseCompactObjectHeaders", NULL},
-        {"-Xlog:gc*:file=/var/log/gc-2024-01-01.log:time", NULL},
-        {"-Dendpoint=https://collector:4318/v1", NULL},
+    static const char *const cases[][3] = {
+        {"Main", "java|Main|", "Main"},
+        {"my app.jar a -p b -pc d", "java|-jar|my app.jar|a|-p|b|-pc|d|", "my app.jar *** -p *** -p*** ***"},
+        {"Main --note=a --b -Dc=d e=f", "java|Main|--note=a --b|-Dc=d|e=f|", "Main --note=*** -Dc=*** ***"},
+        {"Main --key --a b -- c --d", "java|Main|--key|--a|b|--|c|--d|", "Main --key *** *** *** *** ***"},
+        {"Main -v --port 80 a --port=81", "java|Main|-v|--port|80|a|--port=81|", "Main -v --port 80 *** --port=81"},
+        {"m/Main --a=b", "java|--module=m/Main|--a=b|", "m/Main --a=***"},
+        {"Main --a b", "java|@file|", "Main ***"},
+        {"Main --a b", "", "Main ***"},
     };
 
     (void)state;
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_string_equal(masked(secrets_mask_argument, cases[i][0]), cases[i][cases[i][1] != NULL]);
-    assert_string_equal(masked(secrets_mask_options, "secret=a,mode=b"), "secret=***,mode=b");
-    assert_string_equal(masked(secrets_mask_command, "app.jar {\"token\": \"a\"} -v"), "app.jar {\"token\": -v");
-    assert_string_equal(masked(secrets_mask_command, "app.jar --password two words --port 80 --api-key=a b -v"),
-                        "app.jar --password *** --port 80 --api-key=*** -v");
+        assert_string_equal(masked_command(cases[i][0], cases[i][1], "port"), cases[i][2]);
+    assert_string_equal(masked_command("Main a", "", "*"), "Main a");
 }
 
-static void test_secrets_with_blanks_before_their_separator(void **state)
+static void test_an_unknown_event_of_the_jdk_is_not_vetted(void **state)
 {
-    static const char *const cases[][2] = {
-        {"app.jar {\"password\" : \"a b\"} -v", "app.jar {\"password\" : *** -v"},
-        {"app.jar {\"id\":1,\"password\"  :\"a b\"} -v", "app.jar {\"id\":1,\"password\" :*** -v"},
-        {"app.jar keys[0] = -a --port 80", "app.jar keys[0] = *** --port 80"},
-        {"app.jar user : ann secret garden : 1", NULL},
-    };
-
     (void)state;
-    for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_string_equal(masked(secrets_mask_command, cases[i][0]), cases[i][cases[i][1] != NULL]);
+    assert_true(bridge_text_is_vetted("jdk.ZThreadPhase") && bridge_text_is_vetted("shop.Order"));
+    assert_false(bridge_text_is_vetted("jdk.ProcessStart") || bridge_text_is_vetted("jdk.OfALaterRelease"));
 }
 
 int main(void)
@@ -222,8 +245,9 @@ int main(void)
         cmocka_unit_test(test_zgc_minor_within_major),
         cmocka_unit_test(test_the_ends_of_shenandoah_cycles),
         cmocka_unit_test(test_cms_cycle),
-        cmocka_unit_test(test_secrets_in_arguments),
-        cmocka_unit_test(test_secrets_with_blanks_before_their_separator),
+        cmocka_unit_test(test_options_keep_only_harmless_and_listed_values),
+        cmocka_unit_test(test_arguments_keep_only_sure_names_and_listed_values),
+        cmocka_unit_test(test_an_unknown_event_of_the_jdk_is_not_vetted),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,233 +2,181 @@
 
 #include <string.h>
 
-enum {
-    RANDOM_LENGTH = 20,
-    RANDOM_DIGITS = 3,
-};
+#include "conf/conf.h"
 
-static bool is_alphanumeric(char c)
-{
-    return ascii_is_letter(c) || ascii_is_digit(c);
-}
+/* Their values are fixed words, or the names of modules, packages and methods, which profiles show anyway. */
+static const char harmless_options[] =
+    "-Xshare -Xverify -Xcheck -verbose -ea -da -enableassertions -disableassertions --add-opens --add-exports "
+    "--add-reads --add-modules --limit-modules --enable-native-access --illegal-access --illegal-native-access "
+    "--finalization --sun-misc-unsafe-memory-access";
+static const char harmless_flags[] = "NativeMemoryTracking ShenandoahGCMode ShenandoahGCHeuristics CompilationMode "
+                                     "AOTMode CompileCommand CompileOnly DisableIntrinsic ControlIntrinsic";
 
 static bool is_in_name(char c)
 {
-    return is_alphanumeric(c) || c == '.' || c == '_' || c == '-';
+    return ascii_is_letter(c) || ascii_is_digit(c) || c == '.' || c == '_' || c == '-';
 }
 
-/* What may come between a name and its separator, as in {"password":"x"} or keys[0]=x. */
-static bool closes_name(char c)
-{
-    return ascii_is_digit(c) || (c && strchr("\"'\\[]", c));
-}
-
-static bool is_blank(char c)
-{
-    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
-}
-
-static bool starts_with_separator(struct span text)
-{
-    return text.length && (text.at[0] == '=' || text.at[0] == ':');
-}
-
-static size_t run_of(struct span text, bool (*belongs)(char))
+static struct span leading_name(struct span text)
 {
     size_t length = 0;
 
-    while (length < text.length && belongs(text.at[length]))
+    while (length < text.length && is_in_name(text.at[length]))
         length++;
-    return length;
+    return (struct span){text.at, length};
 }
 
-/* `words` has spaces between. With `at_end`, one must end the name. */
-static bool has_word(struct span name, const char *words, bool at_end)
+static bool is_listed(const char *keep, struct span name)
 {
-    for (struct span rest = span_of(words); rest.length;) {
-        const struct span word = span_take(&rest, " ");
+    return conf_lists(keep, name.at, name.length);
+}
 
-        for (size_t i = 0; i + word.length <= name.length; i++)
-            if ((!at_end || i + word.length == name.length) &&
-                span_equals((struct span){name.at + i, word.length}, word))
-                return true;
+static void add_value(struct span value, bool kept, struct phrase *out)
+{
+    phrase_add(out, kept || !value.length ? value : span_of(SECRET_MASK));
+}
+
+/* Adds the name that `text` starts with, its separator, and the value. */
+static void add_named(struct span text, bool kept, struct phrase *out)
+{
+    size_t shown = leading_name(text).length;
+
+    shown += shown < text.length && (text.at[shown] == '=' || text.at[shown] == ':');
+    phrase_add(out, (struct span){text.at, shown});
+    add_value(span_after(text, shown), kept, out);
+}
+
+static bool move_prefix(struct span *text, const char *prefix, struct phrase *out)
+{
+    const char *start = text->at;
+
+    if (!span_take_prefix(text, prefix))
+        return false;
+    phrase_add(out, (struct span){start, strlen(prefix)});
+    return true;
+}
+
+static bool flag_is_kept(struct span name, const char *keep)
+{
+    return span_word_index(name, harmless_flags) >= 0 || is_listed(keep, name);
+}
+
+void secrets_mask_flag(struct span name, struct span value, const char *keep, struct phrase *out)
+{
+    add_value(value, flag_is_kept(name, keep), out);
+}
+
+void secrets_mask_agent(struct span path, struct span options, const char *keep, struct phrase *out)
+{
+    const char *slash = memrchr(path.at, '/', path.length);
+
+    add_value(options, is_listed(keep, slash ? span_after(path, (size_t)(slash + 1 - path.at)) : path), out);
+}
+
+static struct span without_dashes(struct span name)
+{
+    while (span_take_prefix(&name, "-"))
+        continue;
+    return name;
+}
+
+void secrets_mask_option(struct span option, const char *keep, bool (*is_number)(struct span flag), struct phrase *out)
+{
+    if (move_prefix(&option, "-javaagent:", out) || move_prefix(&option, "-agentpath:", out) ||
+        move_prefix(&option, "-agentlib:", out)) {
+        const struct span path = {option.at, span_find(option, "=")};
+
+        phrase_add(out, path);
+        option = span_after(option, path.length);
+        (void)move_prefix(&option, "=", out);
+        secrets_mask_agent(path, option, keep, out);
+    } else if (move_prefix(&option, "-XX:", out) || !option.length || option.at[0] != '-') {
+        (void)move_prefix(&option, "+", out);
+        add_named(option, is_number(leading_name(option)) || flag_is_kept(leading_name(option), keep), out);
+    } else if (option.length > 1 && option.at[1] == 'D') {
+        (void)move_prefix(&option, "-D", out);
+        add_named(option, is_listed(keep, leading_name(option)), out);
+    } else {
+        const struct span name = leading_name(option);
+
+        add_named(option, span_word_index(name, harmless_options) >= 0 || is_listed(keep, without_dashes(name)), out);
     }
-    return false;
 }
 
-static bool names_secret(struct span name)
+/* The last arguments of the process, each ended by a NUL, if they are those that `joined` was made of. Else empty. */
+static struct span find_arguments(struct span joined, struct span process)
 {
-    return has_word(name,
-                    "passw passphrase secret token credential apikey api_key api.key api-key accesskey private "
-                    "authoriz header cookie signature jaas.config",
-                    false) ||
-           has_word(name, "key keys pass pwd auth dsn sig", true);
+    if (process.length < joined.length + 2 || process.at[process.length - 1])
+        return span_of("");
+
+    const struct span found = span_after(process, process.length - joined.length - 1);
+
+    for (size_t i = 0; i < joined.length; i++)
+        if (joined.at[i] != (found.at[i] ? found.at[i] : ' '))
+            return span_of("");
+    return found.at[-1] ? span_of("") : found;
 }
 
-/* Whether the word after this one is a secret. */
-static bool announces_secret(struct span word)
+static struct span take_argument(struct span *arguments)
 {
-    const bool is_option = word.length && word.at[0] == '-' && run_of(word, is_in_name) == word.length;
+    const struct span argument = span_of(arguments->at);
 
-    return is_option ? names_secret(word) : span_is(word, "Bearer");
+    *arguments = span_after(*arguments, argument.length + 1);
+    return argument;
 }
 
-static bool ends_with_secret_name(struct span word)
+/* How much of an argument is surely an option's name. After one dash a value may follow the letter, as in -pWORD. */
+static struct span option_name(struct span argument)
 {
-    size_t start;
+    struct span name = leading_name(argument);
+    const size_t dashes = name.length - without_dashes(name).length;
 
-    while (word.length && (closes_name(word.at[word.length - 1]) || is_blank(word.at[word.length - 1])))
-        word.length--;
-    for (start = word.length; start && is_in_name(word.at[start - 1]);)
-        start--;
-    return names_secret(span_after(word, start));
+    if (dashes < 1 || dashes > 2 || name.length == dashes || !ascii_is_letter(name.at[dashes]))
+        return span_of("");
+    if (dashes == 1 && (name.at[1] != 'D' || span_find(argument, "=") != name.length || name.length == argument.length))
+        name.length = 2;
+    return name;
 }
 
-/* Tokens are known by how they start, or by being a long jumble. */
-static bool looks_random(struct span text)
+static void mask_arguments(struct span arguments, const char *keep, struct phrase *out)
 {
-    static const char *const starts[] = {"eyJ", "AKIA", "ASIA", "ghp_", "github_pat_", "glpat-", "xoxb-", "sk-", "sk_"};
-    const size_t length = run_of(text, is_alphanumeric);
-    size_t digits = 0;
+    bool may_be_value = false; /* of the option before it, even if it starts with a dash */
+    bool value_is_kept = false;
+    bool options_ended = false;
 
-    for (size_t i = 0; i < sizeof(starts) / sizeof(starts[0]); i++)
-        if (run_of(text, is_in_name) >= RANDOM_LENGTH && memcmp(text.at, starts[i], strlen(starts[i])) == 0)
-            return true;
-    for (size_t i = 0; i < length; i++)
-        digits += ascii_is_digit(text.at[i]);
-    return length >= RANDOM_LENGTH && digits >= RANDOM_DIGITS && digits < length;
-}
+    while (arguments.length && !out->overflowed) {
+        const struct span argument = take_argument(&arguments);
+        const bool dashed = argument.length && argument.at[0] == '-';
+        const struct span name = may_be_value || options_ended ? span_of("") : option_name(argument);
+        const bool listed = dashed && is_listed(keep, without_dashes(leading_name(argument)));
+        const size_t separator = name.length && name.length < argument.length && argument.at[name.length] == '=';
+        const size_t shown = name.length + separator;
 
-/* In a list of options, a value may itself hold separators: it ends only where another "name=" begins. */
-static size_t listed_value_length(struct span text)
-{
-    for (size_t i = 0; i < text.length; i++) {
-        if (text.at[i] != ',' && text.at[i] != ';' && text.at[i] != '&')
-            continue;
-
-        const struct span next = span_after(text, i + 1);
-        const size_t name = run_of(next, is_in_name);
-
-        if (name && name + 1 < next.length && next.at[name] == '=' && next.at[name + 1] != '=')
-            return i;
+        phrase_add_char(out, ' ');
+        phrase_add(out, (struct span){argument.at, shown});
+        add_value(span_after(argument, shown), listed || (value_is_kept && !dashed), out);
+        may_be_value = dashed && span_find(argument, "=") == argument.length;
+        value_is_kept = may_be_value && listed;
+        options_ended |= span_is(argument, "--");
     }
-    return text.length;
 }
 
-/* The length of "user:password" in what follows a URL's "://", or 0. A careless password may hold '/' or '@'. */
-static size_t login_length(struct span text)
+void secrets_mask_command(struct span command, struct span process, const char *keep, struct phrase *out)
 {
-    size_t length = listed_value_length(text);
+    struct span arguments = find_arguments(command, process);
 
-    while (length > 0 && text.at[length - 1] != '@')
-        length--;
-    return length ? length - 1 : 0;
-}
-
-static void copy(struct span *text, size_t length, struct phrase *out)
-{
-    phrase_add(out, (struct span){text->at, length});
-    *text = span_after(*text, length);
-}
-
-static void mask(struct span *text, size_t length, struct phrase *out)
-{
-    if (length)
-        phrase_add(out, span_of(SECRET_MASK));
-    *text = span_after(*text, length);
-}
-
-/* Copies a name, less any jumble in it. */
-static void copy_name(struct span name, struct phrase *out)
-{
-    while (name.length && !looks_random(name)) {
-        const size_t word = run_of(name, is_alphanumeric);
-
-        copy(&name, word ? word : 1, out);
+    if (conf_lists(keep, "", 0)) {
+        phrase_add(out, command);
+        return;
     }
-    mask(&name, name.length, out);
-}
-
-/* Return: whether a secret ran to the end of the text. */
-static bool mask_text(struct span text, bool is_list, struct phrase *out)
-{
-    const char *const start = text.at;
-
-    while (text.length && !out->overflowed) {
-        const struct span name = {text.at, run_of(text, is_in_name)};
-
-        copy_name(name, out);
-        text = span_after(text, name.length);
-
-        const size_t closers = name.length ? run_of(text, closes_name) : 0;
-        const size_t gap = name.length ? closers + run_of(span_after(text, closers), is_blank) : 0;
-
-        if (span_take_prefix(&text, "://")) {
-            phrase_add(out, span_of("://"));
-            mask(&text, login_length(text), out);
-        } else if (span_is(name, "thin") && span_take_prefix(&text, ":")) {
-            /* Oracle's JDBC URLs: thin:user/password@host */
-            phrase_add_char(out, ':');
-            mask(&text, login_length(text), out);
-        } else if (text.length >= 2 && text.at[0] == ' ' && announces_secret(name)) {
-            copy(&text, 1, out);
-            mask(&text, text.length, out);
-            return true;
-        } else if (starts_with_separator(span_after(text, gap)) && names_secret(name)) {
-            const bool takes_all = (name.at == start && !is_list) || has_word(name, "header", false);
-
-            copy(&text, gap + 1, out);
-            mask(&text, takes_all ? text.length : listed_value_length(text), out);
-            if (!text.length)
-                return true;
-        } else if (text.length) {
-            copy(&text, 1, out);
-        }
+    /* The launcher may have put its own first word there, or taken that from a file. */
+    if (arguments.length) {
+        phrase_add(out, take_argument(&arguments));
+    } else {
+        phrase_add(out, span_take(&command, " "));
+        arguments = command.length ? find_arguments(command, process) : command;
+        if (command.length && !arguments.length)
+            phrase_add(out, span_of(" " SECRET_MASK));
     }
-    return false;
-}
-
-void secrets_mask_argument(struct span argument, struct phrase *out)
-{
-    (void)mask_text(argument, false, out);
-}
-
-void secrets_mask_options(struct span options, struct phrase *out)
-{
-    (void)mask_text(options, true, out);
-}
-
-void secrets_mask_command(struct span command, struct phrase *out)
-{
-    enum {
-        PLAIN,
-        AFTER_NAME,
-        BEFORE_SECRET,
-        IN_SECRET
-    } state = PLAIN;
-
-    for (bool first = true; command.length; first = false) {
-        struct span word = span_take(&command, " ");
-        const bool is_option = word.length && word.at[0] == '-';
-
-        if (!word.length || (state == IN_SECRET && !is_option))
-            continue;
-        if (!first)
-            phrase_add_char(out, ' ');
-        /* A value may start with one dash, but hardly with two. */
-        if (state == BEFORE_SECRET && !(is_option && word.length > 1 && word.at[1] == '-')) {
-            phrase_add(out, span_of(SECRET_MASK));
-            state = IN_SECRET;
-        } else if (state == AFTER_NAME && starts_with_separator(word)) {
-            copy(&word, 1, out);
-            state = word.length ? IN_SECRET : BEFORE_SECRET;
-            mask(&word, word.length, out);
-        } else if (mask_text(word, false, out)) {
-            state = IN_SECRET;
-        } else if (announces_secret(word)) {
-            state = BEFORE_SECRET;
-        } else {
-            state = ends_with_secret_name(word) ? AFTER_NAME : PLAIN;
-        }
-    }
+    mask_arguments(arguments, keep, out);
 }

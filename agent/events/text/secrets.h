@@ -1,4 +1,7 @@
-/* Masking what looks like a secret in command lines. It errs towards masking too much. */
+/*
+ * What may be recorded of a command line. Nothing tells a secret from another value, so every value is masked unless
+ * it is known to be harmless, or its name is in `keep`, the setting jvm.keep.
+ */
 #ifndef AGENT_EVENTS_TEXT_SECRETS_H
 #define AGENT_EVENTS_TEXT_SECRETS_H
 
@@ -6,13 +9,19 @@
 
 #define SECRET_MASK "***"
 
-/* Adds one argument, which may hold spaces, to `out`. */
-void secrets_mask_argument(struct span argument, struct phrase *out);
+/* Adds one of the JVM's own options, or a line of its flags file, to `out`. `is_number` knows the -XX flags. */
+void secrets_mask_option(struct span option, const char *keep, bool (*is_number)(struct span flag), struct phrase *out);
 
-/* The same for an agent's options, which are a list from the first on. */
-void secrets_mask_options(struct span options, struct phrase *out);
+/* Adds the value of a -XX flag that holds text. */
+void secrets_mask_flag(struct span name, struct span value, const char *keep, struct phrase *out);
 
-/* The same for arguments that have been joined by spaces. A secret runs on to the next word that starts with '-'. */
-void secrets_mask_command(struct span command, struct phrase *out);
+/* Adds the options of the agent at `path`. */
+void secrets_mask_agent(struct span path, struct span options, const char *keep, struct phrase *out);
+
+/*
+ * Adds the main class or jar, and the program's arguments. The JVM has joined those of `command` by spaces. Only
+ * `process`, the text of /proc/self/cmdline, tells a name from a piece of a value; without it no name is kept.
+ */
+void secrets_mask_command(struct span command, struct span process, const char *keep, struct phrase *out);
 
 #endif
