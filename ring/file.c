@@ -30,6 +30,8 @@
 enum {
     SECTION_ALIGN = 256,
     RING_SIZE_WANTED = 256 * 1024,
+    /* A writer that is preempted keeps its ring meanwhile, and on a busy machine several can be at once. */
+    SPARE_RINGS = 6,
     RING_SIZE_MIN = RING_MAX_RECORD,
     RING_SIZE_MAX = 1 << 30,
     GENERATION_SIZE_MIN = 4096,
@@ -79,8 +81,8 @@ static void choose_run_id(struct ring_header *header)
 
 static void plan_header(const struct ring_plan *plan, struct ring_header *header)
 {
-    /* Two at least, so that a writer that was preempted or interrupted blocks nobody. */
-    uint64_t count = clamp(plan->cpus, 2, clamp(plan->rings_size / RING_SIZE_WANTED, 2, RING_MAX_RINGS));
+    uint64_t count =
+        clamp((uint64_t)plan->cpus + SPARE_RINGS, 2, clamp(plan->rings_size / RING_SIZE_WANTED, 2, RING_MAX_RINGS));
     uint64_t offset = sizeof(*header);
 
     memcpy(header->magic, RING_MAGIC, sizeof(header->magic));

@@ -230,13 +230,25 @@ static void many_cpus_share_rings_and_cost_no_more(void **state)
     struct ring_file *roomy = create(192, 48 * (uint64_t)MIB);
 
     (void)state;
-    assert_int_equal(few->header.ring_count, 2);
+    assert_int_equal(few->header.ring_count, 8);
     assert_int_equal(many->header.ring_count, 16);
     assert_int_equal(roomy->header.ring_count, 192);
     assert_in_range(many->header.file_size, few->header.file_size, few->header.file_size + 4096);
     destroy(few);
     destroy(many);
     destroy(roomy);
+}
+
+static void preempted_writers_leave_rings_for_those_that_run(void **state)
+{
+    static struct deep_sample sample;
+    struct ring_file *file = create(2, 4 * (uint64_t)MIB);
+
+    (void)state;
+    for (size_t ring = 0; ring < 7; ring++)
+        atomic_store(&file->cursors[ring].claim, 1);
+    assert_int_equal(ring_write(file, 0, build(&sample, 0, 0, DEEPEST_WORDS)), 0);
+    destroy(file);
 }
 
 static void a_full_or_busy_ring_spills_and_then_loss_is_counted(void **state)
@@ -349,6 +361,7 @@ int main(void)
         cmocka_unit_test(each_committed_record_is_read_once_and_whole),
         cmocka_unit_test(the_same_holds_with_192_cpus_and_the_deepest_stacks),
         cmocka_unit_test(many_cpus_share_rings_and_cost_no_more),
+        cmocka_unit_test(preempted_writers_leave_rings_for_those_that_run),
         cmocka_unit_test(a_full_or_busy_ring_spills_and_then_loss_is_counted),
         cmocka_unit_test(a_name_of_a_reused_generation_is_refused),
         cmocka_unit_test(the_lock_tells_whether_the_jvm_lives),
