@@ -4,6 +4,7 @@
  */
 #include "agent/lock/rebind.h"
 
+#include "agent/hotspot/boot_class.h"
 #include "agent/hotspot/jvmti.h"
 
 #define SIGNATURE "(Ljava/lang/Class;Z)Z"
@@ -38,7 +39,7 @@ static jboolean JNICALL run(JNIEnv *jni, jclass own, jclass class, jboolean nest
 static jclass define(JNIEnv *jni)
 {
     const JNINativeMethod own_method = {(char *)"run", (char *)SIGNATURE, (void *)run};
-    jclass own = (*jni)->DefineClass(jni, NULL, NULL, (const jbyte *)class_file, sizeof(class_file) - 1);
+    jclass own = boot_class_define(jni, "ringprof/Rebind", (const jbyte *)class_file, sizeof(class_file) - 1);
 
     if (jni_failed(jni))
         return NULL;

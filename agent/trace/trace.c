@@ -8,6 +8,7 @@
 
 #include "agent/core/errand.h"
 #include "agent/core/say.h"
+#include "agent/hotspot/boot_class.h"
 #include "agent/hotspot/jvmti.h"
 #include "agent/hotspot/structs.h"
 #include "agent/trace/link.h"
@@ -42,7 +43,7 @@ static bool define_class(JNIEnv *jni)
         {(char *)"recordInTable", (char *)"()Ljava/nio/ByteBuffer;", (void *)record_in_table},
     };
     const jsize size = (jsize)((uintptr_t)context_class_end - (uintptr_t)context_class);
-    jclass class = (*jni)->DefineClass(jni, "ringprof/agent/ThreadContext", NULL, context_class, size);
+    jclass class = boot_class_define(jni, "ringprof/agent/ThreadContext", context_class, size);
 
     if (jni_failed(jni))
         return false;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "agent/hotspot/boot_class.h"
 #include "agent/hotspot/jvmti.h"
 #include "agent/lock/rebind.h"
 #include "agent/probe/java/classes.h"
@@ -151,7 +152,7 @@ static jclass define_class(JNIEnv *jni)
         return NULL;
     hook_class_write(&plan, &out);
     if (!out.failed)
-        class = (*jni)->DefineClass(jni, HOOK_CLASS, NULL, (const jbyte *)out.start, (jsize)out.size);
+        class = boot_class_define(jni, HOOK_CLASS, (const jbyte *)out.start, (jsize)out.size);
     free(out.start);
     return jni_failed(jni) ? NULL : (*jni)->NewGlobalRef(jni, class);
 }
