@@ -115,7 +115,8 @@ struct ring_sample {
     X(OTHER_SITES, "[other sites]")         \
     X(UNWATCHED, "[not watched]")           \
     X(TOO_HOT, "[too hot to count]")        \
-    X(NO_TIMER, "[no timer]")
+    X(NO_TIMER, "[no timer]")               \
+    X(OWN_WORK, "[ringprof]")
 
 enum ring_mark {
 #define X(id, name) RING_MARK_##id,

@@ -13,11 +13,10 @@
 #include "agent/alloc/alloc.h"
 #include "agent/alloc/sites.h"
 #include "agent/core/errand.h"
-#include "agent/hotspot/flags.h"
-#include "agent/hotspot/structs.h"
 #include "agent/record/throttle.h"
 #include "ring/clock.h"
 #include "ring/control.h"
+#include "ring/names.h"
 
 /* Numbers of objects. */
 enum {
@@ -41,18 +40,9 @@ static _Atomic uint64_t least_bytes; /* the threshold of admission */
 static _Atomic bool snapshot_due;
 static struct throttle admission;
 
-/* Where the JVM counts its collections; 0 if they run beside the program, when a count does not say that one is over.
- */
-static uintptr_t collections_address;
-
 /* A sweep holds this across safepoints, so the agent's thread only ever tries it. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct tracked *followed;
-
-static uint32_t collections(void)
-{
-    return collections_address ? guard_u32(collections_address) : 0;
-}
 
 struct live_candidate live_consider(JNIEnv *jni, jobject object, uint64_t bytes)
 {
@@ -75,9 +65,29 @@ struct live_candidate live_consider(JNIEnv *jni, jobject object, uint64_t bytes)
     return candidate;
 }
 
+/* Return: how many of the stack's words to keep, with one for a mark if that is not all. */
+static uint32_t words_to_keep(const struct scratch *scratch)
+{
+    uint32_t count = 0;
+
+    if (scratch->word_count <= MOST_WORDS)
+        return scratch->word_count;
+    while (count + 2 < MOST_WORDS)
+        count += (scratch->words[count] & RING_WORD_TAG) == RING_WORD_NATIVE ? 2 : 1;
+    return count + 1;
+}
+
+static bool is_primitive_array(const struct scratch *scratch, ring_ref class)
+{
+    const uint8_t *names = (const uint8_t *)ring_generation(recording, scratch->generation);
+    const struct ring_name_text *name = (const struct ring_name_text *)(names + class);
+
+    return class && name->length == 2 && name->text[0] == '[';
+}
+
 bool live_follow(struct live_candidate candidate, const struct scratch *scratch, const struct sample *sample)
 {
-    const uint32_t count = scratch->word_count < MOST_WORDS ? scratch->word_count : MOST_WORDS;
+    const uint32_t count = words_to_keep(scratch);
     struct tracked *tracked = malloc(sizeof(*tracked) + count * sizeof(uint32_t));
 
     if (!tracked)
@@ -87,8 +97,7 @@ bool live_follow(struct live_candidate candidate, const struct scratch *scratch,
         .object = candidate.object,
         .bytes = candidate.bytes,
         .size = sample->tally.observed,
-        .born = sample->time,
-        .collections = collections(),
+        .birth = collections_birth(sample->tally.observed, is_primitive_array(scratch, sample->subject)),
         .generation = scratch->generation,
         .class = sample->subject,
         .word_count = count,
@@ -145,24 +154,40 @@ static uint64_t check_canary(JNIEnv *jni)
     return gone;
 }
 
-/* An object has been through a collection if a younger one is gone. Return: how many are left. */
-static uint32_t drop_collected(JNIEnv *jni)
+/* Return: when the youngest of those that are gone was born, or 0. */
+static uint64_t drop_collected(JNIEnv *jni)
 {
-    const uint32_t count_now = collections();
-    uint64_t youngest_gone = collections_address ? 0 : check_canary(jni);
-    uint32_t left = 0;
+    uint64_t youngest = 0;
 
     for (struct tracked **link = &followed; *link;) {
         if ((*jni)->IsSameObject(jni, (*link)->object, NULL)) {
-            if (!collections_address && (*link)->born > youngest_gone)
-                youngest_gone = (*link)->born;
+            if ((*link)->birth.time > youngest)
+                youngest = (*link)->birth.time;
             forget(jni, link);
         } else {
             link = &(*link)->next;
         }
     }
+    return youngest;
+}
+
+/* The evidence is taken before the last look, since a collection may come during any. Return: how many are left. */
+static uint32_t find_survivors(JNIEnv *jni)
+{
+    const struct collections counted = collections_now();
+    uint64_t youngest_gone = 0;
+    uint32_t left = 0;
+
+    /* Without counts, an object has been through a collection if a younger one is gone. */
+    if (!collections_are_counted()) {
+        const uint64_t canary = check_canary(jni);
+
+        youngest_gone = drop_collected(jni);
+        youngest_gone = canary > youngest_gone ? canary : youngest_gone;
+    }
+    (void)drop_collected(jni);
     for (struct tracked *tracked = followed; tracked; tracked = tracked->next) {
-        tracked->survived |= tracked->born < youngest_gone || tracked->collections != count_now;
+        tracked->survived |= tracked->birth.time < youngest_gone || collections_have_judged(&tracked->birth, counted);
         left++;
     }
     return left;
@@ -199,7 +224,7 @@ static void sweep(JNIEnv *jni)
     pthread_mutex_lock(&lock);
     take_arrivals();
     if (atomic_load(&on))
-        thin(jni, drop_collected(jni));
+        thin(jni, find_survivors(jni));
     while (followed && !atomic_load(&on))
         forget(jni, &followed);
     pthread_mutex_unlock(&lock);
@@ -239,7 +264,7 @@ static uint64_t tend(uint64_t now)
 {
     static uint64_t last_sweep;
     static uint64_t last_seal = UINT64_MAX;
-    static uint32_t swept_collections;
+    static uint32_t swept_pauses;
     const uint64_t seal = atomic_load(&recording->seals->published);
     const uint32_t count = atomic_load(&population);
 
@@ -249,23 +274,16 @@ static uint64_t tend(uint64_t now)
     if (atomic_exchange(&snapshot_due, false) || seal != last_seal)
         last_seal = write_snapshot() ? seal : UINT64_MAX;
 
-    const bool news = count && (!collections_address || collections() != swept_collections);
+    const struct collections counted = collections_now();
+    const uint32_t pauses = counted.young + counted.full + counted.marking_pauses;
+    const bool news = count && (!collections_are_counted() || pauses != swept_pauses);
 
     if (count > SWEEP_NOW || (news && now - last_sweep >= sweep_period)) {
         last_sweep = now;
-        swept_collections = collections();
+        swept_pauses = pauses;
         errand_post(&sweeping);
     }
     return SOURCE_IDLE;
-}
-
-static void find_collections(void)
-{
-    const uintptr_t heap = structs_address("Universe::_collectedHeap");
-    const int32_t offset = structs_offset("CollectedHeap::_total_collections");
-
-    if (heap && offset >= 0 && !flag_is_on("UseZGC") && !flag_is_on("UseShenandoahGC"))
-        collections_address = guard_word(heap) + (uint32_t)offset;
 }
 
 static void configure(const struct conf *conf)
@@ -274,7 +292,7 @@ static void configure(const struct conf *conf)
 
     if (wanted) {
         if (!sweep_period)
-            find_collections();
+            collections_start();
         sweep_period = conf->window_ns / SWEEPS_PER_WINDOW;
         atomic_store(&on, true);
     } else if (atomic_load(&on)) {

@@ -12,7 +12,7 @@
 /* Together they must stay well under the mark at which names are renewed, or each renewal would bring on the next. */
 #define ROOM_FOR_FRAMES (recording->header.generation_size / 8 * 3)
 #define ROOM_FOR_STACKS (recording->header.generation_size / 4)
-#define ROOM_FOR_RECORD (recording->header.ring_size / 16)
+#define ROOM_FOR_RECORD (recording->header.ring_size / 8)
 
 struct member {
     uint64_t site; /* a hash of stack and class */
@@ -93,10 +93,17 @@ static void carry_one(struct carry *carry, struct tracked *tracked)
     tracked->generation++;
     tracked->class = carry_name(carry, tracked->class);
     for (uint32_t i = 0; i < tracked->word_count; i++) {
-        if ((tracked->words[i] & RING_WORD_TAG) == RING_WORD_MARK)
+        const uint32_t tag = tracked->words[i] & RING_WORD_TAG;
+
+        if (tag == RING_WORD_MARK)
             continue;
-        tracked->words[i] = carry_name(carry, tracked->words[i]);
-        if (!tracked->words[i]) {
+
+        const ring_ref name = carry_name(carry, tracked->words[i] & ~RING_WORD_TAG);
+
+        if (name) {
+            tracked->words[i] = tag | name;
+            i += tag == RING_WORD_NATIVE;
+        } else {
             tracked->words[i] = RING_WORD_MARK | RING_MARK_NAMES_FULL;
             tracked->word_count = i + 1;
             ring_count(recording, RING_COUNTER_STACKS_UNNAMED, 1);

@@ -4,6 +4,7 @@
 
 #include <jni.h>
 
+#include "agent/alloc/collections.h"
 #include "agent/record/scratch.h"
 
 struct tracked {
@@ -11,13 +12,12 @@ struct tracked {
     jweak object;
     uint64_t bytes; /* that it stands for */
     uint64_t size;
-    uint64_t born;
-    uint32_t collections; /* the JVM's count when it was born */
-    uint32_t generation;  /* of the names below */
+    struct birth birth;
+    uint32_t generation; /* of the names below */
     bool survived;
     ring_ref class;
     uint32_t word_count;
-    uint32_t words[]; /* Java frames and marks */
+    uint32_t words[]; /* Java frames, native frames and marks */
 };
 
 /*

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/core/own_code.h"
 #include "agent/hotspot/imports.h"
 #include "agent/record/scratch.h"
 #include "ring/bridge.h"
@@ -85,7 +86,7 @@ static void take(const char *chunk)
     ring_bell(&recording->state->bridge_bell);
 }
 
-static int open_through(open_function *real, const char *path, int flags, va_list rest)
+static RELAY int open_through(open_function *real, const char *path, int flags, va_list rest)
 {
     const bool has_mode = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE;
     const int fd = real(path, flags, has_mode ? va_arg(rest, int) : 0);
@@ -102,7 +103,7 @@ static int open_through(open_function *real, const char *path, int flags, va_lis
     return fd;
 }
 
-static int on_open(const char *path, int flags, ...)
+static RELAY int on_open(const char *path, int flags, ...)
 {
     va_list rest;
 

@@ -122,7 +122,7 @@ static void on_crash(void)
         ring_bell(&recording->state->exporter_bell);
 }
 
-static int watched_sigaction(int number, const struct sigaction *action, struct sigaction *old)
+static RELAY int watched_sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
     int result;
 
@@ -134,7 +134,7 @@ static int watched_sigaction(int number, const struct sigaction *action, struct 
     return result;
 }
 
-static void *watched_dlsym(void *library, const char *name)
+static RELAY void *watched_dlsym(void *library, const char *name)
 {
     if (library == RTLD_DEFAULT && strcmp(name, "sigaction") == 0)
         return (void *)watched_sigaction;

@@ -48,7 +48,7 @@ static struct errand *take(void)
 
 static void *serve(void *unused)
 {
-    JavaVMAttachArgs arguments = {.version = JNI_VERSION_1_6, .name = (char *)"ringprof errands"};
+    JavaVMAttachArgs arguments = {.version = JNI_VERSION_1_6, .name = (char *)ERRAND_THREAD_NAME};
     bool attached;
     JNIEnv *jni;
 

@@ -12,6 +12,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define ERRAND_THREAD_NAME "ringprof errands"
+
 /* Static, with only `run` set. */
 struct errand {
     void (*run)(JNIEnv *jni);

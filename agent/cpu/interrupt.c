@@ -7,6 +7,7 @@
 
 #include "agent/code/code.h"
 #include "agent/guard/chain.h"
+#include "agent/probe/hit.h"
 #include "agent/record/sample.h"
 #include "agent/trace/link.h"
 #include "agent/walk/walk.h"
@@ -96,8 +97,12 @@ static __attribute__((noinline)) void on_expiry(const siginfo_t *info, const uco
 static void on_timer(int number, siginfo_t *info, void *context)
 {
     (void)number;
-    if (info->si_code == SI_TIMER)
+    if (info->si_code == SI_TIMER) {
+        const struct hit_pause pause = hit_pause();
+
         on_expiry(info, context);
+        hit_resume(pause);
+    }
     if (info->si_code != POLL_IN && info->si_code != SI_SIGIO)
         return;
     for (enum overflow_user user = 0; user < OVERFLOW_USERS; user++) {
@@ -110,6 +115,7 @@ static void on_timer(int number, siginfo_t *info, void *context)
 
 static void on_sigprof(int number, siginfo_t *info, void *context)
 {
+    const struct hit_pause pause = hit_pause();
     const int saved_errno = errno;
     const uint64_t start = ring_now();
     const bool ours = atomic_load(&sigprof_handle)(info, context, start);
@@ -117,6 +123,7 @@ static void on_sigprof(int number, siginfo_t *info, void *context)
     if (ours)
         sample_charge(start);
     errno = saved_errno;
+    hit_resume(pause);
     if (!ours)
         (void)chain_signal(&sigprof_before, number, info, context);
 }

@@ -11,6 +11,7 @@
 #include "agent/cpu/interrupt.h"
 #include "agent/cpu/phase.h"
 #include "agent/probe/kernel/open.h"
+#include "agent/probe/hit.h"
 #include "agent/record/sample.h"
 #include "ring/clock.h"
 
@@ -124,7 +125,11 @@ static bool on_overflow(const siginfo_t *info, const ucontext_t *context)
 
     if (!thread || atomic_load(&thread->cpu.perf_fd) != info->si_fd + 1)
         return false;
+
+    const struct hit_pause pause = hit_pause();
+
     take_sample(thread, info->si_fd, context);
+    hit_resume(pause);
     return true;
 }
 

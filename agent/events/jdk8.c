@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "agent/core/obstacles.h"
+#include "agent/core/own_code.h"
 #include "agent/events/groups.h"
 #include "agent/hotspot/counters.h"
 #include "agent/hotspot/imports.h"
@@ -147,7 +148,7 @@ static void end_safepoint(uint64_t now)
     safepoint_record(&safepoint, now, thread_current());
 }
 
-static int hooked_protect(void *address, size_t size, int protection)
+static RELAY int hooked_protect(void *address, size_t size, int protection)
 {
     if (address == polling_page) {
         const uint64_t now = ring_now();
@@ -174,13 +175,13 @@ static void overhear_warning(const char *format)
         codecache_note_full(span_of(format), ring_now());
 }
 
-static int hooked_print(FILE *stream, const char *format, va_list arguments)
+static RELAY int hooked_print(FILE *stream, const char *format, va_list arguments)
 {
     overhear_warning(format);
     return ((int (*)(FILE *, const char *, va_list))real_print)(stream, format, arguments);
 }
 
-static int hooked_checked_print(FILE *stream, int level, const char *format, va_list arguments)
+static RELAY int hooked_checked_print(FILE *stream, int level, const char *format, va_list arguments)
 {
     overhear_warning(format);
     return ((int (*)(FILE *, int, const char *, va_list))real_checked_print)(stream, level, format, arguments);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "agent/core/obstacles.h"
+#include "agent/core/own_code.h"
 #include "agent/events/groups.h"
 #include "agent/hotspot/command.h"
 #include "agent/hotspot/imports.h"
@@ -95,12 +96,12 @@ static FILE *open_stream(void)
     return stream;
 }
 
-static FILE *hooked_open(const char *path, const char *mode)
+static RELAY FILE *hooked_open(const char *path, const char *mode)
 {
     return path && strcmp(path, OUTPUT) == 0 ? open_stream() : ((open_function *)real_open)(path, mode);
 }
 
-static FILE *hooked_open64(const char *path, const char *mode)
+static RELAY FILE *hooked_open64(const char *path, const char *mode)
 {
     return path && strcmp(path, OUTPUT) == 0 ? open_stream() : ((open_function *)real_open64)(path, mode);
 }

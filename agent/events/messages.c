@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "agent/core/obstacles.h"
+#include "agent/core/own_code.h"
 #include "agent/events/groups.h"
 #include "agent/events/jdk8.h"
 #include "agent/hotspot/flags.h"
@@ -105,7 +106,7 @@ static const struct message {
 
 static _Atomic uint32_t wanted; /* a bit for each message */
 
-static void overhear(const char *format, va_list arguments)
+static __attribute__((noinline)) void overhear(const char *format, va_list arguments)
 {
     for (uint32_t left = atomic_load_explicit(&wanted, memory_order_acquire); left; left &= left - 1) {
         const struct message *message = &messages[__builtin_ctz(left)];
@@ -127,13 +128,13 @@ static void overhear(const char *format, va_list arguments)
 
 static void *real_plain, *real_checked;
 
-static int hooked_plain(char *text, size_t size, const char *format, va_list arguments)
+static RELAY int hooked_plain(char *text, size_t size, const char *format, va_list arguments)
 {
     overhear(format, arguments);
     return ((int (*)(char *, size_t, const char *, va_list))real_plain)(text, size, format, arguments);
 }
 
-static int hooked_checked(char *text, size_t size, int level, size_t room, const char *format, va_list arguments)
+static RELAY int hooked_checked(char *text, size_t size, int level, size_t room, const char *format, va_list arguments)
 {
     overhear(format, arguments);
     return ((int (*)(char *, size_t, int, size_t, const char *, va_list))real_checked)(text, size, level, room, format,

@@ -12,6 +12,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "agent/core/own_code.h"
 #include "agent/guard/chain.h"
 #include "agent/record/mix.h"
 
@@ -123,7 +124,7 @@ static size_t avoid_loop(size_t layer, ucontext_t *context)
 }
 
 /* The JVM takes faults by design, for null checks and safepoints, so a foreign one must pass through quickly. */
-static void on_fault(size_t layer, int number, siginfo_t *info, void *context)
+static RELAY void on_fault(size_t layer, int number, siginfo_t *info, void *context)
 {
     const uintptr_t self = (uintptr_t)pthread_self();
     struct fault_slot *slot = slot_of(self);

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "agent/core/own_code.h"
 #include "agent/hotspot/jvmti.h"
 #include "agent/hotspot/method.h"
 #include "agent/hotspot/structs.h"
@@ -65,7 +66,8 @@ static bool is_lock(JNIEnv *jni, jobject blocker)
     return learn(jni, class);
 }
 
-static jobject awaited_lock(JNIEnv *jni)
+/* Not inlined into the relay, where it would count as the application's work. */
+static __attribute__((noinline)) jobject awaited_lock(JNIEnv *jni)
 {
     jthread thread;
 
@@ -78,7 +80,7 @@ static jobject awaited_lock(JNIEnv *jni)
 }
 
 /* What can be found out beforehand is, while the thread has nothing better to do. */
-static void JNICALL park(JNIEnv *jni, jobject unsafe, jboolean absolute, jlong time)
+static RELAY void JNICALL park(JNIEnv *jni, jobject unsafe, jboolean absolute, jlong time)
 {
     jobject lock = awaited_lock(jni);
     const uint64_t start = lock ? ring_now() : 0;

@@ -167,14 +167,13 @@ static __attribute__((noinline)) void sample_all(uint32_t paused, struct hit *hi
  * A probe may be on anything that a sample needs, from memcpy() to read(). So the thread's watches are disabled
  * meanwhile, and outside that stretch no function of libc is called: not even the one behind errno.
  */
-static void on_hit(int fd, const ucontext_t *context, bool faults_blocked)
+struct hit_pause hit_pause(void)
 {
-    struct thread *thread = thread_find((pid_t)bare_syscall(SYS_gettid, 0, 0, 0));
-    struct hit hit = {.thread = thread, .context = context, .fd = fd, .faults_blocked = faults_blocked};
+    struct thread *thread = watchers_at_work() ? thread_find((pid_t)bare_syscall(SYS_gettid, 0, 0, 0)) : NULL;
     uint32_t paused = 0;
 
-    if (!thread || !watchers_at_work() || !watches_claim(thread))
-        return;
+    if (!thread || !watches_claim(thread))
+        return (struct hit_pause){0};
     for (uint32_t rest = watchers_at_work(); rest;) {
         const int last = 31 - __builtin_clz(rest);
         const struct watch *watch = &watchers[last].watches[thread_index(thread)];
@@ -183,15 +182,46 @@ static void on_hit(int fd, const ucontext_t *context, bool faults_blocked)
         if (watch->open && watch->duty.phase != DUTY_RESTING && event_switch(watch->fd, false))
             paused |= 1U << last;
     }
-    if (paused)
-        sample_all(paused, &hit);
-    for (paused &= watchers_at_work(); paused; paused &= paused - 1) {
-        const struct watch *watch = &watchers[__builtin_ctz(paused)].watches[thread_index(thread)];
+    return (struct hit_pause){thread, paused};
+}
+
+static void enable_again(struct hit_pause pause)
+{
+    for (uint32_t rest = pause.paused & watchers_at_work(); rest; rest &= rest - 1) {
+        const struct watch *watch = &watchers[__builtin_ctz(rest)].watches[thread_index(pause.thread)];
 
         if (watch->open && watch->duty.phase != DUTY_RESTING)
             event_switch(watch->fd, true);
     }
-    watches_release(thread);
+    if (pause.thread)
+        watches_release(pause.thread);
+}
+
+void hit_resume(struct hit_pause pause)
+{
+    for (uint32_t rest = pause.paused; rest; rest &= rest - 1) {
+        const struct watcher *watcher = &watchers[__builtin_ctz(rest)];
+        struct watch *watch = &watcher->watches[thread_index(pause.thread)];
+        const uint64_t echo = echo_among(&watcher->echo, (uint32_t)__builtin_popcount(pause.paused));
+        struct kernel_reading reading;
+
+        /* A breakpoint's echo comes only of its own signal. */
+        if (echo && watcher->event.type == PERF_TYPE_TRACEPOINT && event_read(watch->fd, &reading)) {
+            watch->credited += (int64_t)echo;
+            step_aside(watch, reading.count, echo);
+        }
+    }
+    enable_again(pause);
+}
+
+static void on_hit(int fd, const ucontext_t *context, bool faults_blocked)
+{
+    const struct hit_pause pause = hit_pause();
+    struct hit hit = {.thread = pause.thread, .context = context, .fd = fd, .faults_blocked = faults_blocked};
+
+    if (pause.paused)
+        sample_all(pause.paused, &hit);
+    enable_again(pause);
 }
 
 static bool on_overflow(const siginfo_t *info, const ucontext_t *context)

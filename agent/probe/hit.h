@@ -3,6 +3,7 @@
 #define AGENT_PROBE_HIT_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /*
  * hit_choose_signal() - install a handler for an event's signal: the timers', which is harmless should a library reset
@@ -13,5 +14,15 @@ int hit_choose_signal(bool deferred);
 
 /* Whether that signal still reaches our handler. */
 bool hit_has_signal(int number);
+
+/* The watches that hit_pause() has disabled. */
+struct hit_pause {
+    struct thread *thread; /* NULL if it has claimed none */
+    uint32_t paused;
+};
+
+/* Keep what another handler of the agent does in between out of the counts. They call no function of libc. */
+struct hit_pause hit_pause(void);
+void hit_resume(struct hit_pause pause);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "agent/core/errand.h"
 #include "agent/record/intern.h"
 #include "agent/trace/link.h"
 #include "agent/walk/walk.h"
@@ -35,6 +36,13 @@ static void drop_leaf_stub(struct scratch *scratch)
     scratch->marked_at -= scratch->marked_at != 0;
 }
 
+bool callback_thread_is_agents(const struct thread *thread)
+{
+    const size_t length = sizeof(ERRAND_THREAD_NAME) - 1;
+
+    return thread && thread->name_length == length && memcmp(thread->name, ERRAND_THREAD_NAME, length) == 0;
+}
+
 struct scratch *callback_capture(jvmtiEnv *jvmti, const struct thread *thread, jclass class, struct sample *sample)
 {
     char *signature = NULL;
@@ -43,7 +51,10 @@ struct scratch *callback_capture(jvmtiEnv *jvmti, const struct thread *thread, j
 
     if (scratch) {
         sample->subject = named ? intern_text(scratch, name_in(signature)) : 0;
-        (void)walk_java_frames(scratch, thread ? atomic_load(&thread->java_thread) : 0);
+        if (callback_thread_is_agents(thread))
+            scratch_mark(scratch, RING_MARK_OWN_WORK);
+        else
+            (void)walk_java_frames(scratch, thread ? atomic_load(&thread->java_thread) : 0);
         drop_leaf_stub(scratch);
         link_capture(scratch, thread);
     }

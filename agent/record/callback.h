@@ -13,4 +13,7 @@
  */
 struct scratch *callback_capture(jvmtiEnv *jvmti, const struct thread *thread, jclass class, struct sample *sample);
 
+/* Whether it is the one Java thread that the agent has of its own. `thread` may be NULL. */
+bool callback_thread_is_agents(const struct thread *thread);
+
 #endif

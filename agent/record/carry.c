@@ -52,6 +52,8 @@ static ring_ref put(struct carry *carry)
     if (size > carry->room)
         return 0;
     carry->room -= size;
+    if (carry->buffer.name.kind == RING_NAME_MAPPING)
+        return ring_names_append_mapping(recording, carry->scratch->generation, &carry->buffer.mapping);
     return intern_name(carry->scratch, &carry->buffer.name, size);
 }
 
@@ -81,7 +83,7 @@ static ring_ref copy(struct carry *carry, ring_ref old)
         if (!carry_part(carry, old, &frame.method) || !carry_part(carry, old, &frame.inlined_into))
             return 0;
         carry->buffer.frame = frame;
-    } else if (kind != RING_NAME_TEXT) {
+    } else if (kind != RING_NAME_TEXT && kind != RING_NAME_MAPPING) {
         return 0;
     }
     return put(carry);

@@ -10,7 +10,7 @@ struct carry;
 struct carry *carry_new(uint32_t generation, uint32_t room);
 void carry_free(struct carry *carry);
 
-/* For a text, a method or a frame. Return: its reference in the new generation, or 0 if there is no more room. */
+/* For a text, method, frame or mapping. Return: its reference in the new generation, or 0 if there is no more room. */
 ring_ref carry_name(struct carry *carry, ring_ref old);
 
 #endif

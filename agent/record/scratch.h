@@ -27,6 +27,8 @@ struct scratch {
     uint64_t virtual_thread; /* its id, if the stack is a virtual thread's */
     struct ring_link link;   /* counts if `linked`; see link_capture() */
     bool linked;
+    bool walked;      /* so guarded reads work here, which they do not in every handler */
+    bool provisional; /* a later walk of the same stack may do better */
 
     /* A record's fixed part goes at the end of the headroom, so that the stack need not be copied after it. */
     _Alignas(RING_RECORD_ALIGN) uint8_t headroom[SCRATCH_HEADROOM];
@@ -59,6 +61,8 @@ static inline void scratch_clear_stack(struct scratch *scratch)
     scratch->marked_at = 0;
     scratch->virtual_thread = 0;
     scratch->linked = false;
+    scratch->walked = false;
+    scratch->provisional = false;
 }
 
 /* For taking back frames that turn out to be wrong. */

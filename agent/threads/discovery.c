@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "agent/core/own_code.h"
 #include "agent/hotspot/imports.h"
 #include "agent/threads/thread.h"
 #include "ring/clock.h"
@@ -28,7 +29,7 @@ struct start {
 static void *real_create;
 static pid_t agent_tid;
 
-static void *enter_and_run(void *copy)
+static RELAY void *enter_and_run(void *copy)
 {
     const struct start start = *(struct start *)copy;
 
@@ -37,7 +38,8 @@ static void *enter_and_run(void *copy)
     return start.routine(start.argument);
 }
 
-static int create_entered(pthread_t *id, const pthread_attr_t *attributes, void *(*routine)(void *), void *argument)
+static RELAY int create_entered(pthread_t *id, const pthread_attr_t *attributes, void *(*routine)(void *),
+                                void *argument)
 {
     create_function *create = (create_function *)real_create;
     struct start *start = malloc(sizeof(*start));

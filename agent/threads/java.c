@@ -1,5 +1,6 @@
 #include "agent/threads/java.h"
 
+#include "agent/core/own_code.h"
 #include "agent/hotspot/jvmti.h"
 #include "agent/hotspot/structs.h"
 #include "agent/threads/thread.h"
@@ -75,7 +76,7 @@ static void JNICALL on_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
         thread_set_java(slot, 0);
 }
 
-static void JNICALL set_name(JNIEnv *jni, jobject thread, jstring name)
+static RELAY void JNICALL set_name(JNIEnv *jni, jobject thread, jstring name)
 {
     ((set_name_function *)real_set_name)(jni, thread, name);
     if (!atomic_load(&started) || !name || (*jni)->ExceptionCheck(jni))

@@ -96,9 +96,24 @@ static enum frame_result step_known(struct walk *walk, struct registers *frame)
     return result;
 }
 
+/*
+ * A search may start from what finished calls have left on the stack. Those old frames join the live ones at a call
+ * that did not lead to them, so near its start a frame stays only if its caller provably called it.
+ */
+static bool is_proven_caller(struct registers frame, const struct callee *callee)
+{
+    struct blob blob;
+
+    return !code_is_interpreter(frame.pc) && code_find(frame.pc, &blob) &&
+           segment_call_fit(&blob, frame.pc, callee) == CALL_FITS;
+}
+
 enum segment_end segment_walk(struct walk *walk, struct registers frame, const struct callee *callee)
 {
     struct callee last = callee ? *callee : (struct callee){0};
+    const struct scratch_position start = scratch_position(walk->scratch);
+    const uintptr_t doubtful_below = walk->searching ? frame.sp + SEARCH_REACH : 0;
+    bool in_doubt = false;
 
     for (int to_check = callee ? CALLS_CHECKED : 0;; to_check--) {
         enum frame_result result = FRAME_INVALID;
@@ -112,9 +127,12 @@ enum segment_end segment_walk(struct walk *walk, struct registers frame, const s
             walk->frame = frame;
             return is_entry_frame(walk, frame) ? SEGMENT_ENTRY : SEGMENT_FAILED;
         }
+        if (in_doubt && !is_proven_caller(frame, &last))
+            scratch_rewind(walk->scratch, start);
+        in_doubt = frame.sp < doubtful_below;
         if (code_is_interpreter(frame.pc)) {
             result = step_interpreted(walk, &frame, &last);
-        } else if (to_check > 0 || (result = step_known(walk, &frame)) == FRAME_INVALID) {
+        } else if (to_check > 0 || in_doubt || (result = step_known(walk, &frame)) == FRAME_INVALID) {
             if (!code_find(frame.pc, &blob))
                 return SEGMENT_FAILED;
             if (continuation_is_barrier(&blob))

@@ -12,6 +12,13 @@ struct walk {
     uintptr_t first_method;
     uintptr_t continuation; /* where the carrier's own frames begin, if it is running a virtual thread */
     struct registers frame; /* where the last segment ended */
+    bool searching;         /* the next segment starts at a frame that was only found by a search */
+    bool past_first;        /* the thread's innermost segment has been added */
+};
+
+enum {
+    /* Beyond a frame's own size: room for every register that a barrier or a stub may have saved. */
+    SEARCH_REACH = 4096,
 };
 
 enum segment_end {

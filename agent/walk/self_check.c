@@ -56,6 +56,8 @@ static bool stack_matches(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, struct s
     if (scratch->marked_at)
         return false;
     for (uint32_t i = 0; i < scratch->word_count; i++) {
+        if ((scratch->words[i] & RING_WORD_TAG) != RING_WORD_NAME)
+            return false;
         for (ring_ref ref = scratch->words[i]; ref; matched++) {
             const struct ring_name_frame *frame = name_at(scratch, ref);
 

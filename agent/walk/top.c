@@ -40,12 +40,16 @@ enum segment_end top_walk_by_search(struct walk *walk, struct registers frame)
     struct guesses guesses = {.count = 0};
     enum segment_end end;
 
+    walk->searching = true;
     /* Stubs that unwind an exception stand where the dropped frame was, so their return address fits no call of theirs.
      */
     for (uintptr_t slot = 0; slot < UNWINDING_SLOTS; slot++)
         guess(&guesses, guard_word(frame.sp + slot * WORD), frame.sp + (slot + 1) * WORD, frame.fp);
     end = code_contains(frame.pc) ? guesses_try(walk, &guesses, NULL) : SEGMENT_FAILED;
-    return end == SEGMENT_FAILED ? search(walk, frame, &unknown) : end;
+    if (end == SEGMENT_FAILED)
+        end = search(walk, frame, &unknown);
+    walk->searching = false;
+    return end;
 }
 
 static struct registers compiled_caller(const struct blob *blob, struct registers frame, enum frame_state state)

@@ -13,14 +13,12 @@ enum segment_end top_walk_leaf_caller(struct walk *walk, struct registers frame)
 /* The same, where `frame.sp` is only a lower bound. */
 enum segment_end top_walk_above(struct walk *walk, struct registers frame);
 
-/* Searches the stack upwards from `frame` for the nearest Java frames. */
+/* Searches the stack upwards from `frame` for the nearest Java frames, and adds those that are certain. */
 enum segment_end top_walk_by_search(struct walk *walk, struct registers frame);
 
 /* The rest is for each processor's interpreter.c. */
 
 enum {
-    /* Beyond a frame's own size: room for every register that a barrier or a stub may have saved. */
-    SEARCH_REACH = 4096,
     /* Arguments and locals between the sender's sp and a new interpreted frame. */
     ARGUMENT_REACH = 8192,
 };

@@ -1,5 +1,7 @@
 #include "agent/walk/walk.h"
 
+#include "agent/core/own_code.h"
+#include "agent/walk/callers.h"
 #include "agent/walk/continuation.h"
 #include "agent/walk/prefetch.h"
 #include "agent/walk/top.h"
@@ -17,6 +19,7 @@ const char *walk_start(void)
 
     if (missing)
         return missing;
+    callers_start();
     return frames_start() == 0 ? NULL : "memory for the cache of frames";
 }
 
@@ -76,6 +79,9 @@ static enum segment_end walk_past_gap(struct walk *walk, struct registers frame,
         return stop(walk, mark);
     if (continuation_walk_past_gap(walk, mark))
         return SEGMENT_STOPPED;
+    /* Below an upcall there may be no Java frames at all, only traces of old ones. */
+    if (walk->past_first)
+        return stop(walk, mark);
     return mark_gap(walk, mark) ? top_walk_by_search(walk, frame) : SEGMENT_STOPPED;
 }
 
@@ -126,7 +132,12 @@ static enum native_end walk_native(struct walk *walk, struct native_walk *native
             return NATIVE_END_LOST;
         scratch->word_count += 2;
         scratch->depth++;
+        scratch->provisional |= result == NATIVE_GUESSED || result == NATIVE_STUCK;
         *frame = own;
+        if (is_own_code(own.pc) && !is_relay(own.pc)) {
+            scratch_mark(scratch, RING_MARK_OWN_WORK);
+            return NATIVE_END_STOPPED;
+        }
         if (result == NATIVE_OUTERMOST && !limit)
             return NATIVE_END_STOPPED;
         if (result == NATIVE_OUTERMOST || result == NATIVE_STUCK)
@@ -202,6 +213,36 @@ static enum segment_end walk_first_segment(struct walk *walk, struct native_walk
     return end == SEGMENT_FAILED ? walk_from_stub(walk, native, frame) : end;
 }
 
+/* Adds the native frames that a thread began with. */
+static enum segment_end walk_outermost(struct walk *walk, struct native_walk *native, struct registers frame)
+{
+    return walk_native(walk, native, &frame, 0) == NATIVE_END_STOPPED ? SEGMENT_STOPPED
+                                                                      : stop(walk, RING_MARK_NO_RULES);
+}
+
+/* Adds all below a segment that ended in `end`. `with_jvm` keeps the JVM's own frames between two segments. */
+static enum segment_end walk_callers(struct walk *walk, struct native_walk *native, enum segment_end end, bool with_jvm)
+{
+    walk->past_first = true;
+    while (end == SEGMENT_ENTRY || end == SEGMENT_UPCALL) {
+        const struct registers anchor = end == SEGMENT_ENTRY ? anchor_below_entry(walk) : (struct registers){0};
+        const struct registers caller = end == SEGMENT_ENTRY ? caller_by_frame_pointer(walk->frame.fp) : walk->frame;
+
+        native->interrupted = false;
+        /* The same few native frames start every Java thread, and would say nothing. */
+        if (end == SEGMENT_ENTRY && !anchor.sp)
+            return walk->scratch->word_count && callers_are_jvm(walk, caller) ? SEGMENT_STOPPED
+                                                                              : walk_outermost(walk, native, caller);
+        if (anchor.sp && anchor.sp <= walk->frame.sp)
+            return SEGMENT_FAILED;
+        if (anchor.sp && !with_jvm && callers_are_jvm(walk, caller))
+            end = segment_walk(walk, anchor, NULL);
+        else
+            end = walk_from_native(walk, native, caller, anchor, 0);
+    }
+    return end;
+}
+
 static void finish(struct walk *walk, enum segment_end end)
 {
     struct scratch *scratch = walk->scratch;
@@ -256,6 +297,7 @@ static void walk_context(struct scratch *scratch, uintptr_t java_thread, const u
         finish(&walk, SEGMENT_FAILED);
         return;
     }
+    scratch->walked = true;
     if (!walk.stack_high)
         walk.stack_high = sp + ASSUMED_STACK_SIZE;
     /* Native code may have moved to a stack of its own. */
@@ -263,18 +305,7 @@ static void walk_context(struct scratch *scratch, uintptr_t java_thread, const u
     prefetch_interrupted(&walk, context);
     continuation_begin(&walk);
     end = walk_first_segment(&walk, &native, context);
-    while (end == SEGMENT_ENTRY || end == SEGMENT_UPCALL) {
-        const struct registers anchor = end == SEGMENT_ENTRY ? anchor_below_entry(&walk) : (struct registers){0};
-        const struct registers caller = end == SEGMENT_ENTRY ? caller_by_frame_pointer(walk.frame.fp) : walk.frame;
-
-        /* The same few native frames start every Java thread, and would say nothing. */
-        if (end == SEGMENT_ENTRY && !anchor.sp && scratch->word_count)
-            break;
-        native.interrupted = false;
-        end = anchor.sp && anchor.sp <= walk.frame.sp ? SEGMENT_FAILED
-                                                      : walk_from_native(&walk, &native, caller, anchor, 0);
-    }
-    finish(&walk, end);
+    finish(&walk, walk_callers(&walk, &native, end, true));
 }
 
 void walk_interrupted(struct scratch *scratch, uintptr_t java_thread, const ucontext_t *context)
@@ -290,9 +321,13 @@ void walk_entered(struct scratch *scratch, uintptr_t java_thread, const ucontext
 uintptr_t walk_java_frames(struct scratch *scratch, uintptr_t java_thread)
 {
     struct walk walk = begin(scratch, java_thread);
-    struct registers anchor = thread_anchor(&walk);
-    enum segment_end end = SEGMENT_ENTRY;
+    const struct registers anchor = thread_anchor(&walk);
+    const uintptr_t vframes = deoptimization(&walk);
+    struct native_walk native = {
+        .stack_low = anchor.sp, .stack_high = walk.stack_high, .generation = scratch->generation};
+    enum segment_end end;
 
+    scratch->walked = true;
     if (!anchor.sp) {
         scratch_mark(scratch, RING_MARK_NO_JAVA_FRAMES);
         return 0;
@@ -301,16 +336,8 @@ uintptr_t walk_java_frames(struct scratch *scratch, uintptr_t java_thread)
     continuation_begin(&walk);
     if (continuation_walk_transit(&walk, (struct registers){0}, anchor.sp))
         end = SEGMENT_STOPPED;
-    for (uintptr_t vframes = deoptimization(&walk); end == SEGMENT_ENTRY && anchor.sp; vframes = 0) {
-        const uintptr_t floor = anchor.sp;
-
+    else
         end = vframes ? walk_deoptimization(&walk, vframes) : segment_walk(&walk, anchor, NULL);
-        anchor = anchor_below_entry(&walk);
-        if (end == SEGMENT_UPCALL)
-            end = stop(&walk, RING_MARK_NO_RULES);
-        else if (end == SEGMENT_ENTRY && anchor.sp && anchor.sp <= floor)
-            end = SEGMENT_FAILED;
-    }
-    finish(&walk, end);
+    finish(&walk, walk_callers(&walk, &native, end, false));
     return walk.first_method;
 }

@@ -24,6 +24,7 @@ void walk_entered(struct scratch *scratch, uintptr_t java_thread, const ucontext
 /*
  * walk_java_frames() - add the Java frames of a thread that is outside Java code: the caller itself, in a callback of
  * the JVM, or another thread, in which case the caller must see to it that the thread did not run meanwhile.
+ * Native code that has called Java is among them, unless it is the JVM's own.
  * Return: the Method of its innermost frame, or 0.
  */
 uintptr_t walk_java_frames(struct scratch *scratch, uintptr_t java_thread);

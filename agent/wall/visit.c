@@ -9,6 +9,7 @@
 
 #include "agent/cpu/cpu.h"
 #include "agent/cpu/interrupt.h"
+#include "agent/record/callback.h"
 #include "agent/record/intern.h"
 #include "agent/record/sample.h"
 #include "agent/trace/link.h"
@@ -157,7 +158,7 @@ void visit(struct thread *thread)
     uint32_t state;
     uintptr_t innermost;
 
-    if (!cpu_time)
+    if (!cpu_time || callback_thread_is_agents(thread))
         return;
     round_state.visits++;
     if (atomic_load(&thread->wall.owed) && round_state.now - thread->wall.owed_since > OWED_PATIENCE_NS)
@@ -188,7 +189,7 @@ void visit(struct thread *thread)
     }
     sample_write(scratch, thread, &sample);
     /* Only a stack that has lasted earns a place among the names; a repeat cannot say which virtual thread it is. */
-    if (unchanged && !scratch->virtual_thread) {
+    if (unchanged && !scratch->virtual_thread && !scratch->provisional) {
         thread->wall.stack = intern_stack(scratch);
         thread->wall.generation = scratch->generation;
         thread->wall.state = (uint8_t)sample.state;

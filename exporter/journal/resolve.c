@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "exporter/journal/own_work.h"
 #include "exporter/window/names.h"
 #include "ring/names.h"
 
@@ -241,6 +242,13 @@ uint32_t resolve_words(struct resolver *resolver, uint32_t generation, const uin
         else
             frame = take_frame(resolver, generation, &words, end);
         resolver->frames[depth++] = frame.id ? frame.id : marker(resolver, RING_MARK_COUNT);
+    }
+
+    const size_t own = own_work_in_jvm(resolver->window, resolver->frames, depth);
+
+    if (own && own < COUNT_OF(resolver->frames)) {
+        resolver->frames[own] = marker(resolver, RING_MARK_OWN_WORK);
+        depth = own + 1;
     }
     return window_add_stack(resolver->window, resolver->frames, depth);
 }

@@ -1,4 +1,5 @@
 /* Records that become samples. */
+#include "exporter/journal/own_work.h"
 #include "exporter/journal/reading.h"
 #include "ring/clock.h"
 
@@ -114,6 +115,9 @@ bool read_sample(struct reading *reading, const union ring_record_buffer *record
         add_wall(reading, &sample);
         return true;
     }
+    /* Time stays, under its mark, since the process did spend it. A count is the application's alone. */
+    if (type != SAMPLE_CPU && own_work_is(reading->window, sample.stack))
+        return true;
     sample.subject =
         resolve(reading->resolver, generation, in->subject, type == SAMPLE_PROBE ? RESOLVE_TEXT : RESOLVE_CLASS);
     window_add_sample(reading->window, &sample);
@@ -168,7 +172,8 @@ bool read_live(struct reading *reading, const union ring_record_buffer *record)
 
         sample.stack = resolve(reading->resolver, in->generation, site.stack, RESOLVE_STACK);
         sample.subject = resolve(reading->resolver, in->generation, site.object_class, RESOLVE_CLASS);
-        window_add_sample(reading->window, &sample);
+        if (!own_work_is(reading->window, sample.stack))
+            window_add_sample(reading->window, &sample);
     }
     return unread.size == 0;
 }

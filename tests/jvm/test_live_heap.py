@@ -63,3 +63,28 @@ def test_a_snapshot_that_does_not_fit_keeps_its_total(jvm, sandbox):
     assert profile.under("[other sites]") > 0.5 * facts["leaked"]
     assert profile.total == pytest.approx(facts["leaked"], rel=0.15)
     assert not sandbox.events("jdk.ObjectAllocationSample")
+
+
+def assert_only_what_is_kept_counts(sandbox):
+    profile = sandbox.profile("live")
+    assert profile.under("Litter.keep") == pytest.approx(8 << 20, rel=0.3), profile
+    # The array that was being made as a collection began was alive then.
+    assert profile.under("Litter.small") + profile.under("Litter.large") < 1 << 20, profile
+
+
+@pytest.mark.parametrize("act", ["marking", "large"])
+def test_a_pause_that_has_not_looked_at_garbage_does_not_make_it_count(jvm, sandbox, act):
+    flags = ["-XX:+UseG1GC", "-XX:+ExplicitGCInvokesConcurrent", "-Xms512m", "-Xmx512m", "-Xmn192m"]
+    jvm.run("Litter", act, settings=LIVE | {"alloc.throttle": "32KiB"}, flags=flags)
+    assert_only_what_is_kept_counts(sandbox)
+
+
+@pytest.mark.min_jdk(17)
+@pytest.mark.one_jdk
+@pytest.mark.parametrize("flag", ["+UseSerialGC", "+UseParallelGC", "+UseZGC", "+UseShenandoahGC", "-UsePerfData"])
+def test_no_collector_makes_garbage_count(jvm, sandbox, flag):
+    flags = [f"-XX:{flag}", "-Xms512m", "-Xmx512m"]
+    if jvm.run("Litter", "plain", flags=[*flags, "-version"], agent=None, check=False).returncode:
+        pytest.skip(f"this JDK has no {flag}")
+    jvm.run("Litter", "plain", settings=LIVE | {"alloc.throttle": "32KiB"}, flags=flags)
+    assert_only_what_is_kept_counts(sandbox)

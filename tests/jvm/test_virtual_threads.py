@@ -62,9 +62,11 @@ def carriers(count):
 
 
 def read_samples(jvm):
+    """The application's: the agent's own work has no Java frames."""
     printed = jvm.run("PrintVirtualSamples", jvm.sandbox.recording(), flags=["-XX:TieredStopAtLevel=1"], agent=None)
     rows = (line.split("\t") for line in printed.stdout.splitlines())
-    return [Sample(event, virtual == "true", int(id), tuple(stack.split(";"))) for event, virtual, id, stack in rows]
+    samples = (Sample(event, virtual == "true", int(id), tuple(stack.split(";"))) for event, virtual, id, stack in rows)
+    return [sample for sample in samples if sample.stack[0] != "[ringprof]"]
 
 
 def ids_of(kind, process):

@@ -1,0 +1,59 @@
+"""Native code that calls Java keeps its frames, in every type of sample."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from harness import system_jdk, wait_until
+from harness.build import program_classpath
+from harness.jvm import agent_option
+from harness.paths import NATIVE
+from harness.processes import output_of
+from test_native_frames import FLAGS, table_pattern
+
+ACTS = {"cpu": "compute", "wall": "nap", "alloc": "allocate", "live": "allocate", "lock": "contend"}
+CALLERS = {
+    "main": ("_start", "main", "from_main"),
+    "thread": ("from_thread",),
+    "callback": ("_start", "main", "Hosted.relay", "Hosted.callBack", "from_callback"),
+}
+
+
+@pytest.fixture(scope="module")
+def hosted(shared_jvm):
+    sandbox, jdk = shared_jvm.sandbox, shared_jvm.jdk
+    host, include = sandbox.dir / "host", system_jdk().home / "include"
+    output_of(
+        "cc", "-O2", *FLAGS, f"-I{include}", f"-I{include}/linux", NATIVE / "host.c", "-o", host, "-ldl", "-pthread"
+    )
+    libjvm = next(jdk.home.glob("**/server/libjvm.so"))
+    classpath = ":".join(map(str, program_classpath(jdk)))
+    agent = agent_option({"live.enabled": jdk.version > 8, "exit.timeout": "30s"})
+    process = sandbox.start([host, libjvm, agent, f"-Djava.class.path={classpath}", "-Xms256m"])
+    sandbox.jvms.append(process)
+
+    def has_tables():
+        maps = Path(f"/proc/{process.pid}/maps").read_text()
+        libc = re.findall(r"r-xp .* (/\S*/libc\.so[.\d]*)$", maps, flags=re.MULTILINE)
+        return all(table_pattern(library) in maps for library in (host, libjvm, *libc))
+
+    wait_until(has_tables, "the unwind tables")
+    process.send_line()
+    process.wait()
+    return sandbox
+
+
+@pytest.mark.parametrize("type", ACTS)
+def test_a_host_its_thread_and_a_callback_keep_their_frames(hosted, jdk, type):
+    if type in ("alloc", "live") and jdk.version == 8:
+        pytest.skip("JDK 8 has no allocation samples")
+    acting = hosted.profile(type).where("Hosted.work", f"Hosted.{ACTS[type]}")
+    parts = {name: acting.under(*frames, "Hosted.work") for name, frames in CALLERS.items()}
+    assert all(parts.values()), acting
+    assert sum(parts.values()) == acting.total, acting
+
+
+def test_the_jvms_own_threads_start_in_java(hosted):
+    holding = hosted.profile("wall").where(re.compile(r"^Hosted\.lambda"))
+    assert {stack[0] for stack in holding.stacks} == {"java.lang.Thread.run"}
