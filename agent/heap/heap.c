@@ -49,17 +49,12 @@ static bool learn_encoding(struct encoding *encoding, const char *flag, const ch
 
 static bool learn_collector(uintptr_t collected_heap)
 {
-    if (flag_is_on("UseG1GC") || flag_is_on("UseSerialGC") || flag_is_on("UseParallelGC"))
-        return true;
     if (flag_is_on("UseZGC")) {
         heap.moving = MOVES_BY_TABLE;
         return zgc_start(collected_heap);
     }
-    if (flag_is_on("UseShenandoahGC")) {
-        heap.moving = MOVES_BY_MARK_WORD;
-        return true;
-    }
-    return flag_is_on("UseEpsilonGC");
+    heap.moving = flag_is_on("UseShenandoahGC") ? MOVES_BY_MARK_WORD : MOVES_IN_PAUSES;
+    return true;
 }
 
 bool heap_start(void)
@@ -77,11 +72,14 @@ bool heap_start(void)
     if (flag_is_on("UseCompactObjectHeaders"))
         heap.class_in_mark = (uint32_t)structs_constant("markWord::klass_shift", 64);
     return heap.class_in_mark < 64 &&
-           learn_encoding(&heap.objects, "UseCompressedOops", "CompressedOops::_base|CompressedOops::_narrow_oop._base",
-                          "CompressedOops::_shift|CompressedOops::_narrow_oop._shift") &&
+           learn_encoding(&heap.objects, "UseCompressedOops",
+                          "CompressedOops::_base|CompressedOops::_narrow_oop._base|Universe::_narrow_oop._base",
+                          "CompressedOops::_shift|CompressedOops::_narrow_oop._shift|Universe::_narrow_oop._shift") &&
            learn_encoding(&heap.classes, "UseCompressedClassPointers",
-                          "CompressedKlassPointers::_base|CompressedKlassPointers::_narrow_klass._base",
-                          "CompressedKlassPointers::_shift|CompressedKlassPointers::_narrow_klass._shift") &&
+                          "CompressedKlassPointers::_base|CompressedKlassPointers::_narrow_klass._base|"
+                          "Universe::_narrow_klass._base",
+                          "CompressedKlassPointers::_shift|CompressedKlassPointers::_narrow_klass._shift|"
+                          "Universe::_narrow_klass._shift") &&
            learn_collector(collected_heap);
 }
 

@@ -12,7 +12,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* For JDK 21 and 25, once the JVM is running. Return: whether this heap can be read. */
+/* Call once the JVM is running. Return: whether this heap can be read. */
 bool heap_start(void);
 
 /* Return: false if a collection has stopped the world; objects may then be half moved. */

@@ -10,7 +10,8 @@ enum {
 
 static bool find_unsafe(struct reflection *with, JNIEnv *jni)
 {
-    jclass class = (*jni)->FindClass(jni, "jdk/internal/misc/Unsafe");
+    jclass internal = (*jni)->FindClass(jni, "jdk/internal/misc/Unsafe");
+    jclass class = jni_failed(jni) ? (*jni)->FindClass(jni, "sun/misc/Unsafe") : internal;
     jfieldID instance;
 
     with->jni = jni;
@@ -18,11 +19,19 @@ static bool find_unsafe(struct reflection *with, JNIEnv *jni)
     with->klass_offset = structs_address("java_lang_Class::_klass_offset");
     if (jni_failed(jni))
         return false;
-    instance = (*jni)->GetStaticFieldID(jni, class, "theUnsafe", "Ljdk/internal/misc/Unsafe;");
+    instance = (*jni)->GetStaticFieldID(jni, class, "theUnsafe",
+                                        internal ? "Ljdk/internal/misc/Unsafe;" : "Lsun/misc/Unsafe;");
     if (jni_failed(jni))
         return false;
     with->unsafe = (*jni)->GetStaticObjectField(jni, class, instance);
-    with->field_offset = (*jni)->GetMethodID(jni, class, "objectFieldOffset", "(Ljava/lang/Class;Ljava/lang/String;)J");
+    with->declared_field = internal ? NULL
+                                    : (*jni)->GetMethodID(jni, (*jni)->GetObjectClass(jni, class), "getDeclaredField",
+                                                          "(Ljava/lang/String;)Ljava/lang/reflect/Field;");
+    if (jni_failed(jni))
+        return false;
+    with->field_offset =
+        (*jni)->GetMethodID(jni, class, "objectFieldOffset",
+                            internal ? "(Ljava/lang/Class;Ljava/lang/String;)J" : "(Ljava/lang/reflect/Field;)J");
     if (jni_failed(jni))
         return false;
     with->get_long = (*jni)->GetMethodID(jni, class, "getLong", "(Ljava/lang/Object;J)J");
@@ -61,7 +70,13 @@ bool reflection_field(const struct reflection *with, jclass class, const char *n
 
     if (jni_failed(jni) || !class)
         return false;
-    found = (*jni)->CallLongMethod(jni, with->unsafe, with->field_offset, class, text);
+
+    jobject field = with->declared_field ? (*jni)->CallObjectMethod(jni, class, with->declared_field, text) : NULL;
+
+    if (jni_failed(jni))
+        return false;
+    found = field ? (*jni)->CallLongMethod(jni, with->unsafe, with->field_offset, field)
+                  : (*jni)->CallLongMethod(jni, with->unsafe, with->field_offset, class, text);
     if (jni_failed(jni))
         return false;
     *offset = (uint32_t)found;

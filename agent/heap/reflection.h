@@ -1,4 +1,4 @@
-/* Asking JDK 21 and later where objects keep their fields, so that heap.h can read them. It initialises no class. */
+/* Asking the JVM where objects keep their fields, so that heap.h can read them. It initialises no class. */
 #ifndef AGENT_HEAP_REFLECTION_H
 #define AGENT_HEAP_REFLECTION_H
 
@@ -10,6 +10,7 @@ struct reflection {
     JNIEnv *jni;
     jobject unsafe;
     jmethodID field_offset, get_long;
+    jmethodID declared_field;                     /* only where field_offset takes a Field */
     jclass (*find_class)(JNIEnv *, const char *); /* unlike FindClass, it runs no initialiser */
     uintptr_t klass_offset;
 };

@@ -47,6 +47,8 @@ public final class ThreadContext {
     /** Returns whether a jar that speaks this protocol may call the other methods. */
     public static synchronized boolean open(int protocol) {
         if (protocol == PROTOCOL && !opened) {
+            // The agent checks that it can find the record of this thread.
+            own();
             startReading(OWN);
             opened = true;
         }

@@ -4,7 +4,10 @@
 #include "agent/heap/heap.h"
 #include "agent/heap/reflection.h"
 #include "agent/heap/virtual_thread.h"
+#include "agent/hotspot/flags.h"
 #include "agent/hotspot/jvmti.h"
+#include "agent/hotspot/layout.h"
+#include "agent/hotspot/structs.h"
 
 enum {
     /* A ThreadLocal's entry is at its hash in the thread's table, or in the run of full places after that. */
@@ -16,7 +19,8 @@ static _Atomic bool heap_is_known;
 
 static struct {
     uint32_t map, table, value,
-        words; /* Thread.threadLocals, ThreadLocalMap.table, Entry.value, ThreadContext.onHeap */
+        words;                    /* Thread.threadLocals, ThreadLocalMap.table, Entry.value, ThreadContext.onHeap */
+    uint32_t thread, java_thread; /* JavaThread::_threadObj, Thread.eetop */
     uint32_t hash;
     uintptr_t class;
 } layout;
@@ -31,35 +35,10 @@ static bool learn_hash(JNIEnv *jni, jobject own)
     return true;
 }
 
-void links_learn(JNIEnv *jni, jclass class, jobject own)
+/* The value is known by its class, so a table that the thread is just rearranging yields its own context or none. */
+static uintptr_t context_of(uintptr_t thread)
 {
-    struct reflection with;
-
-    if (!virtual_threads_are_readable() || !guard_ready() || !reflection_open(&with, jni))
-        return;
-
-    jclass thread = reflection_class(&with, "java/lang/Thread");
-    jclass map = reflection_class(&with, "java/lang/ThreadLocal$ThreadLocalMap");
-    jclass entry = reflection_class(&with, "java/lang/ThreadLocal$ThreadLocalMap$Entry");
-
-    atomic_store(&heap_is_known, reflection_field(&with, thread, "threadLocals", &layout.map) &&
-                                     reflection_field(&with, map, "table", &layout.table) &&
-                                     reflection_field(&with, entry, "value", &layout.value) &&
-                                     reflection_field(&with, class, "onHeap", &layout.words) &&
-                                     reflection_klass(&with, class, &layout.class) && learn_hash(jni, own));
-    reflection_close(&with);
-}
-
-void links_enable(bool on)
-{
-    atomic_store(&enabled, on);
-}
-
-/* The value is known by its class, so a table that the thread is just rearranging yields its own record or none. */
-static uintptr_t mounted_record(uintptr_t java_thread)
-{
-    const uintptr_t map = heap_field(virtual_thread_mounted(java_thread), layout.map);
-    const uintptr_t table = heap_field(map, layout.table);
+    const uintptr_t table = heap_field(heap_field(thread, layout.map), layout.table);
     const uint32_t length = heap_array_length(table);
 
     for (uint32_t probe = 0; probe < length && probe < LONGEST_RUN; probe++) {
@@ -69,9 +48,63 @@ static uintptr_t mounted_record(uintptr_t java_thread)
         if (!entry)
             break;
         if (heap_class(value) == layout.class)
-            return heap_array_start(heap_field(value, layout.words));
+            return value;
     }
     return 0;
+}
+
+/* Older JVMs keep the Thread's address, and newer ones a handle. The Thread itself points back. */
+static uintptr_t platform_context(uintptr_t java_thread)
+{
+    const uintptr_t kept = guard_word(java_thread + layout.thread);
+    const bool is_object = kept && guard_word(kept + layout.java_thread) == java_thread;
+
+    return context_of(is_object ? kept : heap_handle(java_thread + layout.thread));
+}
+
+static bool learn_layout(JNIEnv *jni, jclass class, jobject own)
+{
+    struct reflection with;
+
+    layout.thread = (uint32_t)structs_offset("JavaThread::_threadObj");
+    if (layout.thread == HOTSPOT_ABSENT || !reflection_open(&with, jni))
+        return false;
+
+    jclass thread = reflection_class(&with, "java/lang/Thread");
+    jclass map = reflection_class(&with, "java/lang/ThreadLocal$ThreadLocalMap");
+    jclass entry = reflection_class(&with, "java/lang/ThreadLocal$ThreadLocalMap$Entry");
+    const bool learnt = reflection_field(&with, thread, "threadLocals", &layout.map) &&
+                        reflection_field(&with, thread, "eetop", &layout.java_thread) &&
+                        reflection_field(&with, map, "table", &layout.table) &&
+                        reflection_field(&with, entry, "value", &layout.value) &&
+                        reflection_field(&with, class, "onHeap", &layout.words) &&
+                        reflection_klass(&with, class, &layout.class) && learn_hash(jni, own);
+
+    reflection_close(&with);
+    return learnt;
+}
+
+/* A heap that virtual threads have not proved readable must show the caller's own context. ZGC's takes more than that.
+ */
+void links_learn(JNIEnv *jni, jclass class, jobject own)
+{
+    const bool trusted = virtual_threads_are_readable();
+    const struct thread *thread = thread_current();
+    const uintptr_t java_thread = thread ? atomic_load(&thread->java_thread) : 0;
+
+    if (!guard_ready() || !(trusted || (java_thread && !flag_is_on("UseZGC") && heap_start())))
+        return;
+    atomic_store(&heap_is_known, learn_layout(jni, class, own) && (trusted || platform_context(java_thread)));
+}
+
+void links_enable(bool on)
+{
+    atomic_store(&enabled, on);
+}
+
+static uintptr_t mounted_record(uintptr_t java_thread)
+{
+    return heap_array_start(heap_field(context_of(virtual_thread_mounted(java_thread)), layout.words));
 }
 
 static bool read_from_heap(uintptr_t java_thread, struct thread_context *context)
@@ -89,6 +122,23 @@ static bool read_from_heap(uintptr_t java_thread, struct thread_context *context
     return mounted_record(java_thread) == record && heap_unmoved(collections);
 }
 
+/* Some pools erase a thread's locals between tasks. That ends a span that was left open, and tells nobody. */
+static bool was_erased(struct scratch *scratch, uintptr_t java_thread)
+{
+    uint32_t collections;
+
+    if (!java_thread || !scratch->walked || !atomic_load_explicit(&heap_is_known, memory_order_acquire) ||
+        platform_context(java_thread))
+        return false;
+
+    /* A collector may have been moving what the first look went through. */
+    const bool was_still = heap_begin(&collections);
+    const bool erased = !platform_context(java_thread);
+
+    scratch->provisional |= erased && !(was_still && heap_unmoved(collections));
+    return erased;
+}
+
 /* (T) Pairs with ThreadContext.write(). The writer is stopped, so the order of its instructions is all that counts. */
 void link_capture(struct scratch *scratch, const struct thread *thread)
 {
@@ -96,10 +146,14 @@ void link_capture(struct scratch *scratch, const struct thread *thread)
 
     if (!thread || !atomic_load_explicit(&enabled, memory_order_relaxed))
         return;
+
+    const uintptr_t java_thread = atomic_load_explicit(&thread->java_thread, memory_order_relaxed);
+
     if (!scratch->virtual_thread)
         context = thread->trace;
-    else if (!read_from_heap(atomic_load_explicit(&thread->java_thread, memory_order_relaxed), &context))
+    else if (!read_from_heap(java_thread, &context))
         return;
-    scratch->linked = context.valid == THREAD_CONTEXT_VALID;
+    scratch->linked =
+        context.valid == THREAD_CONTEXT_VALID && (scratch->virtual_thread || !was_erased(scratch, java_thread));
     scratch->link = context.link;
 }

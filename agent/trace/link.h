@@ -6,7 +6,7 @@
 
 #include "agent/threads/thread.h"
 
-/* Learns where virtual threads keep their records: `own` is the ThreadLocal, and `class` that of its values. */
+/* Learns where threads keep their records: `own` is the ThreadLocal, and `class` that of its values. */
 void links_learn(JNIEnv *jni, jclass class, jobject own);
 
 void links_enable(bool on);

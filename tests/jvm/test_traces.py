@@ -205,6 +205,15 @@ def test_probes_have_links_too(jvm):
     assert [jvm.sandbox.profile("Spans.nap", "--span", ids_of(number)[1]).total for number in (1, 2, 3)] == [1, 1, 1]
 
 
+def test_a_span_ends_when_a_pool_erases_the_threads_locals(jvm):
+    opened = ["--add-opens=java.base/java.lang=ALL-UNNAMED"] if jvm.jdk.version > 8 else []
+    start_spans(jvm, "erasing", settings={"cpu.throttle": "1ms", "exit.timeout": "100s"}, flags=opened).wait()
+    samples = read_samples(jvm.sandbox)
+    assert any("Spans.outside" in sample.stack for sample in samples)
+    assert_none_wrong(samples)
+    assert linked_share(samples) == 1
+
+
 def check_heap(jvm, flags, figure):
     start_spans(jvm, "virtual=12", flags=[*flags, CARRIERS]).wait()
     samples = read_samples(jvm.sandbox)

@@ -7,6 +7,7 @@ import io.opentelemetry.sdk.trace.IdGenerator;
 import io.opentelemetry.sdk.trace.SdkTracerProvider;
 import io.opentelemetry.sdk.trace.export.SimpleSpanProcessor;
 import io.opentelemetry.sdk.trace.export.SpanExporter;
+import java.lang.reflect.Field;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Scanner;
@@ -167,6 +168,22 @@ public final class Spans {
         pool.shutdown();
     }
 
+    /** As a pool does that erases a thread's locals after a task, which here has left its scope open. */
+    private static void erasing() {
+        for (int round = 0; round < 600; round++) {
+            abandon();
+            try {
+                Field locals = Thread.class.getDeclaredField("threadLocals");
+                locals.setAccessible(true);
+                locals.set(Thread.currentThread(), null);
+            } catch (ReflectiveOperationException e) {
+                throw new IllegalStateException(e);
+            }
+            OTHER_LOCALS.get(round % OTHER_LOCALS.size()).set(OTHER_LOCALS);
+            outside();
+        }
+    }
+
     /** One stack throughout: in span 1, in span 2, in none, and in span 3. */
     private static void naps() {
         for (int number : new int[] {1, 2, 0, NAPS}) {
@@ -222,6 +239,8 @@ public final class Spans {
             int size = act.contains("=") ? Integer.parseInt(act.split("=")[1]) : 0;
             if (name.equals("platform") || name.equals("virtual")) {
                 crowd(name.equals("virtual"), size);
+            } else if (name.equals("erasing")) {
+                join(start(false, Spans::erasing));
             } else if (name.equals("naps")) {
                 naps();
             } else if (name.equals("multitude")) {
