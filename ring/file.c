@@ -91,6 +91,7 @@ static void plan_header(const struct ring_plan *plan, struct ring_header *header
     header->start_time = ring_now();
     header->start_epoch_ns = clock_ns(CLOCK_REALTIME);
     header->pid = (uint32_t)getpid();
+    header->processors = plan->cpus;
     header->ring_count = (uint32_t)count;
     header->ring_size =
         (uint32_t)clamp(plan->rings_size / count, RING_SIZE_MIN, RING_SIZE_MAX) & -(uint32_t)SECTION_ALIGN;

@@ -88,7 +88,8 @@ struct ring_header {
     uint32_t generation_size;
     uint8_t protocol_versions[8];
     uint32_t section_count;
-    uint32_t reserved[11];
+    uint32_t processors; /* that the JVM could use at its start; 0 if unknown */
+    uint32_t reserved[10];
     struct ring_section sections[RING_MAX_SECTIONS];
 };
 

@@ -6,6 +6,7 @@
 
 #include "conf/value.h"
 #include "exporter/journal/ending.h"
+#include "exporter/journal/possible.h"
 #include "ring/resource.h"
 
 static void set_attribute(struct window *window, const char *key, const char *value)
@@ -79,23 +80,28 @@ static void describe_settings(struct window *window, const struct conf *conf)
     }
 }
 
-static void describe_counters(struct window *window, const struct ring_seal *previous, const struct ring_seal *seal)
+static void describe_counters(struct window *window, const struct ring_file *file, const struct ring_seal *previous,
+                              const struct ring_seal *seal)
 {
     for (enum ring_counter counter = 0; counter < RING_COUNTER_COUNT; counter++) {
         const int64_t growth = (int64_t)(seal->counters[counter] - previous->counters[counter]);
 
         /* Damage is found after the seal, and a window has counted its own already. */
-        if (growth > 0 && counter != RING_COUNTER_LOST_DAMAGED)
+        if (growth <= 0 || counter == RING_COUNTER_LOST_DAMAGED)
+            continue;
+        if (possible_growth(file, seal, counter, (uint64_t)growth))
             window_count(window, ring_counter_name(counter), growth);
+        else
+            window_count(window, ring_counter_name(RING_COUNTER_LOST_DAMAGED), 1);
     }
 }
 
-static void describe_loss(struct window *window, const struct ring_seal *previous, const struct ring_seal *seal)
+static void describe_loss(struct window *window, const struct ring_seal *seal)
 {
     const uint64_t total = seal->counters[RING_COUNTER_RING_DROPPED_BYTES];
     const struct window_event event = {.type = event_type_find(EVENT_DATA_LOSS), .time = window->end};
     const union window_value values[] = {
-        {.number = (int64_t)(total - previous->counters[RING_COUNTER_RING_DROPPED_BYTES])},
+        {.number = window_counter(window, ring_counter_name(RING_COUNTER_RING_DROPPED_BYTES))},
         {.number = (int64_t)total},
     };
 
@@ -108,8 +114,8 @@ int describe_window(struct window *window, const struct ring_file *file, const s
 {
     describe_resource(window, file, conf);
     describe_settings(window, conf);
-    describe_counters(window, previous, seal);
-    describe_loss(window, previous, seal);
+    describe_counters(window, file, previous, seal);
+    describe_loss(window, seal);
     ending_describe(window, (struct ending){seal->ending, seal->ending_detail});
     return window_status(window);
 }

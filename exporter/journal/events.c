@@ -92,14 +92,19 @@ bool read_event(struct reading *reading, const union ring_record_buffer *record)
     /* A later release's. */
     if (!event.type)
         return true;
-    if (!words || in->duration > READING_LONGEST_NS)
+    if (!words || !possible_duration(&reading->possible, in->duration))
         return false;
 
     const size_t count = event_type_flatten(event.type, fields);
 
-    for (size_t i = 0; i < count && i < in->value_count; i++)
+    for (size_t i = 0; i < count && i < in->value_count; i++) {
         if (!take_value(reading, generation, &unread, fields[i]->kind, &values[i]))
             return false;
+        /* In an event that takes time, these are parts of it, such as a collection's longest pause. */
+        if (fields[i]->kind == FIELD_TIMESPAN && (event.type->flags & EVENT_HAS_DURATION) && values[i].number > 0 &&
+            !possible_duration(&reading->possible, (uint64_t)values[i].number))
+            return false;
+    }
     if (event.type->flags & EVENT_HAS_DURATION)
         event.duration = (int64_t)in->duration;
     if (event.type->flags & EVENT_HAS_THREAD)

@@ -58,6 +58,7 @@ static int find_records(struct filling *filling, const uint64_t *tails, const ui
 
             if (!place)
                 return -ENOMEM;
+            possible_preview(&filling->reading.possible, filling->record);
             *place = (struct place){filling->record->record.time, position, ring, filling->record->record.type};
         }
     }
@@ -104,12 +105,7 @@ static void read_records(struct filling *filling)
     }
     if (last_live)
         filling->damage += !read_record(filling, last_live);
-    filling->damage += (int64_t)resolver_damage(filling->reading.resolver);
-}
-
-static int64_t credible_period(uint64_t period)
-{
-    return period <= READING_LONGEST_NS ? (int64_t)period : 0;
+    filling->damage += (int64_t)resolver_damage(filling->reading.resolver) + filling->reading.impossible;
 }
 
 /*
@@ -118,14 +114,16 @@ static int64_t credible_period(uint64_t period)
  */
 static int64_t choose_period(const struct window *window, enum sample_type type, uint64_t at_start, uint64_t at_end)
 {
-    const int64_t earlier = credible_period(at_start);
-    int64_t period = credible_period(at_end);
+    const int64_t earlier = possible_period(at_start);
+    int64_t period = possible_period(at_end);
     int64_t total = 0;
     int64_t count = 0;
+    int64_t heaviest = 0;
 
     for (size_t i = 0; i < window->samples.count; i++) {
         if (window->samples.items[i].type == type) {
             total = window_sum(total, window->samples.items[i].value);
+            heaviest = window->samples.items[i].value > heaviest ? window->samples.items[i].value : heaviest;
             count++;
         }
     }
@@ -133,6 +131,10 @@ static int64_t choose_period(const struct window *window, enum sample_type type,
         return period;
     if (earlier && (!period || earlier < period))
         period = earlier;
+
+    /* Rounding to a long period that no sample bears out could make far more of them than there was. */
+    if (period > (int64_t)NS_PER_S && period > heaviest)
+        period = 0;
 
     int64_t typical = total / count;
 
@@ -168,11 +170,14 @@ int fill_window(struct window *window, const struct ring_file *file, const struc
     int err = filling.reading.resolver && filling.record ? 0 : -ENOMEM;
 
     set_identity(window, file, seal);
+    possible_open(&filling.reading.possible, file, previous, seal);
     if (!err)
         err = find_records(&filling, previous->heads, seal->heads);
     if (!err)
         read_records(&filling);
     safepoints_explain(window);
+    window->failed |= filling.reading.possible.failed;
+    possible_close(&filling.reading.possible);
     resolver_free(filling.reading.resolver);
     free(filling.reading.wall_runs.items);
     free(filling.places.items);
@@ -184,18 +189,4 @@ int fill_window(struct window *window, const struct ring_file *file, const struc
     if (!err)
         err = window_round(window);
     return err ? err : window_status(window);
-}
-
-uint64_t fill_latest_time(const struct ring_file *file, const struct ring_seal *previous, uint64_t limit)
-{
-    union ring_record_buffer record;
-    uint64_t heads[RING_MAX_RINGS];
-    uint64_t latest = 0;
-
-    ring_heads(file, heads);
-    for (uint32_t ring = 0; ring < file->header.ring_count; ring++)
-        for (uint64_t next = previous->heads[ring]; ring_read(file, ring, &next, heads[ring], &record) > 0;)
-            if (record.record.time > latest && record.record.time <= limit)
-                latest = record.record.time;
-    return latest;
 }

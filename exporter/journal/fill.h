@@ -8,13 +8,10 @@
 
 /*
  * fill_window() - give a new window its identity, times, samples, events and periods, and round it.
- * What is damaged is left out, and counted in the window as RING_COUNTER_LOST_DAMAGED.
+ * What is damaged, or cannot be true, is left out, and counted in the window as RING_COUNTER_LOST_DAMAGED.
  * Return: 0 or -ENOMEM.
  */
 int fill_window(struct window *window, const struct ring_file *file, const struct ring_seal *previous,
                 const struct ring_seal *seal, struct native_symbols *symbols);
-
-/* The time of the latest record after `previous` that is no later than `limit`, or 0. */
-uint64_t fill_latest_time(const struct ring_file *file, const struct ring_seal *previous, uint64_t limit);
 
 #endif

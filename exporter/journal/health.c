@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "exporter/journal/possible.h"
 #include "exporter/status.h"
 #include "exporter/util/file.h"
 
@@ -75,7 +76,8 @@ void health_describe(struct window *window, const struct ring_file *file, const 
         /* A window's own damage is found after its seal. */
         const int64_t late = totals[i] == RING_COUNTER_LOST_DAMAGED ? window_counter(window, name) : 0;
 
-        add(window, name, seal->counters[totals[i]] + (uint64_t)late);
+        if (possible_growth(file, seal, totals[i], seal->counters[totals[i]]))
+            add(window, name, seal->counters[totals[i]] + (uint64_t)late);
     }
     add_memory(window, file, as_exporter);
     add_delivery(window, exporter_status(file));

@@ -12,18 +12,12 @@
 #include "exporter/journal/fill.h"
 #include "exporter/journal/health.h"
 #include "exporter/journal/save.h"
+#include "exporter/journal/times.h"
 #include "exporter/native/tables.h"
 #include "exporter/say.h"
 #include "exporter/status.h"
-#include "ring/clock.h"
 #include "ring/control.h"
 #include "ring/seal.h"
-
-/* Less than this between the two clocks is noise in reading them, and must not open a gap between windows. */
-#define CLOCK_STEP_NS NS_PER_S
-
-/* How long after its last heartbeat a dead JVM is believed to have written records. */
-#define HEARTBEAT_TRUST_NS (3600 * NS_PER_S)
 
 bool journal_read_settings(const struct ring_file *file, struct conf *conf)
 {
@@ -163,29 +157,11 @@ int journal_resume(struct journal *journal)
 {
     struct ring_seal pending;
 
-    return ring_seal_pending(journal->file, &journal->last, &pending) ? finish(journal, &pending) : 0;
-}
-
-static uint64_t last_sign_of_life(const struct journal *journal)
-{
-    const uint64_t heartbeat = atomic_load(&journal->file->state->heartbeat);
-    const uint64_t latest = fill_latest_time(journal->file, &journal->last, heartbeat + HEARTBEAT_TRUST_NS);
-
-    return latest > heartbeat ? latest : heartbeat;
-}
-
-/* A window starts where the last one ended, unless the wall clock was stepped: it then moves, and keeps its length. */
-static void set_times(const struct journal *journal, struct ring_seal *seal, uint64_t now)
-{
-    const struct ring_seal *last = &journal->last;
-    const uint64_t seen = (uint64_t)atomic_load(&journal->file->state->epoch_offset);
-    uint64_t offset = last->end_epoch_ns - last->end_time;
-
-    if (seen - offset + CLOCK_STEP_NS > 2 * CLOCK_STEP_NS)
-        offset = seen;
-    seal->end_time = now > last->end_time ? now : last->end_time;
-    seal->start_epoch_ns = last->end_time + offset;
-    seal->end_epoch_ns = seal->end_time + offset;
+    /* The records of a seal that cannot be true go into the next one, which gets its number. */
+    if (!ring_seal_pending(journal->file, &journal->last, &pending) ||
+        !seal_times_are_possible(journal->file, &journal->last, &pending))
+        return 0;
+    return finish(journal, &pending);
 }
 
 int journal_seal(struct journal *journal, struct ending ending)
@@ -200,10 +176,8 @@ int journal_seal(struct journal *journal, struct ending ending)
     if (err || journal->last.ending != ENDING_NONE)
         return err;
 
-    const uint64_t now = journal->recovering ? last_sign_of_life(journal) : ring_now();
-
     ring_seal_begin(journal->file, &journal->last, &seal);
-    set_times(journal, &seal, now);
+    seal_set_times(journal->file, &journal->last, &seal, !journal->recovering);
     seal.ending = ending.kind;
     seal.ending_detail = ending.detail;
     ring_seal_publish(journal->file, &seal);
@@ -222,7 +196,7 @@ int journal_peek(const struct ring_file *file, uint64_t stored, struct window *w
         journal.last = seal;
     (void)journal_read_settings(file, &conf);
     ring_seal_begin(file, &journal.last, &seal);
-    set_times(&journal, &seal, last_sign_of_life(&journal));
+    seal_set_times(file, &journal.last, &seal, false);
 
     const int err = fill_window(window, file, &journal.last, &seal, journal.symbols);
 

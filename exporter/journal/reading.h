@@ -4,18 +4,18 @@
 
 #include <string.h>
 
+#include "exporter/journal/possible.h"
 #include "exporter/journal/resolve.h"
 #include "ring/code.h"
 #include "ring/ring.h"
-
-/* About 13 days. No sample or event lasts longer. */
-#define READING_LONGEST_NS (UINT64_C(1) << 50)
 
 struct reading {
     struct window *window;
     struct resolver *resolver;
     const struct ring_seal *seal;
     ARRAY(size_t) wall_runs; /* by thread: one more than the index of its last wall sample */
+    struct possible possible;
+    int64_t impossible; /* entries that were left out of records that have several */
 };
 
 /* The part of a record that is not yet read. */

@@ -93,7 +93,7 @@ bool read_sample(struct reading *reading, const union ring_record_buffer *record
     const uint32_t *words =
         take_parts(&unread, in->parts, &parts) ? unread_skip(&unread, in->word_count * sizeof(*words)) : NULL;
 
-    if (!words || in->weight > READING_LONGEST_NS || parts.tally.count > INT64_MAX)
+    if (!words || in->weight > INT64_MAX)
         return false;
 
     const enum sample_type type = types[in->kind];
@@ -107,6 +107,12 @@ bool read_sample(struct reading *reading, const union ring_record_buffer *record
     };
 
     sample.thread = thread_of(reading, &in->record, parts.virtual_id);
+
+    const struct ring_tally *tally = in->parts & RING_PART_TALLY ? &parts.tally : NULL;
+
+    if (!possible_take(&reading->possible,
+                       &(struct possible_claim){type, in->weight, tally, sample.thread, words, in->word_count}))
+        return false;
     sample.stack = resolve_words(reading->resolver, generation, words, in->word_count);
     if (type == SAMPLE_CPU && (in->parts & RING_PART_PLACE))
         read_place(reading, &parts.place, &sample);
@@ -127,7 +133,7 @@ bool read_sample(struct reading *reading, const union ring_record_buffer *record
 bool read_wall_repeats(struct reading *reading, const union ring_record_buffer *record)
 {
     const struct ring_record *in = &record->record;
-    const uint64_t period = reading->seal->wall_period_ns;
+    const uint64_t period = (uint64_t)possible_period(reading->seal->wall_period_ns);
     struct unread unread = unread_after(record, sizeof(*in));
     const size_t size =
         in->type == RING_RECORD_LINKED_REPEATS ? sizeof(struct ring_linked_repeat) : sizeof(struct ring_wall_repeat);
@@ -151,7 +157,10 @@ bool read_wall_repeats(struct reading *reading, const union ring_record_buffer *
         sample.span = reading_time(reading, in->time, 0) - sample.time;
         sample.thread = resolve(reading->resolver, in->generation, repeat.thread, RESOLVE_THREAD);
         sample.stack = resolve(reading->resolver, in->generation, repeat.stack, RESOLVE_STACK);
-        add_wall(reading, &sample);
+        if (possible_take(&reading->possible, &(struct possible_claim){SAMPLE_WALL, weight, .thread = sample.thread}))
+            add_wall(reading, &sample);
+        else
+            reading->impossible++;
     }
     return unread.size == 0;
 }
@@ -170,6 +179,11 @@ bool read_live(struct reading *reading, const union ring_record_buffer *record)
             .type = SAMPLE_LIVE,
         };
 
+        if (site.objects > site.bytes ||
+            !possible_take(&reading->possible, &(struct possible_claim){.type = SAMPLE_LIVE, .weight = site.bytes})) {
+            reading->impossible++;
+            continue;
+        }
         sample.stack = resolve(reading->resolver, in->generation, site.stack, RESOLVE_STACK);
         sample.subject = resolve(reading->resolver, in->generation, site.object_class, RESOLVE_CLASS);
         if (!own_work_is(reading->window, sample.stack))

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "exporter/jfr/reader.h"
 #include "exporter/say.h"
@@ -67,6 +68,19 @@ int run_fixture_teardown(void **state)
     buffer_release(&run.text);
     memset(&run, 0, sizeof(run));
     return conf_fixture_teardown(state);
+}
+
+void run_backdate(uint64_t ns)
+{
+    struct ring_header *header = &run.jvm->header;
+
+    assert_true(header->start_time > ns);
+    header->start_time -= ns;
+    header->start_epoch_ns -= ns;
+    run.jvm->seals->slots[0].end_time = header->start_time;
+    run.jvm->seals->slots[0].end_epoch_ns = header->start_epoch_ns;
+    exporter->header = *header;
+    assert_int_equal(pwrite(run.jvm->fd, header, sizeof(*header), 0), sizeof(*header));
 }
 
 void run_kill(void)

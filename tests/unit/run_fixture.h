@@ -30,6 +30,9 @@ int run_fixture_teardown(void **state);
 /* Publishes settings beside those of the fixture, which are service "shop" and the store "store". */
 void run_configure(const char *options);
 
+/* Moves the run's start back, before anything is sealed. */
+void run_backdate(uint64_t ns);
+
 /* Drops the JVM's lock, as its death does. */
 void run_kill(void);
 

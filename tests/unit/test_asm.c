@@ -240,6 +240,7 @@ static void any_code_keeps_its_samples_and_its_lines_never_overlap(void **state)
 {
     unsigned seed = 1;
     (void)state;
+    run_backdate(1001 * RUN_PERIOD);
     for (uint32_t id = 0; id < 200; id++) {
         struct ring_code code = method(id % 4 ? id : 0);
         const struct ring_code_scope scopes[] = {{(uint32_t)rand_r(&seed) % 300, code.name}, {UINT32_MAX, 0}};

@@ -320,8 +320,8 @@ static void the_period_suits_the_samples(void **state)
     assert_period(0, 2 * RUN_PERIOD, 3, 2 * RUN_PERIOD);
     /* Much faster for a while. */
     assert_period(RUN_PERIOD, NS_PER_MS, 33, NS_PER_MS);
-    /* A weight that would be a billion events. */
-    assert_period(1, 1 << 30, 1, 4096);
+    /* A weight that would be a million events. */
+    assert_period(1024, 1 << 30, 1, 4096);
 }
 
 static void a_window_tells_its_owner_settings_and_counters(void **state)

@@ -203,12 +203,16 @@ static void seals_fall_due(void **state)
 
 static void a_dead_jvm_is_recovered_once_under_its_own_name_and_times(void **state)
 {
-    const struct ring_header header = run.jvm->header;
     struct recovered recovered;
 
     (void)state;
+    run_backdate(7 * NS_PER_S);
     run_sample("last");
-    run.jvm->state->heartbeat = header.start_time + 7 * NS_PER_S * 60;
+
+    const struct ring_header header = run.jvm->header;
+    const uint64_t length = ring_now() - header.start_time;
+
+    run.jvm->state->heartbeat = header.start_time + length;
     run.jvm->state->phase = RING_PHASE_CRASHED;
     run.jvm->state->end_detail = 11;
     assert_int_equal(recover_into("other", false, run.path, &recovered), -EBUSY);
@@ -224,7 +228,7 @@ static void a_dead_jvm_is_recovered_once_under_its_own_name_and_times(void **sta
     const struct window *window = run_window(0);
 
     assert_int_equal(window->start, header.start_epoch_ns);
-    assert_int_equal(window->end, header.start_epoch_ns + 7 * NS_PER_S * 60);
+    assert_int_equal(window->end, header.start_epoch_ns + length);
     assert_string_equal(run_stack_text(window->samples.items[0].stack), "Shop.last");
     assert_string_equal(window_attribute(window, "ringprof.jvm.end"), "crashed");
     assert_int_equal(window->events.items[0].type->id, EVENT_JVM_END);
