@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/cds.h"
 #include "cli/command.h"
 #include "cli/json.h"
 #include "cli/settings.h"
@@ -57,6 +58,16 @@ static void check_files(struct check *check)
     check_readable(check, "otlp.client.key", conf->otlp.client_key);
     if (conf->otlp.client_key[0] && !conf->otlp.client_certificate[0])
         conf_fault(&place, "a key is of no use without its certificate; set otlp.client.certificate too");
+}
+
+static void check_jvm_options(struct check *check)
+{
+    struct cds_conflict conflict;
+    struct conf_loader place = {.reporter = &check->reporter, .where = conflict.where};
+
+    if (cds_find_conflict(NULL, &conflict))
+        conf_fault(&place, "%s makes a JVM write a CDS archive, and HotSpot then refuses to start with an agent; %s",
+                   conflict.option, conflict.cure);
 }
 
 static void try_endpoint(struct check *check)
@@ -193,6 +204,7 @@ static int run_check(const struct cli_arguments *args)
     cli_load_settings(&check.conf, path, &check.reporter);
     conf_resolve_store_dir(&check.conf, false, &check.reporter);
     check_files(&check);
+    check_jvm_options(&check);
     if (cli_value(args, "send"))
         try_endpoint(&check);
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cli/agent_path.h"
+#include "cli/cds.h"
 #include "cli/command.h"
 #include "cli/launch.h"
 #include "cli/run_report.h"
@@ -72,17 +73,41 @@ out:
     return status;
 }
 
+/* The program matters more than its profile, so it runs as if ringprof were not there. */
+static int withdraw_agent(const struct cds_conflict *conflict)
+{
+    struct buffer options = {0};
+    struct buffer others = {0};
+
+    cli_message("this run is not profiled: %s in %s makes the JVM write a CDS archive, and HotSpot then refuses to "
+                "start with an agent; %s",
+                conflict->option, conflict->where, conflict->cure);
+    cli_split_tool_options(getenv("JAVA_TOOL_OPTIONS"), &options, &others);
+
+    const int error =
+        others.size ? setenv("JAVA_TOOL_OPTIONS", buffer_text(&others), 1) : unsetenv("JAVA_TOOL_OPTIONS");
+    const int status = error || others.failed ? cli_fail("out of memory") : CLI_OK;
+
+    buffer_release(&options);
+    buffer_release(&others);
+    return status;
+}
+
 static int run_program(const struct cli_arguments *args)
 {
     uint64_t start = clock_ns(CLOCK_REALTIME);
     char launch_id[40];
     struct conf conf;
+    struct cds_conflict conflict;
 
     if (!args->program)
         return cli_misuse(args->command, "name the program to run, as in: ringprof run -- java -jar app.jar");
     snprintf(launch_id, sizeof(launch_id), "%" PRIx64 "-%d", start, (int)getpid());
 
+    const bool is_profiled = !cds_find_conflict(args->program, &conflict);
     int status = set_tool_options(args, launch_id, &conf);
+    if (status == CLI_OK && !is_profiled)
+        status = withdraw_agent(&conflict);
     if (status != CLI_OK)
         return status;
     status = launch_and_wait(args->program, conf.exit_timeout_ns + NS_PER_S);
@@ -90,7 +115,8 @@ static int run_program(const struct cli_arguments *args)
         cli_message("cannot run %s: %s; check its name and PATH", args->program[0], strerror(-status));
         return status == -ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
     }
-    run_report(&conf, launch_id, (int64_t)start);
+    if (is_profiled)
+        run_report(&conf, launch_id, (int64_t)start);
     return status;
 }
 

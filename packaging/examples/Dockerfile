@@ -9,6 +9,7 @@ FROM ${RINGPROF} AS ringprof
 FROM ${RUNTIME}
 COPY --from=ringprof /usr/lib/ringprof /usr/lib/ringprof
 COPY app.jar /app.jar
-ENV JAVA_TOOL_OPTIONS=-agentpath:/usr/lib/ringprof/libringprof.so
 USER 65532:65532
-ENTRYPOINT ["java", "-jar", "/app.jar"]
+# The agent is for run time only. In an ENV it would reach the build steps of this image and of any that is made from
+# it, and a JVM that writes a CDS archive does not start with an agent.
+ENTRYPOINT ["java", "-agentpath:/usr/lib/ringprof/libringprof.so", "-jar", "/app.jar"]

@@ -39,6 +39,7 @@ spec:
       image: checkout:latest
       securityContext: *restricted
       env:
+        # Here and not in the image, whose build steps would inherit it.
         - name: JAVA_TOOL_OPTIONS
           value: -agentpath:/ringprof/libringprof.so
         - name: OTEL_SERVICE_NAME

@@ -110,6 +110,15 @@ def test_the_dockerfiles_build(sandbox):
     assert build(EXAMPLES / "Dockerfile", sandbox.dir / "app", "app", "--build-arg=RUNTIME=scratch") == expected
 
 
+def test_the_example_image_has_the_agent_at_run_time_only():
+    steps = [
+        line.split(maxsplit=1) for line in (EXAMPLES / "Dockerfile").read_text().splitlines() if line[:1].isupper()
+    ]
+    [(instruction, command)] = [step for step in steps if "-agentpath" in step[1]]
+    assert instruction == "ENTRYPOINT"
+    assert json.loads(command)[:2] == ["java", "-agentpath:/usr/lib/ringprof/libringprof.so"]
+
+
 def test_systemd_takes_the_drop_in(sandbox):
     unit = sandbox.dir / "shop.service"
     unit.write_text("[Service]\nExecStart=/bin/true\nProtectSystem=strict\n")
