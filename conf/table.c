@@ -131,7 +131,7 @@ const struct conf_setting conf_settings[] = {
     {"retention.age", CONF_DURATION, FIELD(retention.age_ns), .initial = "24h", .min = SECOND, .max = 3650 * DAY,
      .help = "Older windows are deleted, those of earlier runs too."},
     {"retention.size", CONF_SIZE, FIELD(retention.size), .initial = "256MiB", .min = KIB, .max = 16384 * GIB,
-     .help = "The ceiling on the whole store. The largest service gives way first."},
+     .help = "The ceiling on the whole store. Unless it is set, a small disk or a tmpfs gets a lower one."},
 
     {"otlp.endpoint", CONF_URL, FIELD(otlp.endpoint), .guesses = "url otlp.url otlp.server",
      .otel = {"OTEL_EXPORTER_OTLP_ENDPOINT"},

@@ -120,8 +120,9 @@ static struct retention_time retention_now(const struct ring_file *file)
 /* What follows any write to the store. */
 static void tidy(struct attendant *attendant)
 {
-    const uint64_t unsent = retention_apply(&attendant->retention, &attendant->conf, attendant->journal.bytes,
-                                            retention_now(attendant->file));
+    const uint64_t growth = attendant->journal.bytes + native_tables_take_growth(attendant->tables);
+    const uint64_t unsent =
+        retention_apply(&attendant->retention, &attendant->conf, growth, retention_now(attendant->file));
 
     attendant->journal.bytes = 0;
     /* A default store that could not be made has given way to another. */
@@ -285,8 +286,8 @@ static int start(struct attendant *attendant)
         return 0;
     attendant->oom_kills = cgroup_oom_kills("");
 
-    const int err =
-        native_tables_start(file, conf->store.dir, conf->store.access, conf->min_uptime_ns, &attendant->tables);
+    const int err = native_tables_start(file, conf->store.dir, conf->store.access, room_ceiling_of(conf),
+                                        conf->min_uptime_ns, &attendant->tables);
 
     if (err)
         say("native stacks are walked by frame pointers alone: cannot start a thread: %s", strerror(-err));

@@ -10,6 +10,7 @@
 #include "exporter/say.h"
 #include "exporter/store/folder.h"
 #include "exporter/store/retention.h"
+#include "exporter/store/room.h"
 #include "exporter/util/compress.h"
 
 struct collection {
@@ -52,7 +53,11 @@ static int store_chunk(struct journal *journal, const struct scrub_result *chunk
 
     if (folder < 0)
         return folder;
-    if (!store_has_file(folder, &name, STORE_JFR)) {
+    /* Retention would remove it at once, but by then a tmpfs could have used up the container's memory. */
+    if (packed->size >
+        room_limit(room_measure(folder), room_ceiling_of(journal->conf), journal->conf->retention.size)) {
+        err = -ENOSPC;
+    } else if (!store_has_file(folder, &name, STORE_JFR)) {
         err = store_write(folder, &name, STORE_JFR, packed->data, packed->size, journal->conf->store.access);
         journal->bytes += err ? 0 : retention_footprint(packed->size);
     }

@@ -1,26 +1,20 @@
 #include "exporter/native/table_cache.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "exporter/store/cache.h"
 #include "exporter/store/folder.h"
-#include "exporter/util/array.h"
+#include "exporter/store/retention.h"
 #include "exporter/util/file.h"
 #include "ring/clock.h"
-
-struct cached_file {
-    char name[NAME_MAX + 1];
-    uint64_t size;
-    uint64_t used; /* ns since the epoch */
-};
-
-typedef ARRAY(struct cached_file) cached_files;
 
 static bool folder_path(const struct table_cache *cache, char path[PATH_MAX])
 {
@@ -85,57 +79,29 @@ int table_cache_put(const struct table_cache *cache, const struct library_key *k
     folder = open_folder(cache, true);
     if (folder < 0)
         return folder;
-    error = write_file(folder, strrchr(path, '/') + 1, table);
-    close(folder);
-    table_cache_prune(cache);
-    return error;
-}
 
-static void list_files(DIR *folder, cached_files *files)
-{
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        struct cached_file *file;
-        struct stat status;
+    const uint64_t held = cache_prune(folder, cache->max_size, cache->max_age_s);
+    const uint64_t max_size =
+        MIN(cache->max_size, room_limit(room_measure(folder), cache->ceiling, held) / CACHE_PARTS);
 
-        if (fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(status.st_mode))
-            continue;
-        file = array_push(files);
-        if (!file)
-            return;
-        memcpy(file->name, entry->d_name, strlen(entry->d_name));
-        file->size = (uint64_t)status.st_size;
-        file->used = (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
+    if (retention_footprint(table->size) > max_size || !room_has(folder, table->size)) {
+        error = -ENOSPC;
+    } else {
+        error = write_file(folder, strrchr(path, '/') + 1, table);
+        (void)cache_prune(folder, max_size, cache->max_age_s);
     }
-}
-
-static int newest_first(const void *left, const void *right)
-{
-    return COMPARE(((const struct cached_file *)right)->used, ((const struct cached_file *)left)->used);
+    close(folder);
+    return error;
 }
 
 void table_cache_prune(const struct table_cache *cache)
 {
-    const uint64_t now = clock_ns(CLOCK_REALTIME);
-    const int fd = open_folder(cache, false);
-    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-    cached_files files = {0};
-    uint64_t total = 0;
+    const int folder = open_folder(cache, false);
 
-    if (!folder) {
-        if (fd >= 0)
-            close(fd);
+    if (folder < 0)
         return;
-    }
-    list_files(folder, &files);
-    if (files.count)
-        qsort(files.items, files.count, sizeof(*files.items), newest_first);
-    for (size_t i = 0; i < files.count; i++) {
-        total += files.items[i].size;
-        if (total > cache->max_size || files.items[i].used + cache->max_age_s * NS_PER_S <= now)
-            unlinkat(fd, files.items[i].name, 0);
-    }
-    free(files.items);
-    closedir(folder);
+    (void)cache_prune(folder, cache->max_size, cache->max_age_s);
+    close(folder);
 }
 
 void table_cache_remove(const struct table_cache *cache)

@@ -3,6 +3,7 @@
 #define EXPORTER_NATIVE_TABLE_CACHE_H
 
 #include "conf/conf.h"
+#include "exporter/store/room.h"
 #include "exporter/util/buffer.h"
 #include "ring/unwind_table.h"
 
@@ -12,7 +13,8 @@ struct table_cache {
     const char *folder;
     enum conf_access access; /* for the folders above it, if they must be made */
     uint64_t max_size;
-    uint64_t max_age_s; /* since a table's last use */
+    uint64_t max_age_s;          /* since a table's last use */
+    struct room_ceiling ceiling; /* of its store, of which it takes only a part */
 };
 
 /* Return: whether it has a sound table for the library. That counts as a use. */

@@ -13,6 +13,7 @@
 #include "exporter/native/derivation.h"
 #include "exporter/native/locate.h"
 #include "exporter/native/table_cache.h"
+#include "exporter/store/retention.h"
 #include "exporter/util/array.h"
 #include "ring/clock.h"
 #include "ring/control.h"
@@ -35,7 +36,8 @@ struct native_tables {
     pthread_t thread;
     int wake_fd;
     _Atomic bool stopping;
-    uint32_t wanted; /* as of the last poke */
+    _Atomic uint64_t stored_bytes; /* that retention has not been told of */
+    uint32_t wanted;               /* as of the last poke */
 
     /* The thread's own. */
     uint32_t generation;
@@ -47,7 +49,8 @@ struct native_tables {
 
 static struct table_cache fallback_cache(const struct ring_file *file)
 {
-    return (struct table_cache){file->path, UNWIND_FALLBACK_FOLDER, CONF_ACCESS_OWNER, FALLBACK_MAX_SIZE, MAX_AGE_S};
+    return (struct table_cache){file->path, UNWIND_FALLBACK_FOLDER, CONF_ACCESS_OWNER, FALLBACK_MAX_SIZE,
+                                MAX_AGE_S,  {.size = UINT64_MAX}};
 }
 
 static struct binary *locate(const struct native_tables *tables, const struct ring_name_mapping *mapping)
@@ -147,6 +150,14 @@ static int derive(struct native_tables *tables, const struct ring_name_mapping *
     return result == 0 && table->size > sizeof(struct unwind_header) ? 0 : -EPROTO;
 }
 
+static bool put(struct native_tables *tables, const struct library_key *key, const struct buffer *table)
+{
+    if (table_cache_put(&tables->store, key, table) != 0)
+        return table_cache_put(&tables->fallback, key, table) == 0;
+    tables->stored_bytes += retention_footprint(table->size);
+    return true;
+}
+
 static void build(struct native_tables *tables, const struct ring_name_mapping *mapping)
 {
     const struct library_key key = library_key(mapping);
@@ -156,8 +167,7 @@ static void build(struct native_tables *tables, const struct ring_name_mapping *
     if (announce(tables, mapping))
         return;
     if (derive(tables, mapping, &table) == 0 && sleep_until(tables, tables->write_from) &&
-        atomic_load(&tables->file->state->phase) == RING_PHASE_RUNNING &&
-        (table_cache_put(&tables->store, &key, &table) == 0 || table_cache_put(&tables->fallback, &key, &table) == 0))
+        atomic_load(&tables->file->state->phase) == RING_PHASE_RUNNING && put(tables, &key, &table))
         announce(tables, mapping);
     buffer_release(&table);
 }
@@ -225,7 +235,7 @@ static int start_thread(struct native_tables *tables)
 }
 
 int native_tables_start(const struct ring_file *file, const char *store_dir, enum conf_access access,
-                        uint64_t min_uptime_ns, struct native_tables **out)
+                        struct room_ceiling ceiling, uint64_t min_uptime_ns, struct native_tables **out)
 {
     const uint64_t hold = min_uptime_ns < NS_PER_S ? min_uptime_ns : NS_PER_S, now = ring_now();
     const uint64_t start = file->header.start_time < now ? file->header.start_time : now;
@@ -237,7 +247,8 @@ int native_tables_start(const struct ring_file *file, const char *store_dir, enu
         return -ENOMEM;
     tables->file = file;
     tables->store_dir = strdup(store_dir);
-    tables->store = (struct table_cache){tables->store_dir, UNWIND_STORE_FOLDER, access, STORE_MAX_SIZE, MAX_AGE_S};
+    tables->store =
+        (struct table_cache){tables->store_dir, UNWIND_STORE_FOLDER, access, STORE_MAX_SIZE, MAX_AGE_S, ceiling};
     tables->fallback = fallback_cache(file);
     /* The shortest runs pay nothing, and libjvm's table is in hand by the time that it may be written. */
     tables->derive_from = start + hold / 2;
@@ -258,6 +269,11 @@ void native_tables_poke(struct native_tables *tables)
 
     if (tables && wanted != tables->wanted && eventfd_write(tables->wake_fd, 1) == 0)
         tables->wanted = wanted;
+}
+
+uint64_t native_tables_take_growth(struct native_tables *tables)
+{
+    return tables ? atomic_exchange(&tables->stored_bytes, 0) : 0;
 }
 
 void native_tables_stop(struct native_tables *tables)

@@ -3,6 +3,7 @@
 #define EXPORTER_NATIVE_TABLES_H
 
 #include "conf/conf.h"
+#include "exporter/store/room.h"
 #include "ring/file.h"
 
 struct native_tables;
@@ -15,7 +16,7 @@ struct native_tables;
  * Return: 0 or a negative errno.
  */
 int native_tables_start(const struct ring_file *file, const char *store_dir, enum conf_access access,
-                        uint64_t min_uptime_ns, struct native_tables **out);
+                        struct room_ceiling ceiling, uint64_t min_uptime_ns, struct native_tables **out);
 
 /* Call on each turn of the main loop: it costs one load unless `tables_wanted` has grown. Takes NULL. */
 void native_tables_poke(struct native_tables *tables);
@@ -28,5 +29,8 @@ void native_tables_stop(struct native_tables *tables);
 
 /* Removes the tables that were kept beside the ring file for want of a store. For whoever removes the ring file. */
 void native_tables_remove_fallback(const struct ring_file *file);
+
+/* The bytes that the store has gained since the last call, as retention counts them. */
+uint64_t native_tables_take_growth(struct native_tables *tables);
 
 #endif

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "exporter/store/room.h"
 #include "exporter/util/file.h"
 #include "exporter/util/text.h"
 
@@ -162,6 +163,8 @@ int store_write(int folder, const struct store_name *name, enum store_file file,
     char text[STORE_NAME_MAX];
     char draft[DRAFT_NAME_MAX];
 
+    if (!room_has(folder, size))
+        return -ENOSPC;
     store_name_format(name, file, text);
     (void)snprintf(draft, sizeof(draft), ".%s" DRAFT_SUFFIX, text);
 

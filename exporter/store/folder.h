@@ -31,7 +31,10 @@ int store_open_file(int folder, const struct store_name *name, enum store_file f
 
 bool store_has_file(int folder, const struct store_name *name, enum store_file file);
 
-/* Creates or replaces a window's file, whole or not at all. A killed writer leaves ".NAME.SUFFIX.tmp". Return: 0. */
+/*
+ * Creates or replaces a window's file, whole or not at all. A killed writer leaves ".NAME.SUFFIX.tmp".
+ * Return: 0; -ENOSPC also if the file system is nearly full.
+ */
 int store_write(int folder, const struct store_name *name, enum store_file file, const void *data, size_t size,
                 enum conf_access access);
 

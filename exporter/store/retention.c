@@ -18,7 +18,6 @@ enum {
     SMALL_STORE = 16 << 20,
     LOCK_TRIES = 10,
     LOCK_PAUSE_US = 2000,
-    SLACK_PARTS = 20, /* a window may outstay its age, and a sweep undershoots the size, by this part of the limit */
 };
 
 void retention_start(struct retention *retention, struct retention_time time)
@@ -68,8 +67,9 @@ static bool sweep_is_due(const struct retention *retention, const struct conf *c
      * timer. */
     if (!retention->sweeps && ledger->bytes < SMALL_STORE)
         return true;
-    return ledger->version != LEDGER_VERSION || ledger->bytes > conf->retention.size ||
-           ledger->oldest < window_sum(sweep->expired_before, -(int64_t)(conf->retention.age_ns / SLACK_PARTS)) ||
+    return ledger->version != LEDGER_VERSION ||
+           ledger->bytes > room_limit(sweep->room, sweep->ceiling, ledger->bytes) ||
+           ledger->oldest < window_sum(sweep->expired_before, -(int64_t)(conf->retention.age_ns / SWEEP_SLACK_PARTS)) ||
            ledger->swept_at < window_sum(sweep->now, -SWEEP_INTERVAL_NS) ||
            ledger->swept_at > window_sum(sweep->now, SWEEP_INTERVAL_NS);
 }
@@ -81,8 +81,7 @@ uint64_t retention_apply(struct retention *retention, const struct conf *conf, u
     struct sweep sweep = {
         .now = now.epoch,
         .expired_before = window_sum(cautious_now(retention, now, age), -age),
-        .size_limit = conf->retention.size,
-        .size_goal = conf->retention.size - conf->retention.size / SLACK_PARTS,
+        .ceiling = room_ceiling_of(conf),
     };
     struct retention_ledger *ledger = &retention->ledger;
     struct retention_ledger shared;
@@ -100,6 +99,7 @@ uint64_t retention_apply(struct retention *retention, const struct conf *conf, u
         bytes = retention->unrecorded;
     }
     ledger->bytes += bytes;
+    sweep.room = room_measure(store);
     if (sweep_is_due(retention, conf, &sweep) && sweep_store(store, &sweep) == 0) {
         *ledger = (struct retention_ledger){LEDGER_VERSION, sweep.bytes_left, sweep.oldest_left, now.epoch};
         retention->sweeps++;

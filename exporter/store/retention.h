@@ -1,5 +1,5 @@
 /*
- * Keeps the whole store within retention.age and retention.size.
+ * Keeps the whole store within retention.age, retention.size and the room that there is for it.
  *
  * Looking at every file is costly, so the exporters of one store keep a running total in STORE/.retention, and one of
  * them sweeps only when that says a limit is passed, or every few minutes. A lost or damaged total costs one sweep.

@@ -8,10 +8,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "exporter/store/cache.h"
 #include "exporter/store/folder.h"
 #include "exporter/store/list.h"
 #include "exporter/store/retention.h"
 #include "ring/clock.h"
+#include "ring/unwind_table.h"
 
 /* Clocks of machines that share a store differ a little, and another exporter may have sealed since `now`. */
 #define FUTURE_NS (60 * (int64_t)NS_PER_S)
@@ -153,24 +155,23 @@ static void doom_by_age(struct census *census)
     for (size_t s = 0; s < census->services.count; s++) {
         struct service *service = &census->services.items[s];
 
-        census->sweep->bytes_left += service->bytes;
         for (size_t i = service->first; i < service->end; i++)
             if (census->items.items[i].name.end < census->sweep->expired_before)
                 doom(census, service, &census->items.items[i]);
     }
 }
 
-static void doom_by_size(struct census *census)
+static void doom_by_size(struct census *census, uint64_t limit)
 {
     struct item *items = census->items.items;
     size_t newest = 0;
 
-    if (census->sweep->bytes_left <= census->sweep->size_limit)
+    if (census->sweep->bytes_left <= limit)
         return;
     for (size_t i = 1; i < census->items.count; i++)
         if (items[i].jvm == items[newest].jvm ? compare_items(&items[i], &items[newest]) > 0 : items[newest].jvm)
             newest = i;
-    while (census->sweep->bytes_left > census->sweep->size_goal) {
+    while (census->sweep->bytes_left > limit - limit / SWEEP_SLACK_PARTS) {
         struct service *largest = NULL;
 
         for (size_t s = 0; s < census->services.count; s++) {
@@ -228,6 +229,20 @@ static void remove_doomed(const struct census *census, int store, const struct s
         remove_folders(store, service);
 }
 
+/* Return: the bytes that are left. */
+static uint64_t prune_tables(int store, uint64_t max_size)
+{
+    const int folder = store_open_folder(store, &UNWIND_STORE_FOLDER[strlen("/")]);
+
+    if (folder < 0)
+        return 0;
+
+    const uint64_t left = cache_prune(folder, max_size, UINT64_MAX);
+
+    close(folder);
+    return left;
+}
+
 int sweep_store(int store, struct sweep *sweep)
 {
     struct census census = {.sweep = sweep};
@@ -235,9 +250,16 @@ int sweep_store(int store, struct sweep *sweep)
 
     sweep->bytes_left = 0;
     sweep->oldest_left = sweep->now;
+    for (size_t s = 0; s < census.services.count; s++)
+        sweep->bytes_left += census.services.items[s].bytes;
+
+    const uint64_t tables = prune_tables(store, UINT64_MAX);
+    const uint64_t limit = room_limit(sweep->room, sweep->ceiling, sweep->bytes_left + tables);
+
+    sweep->bytes_left += !err && tables > limit / CACHE_PARTS ? prune_tables(store, limit / CACHE_PARTS) : tables;
     if (!err && census.items.count) {
         doom_by_age(&census);
-        doom_by_size(&census);
+        doom_by_size(&census, limit);
         for (size_t s = 0; s < census.services.count; s++)
             remove_doomed(&census, store, &census.services.items[s]);
     }

@@ -4,14 +4,21 @@
 
 #include <stdint.h>
 
+#include "exporter/store/room.h"
+
+enum {
+    SWEEP_SLACK_PARTS =
+        20, /* a window may outstay its age, and a sweep undershoots the size, by this part of the limit */
+};
+
 /* The caller fills in the first group. Times are epoch ns. */
 struct sweep {
     int64_t now;
     int64_t expired_before; /* windows that ended before this go */
-    uint64_t size_limit;    /* beyond this, the largest service's oldest windows go, until `size_goal` is reached */
-    uint64_t size_goal;
+    struct room room;       /* beyond room_limit() of these two, the largest service's oldest windows go */
+    struct room_ceiling ceiling;
 
-    uint64_t bytes_left;
+    uint64_t bytes_left; /* unwind tables included */
     int64_t oldest_left; /* the earliest end; `now` at most */
     uint64_t unsent_removed;
 };

@@ -274,7 +274,8 @@ static int start(void **state)
         return -1;
     file = ring_in_folder();
     return native_start(file, conf_fixture_path("store")) ||
-           native_tables_start(file, conf_fixture_path("store"), CONF_ACCESS_OWNER, 0, &tables);
+           native_tables_start(file, conf_fixture_path("store"), CONF_ACCESS_OWNER,
+                               (struct room_ceiling){.size = UINT64_MAX}, 0, &tables);
 }
 
 static int end(void **state)

@@ -23,8 +23,9 @@ static struct run start(const char *store, uint64_t min_uptime_ns)
 {
     struct run run = {.file = ring_in_folder()};
 
-    assert_int_equal(
-        native_tables_start(run.file, conf_fixture_path(store), CONF_ACCESS_OWNER, min_uptime_ns, &run.tables), 0);
+    assert_int_equal(native_tables_start(run.file, conf_fixture_path(store), CONF_ACCESS_OWNER,
+                                         (struct room_ceiling){.size = UINT64_MAX}, min_uptime_ns, &run.tables),
+                     0);
     return run;
 }
 
@@ -147,7 +148,8 @@ static void unwind_data_that_aborts_libunwind_costs_one_table(void **state)
 
 static void the_cache_keeps_what_was_used_last(void **state)
 {
-    const struct table_cache cache = {"store", UNWIND_STORE_FOLDER, CONF_ACCESS_OWNER, 25000, 24 * 3600};
+    const struct table_cache cache = {"store", UNWIND_STORE_FOLDER, CONF_ACCESS_OWNER,
+                                      30000,   24 * 3600,           {.size = UINT64_MAX}};
     struct library_key key;
 
     (void)state;

@@ -11,11 +11,14 @@
 #include "exporter/store/folder.h"
 #include "exporter/store/list.h"
 #include "exporter/store/retention.h"
+#include "exporter/store/room.h"
+#include "exporter/util/array.h"
 #include "tests/unit/conf_fixture.h"
 
 #define SECOND INT64_C(1000000000)
 #define NOON (1772366400 * SECOND)
 #define BLOCK 4096
+#define MIB (UINT64_C(1) << 20)
 #define NAME "20260301T120000.000Z-ab000000000000000000000000000000-000007-1000ms"
 
 /* A window of one second that starts `second` seconds after noon. */
@@ -270,6 +273,58 @@ static void exporters_share_a_total_and_seldom_sweep(void **state)
     assert_in_range(exporters[0].sweeps + exporters[1].sweeps + exporters[2].sweeps, 3, 25);
 }
 
+static void the_limit_follows_the_room(void **state)
+{
+    const struct room_ceiling usual = {256 * MIB, false};
+    const struct room_ceiling chosen = {256 * MIB, true};
+    const struct room roomy = {.total = 100000 * MIB, .free = 2000 * MIB};
+    const struct room tight = {.total = 100000 * MIB, .free = 144 * MIB};
+    const struct room memory = {.total = 8000 * MIB, .free = 8000 * MIB, .memory = 512 * MIB};
+
+    (void)state;
+    assert_int_equal(room_limit(roomy, usual, 0), 256 * MIB);
+    assert_int_equal(room_limit((struct room){0}, usual, 0), 256 * MIB);
+    assert_int_equal(room_limit(tight, usual, 20 * MIB), 25 * MIB);
+    assert_int_equal(room_limit(tight, chosen, 20 * MIB), 36 * MIB);
+    assert_int_equal(room_limit((struct room){.total = 100000 * MIB, .free = MIB}, usual, MIB), 0);
+    assert_int_equal(room_limit(memory, usual, 0), 8 * MIB);
+    assert_int_equal(room_limit(memory, chosen, 0), 256 * MIB);
+}
+
+static void many_stores_leave_a_disk_its_reserve(void **state)
+{
+    struct room disk = {.total = 2000 * MIB, .free = 1000 * MIB};
+    uint64_t held[50] = {0};
+
+    (void)state;
+    for (size_t turn = 0; turn < 1000 * COUNT_OF(held); turn++) {
+        uint64_t *own = &held[turn % COUNT_OF(held)];
+        const uint64_t limit = room_limit(disk, (struct room_ceiling){256 * MIB, false}, *own);
+        const uint64_t next = *own + MIB < limit ? *own + MIB : limit;
+
+        disk.free = disk.free + *own - next;
+        *own = next;
+        assert_true(disk.free > 64 * MIB);
+    }
+    assert_true(held[0] > 10 * MIB && held[49] > 10 * MIB);
+}
+
+static void unwind_tables_count_and_take_half_at_most(void **state)
+{
+    (void)state;
+    put_windows("app", 0, 4);
+    assert_int_equal(mkdir("store/.unwind", 0700), 0);
+    conf_fixture_write("store/.unwind/a", "table");
+    conf_fixture_write("store/.unwind/b", "table");
+    conf_fixture_write("store/.unwind/old", "table");
+    assert_int_equal(utimensat(AT_FDCWD, "store/.unwind/old", (struct timespec[2]){{1, 0}, {1, 0}}, 0), 0);
+    limit("retention.size=18KiB");
+    apply(&(struct retention){0}, 0, 5, 0);
+    assert_string_equal(listed((struct store_query){0}), "app@2 app@3");
+    assert_int_equal(access("store/.unwind/a", F_OK) | access("store/.unwind/b", F_OK), 0);
+    assert_int_not_equal(access("store/.unwind/old", F_OK), 0);
+}
+
 static void retention_holds_without_its_total(void **state)
 {
     struct retention retention = {0};
@@ -357,6 +412,9 @@ int main(void)
         CONF_TEST(old_windows_go_and_nothing_else),
         CONF_TEST(the_largest_service_gives_way_first),
         CONF_TEST(exporters_share_a_total_and_seldom_sweep),
+        CONF_TEST(the_limit_follows_the_room),
+        CONF_TEST(many_stores_leave_a_disk_its_reserve),
+        CONF_TEST(unwind_tables_count_and_take_half_at_most),
         CONF_TEST(retention_holds_without_its_total),
         CONF_TEST(steps_of_the_wall_clock_expire_nothing_early),
         CONF_TEST(after_a_step_back_fresh_windows_are_not_taken_for_the_oldest),
