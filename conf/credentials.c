@@ -74,6 +74,19 @@ static struct conf_loader *start_source(struct choice *choice)
     return &source->loader;
 }
 
+/* Options lie on top of the variables, and neither can change: their endpoints count as the options' own. */
+static void start_options(struct choice *choice)
+{
+    struct conf_loader *loader = start_source(choice);
+
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++) {
+        const enum conf_source source = conf_endpoint_source(choice->conf, signal);
+
+        if (source == CONF_SOURCE_VARIABLE || source == CONF_SOURCE_OPTION)
+            loader->named[signal].server = conf_signal_server(choice->conf, signal);
+    }
+}
+
 static bool is_given(const struct choice *choice, const struct conf *conf, enum credential kind)
 {
     return choice->settings[kind] && conf->origins[conf_row(choice->settings[kind])].source != CONF_SOURCE_DEFAULT;
@@ -264,7 +277,7 @@ static unsigned choose(struct choice *choice, const struct conf_reporter *report
     offer_all_standard(choice);
     conf_read_own_variables(start_source(choice), choice->environment);
     offer_own(choice, &choice->source.conf, CONF_SOURCE_VARIABLE);
-    start_source(choice);
+    start_options(choice);
     offer_own(choice, conf, CONF_SOURCE_OPTION);
     offer_own(choice, conf, CONF_SOURCE_OVERRIDE);
     tell_withheld(choice);

@@ -176,6 +176,15 @@ unsigned conf_override_one(struct conf *conf, const char *key, const char *value
     return loader.faults;
 }
 
+/* A key that comes without an endpoint completes the weakest of ringprof's own, whatever displaces that later. */
+static void note_first_servers(const struct conf_loader *loader)
+{
+    uint64_t *first = loader->conf->otlp.first_servers;
+
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
+        first[signal] = first[signal] ? first[signal] : conf_named_server(loader, signal);
+}
+
 unsigned conf_load_file(struct conf *conf, const char *path, const char *options, char *const *environment,
                         const struct conf_reporter *reporter)
 {
@@ -191,18 +200,18 @@ unsigned conf_load_file(struct conf *conf, const char *path, const char *options
     /* Stamped first, so that a change during the read is seen later. */
     conf->file_stamp = conf_file_stamp(conf->config);
     conf_read_file(&loader, conf->config, conf_source_of(conf, "config") == CONF_SOURCE_DEFAULT);
+    note_first_servers(&loader);
     conf_read_environment(&loader, environment);
+    note_first_servers(&loader);
     read_options(&loader, options, CONF_SOURCE_OPTION);
+    note_first_servers(&loader);
     if (path)
         loader.faults += conf_override_one(conf, "config", path, reporter);
     conf_check_protocol(&loader, environment);
     conf_spare_grpc_endpoints(&loader, environment);
-    /* ringprof's own credentials were given for its own endpoint, even where a standard variable displaces that. */
-    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++) {
-        const uint64_t own = conf_named_server(&loader, signal);
-
-        conf->otlp.first_servers[signal] = own ? own : conf_signal_server(conf, signal);
-    }
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
+        if (!conf->otlp.first_servers[signal])
+            conf->otlp.first_servers[signal] = conf_signal_server(conf, signal);
     return loader.faults;
 }
 

@@ -67,6 +67,8 @@ static void each_goes_to_the_server_that_it_was_given_with(void **state)
         {"/c||", "otlp.profiles.endpoint = http://a/p",
          .variables = {OWN "CLIENT_CERTIFICATE=/c", OTLP "ENDPOINT=http://b"}},
         {"|/k|", "", .variables = {OTLP "ENDPOINT=http://a", OTLP "LOGS_CLIENT_KEY=/k"}},
+        {"||", "otlp.endpoint = http://a", {OWN "HEADERS=K=k"}, "otlp.endpoint=http://b"},
+        {"h|h|h", "otlp.endpoint = http://a", {OWN "HEADERS=K=k"}, "otlp.endpoint=http://b,otlp.headers.file=headers"},
 
         /* A mistyped endpoint gives way to a weaker one, but its key does not go along. */
         {"||", "", .variables = {OWN "ENDPOINT=htps://a", OWN "HEADERS=K=k", OTLP "ENDPOINT=http://b"}},
