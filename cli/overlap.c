@@ -188,7 +188,7 @@ static int remove_covered(struct overlap *overlap, const struct overlap_jvm *jvm
             others.items[others.count - 1] = other;
     }
     if (done && others.count) {
-        qsort((void *)others.items, others.count, sizeof(*others.items), earlier_first);
+        qsort((void *)others.items, others.count, sizeof(const struct covered *), earlier_first);
         window->repeated = repeated_time(window, &others);
         for (size_t kind = 0; kind < KINDS && done; kind++)
             done = !own->has[kind] || find_gaps(window, &others, kind, &by_kind[kind]);

@@ -80,9 +80,10 @@ struct opened opened_from(const char *path)
 {
     struct jfr_reader *reader = NULL;
     struct stat status;
-    if (is_standard_input(path) && fstat(STDIN_FILENO, &status) != 0)
+    const bool is_input = is_standard_input(path);
+    if (is_input && fstat(STDIN_FILENO, &status) != 0)
         return (struct opened){.error = -errno};
-    bool is_pipe = is_standard_input(path) || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
+    bool is_pipe = is_input || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
     int error = is_pipe ? open_pipe(path, &status, &reader) : jfr_reader_open(path, &reader);
     return with_first_window(error, reader);
 }
