@@ -7,6 +7,8 @@
 #include "agent/core/identity.h"
 #include "agent/core/instance.h"
 #include "agent/core/keeper.h"
+#include "agent/core/out_of_memory.h"
+#include "agent/core/process_list.h"
 #include "agent/core/run.h"
 #include "agent/core/say.h"
 #include "agent/core/settings.h"
@@ -52,6 +54,8 @@ static bool can_walk(jvmtiEnv *jvmti, JNIEnv *jni)
     int err;
 
     crash_watch();
+    out_of_memory_watch();
+    process_list_tend();
     err = guard_install();
     if (!err)
         err = native_start(recording, settings()->store.dir);

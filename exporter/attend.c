@@ -237,7 +237,7 @@ static int see_off(struct attendant *attendant)
         journal_remove(file);
     }
     tidy(attendant);
-    if (ending.kind == ENDING_EXITED) {
+    if (atomic_load(&file->state->phase) == RING_PHASE_EXITING) {
         const uint64_t deadline =
             earlier(atomic_load(&file->state->exit_deadline), ring_now() + attendant->conf.exit_timeout_ns);
 

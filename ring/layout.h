@@ -100,6 +100,10 @@ enum ring_phase {
     RING_PHASE_CRASHED = 3,   /* a fatal signal, `end_detail`, reached the JVM's error handler */
 };
 
+/* Set in `end_detail`, of an exit or a crash, when the JVM ended itself for lack of memory. */
+#define RING_END_OUT_OF_MEMORY 0x10000U
+#define RING_OUT_OF_MEMORY_STATUS 3 /* with which HotSpot exits then */
+
 struct ring_state {
     /* Written by the agent. */
     _Atomic uint32_t phase;

@@ -4,27 +4,28 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "agent/core/say.h"
+#include "agent/core/spawn.h"
 #include "ring/clock.h"
 #include "ring/control.h"
 
 #define PROGRAM "ringprof-exporter"
 #define FIRST_PAUSE_NS (100 * NS_PER_MS)
 #define LONGEST_PAUSE_NS (60 * NS_PER_S)
+#define LONGEST_START_NS (30 * NS_PER_S)
 #define EXIT_CHECK_NS (50 * NS_PER_MS)
 
 static const struct ring_file *ring;
 static char program[PATH_MAX + sizeof(PROGRAM)];
-static char **child_environment;
-static pid_t child;
+static bool running;     /* as far as we know */
+static pid_t started_as; /* or 0 */
+static uint32_t predecessor;
 static uint64_t started_at;
 static uint64_t restart_at;
 static uint64_t pause_ns;
@@ -63,84 +64,70 @@ static char **filter(char *const *environment)
     return kept;
 }
 
-/* Runs on the parent's memory, so it makes system calls and nothing else. The exporter closes the other descriptors. */
-static __attribute__((noinline, noreturn)) void become_exporter(volatile int *failure)
-{
-    char *const arguments[] = {program, ring->path, NULL};
-    const int null = open("/dev/null", O_RDWR);
-
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (null < 0 || dup2(null, fd) < 0)
-            close(fd);
-    execve(program, arguments, child_environment);
-    *failure = errno;
-    _exit(127);
-}
-
 /* Return: 0 or a negative errno. */
 static int spawn(void)
 {
-    static volatile int failure;
-    sigset_t all;
-    sigset_t before;
-    pid_t pid;
+    predecessor = atomic_load(&ring->state->exporter_pid);
 
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    failure = 0;
-    /* fork() would copy the page tables of the whole heap, and so does posix_spawn() in older glibc. */
-    pid = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
-    if (pid == 0)
-        become_exporter(&failure); /* NOLINT(clang-analyzer-unix.Vfork) */
-    if (pid < 0)
-        failure = errno;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (pid > 0 && failure)
-        (void)waitpid(pid, NULL, 0);
-    child = failure ? 0 : pid;
+    const pid_t pid = spawn_unseen();
+
+    running = pid >= 0;
+    started_as = running ? pid : 0;
     started_at = ring_now();
-    return -failure;
+    return running ? 0 : pid;
 }
 
 bool exporter_start(const struct ring_file *file, char *const *environment)
 {
+    static char *arguments[] = {program, NULL, NULL};
+    static char **kept;
     int err;
 
     ring = file;
-    child_environment = filter(environment);
-    if (!child_environment || !locate()) {
+    arguments[1] = file->path;
+    kept = filter(environment);
+    if (!kept || !locate()) {
         say("not profiling: cannot tell which folder the agent is in: %s", strerror(errno));
         return false;
     }
+    spawn_prepare(arguments, kept);
     err = spawn();
     if (err)
         say("not profiling: cannot start %s: %s; it must be beside the agent, and executable", program, strerror(-err));
     return err == 0;
 }
 
-static void say_death(int status)
+/* The agent may hold no descriptor of the file. When in doubt it says `doubt`. */
+static bool holds_its_lock(bool doubt)
 {
-    if (status >= 0 && WIFSIGNALED(status))
-        say("the exporter was killed by signal %d; starting another, and nothing is lost", WTERMSIG(status));
-    else
-        say("the exporter ended early (status %d); starting another. If this lasts, run %s to see why",
-            status >= 0 ? WEXITSTATUS(status) : -1, program);
+    const struct ring_file opened = {.fd = open(ring->path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)};
+    const bool locked = opened.fd < 0 ? doubt : ring_file_is_locked(&opened, RING_LOCK_DRAIN);
+
+    if (opened.fd >= 0)
+        close(opened.fd);
+    return locked;
 }
 
-static void reap(uint64_t now)
+/* It is not our child, so its lock tells. Its id would not: nobody may reap it, and another may get that id. */
+static bool is_alive(uint64_t now)
 {
-    int status = -1;
+    const bool starting = atomic_load(&ring->state->exporter_pid) == predecessor && now - started_at < LONGEST_START_NS;
 
-    /* ECHILD: the application reaps children that are not its own. */
-    if (!child || waitpid(child, &status, WNOHANG) == 0)
+    return (starting && (!started_as || kill(started_as, 0) == 0)) || holds_its_lock(true);
+}
+
+static void note_death(uint64_t now)
+{
+    if (!running || is_alive(now))
         return;
-    child = 0;
+    running = false;
     if (atomic_load(&ring->state->exporter_done))
         return;
     if (now - started_at > LONGEST_PAUSE_NS)
         pause_ns = 0;
     if (!pause_ns)
-        say_death(status);
+        say("the exporter has ended early; starting another, and nothing is lost. If this lasts, run %s to see why",
+            program);
     restart_at = now + pause_ns;
     pause_ns = pause_ns ? 2 * pause_ns : FIRST_PAUSE_NS;
     pause_ns = pause_ns < LONGEST_PAUSE_NS ? pause_ns : LONGEST_PAUSE_NS;
@@ -155,8 +142,8 @@ static void restart(uint64_t now)
 
 void exporter_tend(uint64_t now)
 {
-    reap(now);
-    if (!child && now >= restart_at && atomic_load(&ring->state->phase) == RING_PHASE_RUNNING)
+    note_death(now);
+    if (!running && now >= restart_at && atomic_load(&ring->state->phase) == RING_PHASE_RUNNING)
         restart(now);
 }
 
@@ -167,8 +154,8 @@ void exporter_await(uint64_t deadline, bool alone)
 
     for (uint64_t now = ring_now(); now < deadline && !atomic_load(done); now = ring_now()) {
         if (alone)
-            reap(now);
-        if (alone && !child) {
+            note_death(now);
+        if (alone && !running) {
             if (restarted || atomic_load(done))
                 break;
             restart(now);
@@ -177,7 +164,7 @@ void exporter_await(uint64_t deadline, bool alone)
         ring_wait(done, 0, deadline - now < EXIT_CHECK_NS ? deadline : now + EXIT_CHECK_NS);
     }
     /* Where no exporter can run, none would ever clear the file away. */
-    if (alone && !child && !atomic_load(&ring->state->exporter_pid))
+    if (alone && !running && !atomic_load(&ring->state->exporter_pid))
         (void)unlink(ring->path);
 }
 
@@ -191,8 +178,8 @@ void exporter_relay_messages(void)
 
 void exporter_dismiss(void)
 {
-    /* It has nothing to finish, and nobody would reap it later. */
-    if (child && kill(child, SIGKILL) == 0)
-        (void)waitpid(child, NULL, 0);
-    child = 0;
+    /* It has nothing to finish, and may be unable to learn that from a file that was cut short. */
+    if (running && started_as && holds_its_lock(false))
+        (void)kill(started_as, SIGKILL);
+    running = false;
 }

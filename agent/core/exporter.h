@@ -7,7 +7,7 @@
 /* Says what went wrong. Return: whether one was started. */
 bool exporter_start(const struct ring_file *file, char *const *environment);
 
-/* For the agent's thread: reaps a dead one, and starts its successor after a growing pause. */
+/* For the agent's thread: starts a dead one's successor, after a growing pause. */
 void exporter_tend(uint64_t now);
 
 /* At the JVM's exit: waits until the last window is done with, or until `deadline`.

@@ -7,6 +7,7 @@
 #include "agent/core/budget.h"
 #include "agent/core/errand.h"
 #include "agent/core/exporter.h"
+#include "agent/core/process_list.h"
 #include "agent/core/requests.h"
 #include "agent/core/run.h"
 #include "agent/core/say.h"
@@ -160,6 +161,7 @@ static uint64_t work(uint64_t now)
         follow_clock(RING_COUNTER_COST_THREAD_NS, CLOCK_THREAD_CPUTIME_ID, &own_cpu);
         budget_tend(settings(), now);
         measure_memory(now);
+        process_list_tend();
     }
 
     const uint64_t latest = now + (settings_are_dormant() && errands_are_done() ? DORMANT_SLEEP_NS : LONGEST_SLEEP_NS);

@@ -25,9 +25,12 @@
 #include "ring/control.h"
 
 #define KEEPER_PATIENCE_NS (250 * NS_PER_MS)
+/* The other threads run on meanwhile, which whoever set -XX:+ExitOnOutOfMemoryError does not want. */
+#define OUT_OF_MEMORY_PATIENCE_NS (250 * NS_PER_MS)
 
 static struct ring_file *file;
 static _Atomic bool is_open;
+static _Atomic pid_t exits_out_of_memory; /* the thread that does */
 
 static int create_in(const char *dir, const struct conf *conf)
 {
@@ -130,8 +133,51 @@ void run_abandon(void)
 {
     if (!atomic_exchange(&is_open, false))
         return;
-    discard();
     exporter_dismiss();
+    discard();
+}
+
+/* A child forked by native code runs our hooks and our destructor too, and has no ring file. */
+static bool is_in_this_process(void)
+{
+    return file && (uint32_t)getpid() == file->header.pid;
+}
+
+bool run_has_crashed(void)
+{
+    return atomic_load(&is_open) && guard_is_crashing() && is_in_this_process();
+}
+
+static void hand_over(uint64_t deadline, bool alone)
+{
+    atomic_store(&file->state->exit_deadline, deadline);
+    atomic_store(&file->state->phase, RING_PHASE_EXITING);
+    ring_bell(&file->state->exporter_bell);
+    exporter_await(deadline, alone);
+}
+
+void run_close_out_of_memory(void)
+{
+    const uint64_t timeout = settings_exit_limits().timeout_ns;
+
+    if (!atomic_load(&is_open) || !is_in_this_process() || run_has_crashed())
+        return;
+    atomic_store(&exits_out_of_memory, current_tid());
+    if (!atomic_exchange(&is_open, false))
+        return;
+    /* The thread is inside the JVM and may hold its locks, so the sources are left as they are. */
+    atomic_store(&file->state->end_detail, RING_END_OUT_OF_MEMORY);
+    hand_over(ring_now() + (timeout < OUT_OF_MEMORY_PATIENCE_NS ? timeout : OUT_OF_MEMORY_PATIENCE_NS), false);
+}
+
+/* Without the agent the process would have been gone by now, with its own exit status. */
+static void yield_to_out_of_memory(void)
+{
+    const pid_t other = atomic_load(&exits_out_of_memory);
+    const struct timespec patience = timespec_from_ns(4 * OUT_OF_MEMORY_PATIENCE_NS);
+
+    if (other && other != current_tid() && is_in_this_process())
+        (void)nanosleep(&patience, NULL);
 }
 
 void run_close(void)
@@ -141,8 +187,8 @@ void run_close(void)
     const uint64_t deadline = now + limits.timeout_ns;
     bool alone;
 
-    /* A child forked by native code runs our destructor too, and has no ring file. */
-    if (!atomic_load(&is_open) || (uint32_t)getpid() != file->header.pid || !atomic_exchange(&is_open, false))
+    yield_to_out_of_memory();
+    if (!atomic_load(&is_open) || !is_in_this_process() || !atomic_exchange(&is_open, false))
         return;
     /* Some JDKs end their error report with exit(). Nothing more may be asked of such a JVM. */
     if (atomic_load(&file->state->phase) == RING_PHASE_CRASHED)
@@ -157,9 +203,6 @@ void run_close(void)
         return;
     }
     sample_flush_lost();
-    atomic_store(&file->state->exit_deadline, deadline);
-    atomic_store(&file->state->phase, RING_PHASE_EXITING);
-    ring_bell(&file->state->exporter_bell);
-    exporter_await(deadline, alone);
+    hand_over(deadline, alone);
     exporter_relay_messages();
 }

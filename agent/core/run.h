@@ -20,4 +20,10 @@ void run_abandon(void);
 /* Stops the sources, and waits for the last window within exit.timeout. Only the first call does anything. */
 void run_close(void);
 
+/* For the thread in which the JVM exits on an OutOfMemoryError. The window is stored however short the run was. */
+void run_close_out_of_memory(void);
+
+/* Whether the JVM's error reporter is at work. Context: any. */
+bool run_has_crashed(void);
+
 #endif

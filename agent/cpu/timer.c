@@ -30,6 +30,7 @@
 enum {
     THREADS_PER_LOOK = 16,
     SHORT_LIFE_TICKS = 8,
+    SHORT_LIFE_PERIODS = 3,
     MOST_CORRECTION = 4, /* as a factor of a sample's weight */
     ARREARS_SPREAD = 8,  /* in samples; else a thread's first would take all, and its start would weigh more */
     MOST_ARREARS = 32,   /* in samples; beyond it, no tick is finding such threads at all */
@@ -49,6 +50,22 @@ static int start(void)
     phases_shuffle(&points);
     phases_shuffle(&draws);
     return 0;
+}
+
+/* What no later sample was there to make up. */
+static void stop(void)
+{
+    const int64_t left = atomic_exchange(&arrears, 0);
+
+    if (left > (int64_t)cpu_period())
+        sample_write_mark(NULL, RING_SAMPLE_CPU, (uint64_t)left, RING_MARK_RAN_BRIEFLY);
+}
+
+static uint64_t short_life(void)
+{
+    const uint64_t by_period = SHORT_LIFE_PERIODS * cpu_period();
+
+    return by_period > SHORT_LIFE_TICKS * tick_ns ? by_period : SHORT_LIFE_TICKS * tick_ns;
 }
 
 static void plan_period(struct thread *thread, uint64_t from, uint64_t period)
@@ -146,7 +163,7 @@ static void detach(struct thread *thread)
     thread_timer_delete(thread, TIMER_FOR_CPU);
     if (thread->cpu.untimed)
         untimed_settle(thread);
-    else if (thread->cpu.from_birth && used && used < SHORT_LIFE_TICKS * tick_ns)
+    else if (thread->cpu.from_birth && used && used < short_life())
         add_to_arrears((int64_t)(used - thread->cpu.sampled));
     else if (used > thread->cpu.expiry + SHORT_LIFE_TICKS * tick_ns)
         sample_write_mark(thread, RING_SAMPLE_CPU, used - thread->cpu.covered, why_overdue(thread));
@@ -196,9 +213,8 @@ static uint64_t weigh_periodic(struct thread *thread, uint32_t overruns, uint64_
 uint64_t timer_engine_expired(struct thread *thread, uint32_t overruns)
 {
     const uint64_t wanted = cpu_period();
-    const uint64_t short_life = SHORT_LIFE_TICKS * tick_ns;
     const bool drawn = thread->cpu.every_tick;
-    const bool may_be_short = thread->cpu.from_birth && (drawn || thread->cpu.expiry < short_life);
+    const bool may_be_short = thread->cpu.from_birth && (drawn || thread->cpu.expiry < short_life());
     const uint64_t used = may_be_short ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : UINT64_MAX;
     uint64_t weight;
 
@@ -209,7 +225,7 @@ uint64_t timer_engine_expired(struct thread *thread, uint32_t overruns)
     if (!weight || (!drawn && used < tick_ns))
         return 0;
     thread->cpu.sampled += weight;
-    return used < short_life ? with_arrears(weight) : weight;
+    return used < short_life() ? with_arrears(weight) : weight;
 }
 
 static bool blocks_our_signal(const struct thread *thread)
@@ -263,4 +279,4 @@ static void tend(void)
 }
 
 const struct engine timer_engine = {
-    .id = RING_ENGINE_TIMER, .start = start, .tend = tend, .attach = attach, .detach = detach};
+    .id = RING_ENGINE_TIMER, .start = start, .tend = tend, .stop = stop, .attach = attach, .detach = detach};

@@ -269,6 +269,11 @@ void guard_close(enum guard_state why)
         continue;
 }
 
+bool guard_is_crashing(void)
+{
+    return atomic_load(&state) == GUARD_CRASHING;
+}
+
 void guard_cover(void *mapping, size_t size)
 {
     covered = mapping;

@@ -59,6 +59,7 @@ enum guard_state guard_tend(void);
 
 /* Context: any. */
 void guard_close(enum guard_state why);
+bool guard_is_crashing(void);
 
 /* If this mapping's file is cut short, any access to it finds blank memory instead of SIGBUS. Before guard_install().
  */

@@ -14,7 +14,8 @@
 #include "agent/hotspot/structs.h"
 
 struct library {
-    uintptr_t inside; /* any address in it */
+    uintptr_t inside; /* any address in it, or else: */
+    const char *file_name;
     uintptr_t bias;
     uintptr_t low, high;
     uintptr_t read_only_low, read_only_high;
@@ -25,6 +26,7 @@ static int find_library(struct dl_phdr_info *info, size_t size, void *data)
 {
     struct library *wanted = data;
     struct library found = {.bias = info->dlpi_addr, .low = UINTPTR_MAX};
+    const char *slash = info->dlpi_name ? strrchr(info->dlpi_name, '/') : NULL;
 
     (void)size;
     for (size_t i = 0; i < info->dlpi_phnum; i++) {
@@ -41,7 +43,8 @@ static int find_library(struct dl_phdr_info *info, size_t size, void *data)
             found.read_only_high = high;
         }
     }
-    if (wanted->inside < found.low || wanted->inside >= found.high)
+    if (wanted->file_name ? !slash || strcmp(slash + 1, wanted->file_name) != 0
+                          : wanted->inside < found.low || wanted->inside >= found.high)
         return 0;
     *wanted = found;
     return 1;
@@ -105,7 +108,7 @@ static void redirect_in(const struct library *library, const Elf64_Rela *relocat
         if (!symbol || relocations[i].r_addend || strcmp(strings + symbols[symbol].st_name, job->name) != 0)
             continue;
         if (job->result != 0) {
-            /* An entry not yet bound leads back into libjvm, and calling it would undo ours. */
+            /* An entry not yet bound leads back into the library, and calling it would undo ours. */
             bool unbound = (uintptr_t)*slot >= library->low && (uintptr_t)*slot < library->high;
 
             *job->original = unbound ? dlsym(RTLD_DEFAULT, job->name) : *slot;
@@ -118,9 +121,8 @@ static void redirect_in(const struct library *library, const Elf64_Rela *relocat
     }
 }
 
-int imports_redirect(const char *name, void *replacement, void **original)
+static int redirect(struct library library, const char *name, void *replacement, void **original)
 {
-    struct library library = {.inside = (uintptr_t)structs_symbol("JNI_CreateJavaVM")};
     struct redirection job = {name, replacement, original, -ENOENT};
 
     if (!dl_iterate_phdr(find_library, &library) || !library.dynamic)
@@ -131,4 +133,16 @@ int imports_redirect(const char *name, void *replacement, void **original)
     redirect_in(&library, dynamic_pointer(&library, DT_RELA), dynamic_value(&library, DT_RELACOUNT),
                 dynamic_value(&library, DT_RELASZ) / sizeof(Elf64_Rela), &job);
     return job.result;
+}
+
+int imports_redirect(const char *name, void *replacement, void **original)
+{
+    const struct library jvm = {.inside = (uintptr_t)structs_symbol("JNI_CreateJavaVM")};
+
+    return redirect(jvm, name, replacement, original);
+}
+
+int imports_redirect_in(const char *file_name, const char *name, void *replacement, void **original)
+{
+    return redirect((struct library){.file_name = file_name}, name, replacement, original);
 }

@@ -9,4 +9,7 @@
  */
 int imports_redirect(const char *name, void *replacement, void **original);
 
+/* The same for another library of the JDK's, which must be loaded. */
+int imports_redirect_in(const char *file_name, const char *name, void *replacement, void **original);
+
 #endif

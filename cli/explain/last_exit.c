@@ -44,7 +44,7 @@ struct runs {
 
 struct ending {
     const struct run *run;
-    struct label how, pid;
+    struct label how, pid, exit_status;
     char service[CONF_NAME_MAX];
     int64_t signal, oom_kills;
     struct {
@@ -111,6 +111,7 @@ static int add_to_ending(void *context, struct window *window)
             keep_text(&ending->how, window_event_text(window, event, "how"));
             ending->signal = window_event_number(window, event, "signal");
             ending->oom_kills = window_event_number(window, event, "oomKills");
+            keep_text(&ending->exit_status, window_attribute(window, "process.exit.code"));
         }
         for (size_t j = 0; j < COUNT_OF(gauges); j++) {
             if (window_event_is(event, gauges[j].event) && event->time >= ending->readings[j].time) {
@@ -153,6 +154,15 @@ static void print_how(const struct ending *ending)
     struct buffer text = {0};
     if (strcmp(how, "exited") == 0)
         buffer_append_text(&text, "It shut down: by itself, or after a signal such as SIGTERM.");
+    else if (strcmp(how, "out_of_memory") == 0 && *ending->exit_status.text)
+        buffer_printf(&text, "It exited with status %s on an OutOfMemoryError, as -XX:+ExitOnOutOfMemoryError asks.",
+                      ending->exit_status.text);
+    else if (strcmp(how, "out_of_memory") == 0)
+        buffer_append_text(
+            &text, "It ran out of memory and aborted: on an OutOfMemoryError, under -XX:+CrashOnOutOfMemoryError, or "
+                   "because the system refused it memory. Its hs_err file says which.");
+    else if (strcmp(how, "crashed") == 0 && ending->signal == 0)
+        buffer_append_text(&text, "It crashed; its hs_err file has the cause.");
     else if (strcmp(how, "crashed") == 0)
         buffer_printf(&text, "It crashed with signal %" PRId64 " (%s); see its hs_err file.", ending->signal,
                       strsignal((int)ending->signal));
@@ -160,7 +170,8 @@ static void print_how(const struct ending *ending)
         buffer_printf(&text, "It ran out of memory, and the kernel killed it. OOM kills in its cgroup: %" PRId64 ".",
                       ending->oom_kills);
     else if (strcmp(how, "killed") == 0)
-        buffer_append_text(&text, "It was killed: by SIGKILL, or for lack of memory together with its exporter.");
+        buffer_append_text(&text, "It was killed: by SIGKILL or another fatal signal, by abort() or _exit() in native "
+                                  "code, or for lack of memory together with its exporter.");
     else
         buffer_append_text(
             &text,

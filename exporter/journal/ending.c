@@ -5,17 +5,20 @@
 struct ending ending_of(const struct ring_file *file, uint64_t oom_kills)
 {
     const uint32_t phase = atomic_load(&file->state->phase);
+    const uint32_t detail = atomic_load(&file->state->end_detail);
 
+    if (detail & RING_END_OUT_OF_MEMORY)
+        return (struct ending){ENDING_OUT_OF_MEMORY, phase == RING_PHASE_CRASHED ? 0 : RING_OUT_OF_MEMORY_STATUS};
     if (phase == RING_PHASE_EXITING)
         return (struct ending){ENDING_EXITED, 0};
     if (phase == RING_PHASE_CRASHED)
-        return (struct ending){ENDING_CRASHED, atomic_load(&file->state->end_detail)};
+        return (struct ending){ENDING_CRASHED, detail};
     return (struct ending){oom_kills ? ENDING_OOM_KILLED : ENDING_KILLED, (uint32_t)oom_kills};
 }
 
 const char *ending_name(uint32_t kind)
 {
-    static const char *const names[] = {"running", "exited", "killed", "crashed", "oom_killed"};
+    static const char *const names[] = {"running", "exited", "killed", "crashed", "oom_killed", "out_of_memory"};
 
     return kind < COUNT_OF(names) ? names[kind] : "unknown";
 }
@@ -36,4 +39,6 @@ void ending_describe(struct window *window, struct ending ending)
     /* A backend that takes no logs should learn of this too. */
     if (ending.kind != ENDING_EXITED)
         window_set_attribute(window, "ringprof.jvm.end", ending_name(ending.kind));
+    if (ending.kind == ENDING_OUT_OF_MEMORY && ending.detail)
+        window_set_number_attribute(window, "process.exit.code", ending.detail);
 }

@@ -9,9 +9,10 @@
 enum ending_kind {
     ENDING_NONE = 0, /* it still runs */
     ENDING_EXITED = 1,
-    ENDING_KILLED = 2,     /* gone without notice */
-    ENDING_CRASHED = 3,    /* detail: the signal */
-    ENDING_OOM_KILLED = 4, /* as ENDING_KILLED; detail: OOM kills in its cgroup during the last window */
+    ENDING_KILLED = 2,        /* gone without notice */
+    ENDING_CRASHED = 3,       /* detail: the signal */
+    ENDING_OOM_KILLED = 4,    /* as ENDING_KILLED; detail: OOM kills in its cgroup during the last window */
+    ENDING_OUT_OF_MEMORY = 5, /* it ended itself; detail: its exit status, or 0 if it wrote hs_err */
 };
 
 struct ending {

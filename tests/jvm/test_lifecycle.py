@@ -71,18 +71,19 @@ def test_a_stopped_exporter_holds_neither_the_jvms_exit_nor_its_pipe(jvm, sandbo
 
 @pytest.mark.parametrize("kills", [5, pytest.param(10, marks=pytest.mark.soak)])
 def test_an_exporter_that_keeps_dying_is_replaced_ever_more_slowly(jvm, sandbox, kills):
-    def children():
-        return [process for process in descendants() if process.parent == program.pid]
+    def successor(victim):
+        pid = sandbox.jvm_status()["exporter_pid"]
+        return pid != victim and pid
 
     program = jvm.start("Relay", settings={"window": "1s"})
     program.wait_for("ready")
+    exporter = wait_until(lambda: successor(None), "the exporter")
     for _ in range(kills):
-        (victim,) = children()
         killed_at = time.monotonic()
-        os.kill(victim.pid, signal.SIGKILL)
-        wait_until(lambda old=victim.pid: [child for child in children() if child.pid != old], "another exporter")
+        os.kill(exporter, signal.SIGKILL)
+        exporter = wait_until(lambda victim=exporter: successor(victim), "another exporter")
     assert time.monotonic() - killed_at >= 0.1 * 2 ** (kills - 2)
-    assert [child.alive for child in children()] == [True]
+    assert not [process for process in descendants() if process.parent == program.pid]
     program.send_line()
     program.wait_for("last=")
     program.signal(signal.SIGTERM)

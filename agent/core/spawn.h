@@ -1,0 +1,16 @@
+/*
+ * Starting a program that the application need not know of: it is no child that wait() or ProcessHandle would find.
+ * One caller at a time.
+ */
+#ifndef AGENT_CORE_SPAWN_H
+#define AGENT_CORE_SPAWN_H
+
+#include <sys/types.h>
+
+/* Says once what is to be started. All that the two arrays point to must stay. */
+void spawn_prepare(char *const *arguments, char *const *environment);
+
+/* Return: its id; 0 if that is not known, as under an emulator; or a negative errno. */
+pid_t spawn_unseen(void);
+
+#endif

@@ -1,0 +1,32 @@
+"""A JVM that ends itself for lack of memory."""
+
+import signal
+
+import pytest
+
+from harness import native_library
+from harness.windows import endings
+
+
+@pytest.mark.parametrize(
+    ("flag", "words"), [("Exit", "exited with status 3 on an OutOfMemoryError"), ("Crash", "aborted")]
+)
+def test_a_jvm_that_ends_itself_for_lack_of_memory_is_told_from_a_kill(jvm, sandbox, flag, words):
+    flags = ["-Xmx32m", f"-XX:+{flag}OnOutOfMemoryError"]
+    # However short the run, an end like this one is worth keeping.
+    program = jvm.run(
+        "FillHeap", flags=flags, wrapper=["prlimit", "--core=0"], settings={"min.uptime": "1h"}, check=False
+    )
+    for log in sandbox.dir.glob("hs_err_pid*.log"):
+        log.unlink()
+
+    assert program.returncode == {"Exit": 3, "Crash": -signal.SIGABRT}[flag]
+    assert endings(sandbox) == [("out_of_memory", 0)]
+    assert words in " ".join(sandbox.ringprof("explain", "--last-exit").stdout.split())
+    assert sandbox.profile().under("Spin.hot") == pytest.approx(program.facts()["hot"], rel=0.15)
+
+
+def test_the_same_status_from_the_application_is_an_ordinary_exit(jvm, sandbox):
+    program = jvm.run("Steps", native_library("children.c"), "halt", flags=["-XX:+ExitOnOutOfMemoryError"], check=False)
+
+    assert program.returncode == 3 and endings(sandbox) == [("exited", 0)]
