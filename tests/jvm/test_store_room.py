@@ -62,11 +62,12 @@ def test_the_store_gives_way_as_others_fill_the_disk(jvm):
     wait_until(lambda: mounted.free() >= 14 * MIB, "the store to shrink to a quarter of the room")
     assert mounted.has("earlier/*")
 
-    # Leaves less than the reserve, even once the store is empty.
+    # Leaves less than the reserve, even once the store is empty. Tables that the JVM has mapped cannot be freed.
     with (mounted.store / "other").open("ab", buffering=0) as other:
-        for megabytes in range(23, 40):
+        for megabytes in range(23, 39):
             wait_until(lambda: mounted.free() >= 1.25 * MIB, f"room for {megabytes} MiB of the application's")
             other.write(bytes(MIB))
     mounted.process.wait_for("No space left")
-    wait_until(lambda: mounted.free() > MIB // 2, "the store to give up all but its newest window")
+    wait_until(lambda: not mounted.has("earlier/*") and not mounted.has(".unwind/*"), "the store to give up the rest")
+    assert mounted.free() > 0
     mounted.process.wait()
