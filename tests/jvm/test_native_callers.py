@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import system_jdk, wait_until
+from harness import native_library, system_jdk, wait_until
 from harness.build import program_classpath
 from harness.jvm import agent_option
 from harness.paths import NATIVE
@@ -57,3 +57,15 @@ def test_a_host_its_thread_and_a_callback_keep_their_frames(hosted, jdk, type):
 def test_the_jvms_own_threads_start_in_java(hosted):
     holding = hosted.profile("wall").where(re.compile(r"^Hosted\.lambda"))
     assert {stack[0] for stack in holding.stacks} == {"java.lang.Thread.run"}
+
+
+@pytest.mark.min_jdk(22)
+def test_frames_beyond_a_gap_are_not_those_of_calls_that_have_returned(jvm):
+    library = native_library(
+        "opaque.c", "-fomit-frame-pointer", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"
+    )
+    flags = [f"-Dlibrary={library}", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Leftovers.*"]
+    jvm.run("Leftovers", flags=flags)
+    calls = jvm.sandbox.profile().where("opaque")
+    assert calls.share("Leftovers.main") > 0.9, calls
+    assert calls.under(re.compile(r"^(Leftovers\.finished|Cpu\.|sun\.management\.)")) == 0, calls
