@@ -57,6 +57,17 @@ def test_threads_that_live_a_millisecond_get_their_share(jvm, sandbox, throttle,
 
 
 @pytest.mark.one_jdk
+def test_the_start_of_a_short_thread_weighs_no_more_than_its_end(jvm, sandbox, figure):
+    truth = jvm.run("Quarters", 4000, 500, settings=CPU_ONLY | {"cpu.throttle": "4ms"}).facts()
+
+    profile = sandbox.profile()
+    shares = [profile.under(f"Quarters.{name}") / truth["each"] for name in ("first", "second", "third", "fourth")]
+    figure(", ".join(f"{share:.0%}" for share in shares))
+    assert shares[0] == pytest.approx(sum(shares[1:]) / 3, rel=0.25)
+    assert sum(shares) == pytest.approx(4, rel=0.1)
+
+
+@pytest.mark.one_jdk
 @pytest.mark.parametrize("engine", ["itimer", "perf"])
 def test_the_other_engines_keep_totals(jvm, sandbox, engine):
     process = jvm.run("Workers", 2, 2, 1500, settings=CPU_ONLY | {"cpu.engine": engine, "cpu.throttle": "4ms"})
