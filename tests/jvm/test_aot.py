@@ -29,15 +29,16 @@ def java(jvm, *arguments):
 def test_a_cache_holds_none_of_the_agents_classes_or_probes(jvm):
     cache = jvm.sandbox.dir / "calls.aot"
     program = ["-cp", jar_of(jvm, program_classpath(jvm.jdk)[0]), "Calls", "shapes", "turns 1"]
-    agent = agent_option({"probe": f"{TOTAL}+java.util.BitSet.flip", "probe.throttle": 1})
-    java(jvm, agent, f"-XX:AOTCacheOutput={cache}", *program)
+    agent = agent_option({"probe": f"{TOTAL}+java.lang.String.charAt", "probe.throttle": 1})
+    (refusal,) = java(jvm, agent, f"-XX:AOTCacheOutput={cache}", *program).messages()
+    assert "String.charAt is refused: this JVM is training an AOT cache" in refusal
     trained = jvm.sandbox.profile(TOTAL).total
 
     cached = ["-XX:AOTMode=on", f"-XX:AOTCache={cache}"]
     loaded = java(jvm, *cached, "-verbose:class", *program).stdout
     assert " Calls source: shared objects file" in loaded
     assert "ringprof" not in loaded.lower().replace(str(jvm.sandbox.dir).lower(), "")
-    java(jvm, *cached, agent, *program)
+    assert java(jvm, *cached, agent_option({"probe": TOTAL, "probe.throttle": 1}), *program).messages() == []
     assert jvm.sandbox.profile(TOTAL).total == 2 * trained > 0
 
 

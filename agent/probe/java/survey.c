@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/core/errand.h"
+#include "agent/hotspot/flags.h"
 #include "ring/clock.h"
 
 /* An answer that waits this long was for a command that has gone. */
@@ -41,6 +42,20 @@ static void judge_class(JNIEnv *jni, const struct loaded_class *class, void *con
     finding->verdict = verdict_join(finding->verdict, verdict);
 }
 
+static bool is_training_cache(void)
+{
+    const char *const *configuration = flag_address("AOTConfiguration");
+
+    return configuration && *configuration;
+}
+
+static bool is_core_class(const char *name)
+{
+    const struct span package = {name, strcspn(name, "./")};
+
+    return span_is(package, "java") || span_is(package, "jdk") || span_is(package, "sun");
+}
+
 struct survey survey_take(JNIEnv *jni, const struct conf_probe *spec)
 {
     struct finding finding = {.spec = spec, .verdict = VERDICT_ABSENT};
@@ -48,6 +63,10 @@ struct survey survey_take(JNIEnv *jni, const struct conf_probe *spec)
     /* Profiles name a lambda's class so, but no class of just that name will ever be loaded. */
     if (strstr(spec->scope, "$$Lambda"))
         return (struct survey){RING_PROBE_REFUSED, verdict_reason(VERDICT_HIDDEN)};
+    /* The JVM leaves a changed class out of the cache, and crashes as it assembles one without the likes of String. */
+    if (is_training_cache() && is_core_class(spec->scope))
+        return (struct survey){RING_PROBE_REFUSED, "this JVM is training an AOT cache, which needs the JDK's classes "
+                                                   "unchanged; probe a caller, or a run that uses the cache"};
     if (!classes_start(jni) || !classes_each(jni, spec->scope, judge_class, &finding))
         return (struct survey){RING_PROBE_REFUSED, CLASSES_UNKNOWN};
     if (!finding.loaded)
