@@ -32,8 +32,8 @@ enum {
     SHORT_LIFE_TICKS = 8,
     SHORT_LIFE_PERIODS = 3,
     MOST_CORRECTION = 4, /* as a factor of a sample's weight */
-    ARREARS_SPREAD = 8,  /* in samples; else a thread's first would take all, and its start would weigh more */
-    MOST_ARREARS = 32,   /* in samples; beyond it, no tick is finding such threads at all */
+    ARREARS_SPREAD = 32,  /* in samples; else a thread's first would take all, and its start would weigh more */
+    MOST_ARREARS = 64,   /* in samples; beyond it, no tick is finding such threads at all */
 };
 
 static uint64_t tick_ns;
