@@ -34,16 +34,22 @@ TOOL_LIBS := -Wl,--as-needed -lprotobuf-c -lcjson -lcapstone -lzstd -lz -lelf -l
 # A folder named after a processor is built for that processor alone.
 OTHER_ARCHES := $(filter-out $(ARCH),x86_64 aarch64)
 sources = $(sort $(shell find $(1) -name '*.c' $(foreach a,$(OTHER_ARCHES),-not -path '*/$(a)/*') 2>/dev/null))
-PROTOS := $(wildcard exporter/proto/*.proto)
+PROTOS := $(wildcard lib/formats/proto/*.proto)
 PROTO_SOURCES := $(PROTOS:%.proto=$(BUILD)/gen/%.pb-c.c)
 
-AGENT_OBJECTS := $(patsubst %.c,$(BUILD)/pic/%.o,$(call sources,agent base ring conf))
-CORE_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %/main.c,$(call sources,base ring conf exporter cli agent/events/text agent/probe/kernel))) \
-	$(PROTO_SOURCES:.c=.o)
+# Each layer is an archive, and they are linked from the top down, so the linker refuses a call that points up.
+SHARED_LAYERS := conf schema ring base
+AGENT_LAYERS := $(addprefix agent/,sources sample walk jvm base) $(SHARED_LAYERS)
+LIBRARY_LAYERS := $(addprefix lib/,analysis otlp drain store formats symbols window util) $(SHARED_LAYERS)
+objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(filter-out %/main.c,$(call sources,$(2))))
+AGENT_ARCHIVES := $(AGENT_LAYERS:%=$(BUILD)/pic/%.a)
+EXPORTER_ARCHIVES := $(patsubst %,$(BUILD)/obj/%.a,exporter $(LIBRARY_LAYERS))
+CLI_ARCHIVES := $(patsubst %,$(BUILD)/obj/%.a,cli/commands cli/common $(LIBRARY_LAYERS))
+AGENT_OBJECTS := $(call objects,pic,agent)
 
 # Opens a recipe: makes the target's folder, and prints one short line instead of the command, unless V=1.
 step = $(if $(V),,@printf '%-7s%s\n' $(1) $@ && )mkdir -p $(@D) &&
-LINK_TOOL = $(call step,LINK)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)
+LINK_TOOL = $(call step,LINK)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ -Wl,--start-group $^ -Wl,--end-group $(TOOL_LIBS)
 
 # Targets that install packages then start make anew, since only then can it find the JDK and the compiler.
 MAKE_PARALLEL = $(MAKE) --no-print-directory -j$(JOBS) --output-sync
@@ -51,18 +57,23 @@ MAKE_SERIAL = $(MAKE) --no-print-directory -j1
 
 all: $(BUILD)/libringprof.so $(BUILD)/ringprof-exporter $(BUILD)/ringprof
 
-$(BUILD)/libringprof.so: $(AGENT_OBJECTS) agent/exports.map
+$(BUILD)/libringprof.so: $(call objects,pic,agent/main) $(AGENT_ARCHIVES) agent/main/exports.map
 	$(call step,LINK)$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,defs,-z,nodelete,--gc-sections \
-		-Wl,--version-script=agent/exports.map -o $@ $(AGENT_OBJECTS) $(AGENT_LIBS)
+		-Wl,--version-script=$(filter %.map,$^) -o $@ -Wl,--start-group $(filter-out %.map,$^) -Wl,--end-group $(AGENT_LIBS)
 
-$(BUILD)/libcore.a: $(CORE_OBJECTS)
-	$(call step,AR)rm -f $@ && $(AR) qcs $@ $^
-
-$(BUILD)/ringprof-exporter: $(BUILD)/obj/exporter/main.o $(BUILD)/libcore.a
+$(BUILD)/ringprof-exporter: $(BUILD)/obj/exporter/main.o $(EXPORTER_ARCHIVES)
 	$(LINK_TOOL)
 
-$(BUILD)/ringprof: $(BUILD)/obj/cli/main.o $(BUILD)/libcore.a
+$(BUILD)/ringprof: $(BUILD)/obj/cli/main.o $(CLI_ARCHIVES)
 	$(LINK_TOOL)
+
+define archive
+$(BUILD)/$(1)/$(2).a: $(call objects,$(1),$(2))
+	$$(call step,AR)rm -f $$@ && $$(AR) qcs $$@ $$^
+endef
+$(foreach layer,$(AGENT_LAYERS),$(eval $(call archive,pic,$(layer))))
+$(foreach layer,exporter cli/commands cli/common $(LIBRARY_LAYERS),$(eval $(call archive,obj,$(layer))))
+$(BUILD)/obj/lib/formats.a: $(PROTO_SOURCES:.c=.o)
 
 $(BUILD)/pic/%.o: %.c | $(BUILD)/dependencies-found
 	$(call step,CC)$(CC) $(COMMON_FLAGS) $(CFLAGS) $(AGENT_FLAGS) -c -o $@ $<

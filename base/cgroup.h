@@ -2,8 +2,7 @@
  * What the process's cgroup, of either version, says of its limits and its use. A limit is the tightest of the group's
  * and its parents', as far as they are visible. `root` is where /proc and /sys are: "" but in tests.
  */
-#ifndef BASE_CGROUP_H
-#define BASE_CGROUP_H
+#pragma once
 
 #include <stdint.h>
 
@@ -32,5 +31,3 @@ uint64_t cgroup_oom_kills(const char *root);
 /* In CPUs, and in bytes; 0 if there is none. */
 double cgroup_cpu_quota(void);
 uint64_t cgroup_memory_limit(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the process may use of the machine. */
-#ifndef BASE_MACHINE_H
-#define BASE_MACHINE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -11,5 +10,3 @@ uint32_t machine_cpus(void);
 
 /* Reads a small file of /proc or /sys, and ends it with a NUL. */
 bool machine_read(const char *path, char *text, size_t size);
-
-#endif

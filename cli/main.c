@@ -2,8 +2,8 @@
 #include <malloc.h>
 #include <string.h>
 
-#include "cli/command.h"
-#include "conf/span.h"
+#include "base/slice.h"
+#include "cli/common/command.h"
 
 static const struct cli_command *const commands[] = {
     &cli_run,    &cli_check, &cli_top,  &cli_diff, &cli_explain, &cli_list,
@@ -33,10 +33,10 @@ static const struct cli_command *find_command(const char *name)
     for (size_t i = 0; i < COMMAND_COUNT; i++) {
         if (strcmp(name, commands[i]->name) == 0)
             return commands[i];
-        if (span_distance(span_of(name), commands[i]->name) < span_distance(span_of(name), nearest->name))
+        if (slice_distance(slice_of(name), commands[i]->name) < slice_distance(slice_of(name), nearest->name))
             nearest = commands[i];
     }
-    if (span_distance(span_of(name), nearest->name) <= strlen(nearest->name) / 2)
+    if (slice_distance(slice_of(name), nearest->name) <= strlen(nearest->name) / 2)
         cli_message("unknown command \"%s\"; did you mean %s?", name, nearest->name);
     else
         cli_message("unknown command \"%s\"; `ringprof --help` lists them", name);

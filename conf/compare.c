@@ -10,7 +10,7 @@ static bool differs(const struct conf *a, const struct conf *b, const struct con
 
     /* A default that was filled in after loading, such as the service's name, is still the default. */
     if (setting->kind == CONF_SECRET ||
-        (a->origins[row].source == CONF_SOURCE_DEFAULT && b->origins[row].source == CONF_SOURCE_DEFAULT))
+        (a->origins[row].source == CONF_LEVEL_DEFAULT && b->origins[row].source == CONF_LEVEL_DEFAULT))
         return false;
     if (setting->kind >= CONF_TEXT)
         return strcmp(first, second) != 0;

@@ -4,8 +4,7 @@
  * This code runs inside the JVM: it uses libc alone, ignores the locale, and never prints or exits. It may use the
  * heap, so none of it is for a signal handler.
  */
-#ifndef RINGPROF_CONF_CONF_H
-#define RINGPROF_CONF_CONF_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -26,13 +25,13 @@ enum {
 #define CONF_SAMPLERS "cpu wall alloc live lock"
 
 /* Weakest first. */
-enum conf_source {
-    CONF_SOURCE_DEFAULT,
-    CONF_SOURCE_FILE,
-    CONF_SOURCE_OTEL,
-    CONF_SOURCE_VARIABLE,
-    CONF_SOURCE_OPTION,
-    CONF_SOURCE_OVERRIDE,
+enum conf_level {
+    CONF_LEVEL_DEFAULT,
+    CONF_LEVEL_FILE,
+    CONF_LEVEL_OTEL,
+    CONF_LEVEL_VARIABLE,
+    CONF_LEVEL_OPTION,
+    CONF_LEVEL_OVERRIDE,
 };
 
 enum conf_throttle_kind {
@@ -105,8 +104,8 @@ enum conf_group_switch {
     CONF_GROUP_OFF,
 };
 
-struct conf_origin {
-    enum conf_source source;
+struct conf_place {
+    enum conf_level source;
     uint32_t detail; /* the line of the file, or which OTEL_* variable */
 };
 
@@ -200,8 +199,8 @@ struct conf {
         bool thread_names;
     } otlp;
 
-    struct conf_origin origins[CONF_SETTINGS_MAX]; /* by row of the table; see conf_source_of() */
-    uint64_t file_stamp;                           /* see conf_file_changed() */
+    struct conf_place origins[CONF_SETTINGS_MAX]; /* by row of the table; see conf_level_of() */
+    uint64_t file_stamp;                          /* see conf_file_changed() */
 };
 
 static inline bool conf_event_group_is_on(const struct conf *conf, enum conf_event_group group)
@@ -215,7 +214,7 @@ static inline bool conf_event_group_is_on(const struct conf *conf, enum conf_eve
 bool conf_lists(const char *list, const char *name, size_t length);
 
 /* Faults. The strings last only for the call, and hold no secret and no control character. */
-struct conf_fault {
+struct conf_error {
     const char *where;   /* a file's path, a variable's name or "agent options" */
     unsigned line;       /* 0 outside a file */
     const char *message; /* one whole line: place, cause and cure, with no "ringprof: " and no newline */
@@ -223,7 +222,7 @@ struct conf_fault {
 
 /* Wherever a reporter is taken, NULL drops the faults. */
 struct conf_reporter {
-    void (*fault)(void *context, const struct conf_fault *fault);
+    void (*fault)(void *context, const struct conf_error *fault);
     void *context;
 };
 
@@ -249,17 +248,17 @@ unsigned conf_load(struct conf *conf, const char *options, char *const *environm
 unsigned conf_load_file(struct conf *conf, const char *path, const char *options, char *const *environment,
                         const struct conf_reporter *reporter);
 
-/* Applies "key=value,..." on top of @conf, as CONF_SOURCE_OVERRIDE. Returns the number of faults. */
+/* Applies "key=value,..." on top of @conf, as CONF_LEVEL_OVERRIDE. Returns the number of faults. */
 unsigned conf_override(struct conf *conf, const char *options, const struct conf_reporter *reporter);
 
 /* The same for one setting, whose @value is taken whole: commas in it are not separators. */
 unsigned conf_override_one(struct conf *conf, const char *key, const char *value, const struct conf_reporter *reporter);
 
 /* Where the value of @key, such as "cpu.engine", came from. */
-enum conf_source conf_source_of(const struct conf *conf, const char *key);
+enum conf_level conf_level_of(const struct conf *conf, const char *key);
 
 /* "default", "file", "otel", "variable", "option" or "override". */
-const char *conf_source_name(enum conf_source source);
+const char *conf_level_name(enum conf_level source);
 
 /*
  * conf_write() - write the settings and their sources, but no secret, as NUL-terminated text.
@@ -352,5 +351,3 @@ unsigned conf_load_headers(struct conf_headers *headers, const struct conf *conf
 
 /* The line after @previous (NULL for the first), or NULL. */
 const char *conf_next_header(const struct conf_headers *headers, const char *previous);
-
-#endif

@@ -51,11 +51,11 @@ struct choice {
     char withheld[CREDENTIAL_COUNT][VARIABLE_MAX + 32]; /* where each was given */
 };
 
-static void keep_headers(struct conf_loader *loader, const struct conf_setting *setting, struct span value)
+static void keep_headers(struct conf_loader *loader, const struct conf_setting *setting, struct slice value)
 {
     struct choice *choice = loader->context;
     char buffer[1];
-    struct phrase why = phrase_in(buffer, sizeof(buffer));
+    struct textbuf why = textbuf_in(buffer, sizeof(buffer));
 
     for (enum credential kind = HEADERS; kind <= SIGNAL_HEADERS; kind++) {
         if (setting == choice->settings[kind]) {
@@ -80,16 +80,16 @@ static void start_options(struct choice *choice)
     struct conf_loader *loader = start_source(choice);
 
     for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++) {
-        const enum conf_source source = conf_endpoint_source(choice->conf, signal);
+        const enum conf_level source = conf_endpoint_level(choice->conf, signal);
 
-        if (source == CONF_SOURCE_VARIABLE || source == CONF_SOURCE_OPTION)
+        if (source == CONF_LEVEL_VARIABLE || source == CONF_LEVEL_OPTION)
             loader->named[signal].server = conf_signal_server(choice->conf, signal);
     }
 }
 
 static bool is_given(const struct choice *choice, const struct conf *conf, enum credential kind)
 {
-    return choice->settings[kind] && conf->origins[conf_row(choice->settings[kind])].source != CONF_SOURCE_DEFAULT;
+    return choice->settings[kind] && conf->origins[conf_row(choice->settings[kind])].source != CONF_LEVEL_DEFAULT;
 }
 
 static void take(struct choice *choice, const struct conf *from, enum credential kind)
@@ -108,12 +108,12 @@ static void take(struct choice *choice, const struct conf *from, enum credential
 /* Sources come weakest first. With no server nothing is sent, and all is taken so that its faults show. */
 static void offer(struct choice *choice, const struct conf *from, enum credential kind, bool belongs, const char *place)
 {
-    struct phrase withheld = phrase_in(choice->withheld[kind], sizeof(choice->withheld[kind]));
+    struct textbuf withheld = textbuf_in(choice->withheld[kind], sizeof(choice->withheld[kind]));
 
     if (belongs || !choice->server)
         take(choice, from, kind);
     else if (place)
-        phrase_format(&withheld, "%s", place);
+        textbuf_format(&withheld, "%s", place);
 }
 
 static bool is_first_server(const struct choice *choice, enum conf_signal signal)
@@ -145,39 +145,39 @@ static bool certificate_belongs(const struct choice *choice)
     }
     if (names_any)
         return false;
-    return is_first_server(choice, CONF_PROFILES) || (is_first_server(choice, choice->signal) &&
-                                                      (conf_endpoint_source(conf, choice->signal) != CONF_SOURCE_OTEL ||
-                                                       conf_endpoint_source(conf, CONF_PROFILES) == CONF_SOURCE_OTEL));
+    return is_first_server(choice, CONF_PROFILES) ||
+           (is_first_server(choice, choice->signal) && (conf_endpoint_level(conf, choice->signal) != CONF_LEVEL_OTEL ||
+                                                        conf_endpoint_level(conf, CONF_PROFILES) == CONF_LEVEL_OTEL));
 }
 
-static void offer_own(struct choice *choice, const struct conf *from, enum conf_source source)
+static void offer_own(struct choice *choice, const struct conf *from, enum conf_level source)
 {
     for (enum credential kind = 0; kind < CREDENTIAL_COUNT; kind++) {
         const struct conf_setting *setting = choice->settings[kind];
         const enum conf_signal owner = kind == SIGNAL_HEADERS ? choice->signal : CONF_PROFILES;
         char buffer[sizeof(choice->withheld[kind])];
-        struct phrase place = phrase_in(buffer, sizeof(buffer));
+        struct textbuf place = textbuf_in(buffer, sizeof(buffer));
 
         if (!setting || from->origins[conf_row(setting)].source != source)
             continue;
-        if (source == CONF_SOURCE_VARIABLE)
+        if (source == CONF_LEVEL_VARIABLE)
             conf_variable_name(setting, &place);
         else
-            phrase_format(&place, "%s of the %s", setting->key, source == CONF_SOURCE_FILE ? "file" : "options");
+            textbuf_format(&place, "%s of the %s", setting->key, source == CONF_LEVEL_FILE ? "file" : "options");
 
-        const bool belongs = source == CONF_SOURCE_OVERRIDE ||
+        const bool belongs = source == CONF_LEVEL_OVERRIDE ||
                              (kind >= CERTIFICATE ? certificate_belongs(choice) : is_meant_for(choice, owner));
         /* That another signal's server gets nothing of the profiles' is no news. */
         offer(choice, from, kind, belongs, owner == choice->signal ? buffer : NULL);
     }
 }
 
-static struct span standard(const struct choice *choice, const char *prefix, const char *ending)
+static struct slice standard(const struct choice *choice, const char *prefix, const char *ending)
 {
     char buffer[VARIABLE_MAX];
-    struct phrase name = phrase_in(buffer, sizeof(buffer));
+    struct textbuf name = textbuf_in(buffer, sizeof(buffer));
 
-    phrase_format(&name, "%s%s", prefix, ending);
+    textbuf_format(&name, "%s%s", prefix, ending);
     return conf_find_variable(choice->environment, buffer);
 }
 
@@ -212,16 +212,16 @@ static bool particular_belongs(const struct choice *choice)
 static void offer_standard(struct choice *choice, enum credential kind, const char *ending, bool particular)
 {
     const char *prefix = particular ? standard_prefixes[choice->signal] : STANDARD;
-    const struct span value = standard(choice, prefix, ending);
+    const struct slice value = standard(choice, prefix, ending);
     char buffer[VARIABLE_MAX];
-    struct phrase name = phrase_in(buffer, sizeof(buffer));
+    struct textbuf name = textbuf_in(buffer, sizeof(buffer));
 
     if (value.length == 0)
         return;
-    phrase_format(&name, "%s%s", prefix, ending);
+    textbuf_format(&name, "%s%s", prefix, ending);
 
     struct conf_loader *loader = start_source(choice);
-    loader->origin.source = CONF_SOURCE_OTEL;
+    loader->origin.source = CONF_LEVEL_OTEL;
     conf_assign(loader, choice->settings[kind], value);
     if (is_given(choice, loader->conf, kind))
         offer(choice, loader->conf, kind, particular ? particular_belongs(choice) : general_belongs(choice, ending),
@@ -241,7 +241,7 @@ static void offer_all_standard(struct choice *choice)
 static bool endpoints_were_edited(const struct conf *in_force, const struct conf *file)
 {
     for (const struct conf_setting *setting = conf_settings; setting < conf_settings + conf_setting_count; setting++)
-        if (setting->kind == CONF_URL && in_force->origins[conf_row(setting)].source <= CONF_SOURCE_FILE &&
+        if (setting->kind == CONF_URL && in_force->origins[conf_row(setting)].source <= CONF_LEVEL_FILE &&
             strcmp(conf_value(in_force, setting), conf_value(file, setting)) != 0)
             return true;
     return false;
@@ -249,7 +249,7 @@ static bool endpoints_were_edited(const struct conf *in_force, const struct conf
 
 static void tell_withheld(const struct choice *choice)
 {
-    struct phrase line = phrase_in(choice->chosen->withheld, sizeof(choice->chosen->withheld));
+    struct textbuf line = textbuf_in(choice->chosen->withheld, sizeof(choice->chosen->withheld));
     const bool has_headers = choice->found[HEADERS] || choice->found[SIGNAL_HEADERS] || choice->found[HEADERS_FILE];
     const bool beside_profiles = conf_share_origin(choice->conf, choice->signal, CONF_PROFILES);
 
@@ -258,10 +258,10 @@ static void tell_withheld(const struct choice *choice)
 
         if (!choice->withheld[kind][0] || (kind < CERTIFICATE ? has_headers : choice->found[kind]))
             continue;
-        phrase_format(&line,
-                      "%s is not sent with %s, as it was given for another server; if theirs needs it, set %s and "
-                      "the endpoint together, in the file or in RINGPROF_ variables",
-                      choice->withheld[kind], conf_signal_name(choice->signal), choice->settings[cure]->key);
+        textbuf_format(&line,
+                       "%s is not sent with %s, as it was given for another server; if theirs needs it, set %s and "
+                       "the endpoint together, in the file or in RINGPROF_ variables",
+                       choice->withheld[kind], conf_signal_name(choice->signal), choice->settings[cure]->key);
         return;
     }
 }
@@ -273,13 +273,13 @@ static unsigned choose(struct choice *choice, const struct conf_reporter *report
 
     conf_read_file(start_source(choice), conf->config, true);
     choice->chosen->ahead = endpoints_were_edited(conf, &choice->source.conf);
-    offer_own(choice, &choice->source.conf, CONF_SOURCE_FILE);
+    offer_own(choice, &choice->source.conf, CONF_LEVEL_FILE);
     offer_all_standard(choice);
     conf_read_own_variables(start_source(choice), choice->environment);
-    offer_own(choice, &choice->source.conf, CONF_SOURCE_VARIABLE);
+    offer_own(choice, &choice->source.conf, CONF_LEVEL_VARIABLE);
     start_options(choice);
-    offer_own(choice, conf, CONF_SOURCE_OPTION);
-    offer_own(choice, conf, CONF_SOURCE_OVERRIDE);
+    offer_own(choice, conf, CONF_LEVEL_OPTION);
+    offer_own(choice, conf, CONF_LEVEL_OVERRIDE);
     tell_withheld(choice);
 
     const unsigned faults = conf_add_headers_file(&choice->chosen->headers, choice->headers_file, reporter);
@@ -302,7 +302,7 @@ unsigned conf_load_credentials(struct conf_credentials *credentials, const struc
     credentials->certificate[0] = credentials->key[0] = credentials->withheld[0] = '\0';
     credentials->ahead = false;
     if (!choice) {
-        conf_fault(&place, "there is no memory to read the credentials");
+        conf_error(&place, "there is no memory to read the credentials");
         return place.faults;
     }
     choice->conf = conf;
@@ -311,7 +311,7 @@ unsigned conf_load_credentials(struct conf_credentials *credentials, const struc
     choice->server = conf_signal_server(conf, signal);
     choice->chosen = credentials;
     for (enum credential kind = 0; kind < CREDENTIAL_COUNT; kind++)
-        choice->settings[kind] = conf_find(span_of(keys[kind]));
+        choice->settings[kind] = conf_find(slice_of(keys[kind]));
 
     const unsigned faults = choose(choice, reporter);
 

@@ -2,17 +2,16 @@
  * OpenTelemetry for Java reads otel.* system properties, then OTEL_* variables, then its agent's configuration file.
  * Turning the first and the last into variables gives the agent, its exporter and the command the same view.
  */
-#ifndef RINGPROF_CONF_JAVA_PROPERTIES_H
-#define RINGPROF_CONF_JAVA_PROPERTIES_H
+#pragma once
 
+#include "base/slice.h"
 #include "conf/conf.h"
-#include "conf/span.h"
 
 /* Holds an endpoint from a property that was not adopted: the standard variables' credentials may be meant for it. */
 #define CONF_UNADOPTED_ENDPOINT "RINGPROF_INTERNAL_OTEL_ENDPOINT"
 
 /* Takes the next entry off the text of a .properties file, and undoes its escapes. Return: false at the end. */
-bool conf_next_property(struct span *rest, struct phrase *key, struct phrase *value);
+bool conf_next_property(struct slice *rest, struct textbuf *key, struct textbuf *value);
 
 /* The array and each string are on the heap. NULL when out of memory. */
 char **conf_copy_environment(char *const *environment);
@@ -27,9 +26,7 @@ struct conf_adoption {
  * Sets the variable that stands for a property, if it concerns us. With an endpoint of ringprof's own, those about
  * sending do not: they are meant for another server.
  */
-void conf_adopt_property(struct conf_adoption *adoption, struct span name, struct span value);
+void conf_adopt_property(struct conf_adoption *adoption, struct slice name, struct slice value);
 
 /* The same for the Java agent's configuration file, if one is named, and for the variables that are still unset. */
 void conf_adopt_agent_file(struct conf_adoption *adoption);
-
-#endif

@@ -50,14 +50,14 @@ int conf_read_content(const char *path, struct conf_content *content)
     return error;
 }
 
-void conf_add_utf8(struct phrase *out, uint32_t code)
+void conf_add_utf8(struct textbuf *out, uint32_t code)
 {
     static const uint8_t first[] = {0, 0xc0, 0xe0, 0xf0};
     unsigned more = 0U + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
 
-    phrase_add_char(out, (char)(first[more] | code >> (6 * more)));
+    textbuf_add_char(out, (char)(first[more] | code >> (6 * more)));
     while (more-- > 0)
-        phrase_add_char(out, (char)(0x80 | (code >> (6 * more) & 0x3f)));
+        textbuf_add_char(out, (char)(0x80 | (code >> (6 * more) & 0x3f)));
 }
 
 static uint32_t unit_at(const uint8_t *bytes, bool big_endian)
@@ -79,7 +79,7 @@ static int convert_utf16(struct conf_content *content)
     char *converted = malloc(2 * content->length);
     if (!converted)
         return -ENOMEM;
-    struct phrase out = phrase_in(converted, 2 * content->length);
+    struct textbuf out = textbuf_in(converted, 2 * content->length);
     for (size_t i = 0; i + 2 <= content->length; i += 2) {
         uint32_t code = unit_at(bytes + i, big_endian);
         uint32_t next = i + 4 <= content->length ? unit_at(bytes + i + 2, big_endian) : 0;
@@ -98,14 +98,14 @@ static int convert_utf16(struct conf_content *content)
 /* Text copied from a web page has no-break spaces, which would silently make a name another. */
 static void replace_no_break_spaces(struct conf_content *content)
 {
-    struct span rest = {content->bytes, content->length};
+    struct slice rest = {content->bytes, content->length};
 
     for (content->length = 0; rest.length > 0; content->length++) {
-        if (span_take_prefix(&rest, "\u00a0")) {
+        if (slice_take_prefix(&rest, "\u00a0")) {
             content->bytes[content->length] = ' ';
         } else {
             content->bytes[content->length] = rest.at[0];
-            rest = span_after(rest, 1);
+            rest = slice_after(rest, 1);
         }
     }
 }
@@ -113,17 +113,17 @@ static void replace_no_break_spaces(struct conf_content *content)
 static void report_unreadable(struct conf_loader *loader, int error)
 {
     if (error == -EFBIG)
-        conf_fault(loader, "the file is ignored: it is over the limit of %dKiB; shorten it", FILE_MAX / 1024);
+        conf_error(loader, "the file is ignored: it is over the limit of %dKiB; shorten it", FILE_MAX / 1024);
     else if (error == -ESPIPE)
-        conf_fault(loader, "this is not a regular file, and is ignored; name the file itself");
+        conf_error(loader, "this is not a regular file, and is ignored; name the file itself");
     else if (error == -EILSEQ)
-        conf_fault(loader, "the file is ignored: it is not text; save it as UTF-8");
+        conf_error(loader, "the file is ignored: it is not text; save it as UTF-8");
     else
-        conf_fault(loader, "cannot read the file: %s; check its path and permissions", strerror(-error));
+        conf_error(loader, "cannot read the file: %s; check its path and permissions", strerror(-error));
 }
 
 void conf_visit_lines(struct conf_loader *loader, const char *path, bool may_be_missing,
-                      void (*visit)(struct conf_loader *loader, struct span line, void *context), void *context)
+                      void (*visit)(struct conf_loader *loader, struct slice line, void *context), void *context)
 {
     struct conf_content content = {0};
 
@@ -142,18 +142,18 @@ void conf_visit_lines(struct conf_loader *loader, const char *path, bool may_be_
     if (!error)
         replace_no_break_spaces(&content);
 
-    for (struct span rest = {content.bytes, error ? 0 : content.length}; rest.length > 0;) {
-        struct span line = {rest.at, span_find(rest, "\r\n")};
+    for (struct slice rest = {content.bytes, error ? 0 : content.length}; rest.length > 0;) {
+        struct slice line = {rest.at, slice_find(rest, "\r\n")};
 
-        rest = span_after(rest, line.length);
-        if (!span_take_prefix(&rest, "\r\n"))
-            rest = span_after(rest, 1);
-        line = span_trim(line);
+        rest = slice_after(rest, line.length);
+        if (!slice_take_prefix(&rest, "\r\n"))
+            rest = slice_after(rest, 1);
+        line = slice_trim(line);
         loader->line++;
         if (line.length == 0 || line.at[0] == '#' || line.at[0] == ';')
             continue;
         if (loader->faults >= FAULTS_MAX) {
-            conf_fault(loader, "the rest is ignored after %d faults; check that this is the right file", FAULTS_MAX);
+            conf_error(loader, "the rest is ignored after %d faults; check that this is the right file", FAULTS_MAX);
             break;
         }
         visit(loader, line, context);

@@ -11,11 +11,11 @@ enum {
 void conf_reset(struct conf *conf, const struct conf_setting *setting)
 {
     char buffer[1];
-    struct phrase why = phrase_in(buffer, sizeof(buffer));
+    struct textbuf why = textbuf_in(buffer, sizeof(buffer));
 
     memset(conf_field(conf, setting), 0, setting->size);
     if (setting->initial)
-        conf_parse_value(setting, span_of(setting->initial), &conf_plain_syntax, conf_field(conf, setting), &why);
+        conf_parse_value(setting, slice_of(setting->initial), &conf_plain_syntax, conf_field(conf, setting), &why);
 }
 
 void conf_defaults(struct conf *conf)
@@ -27,21 +27,21 @@ void conf_defaults(struct conf *conf)
 
 static bool is_option(const struct conf_loader *loader)
 {
-    return loader->origin.source >= CONF_SOURCE_OPTION;
+    return loader->origin.source >= CONF_LEVEL_OPTION;
 }
 
 /* A mistyped separator can put another setting's secret into any value. */
-static bool may_show(const struct conf_setting *setting, struct span value)
+static bool may_show(const struct conf_setting *setting, struct slice value)
 {
     return setting->kind < CONF_TEXT && value.length > 0 && value.length <= VALUE_SHOWN &&
-           span_find(value, "=:@") == value.length && span_is_utf8(value);
+           slice_find(value, "=:@") == value.length && slice_is_utf8(value);
 }
 
 /* Within one source, service.name itself beats the attribute of that name. */
 static void adopt_service_name(struct conf_loader *loader)
 {
     struct conf *conf = loader->conf;
-    struct conf_origin *origin = &conf->origins[conf_row(conf_find(span_of("service.name")))];
+    struct conf_place *origin = &conf->origins[conf_row(conf_find(slice_of("service.name")))];
     char name[CONF_NAME_MAX];
 
     if (conf_take_service_name(conf->resource_attributes, name) && origin->source < loader->origin.source) {
@@ -50,26 +50,26 @@ static void adopt_service_name(struct conf_loader *loader)
     }
 }
 
-static bool parse(const struct conf_loader *loader, const struct conf_setting *setting, struct span value,
-                  struct phrase *why)
+static bool parse(const struct conf_loader *loader, const struct conf_setting *setting, struct slice value,
+                  struct textbuf *why)
 {
     struct conf_syntax syntax = {
         .pair_separators = is_option(loader) ? "+," : ",",
-        .file = loader->origin.source == CONF_SOURCE_FILE ? loader->where : NULL,
+        .file = loader->origin.source == CONF_LEVEL_FILE ? loader->where : NULL,
     };
 
     if (setting->kind == CONF_SECRET && is_option(loader))
-        return phrase_refuse(why, "options are printed by the JVM and seen by other users; put headers in "
-                                  "RINGPROF_OTLP_HEADERS, or in a file named by otlp.headers.file");
+        return textbuf_refuse(why, "options are printed by the JVM and seen by other users; put headers in "
+                                   "RINGPROF_OTLP_HEADERS, or in a file named by otlp.headers.file");
     if (syntax.file && setting->offset == offsetof(struct conf, config) && setting->kind == CONF_PATH)
-        return phrase_refuse(why, "a file cannot name another; use RINGPROF_CONFIG or the agent option");
+        return textbuf_refuse(why, "a file cannot name another; use RINGPROF_CONFIG or the agent option");
     return conf_parse_value(setting, value, &syntax, conf_field(loader->conf, setting), why);
 }
 
-void conf_assign(struct conf_loader *loader, const struct conf_setting *setting, struct span value)
+void conf_assign(struct conf_loader *loader, const struct conf_setting *setting, struct slice value)
 {
     char buffer[CONF_WHY_MAX];
-    struct phrase why = phrase_in(buffer, sizeof(buffer));
+    struct textbuf why = textbuf_in(buffer, sizeof(buffer));
 
     if (loader->only && loader->only != setting)
         return;
@@ -78,7 +78,7 @@ void conf_assign(struct conf_loader *loader, const struct conf_setting *setting,
 
     if (setting->kind == CONF_URL)
         conf_note_server(loader, setting,
-                         sound ? conf_server_of(span_of(conf_value(loader->conf, setting))) : CONF_SERVER_FAULTY);
+                         sound ? conf_server_of(slice_of(conf_value(loader->conf, setting))) : CONF_SERVER_FAULTY);
     if (sound) {
         if (setting->kind == CONF_SECRET && loader->secret)
             loader->secret(loader, setting, value);
@@ -86,46 +86,46 @@ void conf_assign(struct conf_loader *loader, const struct conf_setting *setting,
         if (setting->kind == CONF_ATTRIBUTES)
             adopt_service_name(loader);
     } else if (may_show(setting, value)) {
-        conf_fault(loader, "%s = %.*s is ignored: %s", setting->key, (int)value.length, value.at, buffer);
+        conf_error(loader, "%s = %.*s is ignored: %s", setting->key, (int)value.length, value.at, buffer);
     } else {
-        conf_fault(loader, "%s is ignored: %s", setting->key, buffer);
+        conf_error(loader, "%s is ignored: %s", setting->key, buffer);
     }
 }
 
 /* A value in quotes may hold commas. */
-static struct span take_option_value(struct span *rest)
+static struct slice take_option_value(struct slice *rest)
 {
-    struct span after = span_trim(*rest);
-    struct span quoted;
+    struct slice after = slice_trim(*rest);
+    struct slice quoted;
 
-    if (span_take_quoted(&after, &quoted) && span_trim(span_take(&after, ",")).length == 0) {
+    if (slice_take_quoted(&after, &quoted) && slice_trim(slice_take(&after, ",")).length == 0) {
         *rest = after;
         return quoted;
     }
-    return span_trim(span_take(rest, ","));
+    return slice_trim(slice_take(rest, ","));
 }
 
-static void read_options(struct conf_loader *loader, const char *options, enum conf_source source)
+static void read_options(struct conf_loader *loader, const char *options, enum conf_level source)
 {
-    loader->origin = (struct conf_origin){.source = source};
-    loader->where = source == CONF_SOURCE_OPTION ? "agent options" : "arguments";
-    for (struct span rest = span_of(options ? options : ""); rest.length > 0;) {
-        size_t end = span_find(rest, "=,");
+    loader->origin = (struct conf_place){.source = source};
+    loader->where = source == CONF_LEVEL_OPTION ? "agent options" : "arguments";
+    for (struct slice rest = slice_of(options ? options : ""); rest.length > 0;) {
+        size_t end = slice_find(rest, "=,");
         bool has_value = end < rest.length && rest.at[end] == '=';
-        struct span key = span_trim(span_take(&rest, "=,"));
-        struct span value = has_value ? take_option_value(&rest) : span_of("");
+        struct slice key = slice_trim(slice_take(&rest, "=,"));
+        struct slice value = has_value ? take_option_value(&rest) : slice_of("");
         const struct conf_setting *setting = conf_find(key);
 
         if (setting && has_value) {
             loader->after_secret = setting->kind == CONF_SECRET;
             conf_assign(loader, setting, value);
         } else if (has_value) {
-            conf_fault_unknown(loader, key);
+            conf_error_unknown(loader, key);
         } else if (key.length > 0) {
-            bool shown = !loader->after_secret && key.length <= VALUE_SHOWN && span_find(key, " :@") == key.length;
+            bool shown = !loader->after_secret && key.length <= VALUE_SHOWN && slice_find(key, " :@") == key.length;
 
-            key = shown ? key : span_of("an item");
-            conf_fault(loader, "%.*s is ignored: it has no =; write key=value%s%s%s, and join a list's items by +",
+            key = shown ? key : slice_of("an item");
+            conf_error(loader, "%.*s is ignored: it has no =; write key=value%s%s%s, and join a list's items by +",
                        (int)key.length, key.at, shown ? ", as " : "", shown ? conf_nearest(key)->key : "",
                        shown ? "=..." : "");
         }
@@ -166,13 +166,13 @@ bool conf_file_changed(struct conf *conf)
 unsigned conf_override_one(struct conf *conf, const char *key, const char *value, const struct conf_reporter *reporter)
 {
     struct conf_loader loader = {
-        .conf = conf, .reporter = reporter, .origin.source = CONF_SOURCE_OVERRIDE, .where = "arguments"};
-    const struct conf_setting *setting = conf_find(span_of(key));
+        .conf = conf, .reporter = reporter, .origin.source = CONF_LEVEL_OVERRIDE, .where = "arguments"};
+    const struct conf_setting *setting = conf_find(slice_of(key));
 
     if (setting)
-        conf_assign(&loader, setting, span_of(value));
+        conf_assign(&loader, setting, slice_of(value));
     else
-        conf_fault_unknown(&loader, span_of(key));
+        conf_error_unknown(&loader, slice_of(key));
     return loader.faults;
 }
 
@@ -188,22 +188,22 @@ static void note_first_servers(const struct conf_loader *loader)
 unsigned conf_load_file(struct conf *conf, const char *path, const char *options, char *const *environment,
                         const struct conf_reporter *reporter)
 {
-    struct conf_loader finder = {.conf = conf, .only = conf_find(span_of("config"))};
+    struct conf_loader finder = {.conf = conf, .only = conf_find(slice_of("config"))};
     struct conf_loader loader = {.conf = conf, .reporter = reporter};
 
     conf_defaults(conf);
     conf_read_environment(&finder, environment);
-    read_options(&finder, options, CONF_SOURCE_OPTION);
+    read_options(&finder, options, CONF_LEVEL_OPTION);
     if (path)
         conf_override_one(conf, "config", path, NULL);
 
     /* Stamped first, so that a change during the read is seen later. */
     conf->file_stamp = conf_file_stamp(conf->config);
-    conf_read_file(&loader, conf->config, conf_source_of(conf, "config") == CONF_SOURCE_DEFAULT);
+    conf_read_file(&loader, conf->config, conf_level_of(conf, "config") == CONF_LEVEL_DEFAULT);
     note_first_servers(&loader);
     conf_read_environment(&loader, environment);
     note_first_servers(&loader);
-    read_options(&loader, options, CONF_SOURCE_OPTION);
+    read_options(&loader, options, CONF_LEVEL_OPTION);
     note_first_servers(&loader);
     if (path)
         loader.faults += conf_override_one(conf, "config", path, reporter);
@@ -225,6 +225,6 @@ unsigned conf_override(struct conf *conf, const char *options, const struct conf
 {
     struct conf_loader loader = {.conf = conf, .reporter = reporter};
 
-    read_options(&loader, options, CONF_SOURCE_OVERRIDE);
+    read_options(&loader, options, CONF_LEVEL_OVERRIDE);
     return loader.faults;
 }

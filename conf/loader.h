@@ -1,6 +1,5 @@
 /* What the readers of the sources share. */
-#ifndef RINGPROF_CONF_LOADER_H
-#define RINGPROF_CONF_LOADER_H
+#pragma once
 
 #include "conf/value.h"
 
@@ -14,36 +13,36 @@ struct conf_loader {
     const char *const *otel; /* if set, two standard variables (or NULLs) in place of its own */
 
     /* If set, it gets each sound value of a secret setting. */
-    void (*secret)(struct conf_loader *loader, const struct conf_setting *setting, struct span value);
+    void (*secret)(struct conf_loader *loader, const struct conf_setting *setting, struct slice value);
     void *context;
 
     /* The strongest endpoints that were met outside the standard variables: each signal's, then the base. */
     struct conf_naming {
         uint64_t server;
-        enum conf_source source;
+        enum conf_level source;
     } named[CONF_SIGNAL_COUNT + 1];
 
     /* The place being read. */
-    struct conf_origin origin;
+    struct conf_place origin;
     const char *where;
     unsigned line;
     bool after_secret; /* unknown text here may be the rest of a secret */
 };
 
 /* Reports a fault at the place being read. */
-__attribute__((format(printf, 2, 3))) void conf_fault(struct conf_loader *loader, const char *format, ...);
+__attribute__((format(printf, 2, 3))) void conf_error(struct conf_loader *loader, const char *format, ...);
 
 /* Reports that @key is unknown, naming the nearest valid one. */
-void conf_fault_unknown(struct conf_loader *loader, struct span key);
+void conf_error_unknown(struct conf_loader *loader, struct slice key);
 
 /* Sets @setting from the place being read, or reports why not. */
-void conf_assign(struct conf_loader *loader, const struct conf_setting *setting, struct span value);
+void conf_assign(struct conf_loader *loader, const struct conf_setting *setting, struct slice value);
 
 /* Gives @setting its default. */
 void conf_reset(struct conf *conf, const struct conf_setting *setting);
 
 /* Empty if the variable is not set. */
-struct span conf_find_variable(char *const *environment, const char *name);
+struct slice conf_find_variable(char *const *environment, const char *name);
 
 void conf_read_file(struct conf_loader *loader, const char *path, bool may_be_missing);
 void conf_read_environment(struct conf_loader *loader, char *const *environment);
@@ -71,7 +70,7 @@ uint64_t conf_named_server(const struct conf_loader *loader, enum conf_signal si
 
 /* The server in force for a signal, on or off, or 0; and where its URL came from. */
 uint64_t conf_signal_server(const struct conf *conf, enum conf_signal signal);
-enum conf_source conf_endpoint_source(const struct conf *conf, enum conf_signal signal);
+enum conf_level conf_endpoint_level(const struct conf *conf, enum conf_signal signal);
 
 /* Unless they were asked for, turns logs and metrics off where the standard variables give them a gRPC endpoint. */
 void conf_spare_grpc_endpoints(struct conf_loader *loader, char *const *environment);
@@ -87,10 +86,8 @@ struct conf_content {
 /* Reads a regular file of a modest size. The caller frees the bytes in any case. Return: 0 or a negative errno. */
 int conf_read_content(const char *path, struct conf_content *content);
 
-void conf_add_utf8(struct phrase *out, uint32_t code);
+void conf_add_utf8(struct textbuf *out, uint32_t code);
 
 /* Calls @visit for each line of a text file that is neither blank nor a comment, trimmed and in UTF-8. */
 void conf_visit_lines(struct conf_loader *loader, const char *path, bool may_be_missing,
-                      void (*visit)(struct conf_loader *loader, struct span line, void *context), void *context);
-
-#endif
+                      void (*visit)(struct conf_loader *loader, struct slice line, void *context), void *context);

@@ -1,10 +1,9 @@
 /* The items of the setting `probe`. The agent, `check` and `list` all read them with this one parser. */
-#ifndef RINGPROF_CONF_PROBE_H
-#define RINGPROF_CONF_PROBE_H
+#pragma once
 
 #include <stdint.h>
 
-#include "conf/span.h"
+#include "base/slice.h"
 
 enum {
     CONF_PROBES_MAX = 16,
@@ -50,15 +49,13 @@ struct conf_probe {
 };
 
 /* Parses one item. Return: false, with the cause and the cure in @why. */
-bool conf_parse_probe(struct span text, struct conf_probe *probe, struct phrase *why);
+bool conf_parse_probe(struct slice text, struct conf_probe *probe, struct textbuf *why);
 
 /* Checks items that are joined by '+'. */
-bool conf_check_probes(struct span list, struct phrase *why);
+bool conf_check_probes(struct slice list, struct textbuf *why);
 
-/* Takes the next probe off @rest, which starts as span_of(conf->probe.list). Return: false at the end. */
-bool conf_next_probe(struct span *rest, struct conf_probe *probe);
+/* Takes the next probe off @rest, which starts as slice_of(conf->probe.list). Return: false at the end. */
+bool conf_next_probe(struct slice *rest, struct conf_probe *probe);
 
 /* "perf", "tracepoint", "breakpoint", "native" or "java". */
 const char *conf_probe_kind_name(enum conf_probe_kind kind);
-
-#endif

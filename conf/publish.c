@@ -19,36 +19,36 @@ static const char heading[] = "ringprof-settings ";
 static const char first_servers[] = "first-servers";
 
 static const char *const source_names[] = {
-    [CONF_SOURCE_DEFAULT] = "default",   [CONF_SOURCE_FILE] = "file",     [CONF_SOURCE_OTEL] = "otel",
-    [CONF_SOURCE_VARIABLE] = "variable", [CONF_SOURCE_OPTION] = "option", [CONF_SOURCE_OVERRIDE] = "override",
+    [CONF_LEVEL_DEFAULT] = "default",   [CONF_LEVEL_FILE] = "file",     [CONF_LEVEL_OTEL] = "otel",
+    [CONF_LEVEL_VARIABLE] = "variable", [CONF_LEVEL_OPTION] = "option", [CONF_LEVEL_OVERRIDE] = "override",
 };
 
-const char *conf_source_name(enum conf_source source)
+const char *conf_level_name(enum conf_level source)
 {
     return source_names[source];
 }
 
 static int write_rows(const struct conf *conf, char *text, size_t size, bool all)
 {
-    struct phrase out = phrase_in(text, size);
-    phrase_format(&out, "%s1\n", heading);
+    struct textbuf out = textbuf_in(text, size);
+    textbuf_format(&out, "%s1\n", heading);
     for (size_t i = 0; i < conf_setting_count; i++) {
         const struct conf_setting *setting = &conf_settings[i];
 
         if (setting->agent_only && !all)
             continue;
-        phrase_add(&out, span_of(source_names[conf->origins[i].source]));
-        if (conf->origins[i].source == CONF_SOURCE_FILE)
-            phrase_format(&out, ":%u", conf->origins[i].detail);
-        phrase_format(&out, " %s=", setting->key);
+        textbuf_add(&out, slice_of(source_names[conf->origins[i].source]));
+        if (conf->origins[i].source == CONF_LEVEL_FILE)
+            textbuf_format(&out, ":%u", conf->origins[i].detail);
+        textbuf_format(&out, " %s=", setting->key);
         conf_format_value(setting, conf_value(conf, setting), &out);
-        phrase_add_char(&out, '\n');
+        textbuf_add_char(&out, '\n');
     }
     if (conf_sends_any(conf)) {
-        phrase_add(&out, span_of(first_servers));
+        textbuf_add(&out, slice_of(first_servers));
         for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
-            phrase_format(&out, " %" PRIx64, conf->otlp.first_servers[signal]);
-        phrase_add_char(&out, '\n');
+            textbuf_format(&out, " %" PRIx64, conf->otlp.first_servers[signal]);
+        textbuf_add_char(&out, '\n');
     }
     return out.overflowed ? -ENOSPC : (int)out.length;
 }
@@ -64,53 +64,53 @@ int conf_write(const struct conf *conf, char *text, size_t size)
 }
 
 /* A source that a later release added still means that the user chose the value. */
-static struct conf_origin read_origin(struct span text)
+static struct conf_place read_origin(struct slice text)
 {
-    struct conf_origin origin = {.source = CONF_SOURCE_DEFAULT};
-    struct span name = span_take(&text, ":");
+    struct conf_place origin = {.source = CONF_LEVEL_DEFAULT};
+    struct slice name = slice_take(&text, ":");
     uint64_t line = 0;
 
-    while (origin.source < CONF_SOURCE_OVERRIDE && !span_is(name, source_names[origin.source]))
+    while (origin.source < CONF_LEVEL_OVERRIDE && !slice_is(name, source_names[origin.source]))
         origin.source++;
-    if (origin.source == CONF_SOURCE_FILE && quantity_parse(QUANTITY_NUMBER, text, &line) == 0)
+    if (origin.source == CONF_LEVEL_FILE && quantity_parse(QUANTITY_NUMBER, text, &line) == 0)
         origin.detail = (uint32_t)line;
     return origin;
 }
 
-static void read_first_servers(struct conf *conf, struct span text)
+static void read_first_servers(struct conf *conf, struct slice text)
 {
     for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++) {
         char buffer[17];
-        struct phrase digits = phrase_in(buffer, sizeof(buffer));
+        struct textbuf digits = textbuf_in(buffer, sizeof(buffer));
 
-        phrase_add(&digits, span_take(&text, " "));
+        textbuf_add(&digits, slice_take(&text, " "));
         conf->otlp.first_servers[signal] = strtoull(buffer, NULL, 16);
     }
 }
 
 int conf_read(struct conf *conf, const char *text, size_t length)
 {
-    struct span rest = {text, strnlen(text, length)};
+    struct slice rest = {text, strnlen(text, length)};
     char buffer[1];
-    struct phrase why = phrase_in(buffer, sizeof(buffer));
+    struct textbuf why = textbuf_in(buffer, sizeof(buffer));
 
     conf_defaults(conf);
-    if (!span_take_prefix(&rest, heading))
+    if (!slice_take_prefix(&rest, heading))
         return -EINVAL;
-    span_take(&rest, "\n");
+    slice_take(&rest, "\n");
 
     /* A last line with no end was cut short, and so may its value be. */
-    while (span_find(rest, "\n") < rest.length) {
-        struct span line = span_take(&rest, "\n");
-        const struct span first = span_take(&line, " ");
+    while (slice_find(rest, "\n") < rest.length) {
+        struct slice line = slice_take(&rest, "\n");
+        const struct slice first = slice_take(&line, " ");
 
-        if (span_is(first, first_servers)) {
+        if (slice_is(first, first_servers)) {
             read_first_servers(conf, line);
             continue;
         }
 
-        struct conf_origin origin = read_origin(first);
-        const struct conf_setting *setting = conf_find(span_take(&line, "="));
+        struct conf_place origin = read_origin(first);
+        const struct conf_setting *setting = conf_find(slice_take(&line, "="));
 
         if (setting && conf_parse_value(setting, line, &conf_plain_syntax, conf_field(conf, setting), &why))
             conf->origins[conf_row(setting)] = origin;

@@ -43,13 +43,13 @@ struct decimal {
     uint64_t divisor;
 };
 
-static int take_decimal(struct span *text, struct decimal *number)
+static int take_decimal(struct slice *text, struct decimal *number)
 {
     bool after_point = false;
     bool any_digit = false;
 
     *number = (struct decimal){0, 1};
-    for (; text->length > 0; *text = span_after(*text, 1)) {
+    for (; text->length > 0; *text = slice_after(*text, 1)) {
         char c = text->at[0];
 
         if (c == '.' && !after_point) {
@@ -68,19 +68,19 @@ static int take_decimal(struct span *text, struct decimal *number)
 }
 
 /* Returns the unit's scale, or 0 if it is none of @units. */
-static uint64_t take_unit(struct span *text, const struct unit *units)
+static uint64_t take_unit(struct slice *text, const struct unit *units)
 {
-    struct span typed = {text->at, span_find(*text, "0123456789")};
+    struct slice typed = {text->at, slice_find(*text, "0123456789")};
     char buffer[16];
-    struct phrase name = phrase_in(buffer, sizeof(buffer));
+    struct textbuf name = textbuf_in(buffer, sizeof(buffer));
 
-    *text = span_after(*text, typed.length);
-    typed = span_trim(typed);
-    if (span_take_prefix(&typed, "/"))
-        phrase_add_char(&name, '/');
-    phrase_add(&name, span_trim(typed));
+    *text = slice_after(*text, typed.length);
+    typed = slice_trim(typed);
+    if (slice_take_prefix(&typed, "/"))
+        textbuf_add_char(&name, '/');
+    textbuf_add(&name, slice_trim(typed));
     for (; units->names; units++)
-        if (span_word_index((struct span){buffer, name.length}, units->names) >= 0)
+        if (slice_word_index((struct slice){buffer, name.length}, units->names) >= 0)
             return units->scale;
     return 0;
 }
@@ -106,12 +106,12 @@ static bool needs_no_unit(enum quantity_kind kind, struct decimal number)
            (kind == QUANTITY_NUMBER || (kind == QUANTITY_SIZE && number.digits >= least_bare_size));
 }
 
-int quantity_parse(enum quantity_kind kind, struct span text, uint64_t *value)
+int quantity_parse(enum quantity_kind kind, struct slice text, uint64_t *value)
 {
     uint64_t total = 0;
     uint64_t last_scale = 0;
 
-    text = span_trim(text);
+    text = slice_trim(text);
     do {
         struct decimal number;
         int error = take_decimal(&text, &number);
@@ -136,33 +136,33 @@ int quantity_parse(enum quantity_kind kind, struct span text, uint64_t *value)
     return 0;
 }
 
-static void format_share(uint64_t millionths, struct phrase *out)
+static void format_share(uint64_t millionths, struct textbuf *out)
 {
     uint64_t fraction = millionths % shares->scale;
     int digits = 4;
 
-    phrase_format(out, "%" PRIu64, millionths / shares->scale);
+    textbuf_format(out, "%" PRIu64, millionths / shares->scale);
     for (; fraction != 0 && fraction % 10 == 0; fraction /= 10)
         digits--;
     if (fraction != 0)
-        phrase_format(out, ".%0*" PRIu64, digits, fraction);
-    phrase_add_char(out, '%');
+        textbuf_format(out, ".%0*" PRIu64, digits, fraction);
+    textbuf_add_char(out, '%');
 }
 
-void quantity_format(enum quantity_kind kind, uint64_t value, struct phrase *out)
+void quantity_format(enum quantity_kind kind, uint64_t value, struct textbuf *out)
 {
     const struct unit *unit = units_of[kind];
 
     if (value == 0 || kind == QUANTITY_NUMBER) {
-        phrase_format(out, "%" PRIu64, value);
+        textbuf_format(out, "%" PRIu64, value);
     } else if (kind == QUANTITY_SHARE) {
         format_share(value, out);
     } else {
         /* One day reads better as 24h. */
         while (value % unit->scale != 0 || (unit == durations && value == unit->scale))
             unit++;
-        struct span names = span_of(unit->names);
-        phrase_format(out, "%" PRIu64, value / unit->scale);
-        phrase_add(out, span_take(&names, " "));
+        struct slice names = slice_of(unit->names);
+        textbuf_format(out, "%" PRIu64, value / unit->scale);
+        textbuf_add(out, slice_take(&names, " "));
     }
 }

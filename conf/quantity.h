@@ -1,10 +1,9 @@
 /* Numbers with a unit: "10 ms", "1h30m", "256M", "500/s", "0.5%". */
-#ifndef RINGPROF_CONF_QUANTITY_H
-#define RINGPROF_CONF_QUANTITY_H
+#pragma once
 
 #include <stdint.h>
 
-#include "conf/span.h"
+#include "base/slice.h"
 
 enum quantity_kind {
     QUANTITY_DURATION, /* in nanoseconds */
@@ -15,9 +14,7 @@ enum quantity_kind {
 };
 
 /* Return: 0; -EDOM for a bare number that needs a unit; -ERANGE if it is too large or too fine; else -EINVAL. */
-int quantity_parse(enum quantity_kind kind, struct span text, uint64_t *value);
+int quantity_parse(enum quantity_kind kind, struct slice text, uint64_t *value);
 
 /* Writes @value exactly, in the largest unit that suits it. */
-void quantity_format(enum quantity_kind kind, uint64_t value, struct phrase *out);
-
-#endif
+void quantity_format(enum quantity_kind kind, uint64_t value, struct textbuf *out);

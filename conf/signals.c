@@ -31,25 +31,25 @@ const char *conf_signal_name(enum conf_signal signal)
 static const char *endpoint_key(const struct conf *conf, enum conf_signal signal)
 {
     const char *own = signals[signal].endpoint_key;
-    enum conf_source base_source = conf_source_of(conf, "otlp.endpoint");
+    enum conf_level base_source = conf_level_of(conf, "otlp.endpoint");
 
     /* OTEL_EXPORTER_OTLP_ENDPOINT is often set for traces, so it does not displace a URL meant for one signal. */
-    bool base_wins = base_source > CONF_SOURCE_OTEL && base_source > conf_source_of(conf, own);
+    bool base_wins = base_source > CONF_LEVEL_OTEL && base_source > conf_level_of(conf, own);
     return conf->otlp.signals[signal].endpoint[0] && !base_wins ? own : "otlp.endpoint";
 }
 
 /* Whether the signal is on or not. */
 static bool write_url(const struct conf *conf, enum conf_signal signal, char url[CONF_SIGNAL_URL_MAX])
 {
-    struct phrase out = phrase_in(url, CONF_SIGNAL_URL_MAX);
-    struct span base = span_of(conf->otlp.endpoint);
+    struct textbuf out = textbuf_in(url, CONF_SIGNAL_URL_MAX);
+    struct slice base = slice_of(conf->otlp.endpoint);
 
     if (endpoint_key(conf, signal) == signals[signal].endpoint_key) {
-        phrase_add(&out, span_of(conf->otlp.signals[signal].endpoint));
+        textbuf_add(&out, slice_of(conf->otlp.signals[signal].endpoint));
     } else if (base.length > 0) {
         while (base.length > 1 && base.at[base.length - 1] == '/')
             base.length--;
-        phrase_format(&out, "%.*s/%s", (int)base.length, base.at, signals[signal].path);
+        textbuf_format(&out, "%.*s/%s", (int)base.length, base.at, signals[signal].path);
     }
     return out.length > 0;
 }
@@ -76,12 +76,12 @@ uint64_t conf_signal_server(const struct conf *conf, enum conf_signal signal)
 {
     char url[CONF_SIGNAL_URL_MAX];
 
-    return write_url(conf, signal, url) ? conf_server_of(span_of(url)) : 0;
+    return write_url(conf, signal, url) ? conf_server_of(slice_of(url)) : 0;
 }
 
-enum conf_source conf_endpoint_source(const struct conf *conf, enum conf_signal signal)
+enum conf_level conf_endpoint_level(const struct conf *conf, enum conf_signal signal)
 {
-    return conf_source_of(conf, endpoint_key(conf, signal));
+    return conf_level_of(conf, endpoint_key(conf, signal));
 }
 
 bool conf_share_origin(const struct conf *conf, enum conf_signal one, enum conf_signal other)
@@ -97,7 +97,7 @@ void conf_note_server(struct conf_loader *loader, const struct conf_setting *end
 
     while (index < CONF_SIGNAL_COUNT && strcmp(endpoint->key, signals[index].endpoint_key) != 0)
         index++;
-    if (loader->origin.source != CONF_SOURCE_OTEL)
+    if (loader->origin.source != CONF_LEVEL_OTEL)
         loader->named[index] = (struct conf_naming){server, loader->origin.source};
 }
 
@@ -111,17 +111,17 @@ uint64_t conf_named_server(const struct conf_loader *loader, enum conf_signal si
 
 static const char *variable_of(enum conf_signal signal, const char *ending, char name[VARIABLE_MAX])
 {
-    struct phrase out = phrase_in(name, VARIABLE_MAX);
+    struct textbuf out = textbuf_in(name, VARIABLE_MAX);
 
-    phrase_format(&out, "%s%s", signals[signal].variables, ending);
+    textbuf_format(&out, "%s%s", signals[signal].variables, ending);
     return name;
 }
 
 /* The signal's own variable, or else the general one. */
-static struct span standard_value(char *const *environment, enum conf_signal signal, const char *general)
+static struct slice standard_value(char *const *environment, enum conf_signal signal, const char *general)
 {
     char name[VARIABLE_MAX];
-    struct span own = conf_find_variable(environment, variable_of(signal, general + strlen(GENERAL), name));
+    struct slice own = conf_find_variable(environment, variable_of(signal, general + strlen(GENERAL), name));
 
     return own.length > 0 ? own : conf_find_variable(environment, general);
 }
@@ -132,7 +132,7 @@ static bool goes_by_standard(const struct conf *conf, enum conf_signal signal, c
     char url[CONF_SIGNAL_URL_MAX];
 
     return write_url(conf, signal, url) &&
-           conf_same_origin(span_of(url), standard_value(environment, signal, GENERAL "ENDPOINT"));
+           conf_same_origin(slice_of(url), standard_value(environment, signal, GENERAL "ENDPOINT"));
 }
 
 void conf_spare_grpc_endpoints(struct conf_loader *loader, char *const *environment)
@@ -140,12 +140,12 @@ void conf_spare_grpc_endpoints(struct conf_loader *loader, char *const *environm
     struct conf *conf = loader->conf;
 
     for (enum conf_signal signal = CONF_LOGS; signal < CONF_SIGNAL_COUNT; signal++) {
-        struct conf_origin *origin = &conf->origins[conf_row(conf_find(span_of(signals[signal].enabled_key)))];
+        struct conf_place *origin = &conf->origins[conf_row(conf_find(slice_of(signals[signal].enabled_key)))];
 
-        if (origin->source == CONF_SOURCE_DEFAULT && conf_endpoint_source(conf, signal) == CONF_SOURCE_OTEL &&
-            span_is(standard_value(environment, signal, GENERAL "PROTOCOL"), "grpc")) {
+        if (origin->source == CONF_LEVEL_DEFAULT && conf_endpoint_level(conf, signal) == CONF_LEVEL_OTEL &&
+            slice_is(standard_value(environment, signal, GENERAL "PROTOCOL"), "grpc")) {
             conf->otlp.signals[signal].enabled = false;
-            *origin = (struct conf_origin){.source = CONF_SOURCE_OTEL};
+            *origin = (struct conf_place){.source = CONF_LEVEL_OTEL};
         }
     }
 }
@@ -170,7 +170,7 @@ void conf_adapt_to_signal(struct conf *conf, enum conf_signal signal, char *cons
 
         if (!setting->otel[1] || setting->kind == CONF_SECRET || setting->credential)
             continue;
-        if (conf->origins[i].source == CONF_SOURCE_OTEL && conf_find_variable(environment, setting->otel[1]).length) {
+        if (conf->origins[i].source == CONF_LEVEL_OTEL && conf_find_variable(environment, setting->otel[1]).length) {
             conf_reset(conf, setting);
             read_setting(&finder, conf->config, environment, setting->otel[0]);
         }

@@ -51,21 +51,21 @@ static int claim(struct conf *conf, bool create)
 
 static int claim_in(struct conf *conf, const char *folder, const char *prefix, bool create)
 {
-    struct phrase path = phrase_in(conf->store.dir, sizeof(conf->store.dir));
+    struct textbuf path = textbuf_in(conf->store.dir, sizeof(conf->store.dir));
     size_t length = strlen(folder);
 
     while (length > 0 && folder[length - 1] == '/')
         length--;
-    phrase_format(&path, "%.*s/%s%u", (int)length, folder, prefix, (unsigned)geteuid());
+    textbuf_format(&path, "%.*s/%s%u", (int)length, folder, prefix, (unsigned)geteuid());
     return path.overflowed ? -ENAMETOOLONG : claim(conf, create);
 }
 
 static int claim_in_system(struct conf *conf, const char *system, bool create)
 {
     char buffer[CONF_PATH_MAX];
-    struct phrase parent = phrase_in(buffer, sizeof(buffer));
+    struct textbuf parent = textbuf_in(buffer, sizeof(buffer));
 
-    phrase_add(&parent, span_of(system));
+    textbuf_add(&parent, slice_of(system));
     if (access(system, F_OK) == 0)
         return claim_in(conf, system, "", create);
 
@@ -81,7 +81,7 @@ int conf_choose_store_dir(struct conf *conf, const char *system, const char *tem
 {
     struct conf_loader loader = {.reporter = reporter, .where = "store.dir"};
 
-    if (conf->store.dir[0] && conf_source_of(conf, "store.dir") != CONF_SOURCE_DEFAULT)
+    if (conf->store.dir[0] && conf_level_of(conf, "store.dir") != CONF_LEVEL_DEFAULT)
         return 0;
     /* The agent's choice holds for its exporter, unless that folder cannot be made yet. */
     if (conf->store.dir[0] == '/' && claim(conf, create) == 0)
@@ -91,10 +91,10 @@ int conf_choose_store_dir(struct conf *conf, const char *system, const char *tem
 
     int error = claim_in(conf, temporary, "ringprof-", create);
     if (error == -EEXIST)
-        conf_fault(&loader, "%s is a link, another user's, or open to all; remove it, or set store.dir",
+        conf_error(&loader, "%s is a link, another user's, or open to all; remove it, or set store.dir",
                    conf->store.dir);
     else if (error)
-        conf_fault(&loader, "cannot use %s: %s; set store.dir to a writable folder", conf->store.dir, strerror(-error));
+        conf_error(&loader, "cannot use %s: %s; set store.dir to a writable folder", conf->store.dir, strerror(-error));
     if (error)
         conf->store.dir[0] = '\0';
     return error;
@@ -104,7 +104,7 @@ int conf_resolve_store_dir(struct conf *conf, bool create, const struct conf_rep
 {
     const char *temporary = getenv("TMPDIR");
 
-    if (!temporary || temporary[0] != '/' || span_has_control(span_of(temporary)))
+    if (!temporary || temporary[0] != '/' || slice_has_control(slice_of(temporary)))
         temporary = "/tmp";
     return conf_choose_store_dir(conf, "/var/lib/ringprof", temporary, create, reporter);
 }

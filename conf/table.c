@@ -171,33 +171,33 @@ const size_t conf_setting_count = sizeof(conf_settings) / sizeof(conf_settings[0
 
 _Static_assert(sizeof(conf_settings) / sizeof(conf_settings[0]) <= CONF_SETTINGS_MAX, "raise CONF_SETTINGS_MAX");
 
-const struct conf_setting *conf_find(struct span key)
+const struct conf_setting *conf_find(struct slice key)
 {
     for (size_t i = 0; i < conf_setting_count; i++)
-        if (span_is(key, conf_settings[i].key))
+        if (slice_is(key, conf_settings[i].key))
             return &conf_settings[i];
     return NULL;
 }
 
 /* In half slips, so that a key with a part left out ranks just behind an equally misspelt whole one. */
-static unsigned distance_to(struct span typed, const char *key)
+static unsigned distance_to(struct slice typed, const char *key)
 {
-    unsigned best = 2 * span_distance(typed, key);
-    struct span start = span_of(key);
+    unsigned best = 2 * slice_distance(typed, key);
+    struct slice start = slice_of(key);
 
     for (const char *dot = strchr(key, '.'); dot; dot = strchr(dot + 1, '.')) {
-        unsigned to_tail = (2 * span_distance(typed, dot + 1)) + 3;
+        unsigned to_tail = (2 * slice_distance(typed, dot + 1)) + 3;
 
         best = to_tail < best ? to_tail : best;
     }
     if (typed.length >= 3 && typed.length < start.length && best > 3) {
         start.length = typed.length;
-        best = span_equals(typed, start) ? 3 : best;
+        best = slice_equals(typed, start) ? 3 : best;
     }
     return best;
 }
 
-const struct conf_setting *conf_nearest(struct span key)
+const struct conf_setting *conf_nearest(struct slice key)
 {
     const struct conf_setting *nearest = conf_settings;
     unsigned least = UINT_MAX;
@@ -205,7 +205,7 @@ const struct conf_setting *conf_nearest(struct span key)
     for (size_t i = 0; i < conf_setting_count; i++) {
         unsigned distance = distance_to(key, conf_settings[i].key);
 
-        if (conf_settings[i].guesses && span_word_index(key, conf_settings[i].guesses) >= 0)
+        if (conf_settings[i].guesses && slice_word_index(key, conf_settings[i].guesses) >= 0)
             return &conf_settings[i];
         if (distance < least) {
             least = distance;
@@ -215,16 +215,16 @@ const struct conf_setting *conf_nearest(struct span key)
     return nearest;
 }
 
-void conf_variable_name(const struct conf_setting *setting, struct phrase *out)
+void conf_variable_name(const struct conf_setting *setting, struct textbuf *out)
 {
-    phrase_format(out, "RINGPROF_");
+    textbuf_format(out, "RINGPROF_");
     for (const char *c = setting->key; *c; c++)
-        phrase_add_char(out, (char)(ascii_is_letter(*c) ? *c - 'a' + 'A' : '_'));
+        textbuf_add_char(out, (char)(ascii_is_letter(*c) ? *c - 'a' + 'A' : '_'));
 }
 
-enum conf_source conf_source_of(const struct conf *conf, const char *key)
+enum conf_level conf_level_of(const struct conf *conf, const char *key)
 {
-    const struct conf_setting *setting = conf_find(span_of(key));
+    const struct conf_setting *setting = conf_find(slice_of(key));
 
-    return setting ? conf->origins[conf_row(setting)].source : CONF_SOURCE_DEFAULT;
+    return setting ? conf->origins[conf_row(setting)].source : CONF_LEVEL_DEFAULT;
 }

@@ -1,9 +1,8 @@
 /* The one table of settings, which drives parsing, checking and the docs. */
-#ifndef RINGPROF_CONF_TABLE_H
-#define RINGPROF_CONF_TABLE_H
+#pragma once
 
+#include "base/slice.h"
 #include "conf/conf.h"
-#include "conf/span.h"
 
 /* With the type of the field that each needs. */
 enum conf_kind {
@@ -37,9 +36,9 @@ struct conf_setting {
     const char *otel[2]; /* the standard variables that set it; the second wins */
     const char *guesses; /* wrong keys, with spaces between, for which this one is suggested */
     bool needs_restart;
-    bool credential;                                      /* see conf_load_credentials() */
-    bool agent_only;                                      /* see conf_write() */
-    bool (*check)(struct span value, struct phrase *why); /* of text that has a syntax of its own */
+    bool credential;                                        /* see conf_load_credentials() */
+    bool agent_only;                                        /* see conf_write() */
+    bool (*check)(struct slice value, struct textbuf *why); /* of text that has a syntax of its own */
     const char *help;
 };
 
@@ -47,16 +46,16 @@ extern const struct conf_setting conf_settings[];
 extern const size_t conf_setting_count;
 
 /* NULL if there is no such key. Letter case does not matter. */
-const struct conf_setting *conf_find(struct span key);
+const struct conf_setting *conf_find(struct slice key);
 
 /* The setting that @key most likely means. */
-const struct conf_setting *conf_nearest(struct span key);
+const struct conf_setting *conf_nearest(struct slice key);
 
 /* Writes the name of the setting's RINGPROF_* variable. */
-void conf_variable_name(const struct conf_setting *setting, struct phrase *out);
+void conf_variable_name(const struct conf_setting *setting, struct textbuf *out);
 
 /* Writes where a value came from: "FILE:LINE", a variable's name, "agent options", "arguments" or "default". */
-void conf_describe_origin(const struct conf *conf, struct conf_origin origin, struct phrase *out);
+void conf_describe_place(const struct conf *conf, struct conf_place origin, struct textbuf *out);
 
 static inline size_t conf_row(const struct conf_setting *setting)
 {
@@ -72,5 +71,3 @@ static inline const void *conf_value(const struct conf *conf, const struct conf_
 {
     return (const char *)conf + setting->offset;
 }
-
-#endif

@@ -3,65 +3,67 @@
 #include "conf/quantity.h"
 #include "conf/value.h"
 
-bool conf_check_url(struct span url, struct phrase *why)
+bool conf_check_url(struct slice url, struct textbuf *why)
 {
-    struct span rest = url;
+    struct slice rest = url;
     uint64_t port = 0;
 
-    if (span_take_prefix(&rest, "grpc://"))
-        return phrase_refuse(why, "gRPC is not supported; write the receiver's OTLP/HTTP address, as http://HOST:4318");
-    if (!span_take_prefix(&rest, "http://") && !span_take_prefix(&rest, "https://"))
-        return phrase_refuse(why, "it does not start with http:// or https://; write it as http://HOST:4318");
+    if (slice_take_prefix(&rest, "grpc://"))
+        return textbuf_refuse(why,
+                              "gRPC is not supported; write the receiver's OTLP/HTTP address, as http://HOST:4318");
+    if (!slice_take_prefix(&rest, "http://") && !slice_take_prefix(&rest, "https://"))
+        return textbuf_refuse(why, "it does not start with http:// or https://; write it as http://HOST:4318");
     /* Anywhere, since a password with a slash in it would pass for a path. */
-    if (span_find(rest, "@") < rest.length)
-        return phrase_refuse(why, "it holds a user name or password; take them out, and put Authorization=Basic%%20... "
-                                  "in RINGPROF_OTLP_HEADERS or otlp.headers.file (write an @ of the path as %%40)");
-    if (span_find(rest, "?") < rest.length)
-        return phrase_refuse(why, "it has a query, and a URL is not kept secret; take that out, and put a token in "
-                                  "RINGPROF_OTLP_HEADERS or otlp.headers.file");
-    if (span_find(rest, " \"<>\\{}#") < rest.length)
-        return phrase_refuse(why, "it holds a space or one of \"<>\\{}#; take that out, or percent-encode it");
+    if (slice_find(rest, "@") < rest.length)
+        return textbuf_refuse(why,
+                              "it holds a user name or password; take them out, and put Authorization=Basic%%20... "
+                              "in RINGPROF_OTLP_HEADERS or otlp.headers.file (write an @ of the path as %%40)");
+    if (slice_find(rest, "?") < rest.length)
+        return textbuf_refuse(why, "it has a query, and a URL is not kept secret; take that out, and put a token in "
+                                   "RINGPROF_OTLP_HEADERS or otlp.headers.file");
+    if (slice_find(rest, " \"<>\\{}#") < rest.length)
+        return textbuf_refuse(why, "it holds a space or one of \"<>\\{}#; take that out, or percent-encode it");
 
-    struct span authority = {rest.at, span_find(rest, "/")};
+    struct slice authority = {rest.at, slice_find(rest, "/")};
     bool bracketed = authority.length > 0 && authority.at[0] == '[';
-    size_t host_length = bracketed ? span_find(authority, "]") + 1 : span_find(authority, ":");
+    size_t host_length = bracketed ? slice_find(authority, "]") + 1 : slice_find(authority, ":");
     if (host_length == 0 || host_length > authority.length)
-        return phrase_refuse(why, "it names no host; write it as http://HOST:4318");
+        return textbuf_refuse(why, "it names no host; write it as http://HOST:4318");
 
-    rest = span_after(authority, host_length);
-    if (rest.length > 0 && (!span_take_prefix(&rest, ":") || quantity_parse(QUANTITY_NUMBER, rest, &port) != 0 ||
+    rest = slice_after(authority, host_length);
+    if (rest.length > 0 && (!slice_take_prefix(&rest, ":") || quantity_parse(QUANTITY_NUMBER, rest, &port) != 0 ||
                             port == 0 || port > UINT16_MAX))
-        return phrase_refuse(why, "its port is not a number from 1 to 65535; write it as http://HOST:4318");
+        return textbuf_refuse(why, "its port is not a number from 1 to 65535; write it as http://HOST:4318");
     return true;
 }
 
 /* Without the port, if that is the scheme's own. */
-static struct span origin_of(struct span url)
+static struct slice origin_of(struct slice url)
 {
-    struct span rest = url;
-    const char *usual_port = span_take_prefix(&rest, "https://") ? ":443" : ":80";
+    struct slice rest = url;
+    const char *usual_port = slice_take_prefix(&rest, "https://") ? ":443" : ":80";
 
-    (void)span_take_prefix(&rest, "http://");
-    url.length -= rest.length - span_find(rest, "/?#");
-    if (url.length > strlen(usual_port) && span_is(span_after(url, url.length - strlen(usual_port)), usual_port))
+    (void)slice_take_prefix(&rest, "http://");
+    url.length -= rest.length - slice_find(rest, "/?#");
+    if (url.length > strlen(usual_port) && slice_is(slice_after(url, url.length - strlen(usual_port)), usual_port))
         url.length -= strlen(usual_port);
     return url;
 }
 
-void conf_mask_path(struct phrase *url)
+void conf_mask_path(struct textbuf *url)
 {
     const char *host = strstr(url->at, "://");
     const char *path = host ? strchr(host + strlen("://"), '/') : NULL;
 
     if (path && path[1]) {
         url->length = (size_t)(path - url->at);
-        phrase_add(url, span_of("/***"));
+        textbuf_add(url, slice_of("/***"));
     }
 }
 
-uint64_t conf_server_of(struct span url)
+uint64_t conf_server_of(struct slice url)
 {
-    const struct span origin = origin_of(url);
+    const struct slice origin = origin_of(url);
     uint64_t hash = 0xcbf29ce484222325; /* FNV-1a */
 
     for (size_t i = 0; i < origin.length; i++)
@@ -69,7 +71,7 @@ uint64_t conf_server_of(struct span url)
     return url.length ? hash | 1 : 0;
 }
 
-bool conf_same_origin(struct span url, struct span other)
+bool conf_same_origin(struct slice url, struct slice other)
 {
-    return span_equals(origin_of(url), origin_of(other));
+    return slice_equals(origin_of(url), origin_of(other));
 }

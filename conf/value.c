@@ -23,46 +23,46 @@ static enum quantity_kind quantity_of(enum conf_kind kind)
     return kind == CONF_SIZE || kind == CONF_BYTES_OR_RATE ? QUANTITY_SIZE : QUANTITY_DURATION;
 }
 
-static void describe_range(const char *what, const struct conf_setting *setting, struct phrase *out)
+static void describe_range(const char *what, const struct conf_setting *setting, struct textbuf *out)
 {
-    phrase_format(out, "%s from ", what);
+    textbuf_format(out, "%s from ", what);
     quantity_format(quantity_of(setting->kind), setting->min, out);
-    phrase_format(out, " to ");
+    textbuf_format(out, " to ");
     quantity_format(quantity_of(setting->kind), setting->max, out);
 }
 
 /* Writes the words whose bits are in @chosen. */
-static void join_words(const char *words, uint32_t chosen, const char *between, struct phrase *out)
+static void join_words(const char *words, uint32_t chosen, const char *between, struct textbuf *out)
 {
     const char *before = "";
 
-    for (struct span rest = span_of(words); rest.length > 0; chosen >>= 1) {
-        struct span word = span_take(&rest, " ");
+    for (struct slice rest = slice_of(words); rest.length > 0; chosen >>= 1) {
+        struct slice word = slice_take(&rest, " ");
 
         if (chosen & 1) {
-            phrase_format(out, "%s%.*s", before, (int)word.length, word.at);
+            textbuf_format(out, "%s%.*s", before, (int)word.length, word.at);
             before = between;
         }
     }
 }
 
-static void describe_set(const struct conf_setting *setting, struct phrase *out)
+static void describe_set(const struct conf_setting *setting, struct textbuf *out)
 {
     if (setting->min != 0) {
         join_words(setting->words, (uint32_t)setting->min, "+", out);
-        phrase_format(out, ", alone or with ");
+        textbuf_format(out, ", alone or with ");
     } else {
-        phrase_format(out, "none, or any of ");
+        textbuf_format(out, "none, or any of ");
     }
     join_words(setting->words, ~(uint32_t)setting->min, ", ", out);
-    phrase_format(out, ", joined by +");
+    textbuf_format(out, ", joined by +");
 }
 
-void conf_describe_values(const struct conf_setting *setting, struct phrase *out)
+void conf_describe_values(const struct conf_setting *setting, struct textbuf *out)
 {
     switch (setting->kind) {
     case CONF_SWITCH:
-        phrase_format(out, "true or false");
+        textbuf_format(out, "true or false");
         break;
     case CONF_DURATION:
         describe_range("a duration", setting, out);
@@ -80,46 +80,46 @@ void conf_describe_values(const struct conf_setting *setting, struct phrase *out
                        : setting->kind == CONF_BYTES_OR_RATE ? "a size"
                                                              : "a count",
                        setting, out);
-        phrase_format(out, ", or a rate from 1/s to %d/s", RATE_MAX);
+        textbuf_format(out, ", or a rate from 1/s to %d/s", RATE_MAX);
         break;
     case CONF_CHOICE:
-        phrase_format(out, "one of ");
+        textbuf_format(out, "one of ");
         join_words(setting->words, UINT32_MAX, ", ", out);
         break;
     case CONF_SET:
         describe_set(setting, out);
         break;
     case CONF_TEXT:
-        phrase_format(out, "text of up to %zu bytes", setting->size - 1);
+        textbuf_format(out, "text of up to %zu bytes", setting->size - 1);
         break;
     case CONF_LIST:
-        phrase_format(out, "items joined by +, up to %zu bytes", setting->size - 1);
+        textbuf_format(out, "items joined by +, up to %zu bytes", setting->size - 1);
         break;
     case CONF_PATH:
-        phrase_format(out, "a path of up to %zu bytes", setting->size - 1);
+        textbuf_format(out, "a path of up to %zu bytes", setting->size - 1);
         break;
     case CONF_URL:
-        phrase_format(out, "an http or https URL of up to %zu bytes", setting->size - 1);
+        textbuf_format(out, "an http or https URL of up to %zu bytes", setting->size - 1);
         break;
     case CONF_ATTRIBUTES:
     case CONF_SECRET:
-        phrase_format(out, "name=value pairs, percent-encoded");
+        textbuf_format(out, "name=value pairs, percent-encoded");
         break;
     }
 }
 
-static bool refuse(const struct conf_setting *setting, const char *cause, struct phrase *why)
+static bool refuse(const struct conf_setting *setting, const char *cause, struct textbuf *why)
 {
-    phrase_format(why, "%s; write ", cause);
+    textbuf_format(why, "%s; write ", cause);
     conf_describe_values(setting, why);
     if (setting->initial && setting->kind != CONF_SWITCH && setting->kind != CONF_CHOICE)
-        phrase_format(why, ", such as %s", setting->initial);
+        textbuf_format(why, ", such as %s", setting->initial);
     return false;
 }
 
-static bool parse_switch(const struct conf_setting *setting, struct span text, bool *field, struct phrase *why)
+static bool parse_switch(const struct conf_setting *setting, struct slice text, bool *field, struct textbuf *why)
 {
-    int index = span_word_index(text, "false true no yes off on 0 1");
+    int index = slice_word_index(text, "false true no yes off on 0 1");
 
     if (index < 0)
         return refuse(setting, "it is neither on nor off", why);
@@ -127,14 +127,14 @@ static bool parse_switch(const struct conf_setting *setting, struct span text, b
     return true;
 }
 
-static bool parse_quantity(const struct conf_setting *setting, struct span text, uint64_t *field, struct phrase *why)
+static bool parse_quantity(const struct conf_setting *setting, struct slice text, uint64_t *field, struct textbuf *why)
 {
     uint64_t value = 0;
     int error = quantity_parse(quantity_of(setting->kind), text, &value);
 
     if (error == -EDOM)
         return refuse(setting, "a number with no unit is ambiguous", why);
-    if (error == -EINVAL && span_find(text, ",") < text.length)
+    if (error == -EINVAL && slice_find(text, ",") < text.length)
         return refuse(setting, "a comma in a number is ambiguous (the decimal mark is a point)", why);
     if (error == -EINVAL)
         return refuse(setting, "it is not a number with a known unit", why);
@@ -144,8 +144,8 @@ static bool parse_quantity(const struct conf_setting *setting, struct span text,
     return true;
 }
 
-static bool parse_throttle(const struct conf_setting *setting, struct span text, struct conf_throttle *field,
-                           struct phrase *why)
+static bool parse_throttle(const struct conf_setting *setting, struct slice text, struct conf_throttle *field,
+                           struct textbuf *why)
 {
     uint64_t value = 0;
 
@@ -155,7 +155,7 @@ static bool parse_throttle(const struct conf_setting *setting, struct span text,
         *field = (struct conf_throttle){CONF_THROTTLE_RATE, value};
         return true;
     }
-    if (span_find(text, "/") < text.length)
+    if (slice_find(text, "/") < text.length)
         return refuse(setting, "a rate is a whole number a second", why);
     if (!parse_quantity(setting, text, &field->value, why))
         return false;
@@ -166,9 +166,9 @@ static bool parse_throttle(const struct conf_setting *setting, struct span text,
     return true;
 }
 
-static bool parse_choice(const struct conf_setting *setting, struct span text, uint32_t *field, struct phrase *why)
+static bool parse_choice(const struct conf_setting *setting, struct slice text, uint32_t *field, struct textbuf *why)
 {
-    int index = span_word_index(text, setting->words);
+    int index = slice_word_index(text, setting->words);
 
     if (index < 0)
         return refuse(setting, "there is no such choice", why);
@@ -176,12 +176,12 @@ static bool parse_choice(const struct conf_setting *setting, struct span text, u
     return true;
 }
 
-static bool parse_set(const struct conf_setting *setting, struct span text, uint32_t *field, struct phrase *why)
+static bool parse_set(const struct conf_setting *setting, struct slice text, uint32_t *field, struct textbuf *why)
 {
     uint32_t bits = 0;
 
-    for (struct span rest = span_is(text, "none") ? span_of("") : text; rest.length > 0;) {
-        int index = span_word_index(span_take(&rest, list_separators), setting->words);
+    for (struct slice rest = slice_is(text, "none") ? slice_of("") : text; rest.length > 0;) {
+        int index = slice_word_index(slice_take(&rest, list_separators), setting->words);
 
         if (index < 0)
             return refuse(setting, "it has an unknown item", why);
@@ -194,51 +194,51 @@ static bool parse_set(const struct conf_setting *setting, struct span text, uint
 }
 
 /* Writes the folder, with its final slash, from which a relative path starts. */
-static bool find_base(const struct conf_syntax *syntax, struct phrase *out)
+static bool find_base(const struct conf_syntax *syntax, struct textbuf *out)
 {
     const char *slash = syntax->file ? strrchr(syntax->file, '/') : NULL;
 
     if (slash) {
-        phrase_add(out, (struct span){syntax->file, (size_t)(slash + 1 - syntax->file)});
+        textbuf_add(out, (struct slice){syntax->file, (size_t)(slash + 1 - syntax->file)});
         return true;
     }
-    if (!getcwd(out->at, out->size) || out->at[0] != '/' || span_has_control(span_of(out->at)))
+    if (!getcwd(out->at, out->size) || out->at[0] != '/' || slice_has_control(slice_of(out->at)))
         return false;
     out->length = strlen(out->at);
     if (out->length > 1)
-        phrase_add_char(out, '/');
+        textbuf_add_char(out, '/');
     return true;
 }
 
-static bool make_absolute(struct span path, const struct conf_syntax *syntax, struct phrase *out, struct phrase *why)
+static bool make_absolute(struct slice path, const struct conf_syntax *syntax, struct textbuf *out, struct textbuf *why)
 {
     if (path.at[0] == '~' || path.at[0] == '$')
-        return phrase_refuse(why, "~ and variables are not expanded; write the whole path");
+        return textbuf_refuse(why, "~ and variables are not expanded; write the whole path");
     if (path.at[0] != '/' && !find_base(syntax, out))
-        return phrase_refuse(why, "the working folder cannot be named; write a path that starts with /");
-    while (span_take_prefix(&path, "./"))
+        return textbuf_refuse(why, "the working folder cannot be named; write a path that starts with /");
+    while (slice_take_prefix(&path, "./"))
         continue;
     while (path.length > 1 && path.at[path.length - 1] == '/')
         path.length--;
-    phrase_add(out, path);
+    textbuf_add(out, path);
     return true;
 }
 
-static void join_items(struct span text, struct phrase *out)
+static void join_items(struct slice text, struct textbuf *out)
 {
     while (text.length > 0) {
-        struct span item = span_trim(span_take(&text, list_separators));
+        struct slice item = slice_trim(slice_take(&text, list_separators));
 
         if (item.length > 0 && out->length > 0)
-            phrase_add_char(out, '+');
-        phrase_add(out, item);
+            textbuf_add_char(out, '+');
+        textbuf_add(out, item);
     }
 }
 
 bool conf_lists(const char *list, const char *name, size_t length)
 {
-    for (struct span rest = span_of(list); rest.length > 0;) {
-        const struct span item = span_take(&rest, "+");
+    for (struct slice rest = slice_of(list); rest.length > 0;) {
+        const struct slice item = slice_take(&rest, "+");
         const bool is_start = item.length > 0 && item.at[item.length - 1] == '*';
         const size_t compared = item.length - is_start;
 
@@ -248,17 +248,17 @@ bool conf_lists(const char *list, const char *name, size_t length)
     return false;
 }
 
-static bool parse_text(const struct conf_setting *setting, struct span text, const struct conf_syntax *syntax,
-                       char *field, struct phrase *why)
+static bool parse_text(const struct conf_setting *setting, struct slice text, const struct conf_syntax *syntax,
+                       char *field, struct textbuf *why)
 {
     char buffer[CONF_PATH_MAX];
-    struct phrase value = phrase_in(buffer, setting->size < sizeof(buffer) ? setting->size : sizeof(buffer));
+    struct textbuf value = textbuf_in(buffer, setting->size < sizeof(buffer) ? setting->size : sizeof(buffer));
 
-    if (span_has_control(text))
-        return phrase_refuse(why, "it holds a control character, such as a newline or a tab; take that out");
-    if (setting->kind != CONF_PATH && !span_is_utf8(text))
-        return phrase_refuse(why, "it is not UTF-8; save it in that encoding");
-    if (text.length == 0 || (setting->kind != CONF_TEXT && span_is(text, "none"))) {
+    if (slice_has_control(text))
+        return textbuf_refuse(why, "it holds a control character, such as a newline or a tab; take that out");
+    if (setting->kind != CONF_PATH && !slice_is_utf8(text))
+        return textbuf_refuse(why, "it is not UTF-8; save it in that encoding");
+    if (text.length == 0 || (setting->kind != CONF_TEXT && slice_is(text, "none"))) {
         if (setting->initial)
             return refuse(setting, "it needs a value", why);
     } else if (setting->kind == CONF_PATH) {
@@ -269,18 +269,18 @@ static bool parse_text(const struct conf_setting *setting, struct span text, con
     } else {
         if (setting->kind == CONF_URL && !conf_check_url(text, why))
             return false;
-        phrase_add(&value, text);
+        textbuf_add(&value, text);
     }
     if (value.overflowed)
         return refuse(setting, "it is too long", why);
-    if (setting->check && !setting->check(span_of(buffer), why))
+    if (setting->check && !setting->check(slice_of(buffer), why))
         return false;
     memcpy(field, buffer, value.length + 1);
     return true;
 }
 
-bool conf_parse_value(const struct conf_setting *setting, struct span text, const struct conf_syntax *syntax,
-                      void *field, struct phrase *why)
+bool conf_parse_value(const struct conf_setting *setting, struct slice text, const struct conf_syntax *syntax,
+                      void *field, struct textbuf *why)
 {
     if (text.length == 0 && setting->kind < CONF_TEXT)
         return refuse(setting, "it needs a value", why);
@@ -308,14 +308,14 @@ bool conf_parse_value(const struct conf_setting *setting, struct span text, cons
     }
 }
 
-void conf_format_value(const struct conf_setting *setting, const void *field, struct phrase *out)
+void conf_format_value(const struct conf_setting *setting, const void *field, struct textbuf *out)
 {
     const struct conf_throttle *throttle = field;
     const uint32_t *bits = field;
 
     switch (setting->kind) {
     case CONF_SWITCH:
-        phrase_format(out, "%s", *(const bool *)field ? "true" : "false");
+        textbuf_format(out, "%s", *(const bool *)field ? "true" : "false");
         break;
     case CONF_DURATION:
     case CONF_SIZE:
@@ -339,6 +339,6 @@ void conf_format_value(const struct conf_setting *setting, const void *field, st
     default:
         /* The agent fills some fields itself, and a newline from there must not start a line of its own. */
         for (const char *c = field; *c; c++)
-            phrase_add_char(out, (char)(ascii_is_control(*c) ? '?' : *c));
+            textbuf_add_char(out, (char)(ascii_is_control(*c) ? '?' : *c));
     }
 }

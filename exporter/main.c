@@ -9,9 +9,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "exporter/attend.h"
-#include "exporter/journal/journal.h"
-#include "exporter/say.h"
+#include "exporter/main_loop.h"
+#include "lib/drain/journal.h"
+#include "lib/util/say.h"
 
 enum {
     EXIT_USAGE = 2,
@@ -125,7 +125,7 @@ int main(int argc, char **argv)
         return EXIT_SUCCESS;
     if (!err) {
         say_through(file);
-        err = attend(file);
+        err = main_loop(file);
     }
     return err ? EXIT_FAILURE : EXIT_SUCCESS;
 }

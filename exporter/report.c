@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "exporter/say.h"
-#include "exporter/status.h"
-#include "ring/clock.h"
+#include "base/clock.h"
+#include "lib/drain/status.h"
+#include "lib/util/say.h"
 #include "ring/control.h"
 
 /* Drops that are further apart than this belong to different outages. */
@@ -63,7 +63,7 @@ void report_status(struct report *report, struct delivery *delivery)
     if (in.last_success_epoch_ns)
         out->last_success_epoch_ns = in.last_success_epoch_ns;
     if (in.last_error_epoch_ns && in.last_error_epoch_ns != out->fault.epoch_ns) {
-        (void)status_fault_set(&out->fault, in.last_error);
+        (void)status_failure_set(&out->fault, in.last_error);
         out->fault.epoch_ns = in.last_error_epoch_ns;
     }
     out->fault.lasting = in.failing;

@@ -1,8 +1,7 @@
 /* Keeps the exporter's own cost and the ring file's status section current. */
-#ifndef RINGPROF_EXPORTER_REPORT_H
-#define RINGPROF_EXPORTER_REPORT_H
+#pragma once
 
-#include "exporter/delivery/delivery.h"
+#include "lib/otlp/delivery.h"
 #include "ring/file.h"
 
 /* The ring file's totals outlast an exporter, so this remembers what this one has added to them. */
@@ -22,5 +21,3 @@ void report_status(struct report *report, struct delivery *delivery);
 
 /* Counts unsent windows that retention removed, and tells the user when that begins. */
 void report_dropped(struct report *report, uint64_t windows);
-
-#endif

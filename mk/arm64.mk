@@ -14,7 +14,7 @@ test-arm64: setup-test arm64
 # Checks what the usual lint cannot: the files of arm64 alone, and the headers that they include.
 lint-arm64: setup-arm64
 	@$(MAKE_SERIAL) $(ARM64) BUILD=$(ARM64_BUILD) lint-tidy \
-		FILES="$$(git ls-files --cached --others --exclude-standard '*/aarch64/*.c') agent/heap/zgc.c"
+		FILES="$$(git ls-files --cached --others --exclude-standard '*/aarch64/*.c') agent/jvm/heap/zgc.c"
 
 setup-arm64:
 	@packaging/install-deps build arm64

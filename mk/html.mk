@@ -1,2 +1,2 @@
 # The assembler embeds the page's files, so the compiler does not list them as dependencies.
-$(BUILD)/obj/cli/html/html.o: $(wildcard cli/html/*.html cli/html/*.css cli/html/*.js)
+$(BUILD)/obj/cli/common/page/html.o: $(wildcard cli/common/page/*.html cli/common/page/*.css cli/common/page/*.js)

@@ -9,11 +9,11 @@ JAR_SOURCES := $(wildcard otel/src/ringprof/otel/*.java)
 
 all: $(BUILD)/ringprof-otel.jar
 
-$(CONTEXT_CLASS): agent/trace/ThreadContext.java | $(BUILD)/dependencies-found
+$(CONTEXT_CLASS): agent/sources/trace/ThreadContext.java | $(BUILD)/dependencies-found
 	$(call step,JAVAC)$(JAVAC) -cp $(JAVA)/agent -d $(JAVA)/agent $<
 
-$(BUILD)/pic/agent/trace/trace.o: $(CONTEXT_CLASS)
-$(BUILD)/pic/agent/trace/trace.o: AGENT_FLAGS += -Wa,-I$(JAVA)/agent
+$(BUILD)/pic/agent/sources/trace/trace.o: $(CONTEXT_CLASS)
+$(BUILD)/pic/agent/sources/trace/trace.o: AGENT_FLAGS += -Wa,-I$(JAVA)/agent
 
 # Sorted, of one date and with a manifest of our own, so that equal sources give an equal jar.
 $(BUILD)/ringprof-otel.jar: $(JAR_SOURCES) $(shell find otel/META-INF otel/declarations -type f) $(CONTEXT_CLASS)

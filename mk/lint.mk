@@ -10,13 +10,17 @@ SHELL_FILES = $(shell grep -lE '^\#!.*(/| )(ba)?sh$$' $(filter-out %.md,$(FILES)
 # Runs a command on a list of files, unless the list is empty.
 on = $(if $(strip $(2)),$(1) $(2),:)
 
-lint: lint-format lint-tidy lint-shell lint-python lint-page
+lint: lint-layers lint-format lint-tidy lint-shell lint-python lint-page
 
 lint-format lint-tidy lint-shell lint-python lint-page format: setup-lint
 
 setup-lint:
 	@packaging/install-deps --check lint
 	@tests/tools/install python
+
+# Always of the whole tree, since a cycle is nobody's file.
+lint-layers:
+	@python3 tests/tools/check_layers.py $$(find agent base cli conf exporter lib ring schema -name '*.[ch]')
 
 lint-format:
 	@$(call on,clang-format --dry-run -Werror,$(C_FILES))
@@ -36,11 +40,11 @@ lint-python:
 # The page's scripts share one scope, so they are checked together.
 lint-page:
 	@$(if $(filter %.js,$(FILES)),tests/tools/install typescript && .tools/typescript/node_modules/.bin/tsc --noEmit \
-		--allowJs --checkJs --strict --noUnusedLocals --skipLibCheck --target es2022 cli/html/*.js,:)
+		--allowJs --checkJs --strict --noUnusedLocals --skipLibCheck --target es2022 cli/common/page/*.js,:)
 
 format:
 	@$(call on,clang-format -i,$(C_FILES))
 	@$(call on,$(VENV)/ruff check --quiet --fix-only,$(PYTHON_FILES))
 	@$(call on,$(VENV)/ruff format --quiet,$(PYTHON_FILES))
 
-.PHONY: setup-lint lint lint-format lint-tidy lint-shell lint-python lint-page format
+.PHONY: setup-lint lint lint-layers lint-format lint-tidy lint-shell lint-python lint-page format

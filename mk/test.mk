@@ -10,6 +10,9 @@ SANITIZED_TESTS ?= $(patsubst %,tests/jvm/test_%.py,command dump native_frames o
 	recovery store top_diff)
 
 UNITS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
+# Those of the agent's logic link its layers, and nothing of the library.
+AGENT_UNITS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/agent/test_*.c))
+TESTED_ARCHIVES := $(BUILD)/obj/exporter.a $(CLI_ARCHIVES)
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/fuzz_*.c))
 # A file of tests/unit/ that is not a test is shared by them all.
 SUPPORT_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
@@ -41,7 +44,7 @@ setup-wide: setup-test
 	@packaging/install-deps wide
 	@tests/tools/install jdks maven go
 
-run-units: $(UNITS:=.run)
+run-units: $(UNITS:=.run) $(AGENT_UNITS:=.run)
 
 run-jvm: all
 	packaging/check-agent $(BUILD)/libringprof.so
@@ -72,10 +75,13 @@ $(BUILD)/fuzz/fuzz_%.run: $(BUILD)/fuzz/fuzz_%
 		$<.corpus $(wildcard tests/fuzz/$*/) >$<.log 2>&1 || { tail -n 60 $<.log; exit 1; }
 	@echo "fuzz_$*: $$(tail -n 1 $<.log)"
 
-$(UNITS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(SUPPORT_OBJECTS) $(BUILD)/libcore.a
+$(UNITS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(SUPPORT_OBJECTS) $(TESTED_ARCHIVES)
 	$(LINK_TOOL) -lcmocka
 
-$(FUZZERS): $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/libcore.a
+$(AGENT_UNITS): $(BUILD)/tests/%: $(BUILD)/pic/tests/unit/%.o $(AGENT_ARCHIVES)
+	$(call step,LINK)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ -Wl,--start-group $^ -Wl,--end-group $(AGENT_LIBS) -lcmocka -lm
+
+$(FUZZERS): $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(TESTED_ARCHIVES)
 	$(LINK_TOOL) -fsanitize=fuzzer
 
 .PHONY: test test-all soak bench setup-test setup-wide

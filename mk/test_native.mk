@@ -1,6 +1,6 @@
 # The agent's native step needs no JVM, so a unit links it.
-$(BUILD)/tests/test_native_step: $(filter $(BUILD)/pic/agent/native/% $(BUILD)/pic/agent/guard/% \
-	%/agent/record/pages.o,$(AGENT_OBJECTS))
+$(BUILD)/tests/test_native_step: $(filter $(BUILD)/pic/agent/walk/native/% $(BUILD)/pic/agent/base/guard/% \
+	%/agent/base/pages.o,$(AGENT_OBJECTS))
 
 # The ELF fuzzer starts from small libraries: one with symbols, and one with MiniDebugInfo and a debug link.
 ELF_SEED := $(BUILD)/fuzz/fuzz_elf.corpus/seed

@@ -9,8 +9,7 @@
  * RING_NAME is the ring file's last component. The exporter stores a finished chunk, then removes both of its names.
  * It adds a '+' to the symbolic link's name for each attempt. The `bridge_` words of struct ring_state do the rest.
  */
-#ifndef RING_BRIDGE_H
-#define RING_BRIDGE_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -34,5 +33,3 @@ bool ring_bridge_is_dated(const char *path);
 
 /* Whether events of this type hold the environment, properties, JVM arguments or command lines. None is ever kept. */
 bool ring_bridge_is_private(const char *event);
-
-#endif

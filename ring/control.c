@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "ring/clock.h"
+#include "base/clock.h"
 
 enum {
     FUTEX_OP_WAIT = 0,

@@ -1,6 +1,5 @@
 /* How agent, exporter and command talk through the ring file: bells, published text, messages and the mailbox. */
-#ifndef RING_CONTROL_H
-#define RING_CONTROL_H
+#pragma once
 
 #include "ring/file.h"
 
@@ -44,5 +43,3 @@ int ring_request(const struct ring_file *file, struct ring_letter *letter, uint6
 /* For the agent. Return: whether a request waits; `out` then holds it, its text ended with a NUL. */
 bool ring_request_take(const struct ring_file *file, struct ring_letter *out);
 void ring_request_answer(const struct ring_file *file, const struct ring_letter *request, int result, const char *text);
-
-#endif

@@ -1,6 +1,5 @@
 /* The ring file's counters. Each only grows; a window reports the growth between its two seals. */
-#ifndef RING_COUNTERS_H
-#define RING_COUNTERS_H
+#pragma once
 
 #define RING_MAX_COUNTERS 128
 
@@ -69,5 +68,3 @@ static inline const char *ring_counter_name(enum ring_counter counter)
     };
     return names[counter];
 }
-
-#endif

@@ -13,8 +13,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "ring/clock.h"
-#include "ring/hex.h"
+#include "base/clock.h"
+#include "base/hex.h"
 #include "ring/probes.h"
 
 /* glibc 2.17 predates these. */

@@ -1,6 +1,5 @@
 /* Creating and opening a ring file, and the locks that say who is alive. */
-#ifndef RING_FILE_H
-#define RING_FILE_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -71,5 +70,3 @@ static inline uint64_t ring_counter(const struct ring_file *file, enum ring_coun
 {
     return atomic_load_explicit(&file->counters[counter], memory_order_relaxed);
 }
-
-#endif

@@ -5,8 +5,7 @@
  * grow into their reserved space. The file is in host byte order and holds offsets, never pointers. A reader trusts
  * none of it. docs/ring-file.md describes the protocols.
  */
-#ifndef RING_LAYOUT_H
-#define RING_LAYOUT_H
+#pragma once
 
 #include <stdatomic.h>
 #include <stddef.h>
@@ -267,5 +266,3 @@ _Static_assert(offsetof(struct ring_messages, slots) == 64, "stored format");
 _Static_assert(sizeof(struct ring_letter) == 2048, "stored format");
 _Static_assert(offsetof(struct ring_cursors, tail) == 128 && sizeof(struct ring_cursors) == 256, "stored format");
 _Static_assert(sizeof(struct ring_generation) == 64, "stored format");
-
-#endif

@@ -2,8 +2,7 @@
  * The two generations of names. Writers append without locks; readers reach a name only through a reference, so the
  * hole that a killed writer leaves harms nobody.
  */
-#ifndef RING_NAMES_H
-#define RING_NAMES_H
+#pragma once
 
 #include "ring/file.h"
 
@@ -43,5 +42,3 @@ union ring_name_buffer {
  * Return: its enum ring_name_kind; -ESTALE if the generation is gone; -EPROTO for a damaged name or reference.
  */
 int ring_names_read(const struct ring_file *file, uint32_t generation, ring_ref ref, union ring_name_buffer *out);
-
-#endif

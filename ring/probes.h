@@ -1,7 +1,6 @@
 /* The ring file's optional section on probes: each one's state, and the symbols that the agent asks the exporter for.
  */
-#ifndef RING_PROBES_H
-#define RING_PROBES_H
+#pragma once
 
 #include "ring/file.h"
 
@@ -80,5 +79,3 @@ size_t ring_probes_read(const struct ring_file *file, struct ring_probe_report r
 
 /* "arming", "waiting", "active" or "refused". */
 const char *ring_probe_state_name(uint32_t state);
-
-#endif

@@ -1,6 +1,5 @@
 /* The part of the ring file's layout that is written while sampling: records in the rings, and the names they use. */
-#ifndef RING_RECORDS_H
-#define RING_RECORDS_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -21,7 +20,7 @@ enum ring_record_type {
     RING_RECORD_LIVE = 3,           /* then struct ring_live_site to the end: one whole snapshot */
     RING_RECORD_EVENT = 4,          /* struct ring_event */
     RING_RECORD_LINKED_REPEATS = 5, /* then struct ring_linked_repeat to the end */
-    RING_RECORD_CODE = 8,           /* struct ring_code, of ring/code.h */
+    RING_RECORD_CODE = 8,           /* struct ring_code, of schema/machine_code.h */
 };
 
 /* Readers skip types that they do not know. */
@@ -58,7 +57,7 @@ enum ring_sample_part {
     RING_PART_LINK = 1,    /* struct ring_link */
     RING_PART_VIRTUAL = 2, /* uint64_t: id of the virtual thread that `thread` was carrying */
     RING_PART_TALLY = 4,   /* struct ring_tally */
-    RING_PART_PLACE = 8,   /* struct ring_place, of ring/code.h */
+    RING_PART_PLACE = 8,   /* struct ring_place, of schema/machine_code.h */
 };
 
 struct ring_link {
@@ -161,7 +160,7 @@ struct ring_live_site {
 struct ring_event {
     struct ring_record record;
     uint64_t duration;
-    uint16_t type; /* an id of ring/event_types.h */
+    uint16_t type; /* an id of schema/event_types.h */
     uint16_t value_count;
     uint32_t word_count;
 };
@@ -260,7 +259,7 @@ struct ring_name_stack {
     uint32_t words[]; /* frame words, to the end of the name */
 };
 
-#define RING_DIGEST_SPAN 4096U
+#define RING_DIGEST_BYTES 4096U
 
 static inline uint32_t ring_text_digest_more(uint32_t digest, const uint8_t *text, size_t size)
 {
@@ -269,10 +268,10 @@ static inline uint32_t ring_text_digest_more(uint32_t digest, const uint8_t *tex
     return digest;
 }
 
-/* FNV-1a over the first RING_DIGEST_SPAN bytes of the first executable segment, or all of it if it is shorter. */
+/* FNV-1a over the first RING_DIGEST_BYTES bytes of the first executable segment, or all of it if it is shorter. */
 static inline uint32_t ring_text_digest(const uint8_t *text, size_t size)
 {
-    return ring_text_digest_more(2166136261U, text, size < RING_DIGEST_SPAN ? size : RING_DIGEST_SPAN);
+    return ring_text_digest_more(2166136261U, text, size < RING_DIGEST_BYTES ? size : RING_DIGEST_BYTES);
 }
 
 _Static_assert(sizeof(struct ring_record) == 24 && sizeof(struct ring_sample) == 48, "stored format");
@@ -282,5 +281,3 @@ _Static_assert(sizeof(struct ring_event) == 40 && sizeof(struct ring_linked_repe
 _Static_assert(sizeof(struct ring_name_text) == 8 && sizeof(struct ring_name_method) == 16, "stored format");
 _Static_assert(sizeof(struct ring_name_frame) == 16 && sizeof(struct ring_name_thread) == 20, "stored format");
 _Static_assert(sizeof(struct ring_name_mapping) == 72, "stored format");
-
-#endif

@@ -9,19 +9,19 @@ static bool size_is_possible(uint32_t size)
 }
 
 /* The one or two pieces of a ring that hold `size` bytes from `position` on. */
-struct span {
+struct slice {
     uint8_t *first;
     size_t first_size;
     uint8_t *rest;
 };
 
-static struct span span_at(const struct ring_file *file, uint32_t ring, uint64_t position, size_t size)
+static struct slice span_at(const struct ring_file *file, uint32_t ring, uint64_t position, size_t size)
 {
     const size_t ring_size = file->header.ring_size;
     uint8_t *start = file->data + (size_t)ring * ring_size;
     size_t offset = position % ring_size;
 
-    return (struct span){start + offset, size < ring_size - offset ? size : ring_size - offset, start};
+    return (struct slice){start + offset, size < ring_size - offset ? size : ring_size - offset, start};
 }
 
 static int write_to(const struct ring_file *file, uint32_t ring, const struct ring_record *record)
@@ -38,7 +38,7 @@ static int write_to(const struct ring_file *file, uint32_t ring, const struct ri
     uint64_t tail = atomic_load_explicit(&cursors->tail, memory_order_acquire);
 
     if (head - tail <= file->header.ring_size - record->size) {
-        struct span span = span_at(file, ring, head, record->size);
+        struct slice span = span_at(file, ring, head, record->size);
 
         memcpy(span.first, record, span.first_size);
         memcpy(span.rest, (const uint8_t *)record + span.first_size, record->size - span.first_size);
@@ -108,7 +108,7 @@ bool ring_released(const struct ring_file *file, const uint64_t *heads)
 
 static void copy_out(const struct ring_file *file, uint32_t ring, uint64_t position, uint8_t *out, size_t size)
 {
-    struct span span = span_at(file, ring, position, size);
+    struct slice span = span_at(file, ring, position, size);
 
     memcpy(out, span.first, span.first_size);
     memcpy(out + span.first_size, span.rest, size - span.first_size);

@@ -12,8 +12,7 @@
  * A pairs with B, C with D, and F with the next writer's E. There is no reserve step, so a writer killed at any point
  * leaves nothing half done below the head.
  */
-#ifndef RING_RING_H
-#define RING_RING_H
+#pragma once
 
 #include "ring/file.h"
 
@@ -55,5 +54,3 @@ union ring_record_buffer {
  */
 int ring_read(const struct ring_file *file, uint32_t ring, uint64_t *position, uint64_t end,
               union ring_record_buffer *out);
-
-#endif

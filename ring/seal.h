@@ -7,8 +7,7 @@
  *
  * A successor that starts from the top redoes whatever its predecessor left half done, with the same result.
  */
-#ifndef RING_SEAL_H
-#define RING_SEAL_H
+#pragma once
 
 #include "ring/file.h"
 
@@ -25,5 +24,3 @@ void ring_seal_publish(const struct ring_file *file, const struct ring_seal *sea
 
 /* Call once the window is stored, queued or counted as lost. Moves the tails. */
 void ring_seal_finish(const struct ring_file *file, const struct ring_seal *seal);
-
-#endif

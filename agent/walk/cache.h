@@ -2,13 +2,12 @@
  * A direct-mapped cache that any handler may read or write at any moment. An entry carries a check of its key and
  * content, so one torn by two writers reads as a miss.
  */
-#ifndef AGENT_WALK_CACHE_H
-#define AGENT_WALK_CACHE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "agent/record/mix.h"
+#include "agent/base/mix.h"
 #include "ring/layout.h"
 
 enum {
@@ -59,5 +58,3 @@ static inline void cache_put(struct cache_entry *cache, uint64_t key, uint32_t g
     /* (Q) Release, pairs with (P). */
     atomic_store_explicit(&entry->check, cache_check(key, generation, value), memory_order_release);
 }
-
-#endif

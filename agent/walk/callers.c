@@ -4,7 +4,7 @@
 #include <link.h>
 #include <string.h>
 
-#include "agent/core/own_code.h"
+#include "agent/base/own_code.h"
 
 enum {
     MOST_RUNTIME_LIBRARIES = 8,

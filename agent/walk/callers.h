@@ -1,7 +1,6 @@
 /* Telling the JVM's own calls of Java code from those that a program's native code asked for. Internal to the walker.
  */
-#ifndef AGENT_WALK_CALLERS_H
-#define AGENT_WALK_CALLERS_H
+#pragma once
 
 #include "agent/walk/segment.h"
 
@@ -13,5 +12,3 @@ void callers_start(void);
  * serving Java code with class loading, reflection and the like. It reads a few words of the stack, and no table.
  */
 bool callers_are_jvm(const struct walk *walk, struct registers caller);
-
-#endif

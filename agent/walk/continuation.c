@@ -7,10 +7,10 @@
 
 #include <string.h>
 
-#include "agent/heap/virtual_thread.h"
-#include "agent/hotspot/flags.h"
-#include "agent/hotspot/structs.h"
-#include "agent/hotspot/stubs.h"
+#include "agent/jvm/flags.h"
+#include "agent/jvm/heap/virtual_thread.h"
+#include "agent/jvm/structs.h"
+#include "agent/jvm/stubs.h"
 #include "agent/walk/frozen.h"
 #include "agent/walk/instructions.h"
 

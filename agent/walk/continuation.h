@@ -2,8 +2,7 @@
  * Virtual threads. The stack of one starts at Continuation.enter, whether that frame is on the carrier or frozen on the
  * heap, and has none of the carrier's frames.
  */
-#ifndef AGENT_WALK_CONTINUATION_H
-#define AGENT_WALK_CONTINUATION_H
+#pragma once
 
 #include <jni.h>
 
@@ -41,5 +40,3 @@ bool continuation_is_barrier(const struct blob *blob);
 
 /* Finishes a stack whose next frame is the barrier or the carrier's. Return: SEGMENT_FAILED if it cannot be that. */
 enum segment_end continuation_walk(struct walk *walk, struct registers frame);
-
-#endif

@@ -1,9 +1,8 @@
 /* HotSpot's frames. A frame's `sp` here is always the unextended one: as it was before its call. */
-#ifndef AGENT_WALK_FRAME_LAYOUT_H
-#define AGENT_WALK_FRAME_LAYOUT_H
+#pragma once
 
-#include "agent/hotspot/code.h"
-#include "agent/native/native.h"
+#include "agent/jvm/code.h"
+#include "agent/walk/native/native.h"
 
 /* A slot is counted in words below the frame pointer. */
 enum {
@@ -44,5 +43,3 @@ static inline uintptr_t interpreted_fixed_size(void)
 {
     return (slot_of_bcp() + 1) * WORD;
 }
-
-#endif

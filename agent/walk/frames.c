@@ -2,9 +2,9 @@
 
 #include <errno.h>
 
-#include "agent/hotspot/stubs.h"
-#include "agent/record/intern.h"
-#include "agent/record/pages.h"
+#include "agent/base/pages.h"
+#include "agent/jvm/stubs.h"
+#include "agent/walk/intern.h"
 #include "agent/walk/prefetch.h"
 
 /*

@@ -1,10 +1,9 @@
 /* Naming one Java frame, which must be live, and adding it to a scratch's stack. Context: signal handler. */
-#ifndef AGENT_WALK_FRAMES_H
-#define AGENT_WALK_FRAMES_H
+#pragma once
 
-#include "agent/hotspot/method.h"
-#include "agent/record/scratch.h"
+#include "agent/jvm/method.h"
 #include "agent/walk/cache.h"
+#include "agent/walk/scratch.h"
 
 enum frame_result {
     FRAME_ADDED,
@@ -42,5 +41,3 @@ enum frame_result frames_add_stub(struct scratch *scratch, const struct blob *bl
 const struct cache_entry *frames_return_entry(uintptr_t pc);
 const struct cache_entry *frames_method_entry(uintptr_t method);
 const struct cache_entry *frames_interpreted_entry(uintptr_t method, uint32_t bci);
-
-#endif

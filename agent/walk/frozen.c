@@ -3,9 +3,9 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "agent/heap/heap.h"
-#include "agent/heap/virtual_thread.h"
-#include "agent/record/mix.h"
+#include "agent/base/mix.h"
+#include "agent/jvm/heap/heap.h"
+#include "agent/jvm/heap/virtual_thread.h"
 #include "ring/names.h"
 
 enum {

@@ -1,6 +1,5 @@
 /* The frames of a mounted virtual thread that are still frozen on the heap. Internal to the walker. */
-#ifndef AGENT_WALK_FROZEN_H
-#define AGENT_WALK_FROZEN_H
+#pragma once
 
 #include "agent/walk/frozen_layout.h"
 
@@ -15,5 +14,3 @@ bool stack_ends_in_enter(const struct scratch *scratch);
 
 /* Whether this word of the stack is the frame that calls for a freeze. */
 bool stack_word_is_yield(const struct scratch *scratch, uint32_t index);
-
-#endif

@@ -1,6 +1,5 @@
 /* Frames in a stack chunk. They are laid out as on a stack, but links are counts of words. */
-#ifndef AGENT_WALK_FROZEN_LAYOUT_H
-#define AGENT_WALK_FROZEN_LAYOUT_H
+#pragma once
 
 #include "agent/walk/segment.h"
 
@@ -39,5 +38,3 @@ static inline struct frozen_frame frozen_caller_of_compiled(struct frozen_frame 
 
     return (struct frozen_frame){sp, sp};
 }
-
-#endif

@@ -1,10 +1,9 @@
 /* What generated code's instructions say about its frames. Each processor has its own instructions.c. */
-#ifndef AGENT_WALK_INSTRUCTIONS_H
-#define AGENT_WALK_INSTRUCTIONS_H
+#pragma once
 
 #include <ucontext.h>
 
-#include "agent/hotspot/code.h"
+#include "agent/jvm/code.h"
 
 enum frame_state {
     FRAME_ABSENT,    /* the return address is at sp, or in the link register */
@@ -27,5 +26,3 @@ uintptr_t call_target(uintptr_t pc);
  * Return: its offset, or 0 unless several loads agree.
  */
 uint32_t entry_offset_in_stubs(const struct blob *stubs);
-
-#endif

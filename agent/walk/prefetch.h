@@ -3,15 +3,12 @@
  * walk learns each address only from the last, so it would wait for one miss after another. Here the misses of all
  * frames overlap. These are hints: a wrong guess costs time and nothing else. Context: signal handler.
  */
-#ifndef AGENT_WALK_PREFETCH_H
-#define AGENT_WALK_PREFETCH_H
+#pragma once
 
-#include "agent/record/scratch.h"
+#include "agent/walk/scratch.h"
 
 /* For the Java frames in a part of a stack. */
 void prefetch_frames(uintptr_t low, uintptr_t high);
 
 /* For naming the methods of a compiled frame. */
 void prefetch_scopes(const struct scope *scopes, uint32_t count);
-
-#endif

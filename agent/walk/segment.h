@@ -1,6 +1,5 @@
 /* A segment is a run of Java frames with no native frame among them. Internal to the walker. */
-#ifndef AGENT_WALK_SEGMENT_H
-#define AGENT_WALK_SEGMENT_H
+#pragma once
 
 #include "agent/walk/frame_layout.h"
 #include "agent/walk/frames.h"
@@ -55,5 +54,3 @@ enum call_fit {
 
 /* Whether the instruction before `pc`, in `caller`, is a call that leads to `callee`. */
 enum call_fit segment_call_fit(const struct blob *caller, uintptr_t pc, const struct callee *callee);
-
-#endif

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "agent/hotspot/flags.h"
-#include "agent/threads/java.h"
+#include "agent/jvm/flags.h"
+#include "agent/jvm/threads/java.h"
 #include "agent/walk/frames.h"
 #include "agent/walk/walk.h"
-#include "ring/clock.h"
+#include "base/clock.h"
 #include "ring/names.h"
 
 enum {

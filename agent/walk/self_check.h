@@ -1,10 +1,7 @@
 /* Trying the walker on a JDK that the tests have not covered, before trusting it. */
-#ifndef AGENT_WALK_SELF_CHECK_H
-#define AGENT_WALK_SELF_CHECK_H
+#pragma once
 
-#include "agent/hotspot/jvmti.h"
+#include "agent/jvm/jvmti.h"
 
 /* Takes some milliseconds. Return: NULL, or what was wrong. */
 const char *walk_self_check(jvmtiEnv *jvmti, JNIEnv *jni);
-
-#endif

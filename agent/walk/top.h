@@ -1,6 +1,5 @@
 /* Starting a walk where no anchor says what the innermost Java frame is. Internal to the walker. */
-#ifndef AGENT_WALK_TOP_H
-#define AGENT_WALK_TOP_H
+#pragma once
 
 #include "agent/walk/segment.h"
 
@@ -56,5 +55,3 @@ enum segment_end arch_walk_adapter_caller(struct walk *walk, struct registers fr
  * If so, `caller` is set; its pc is 0 if it was kept in a register that a walk does not have.
  */
 bool arch_called_without_frame(struct registers frame, struct registers *caller);
-
-#endif

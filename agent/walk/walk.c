@@ -1,6 +1,6 @@
 #include "agent/walk/walk.h"
 
-#include "agent/core/own_code.h"
+#include "agent/base/own_code.h"
 #include "agent/walk/callers.h"
 #include "agent/walk/continuation.h"
 #include "agent/walk/prefetch.h"

@@ -1,10 +1,9 @@
 /* Walking a thread's stack, Java and native frames in their true order, into a scratch. */
-#ifndef AGENT_WALK_WALK_H
-#define AGENT_WALK_WALK_H
+#pragma once
 
 #include <ucontext.h>
 
-#include "agent/record/scratch.h"
+#include "agent/walk/scratch.h"
 
 /* Call once the JVM is running and guarded reads work. Return: NULL, or the name of what is missing. */
 const char *walk_start(void);
@@ -28,5 +27,3 @@ void walk_entered(struct scratch *scratch, uintptr_t java_thread, const ucontext
  * Return: the Method of its innermost frame, or 0.
  */
 uintptr_t walk_java_frames(struct scratch *scratch, uintptr_t java_thread);
-
-#endif

@@ -1,8 +1,7 @@
 /* The resource attributes that take files to find out, and so are not the agent's job. See docs/identity.md. */
-#ifndef RINGPROF_IDENTITY_IDENTITY_H
-#define RINGPROF_IDENTITY_IDENTITY_H
+#pragma once
 
-#include "ring/resource.h"
+#include "schema/resource.h"
 
 /* For the JVM's own exporter, whose folder and environment are the JVM's. After the first time it does nothing. */
 void identity_complete(const struct ring_file *file);
@@ -12,5 +11,3 @@ void identity_add_service(struct resource *resource, const struct resource *hint
 
 /* Adds the host's id, the container and the pod. @root is where /proc and /etc are: "". */
 void identity_add_place(struct resource *resource, const char *root, char *const *environment);
-
-#endif

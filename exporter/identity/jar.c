@@ -8,7 +8,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "exporter/util/file.h"
+#include "lib/util/file.h"
 
 /* Sizes, and offsets of fields, in ZIP's three kinds of record. */
 enum {

@@ -1,8 +1,7 @@
 /* Small files out of a jar, which is distrusted. */
-#ifndef RINGPROF_IDENTITY_JAR_H
-#define RINGPROF_IDENTITY_JAR_H
+#pragma once
 
-#include "exporter/util/buffer.h"
+#include "lib/util/buffer.h"
 
 enum {
     JAR_ENTRY_MAX = 1 << 20,
@@ -16,5 +15,3 @@ void jar_close(struct jar *jar);
 
 /* Replaces the contents of @out. @jar may be NULL. Return: whether the entry is there, sound and small enough. */
 bool jar_read(const struct jar *jar, const char *name, struct buffer *out);
-
-#endif

@@ -4,58 +4,58 @@
 #include <string.h>
 
 #include "conf/loader.h"
-#include "exporter/util/array.h"
-#include "exporter/util/file.h"
+#include "lib/util/array.h"
+#include "lib/util/file.h"
 
 enum {
     CONTAINER_ID_LENGTH = 64,
     KERNEL_FILE_MAX = 1 << 20,
 };
 
-static struct span read_text(const char *root, const char *name, struct buffer *text)
+static struct slice read_text(const char *root, const char *name, struct buffer *text)
 {
     char path[CONF_PATH_MAX];
-    struct phrase out = phrase_in(path, sizeof(path));
+    struct textbuf out = textbuf_in(path, sizeof(path));
 
-    phrase_format(&out, "%s%s", root, name);
+    textbuf_format(&out, "%s%s", root, name);
     text->size = 0;
-    return span_of(file_read(path, KERNEL_FILE_MAX, text) == 0 ? buffer_text(text) : "");
+    return slice_of(file_read(path, KERNEL_FILE_MAX, text) == 0 ? buffer_text(text) : "");
 }
 
-static void add(struct resource *resource, const char *key, struct span value)
+static void add(struct resource *resource, const char *key, struct slice value)
 {
     char text[CONF_NAME_MAX];
-    struct phrase out = phrase_in(text, sizeof(text));
+    struct textbuf out = textbuf_in(text, sizeof(text));
 
-    phrase_add(&out, value);
-    if (!out.overflowed && !span_has_control(value))
+    textbuf_add(&out, value);
+    if (!out.overflowed && !slice_has_control(value))
         resource_add(resource, key, text);
 }
 
 /* The first run of just 64 hexadecimal digits; empty if there is none. */
-static struct span find_id(struct span text)
+static struct slice find_id(struct slice text)
 {
     for (size_t i = 0, run = 0; i <= text.length; i++) {
         const bool is_digit = i < text.length && text.at[i] && strchr("0123456789abcdef", text.at[i]);
 
         if (!is_digit && run == CONTAINER_ID_LENGTH)
-            return (struct span){text.at + i - run, run};
+            return (struct slice){text.at + i - run, run};
         run = is_digit ? run + 1 : 0;
     }
-    return span_of("");
+    return slice_of("");
 }
 
 /* The id is in the last part of a group's path, as in /docker/ID or /kubepods.slice/.../cri-containerd-ID.scope. */
-static struct span id_in_cgroups(struct span rest)
+static struct slice id_in_cgroups(struct slice rest)
 {
-    struct span id = span_of("");
+    struct slice id = slice_of("");
 
     while (rest.length > 0 && id.length == 0) {
-        const struct span line = span_take(&rest, "\n");
+        const struct slice line = slice_take(&rest, "\n");
         const char *slash = memrchr(line.at, '/', line.length);
 
         if (slash)
-            id = find_id(span_after(line, (size_t)(slash - line.at)));
+            id = find_id(slice_after(line, (size_t)(slash - line.at)));
     }
     return id;
 }
@@ -64,23 +64,23 @@ static struct span id_in_cgroups(struct span rest)
  * In a cgroup namespace the path is just "/", but files such as /etc/hostname are mounted from the container's own
  * folder. Only a mount's source counts: a host has other containers' folders among its mount points.
  */
-static struct span id_in_mounts(struct span mounts)
+static struct slice id_in_mounts(struct slice mounts)
 {
     static const struct {
         const char *sign;
         bool last_wins; /* a pod's sandbox is a container too, and its mounts come first */
     } runtimes[] = {{"/crio-", false}, {"cri-containerd:", false}, {"/containers/", true}};
-    struct span id = span_of("");
+    struct slice id = slice_of("");
 
     for (size_t i = 0; i < COUNT_OF(runtimes) && id.length == 0; i++) {
-        for (struct span rest = mounts; rest.length > 0 && (id.length == 0 || runtimes[i].last_wins);) {
-            struct span line = span_take(&rest, "\n");
-            struct span source = line;
+        for (struct slice rest = mounts; rest.length > 0 && (id.length == 0 || runtimes[i].last_wins);) {
+            struct slice line = slice_take(&rest, "\n");
+            struct slice source = line;
 
             for (int field = 1; field <= 4; field++)
-                source = span_take(&line, " ");
+                source = slice_take(&line, " ");
             const char *sign = memmem(source.at, source.length, runtimes[i].sign, strlen(runtimes[i].sign));
-            const struct span found = sign ? find_id(span_after(source, (size_t)(sign - source.at))) : span_of("");
+            const struct slice found = sign ? find_id(slice_after(source, (size_t)(sign - source.at))) : slice_of("");
             id = found.length > 0 ? found : id;
         }
     }
@@ -111,8 +111,8 @@ void identity_add_place(struct resource *resource, const char *root, char *const
 {
     struct buffer text = {0};
 
-    add(resource, "host.id", span_trim(read_text(root, "/etc/machine-id", &text)));
-    add(resource, "host.id", span_trim(read_text(root, "/var/lib/dbus/machine-id", &text)));
+    add(resource, "host.id", slice_trim(read_text(root, "/etc/machine-id", &text)));
+    add(resource, "host.id", slice_trim(read_text(root, "/var/lib/dbus/machine-id", &text)));
     add(resource, "container.id", id_in_cgroups(read_text(root, "/proc/self/cgroup", &text)));
     if (!*resource_get(resource, "container.id"))
         add(resource, "container.id", id_in_mounts(read_text(root, "/proc/self/mountinfo", &text)));

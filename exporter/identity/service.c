@@ -5,8 +5,8 @@
 
 #include "conf/java_properties.h"
 #include "exporter/identity/jar.h"
-#include "exporter/util/array.h"
-#include "exporter/util/text.h"
+#include "lib/util/array.h"
+#include "lib/util/text.h"
 
 #define MANIFEST "META-INF/MANIFEST.MF"
 
@@ -21,29 +21,29 @@ struct search {
     char found[CONF_NAME_MAX];
 };
 
-static struct span text_of(struct search *search)
+static struct slice text_of(struct search *search)
 {
     const char *text = buffer_text(&search->text);
 
-    return span_of(text);
+    return slice_of(text);
 }
 
 /* Of the main section. A line that starts with a space goes on with the one before. */
 static const char *manifest_value(struct search *search, const char *name)
 {
-    struct phrase value = phrase_in(search->found, sizeof(search->found));
+    struct textbuf value = textbuf_in(search->found, sizeof(search->found));
     bool wanted = false;
 
-    for (struct span rest = text_of(search); rest.length > 0;) {
-        struct span line = span_take(&rest, "\n");
+    for (struct slice rest = text_of(search); rest.length > 0;) {
+        struct slice line = slice_take(&rest, "\n");
 
-        line.length = span_find(line, "\r");
+        line.length = slice_find(line, "\r");
         if (line.length == 0)
             break;
-        if (!span_take_prefix(&line, " "))
-            wanted = span_take_prefix(&line, name) && span_take_prefix(&line, ": ");
+        if (!slice_take_prefix(&line, " "))
+            wanted = slice_take_prefix(&line, name) && slice_take_prefix(&line, ": ");
         if (wanted)
-            phrase_add(&value, line);
+            textbuf_add(&value, line);
     }
     return search->found;
 }
@@ -51,38 +51,38 @@ static const char *manifest_value(struct search *search, const char *name)
 static const char *property_value(struct search *search, const char *name)
 {
     char buffers[2][CONF_NAME_MAX];
-    struct phrase key = phrase_in(buffers[0], sizeof(buffers[0]));
-    struct phrase value = phrase_in(buffers[1], sizeof(buffers[1]));
+    struct textbuf key = textbuf_in(buffers[0], sizeof(buffers[0]));
+    struct textbuf value = textbuf_in(buffers[1], sizeof(buffers[1]));
 
     search->found[0] = '\0';
-    for (struct span rest = text_of(search); conf_next_property(&rest, &key, &value);)
+    for (struct slice rest = text_of(search); conf_next_property(&rest, &key, &value);)
         if (strcmp(key.at, name) == 0)
             memcpy(search->found, value.at, value.length + 1);
     return search->found;
 }
 
-static struct span yaml_scalar(struct span text)
+static struct slice yaml_scalar(struct slice text)
 {
     const char *comment = memmem(text.at, text.length, " #", 2);
-    struct span quoted;
-    struct span rest = span_trim(text);
+    struct slice quoted;
+    struct slice rest = slice_trim(text);
 
-    if (span_take_quoted(&rest, &quoted))
+    if (slice_take_quoted(&rest, &quoted))
         return quoted;
-    return span_trim((struct span){text.at, comment ? (size_t)(comment - text.at) : text.length});
+    return slice_trim((struct slice){text.at, comment ? (size_t)(comment - text.at) : text.length});
 }
 
 /* Of nested blocks, as nearly all such files are written. */
 static const char *yaml_application_name(struct search *search)
 {
     static const char *const path[] = {"spring:", "application:", "name:"};
-    struct phrase value = phrase_in(search->found, sizeof(search->found));
+    struct textbuf value = textbuf_in(search->found, sizeof(search->found));
     size_t indents[COUNT_OF(path)] = {0}; /* of the keys on each level; SIZE_MAX until its first */
     size_t level = 0;
 
-    for (struct span rest = text_of(search); rest.length > 0;) {
-        const struct span whole = span_take(&rest, "\n");
-        struct span line = span_trim(whole);
+    for (struct slice rest = text_of(search); rest.length > 0;) {
+        const struct slice whole = slice_take(&rest, "\n");
+        struct slice line = slice_trim(whole);
         const size_t indent = (size_t)(line.at - whole.at);
 
         if (line.length == 0 || line.at[0] == '#')
@@ -90,10 +90,10 @@ static const char *yaml_application_name(struct search *search)
         while (level > 0 && indent <= indents[level - 1])
             level--;
         indents[level] = indents[level] == SIZE_MAX ? indent : indents[level];
-        if (indent != indents[level] || !span_take_prefix(&line, path[level]))
+        if (indent != indents[level] || !slice_take_prefix(&line, path[level]))
             continue;
         if (level + 1 == COUNT_OF(path)) {
-            phrase_add(&value, yaml_scalar(line));
+            textbuf_add(&value, yaml_scalar(line));
             break;
         }
         indents[++level] = SIZE_MAX;
@@ -104,9 +104,9 @@ static const char *yaml_application_name(struct search *search)
 static bool read_from_class_path(struct search *search, const char *folder, const char *name)
 {
     char path[CONF_NAME_MAX];
-    struct phrase out = phrase_in(path, sizeof(path));
+    struct textbuf out = textbuf_in(path, sizeof(path));
 
-    phrase_format(&out, "%s%s", folder, name);
+    textbuf_format(&out, "%s%s", folder, name);
     for (size_t i = 0; i < CLASS_PATH_MAX; i++)
         if (jar_read(search->class_path[i], path, &search->text))
             return true;
@@ -115,7 +115,7 @@ static bool read_from_class_path(struct search *search, const char *folder, cons
 
 static void add_found(struct search *search, const char *key, const char *value)
 {
-    if (!span_has_control(span_of(value)) && span_is_utf8(span_of(value)))
+    if (!slice_has_control(slice_of(value)) && slice_is_utf8(slice_of(value)))
         resource_add(search->resource, key, value);
 }
 
@@ -144,12 +144,12 @@ static void add_spring_name(struct search *search)
     jar_close(working_folder);
 }
 
-static struct jar *open_next(struct span *paths)
+static struct jar *open_next(struct slice *paths)
 {
     char path[CONF_PATH_MAX];
-    struct phrase out = phrase_in(path, sizeof(path));
+    struct textbuf out = textbuf_in(path, sizeof(path));
 
-    phrase_add(&out, span_take(paths, ":"));
+    textbuf_add(&out, slice_take(paths, ":"));
     return jar_open(path);
 }
 
@@ -162,7 +162,7 @@ static bool read_manifest(struct search *search, struct jar *jar)
 }
 
 /* By its entry point, which vendors' builds name after it too: the jar may be called anything. */
-static bool has_opentelemetry(struct search *search, struct span agents)
+static bool has_opentelemetry(struct search *search, struct slice agents)
 {
     while (agents.length > 0)
         if (read_manifest(search, open_next(&agents)) &&
@@ -181,18 +181,18 @@ static void add_from_jar(struct search *search, const char *path)
         add_found(search, "service.version", manifest_value(search, "Implementation-Version"));
     }
 
-    struct phrase stem = phrase_in(search->found, sizeof(search->found));
-    phrase_add(&stem, (struct span){name, dot ? (size_t)(dot - name) : strlen(name)});
+    struct textbuf stem = textbuf_in(search->found, sizeof(search->found));
+    textbuf_add(&stem, (struct slice){name, dot ? (size_t)(dot - name) : strlen(name)});
     add_found(search, "service.name", search->found);
 }
 
 void identity_add_service(struct resource *resource, const struct resource *hints)
 {
-    struct span class_path = span_of(resource_get(hints, RESOURCE_HINT_CLASS_PATH));
+    struct slice class_path = slice_of(resource_get(hints, RESOURCE_HINT_CLASS_PATH));
     struct search search = {.resource = resource};
 
     /* Without that agent there is nothing to agree with, and a service keeps the name of its main class or jar. */
-    if (has_opentelemetry(&search, span_of(resource_get(hints, RESOURCE_HINT_JAVA_AGENTS)))) {
+    if (has_opentelemetry(&search, slice_of(resource_get(hints, RESOURCE_HINT_JAVA_AGENTS)))) {
         for (size_t i = 0; i < CLASS_PATH_MAX && class_path.length > 0; i++)
             search.class_path[i] = open_next(&class_path);
         add_spring_name(&search);

@@ -1,7 +1,7 @@
 /* The input serves as a class file to put probes in. */
 #include <stdlib.h>
 
-#include "agent/probe/java/classfile/rewrite.h"
+#include "agent/sources/probe/java/classfile/rewrite.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

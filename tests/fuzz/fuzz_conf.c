@@ -5,10 +5,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "cli/times.h"
+#include "base/slice.h"
+#include "cli/common/times.h"
 #include "conf/conf.h"
-#include "conf/span.h"
-#include "exporter/util/file.h"
+#include "lib/util/file.h"
 
 enum {
     VARIABLES_MAX = 16,
@@ -22,10 +22,10 @@ static void require(bool condition)
         abort();
 }
 
-static void check_fault(void *context, const struct conf_fault *fault)
+static void check_fault(void *context, const struct conf_error *fault)
 {
     (void)context;
-    require(fault->where[0] && !span_has_control(span_of(fault->message)));
+    require(fault->where[0] && !slice_has_control(slice_of(fault->message)));
 }
 
 /* Whatever was accepted must reach the exporter unchanged. */
@@ -40,7 +40,7 @@ static void check_published(const struct conf *conf)
     require(conf_compare(conf, &read, NULL, NULL) == 0);
     require(!conf_signal_url(&read, CONF_PROFILES, url) || !strpbrk(url, "@ \n"));
     while (conf_next_attribute(&read, &attribute))
-        require(attribute.key[0] && span_is_utf8(span_of(attribute.value)));
+        require(attribute.key[0] && slice_is_utf8(slice_of(attribute.value)));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -68,7 +68,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     conf_override_one(&conf, "otlp.headers.file", path, NULL);
     conf_load_headers(&headers, &conf, variables, &reporter);
     for (const char *line = NULL; (line = conf_next_header(&headers, line));)
-        require(!span_has_control(span_of(line)));
+        require(!slice_has_control(slice_of(line)));
 
     conf_read(&conf, (const char *)data, size);
     check_published(&conf);

@@ -1,6 +1,6 @@
 /* The ELF reader: identity, symbols, PLT stubs, debug links and the list of unwind data. */
-#include "exporter/native/eh_frame.h"
-#include "exporter/native/functions.h"
+#include "lib/symbols/eh_frame.h"
+#include "lib/symbols/functions.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

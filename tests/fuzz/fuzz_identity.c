@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "conf/span.h"
+#include "base/slice.h"
 #include "exporter/identity/identity.h"
-#include "exporter/util/array.h"
-#include "exporter/util/file.h"
+#include "lib/util/array.h"
+#include "lib/util/file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -71,6 +71,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     identity_add_place(&found, root, NULL);
     require(*resource_get(&found, "service.name"));
     for (const char *key = NULL; (key = resource_next(&found, key));)
-        require(!span_has_control(span_of(resource_value_of(key))));
+        require(!slice_has_control(slice_of(resource_value_of(key))));
     return 0;
 }

@@ -1,14 +1,14 @@
 /* Any bytes are read without harm, and what is read can be written in every format and read again. */
 #include <stdlib.h>
 
-#include "exporter/bridge/scrub.h"
-#include "exporter/encode/collapsed.h"
-#include "exporter/encode/otlp.h"
-#include "exporter/encode/pprof.h"
-#include "exporter/jfr/reader.h"
-#include "exporter/jfr/writer.h"
-#include "exporter/window/merge.h"
-#include "exporter/window/round.h"
+#include "lib/drain/scrub.h"
+#include "lib/formats/collapsed.h"
+#include "lib/formats/jfr/reader.h"
+#include "lib/formats/jfr/writer.h"
+#include "lib/formats/otlp.h"
+#include "lib/formats/pprof.h"
+#include "lib/window/merge.h"
+#include "lib/window/round.h"
 
 /* Writing more events than this only slows the search down. */
 #define MAX_CPU_PERIODS 10000

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/events/text/collections.h"
-#include "agent/events/text/secrets.h"
+#include "agent/sources/events/text/collections.h"
+#include "agent/sources/events/text/secrets.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -25,14 +25,14 @@ static void check_collection(const struct collection *collection)
     require((collection->before.used == UNKNOWN) == (collection->after.used == UNKNOWN));
 }
 
-static void take_log(struct span log, enum collector collector)
+static void take_log(struct slice log, enum collector collector)
 {
     struct collections collections = {.collector = collector, .paused = check_pause, .collected = check_collection};
     struct safepoint safepoint = {0};
     struct log_line line;
 
     while (log.length) {
-        if (!log_line_split(span_take(&log, "\n"), &line))
+        if (!log_line_split(slice_take(&log, "\n"), &line))
             continue;
         collections_take(&collections, line.time, line.text);
         if (log_line_safepoint(line.text, &safepoint))
@@ -43,14 +43,14 @@ static void take_log(struct span log, enum collector collector)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const struct span input = {(const char *)data, size};
+    const struct slice input = {(const char *)data, size};
     char text[512];
-    struct phrase out = phrase_in(text, sizeof(text));
+    struct textbuf out = textbuf_in(text, sizeof(text));
 
     for (enum collector collector = COLLECTOR_OTHER; collector <= COLLECTOR_SHENANDOAH; collector++)
         take_log(input, collector);
-    secrets_mask_option(input, "a+b*", span_has_control, &out);
-    out = phrase_in(text, sizeof(text));
-    secrets_mask_command((struct span){input.at, size / 3}, input, "a+b*", &out);
+    secrets_mask_option(input, "a+b*", slice_has_control, &out);
+    out = textbuf_in(text, sizeof(text));
+    secrets_mask_command((struct slice){input.at, size / 3}, input, "a+b*", &out);
     return 0;
 }

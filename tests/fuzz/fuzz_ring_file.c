@@ -7,10 +7,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "exporter/jfr/reader.h"
-#include "exporter/journal/recover.h"
-#include "exporter/store/list.h"
-#include "exporter/util/file.h"
+#include "lib/drain/recover.h"
+#include "lib/formats/jfr/reader.h"
+#include "lib/otlp/delivery.h"
+#include "lib/store/list.h"
+#include "lib/util/file.h"
 #include "ring/file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -79,14 +80,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     require(mkdtemp(dir) && ring_file_create(dir, &(struct ring_plan){.names_size = 32768}, &file) == 0);
 
     /* With no endpoint, nothing that the input says can make this send. */
-    const struct recovery recovery = {delivery_new(&conf, ignore, NULL), dir, true};
+    const struct recovery recovery = {delivery_outbox(delivery_new(&conf, ignore, NULL)), dir, true};
 
     patch(file, data, size);
     ring_file_unlock(file, RING_LOCK_JVM);
     if (recover(&recovery, file->path, &recovered) != 0)
         require(unlink(file->path) == 0);
     ring_file_close(file);
-    delivery_stop(recovery.delivery, 0);
+    delivery_stop(recovery.outbox.delivery, 0);
     require(store_list(dir, &(struct store_query){0}, &listing) == 0);
     for (size_t i = 0; i < listing.entries.count; i++)
         read_and_remove(dir, &listing.entries.items[i]);

@@ -7,7 +7,7 @@ import pytest
 from harness import ROOT, native_library
 from harness.paths import PROGRAMS
 
-REWRITER = ROOT / "agent/probe/java/classfile"
+REWRITER = ROOT / "agent/sources/probe/java/classfile"
 
 
 @pytest.fixture(scope="session")

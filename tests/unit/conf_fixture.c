@@ -7,11 +7,11 @@
 #include <unistd.h>
 
 #include "conf/value.h"
-#include "exporter/util/file.h"
+#include "lib/util/file.h"
 
 struct conf_fixture conf_fixture;
 
-static void collect(void *context, const struct conf_fault *fault)
+static void collect(void *context, const struct conf_error *fault)
 {
     buffer_printf(context, "%s\n", fault->message);
 }
@@ -52,8 +52,8 @@ unsigned conf_fixture_load(const char *file, char *const *environment, const cha
 
 const char *conf_fixture_value(const char *key)
 {
-    const struct conf_setting *setting = conf_find(span_of(key));
-    struct phrase value = phrase_in(conf_fixture.scratch, sizeof(conf_fixture.scratch));
+    const struct conf_setting *setting = conf_find(slice_of(key));
+    struct textbuf value = textbuf_in(conf_fixture.scratch, sizeof(conf_fixture.scratch));
 
     assert_non_null(setting);
     conf_format_value(setting, conf_value(&conf_fixture.conf, setting), &value);

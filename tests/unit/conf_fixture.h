@@ -1,6 +1,5 @@
 /* A private working folder, a settings file in it, and the faults that loading reports. */
-#ifndef RINGPROF_TESTS_CONF_FIXTURE_H
-#define RINGPROF_TESTS_CONF_FIXTURE_H
+#pragma once
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -10,7 +9,7 @@
 #include <cmocka.h>
 
 #include "conf/conf.h"
-#include "exporter/util/buffer.h"
+#include "lib/util/buffer.h"
 
 struct conf_fixture {
     char dir[CONF_PATH_MAX];
@@ -40,5 +39,3 @@ const char *conf_fixture_path(const char *name);
 /* Fails unless the last load's faults hold @text, or do not. */
 void assert_fault(const char *text);
 void assert_no_fault_shows(const char *text);
-
-#endif

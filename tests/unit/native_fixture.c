@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "exporter/native/rules.h"
-#include "ring/clock.h"
+#include "base/clock.h"
+#include "lib/symbols/rules.h"
 #include "ring/control.h"
 
 static void run(const char *redirection, const char *format, va_list arguments)

@@ -1,10 +1,9 @@
 /* Libraries built on the spot, in the working folder of conf_fixture.h. */
-#ifndef RINGPROF_TESTS_NATIVE_FIXTURE_H
-#define RINGPROF_TESTS_NATIVE_FIXTURE_H
+#pragma once
 
 #include <stdio.h>
 
-#include "exporter/native/binary.h"
+#include "lib/symbols/binary.h"
 #include "ring/file.h"
 #include "tests/unit/conf_fixture.h"
 
@@ -42,5 +41,3 @@ void await_tables(const struct ring_file *file, uint32_t count);
 
 /* Overwrites some bytes within [start, start + size) of a buffer. The same seed does the same damage. */
 void damage(struct buffer *bytes, size_t start, size_t size, unsigned seed);
-
-#endif

@@ -5,10 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "exporter/jfr/reader.h"
-#include "exporter/say.h"
-#include "exporter/util/file.h"
-#include "exporter/window/names.h"
+#include "lib/formats/jfr/reader.h"
+#include "lib/util/file.h"
+#include "lib/util/say.h"
+#include "lib/window/names.h"
 #include "ring/control.h"
 #include "ring/names.h"
 #include "ring/ring.h"
@@ -33,8 +33,8 @@ void run_configure(const char *options)
     assert_int_equal(
         ring_text_publish(run.jvm->settings, text, (size_t)conf_write(&conf_fixture.conf, text, sizeof(text))), 0);
     assert_true(journal_read_settings(exporter, &run.conf));
-    delivery_stop(run.journal.delivery, 0);
-    run.journal.delivery = delivery_new(&run.conf, say_line, NULL);
+    delivery_stop(run.journal.outbox.delivery, 0);
+    run.journal.outbox = delivery_outbox(delivery_new(&run.conf, say_line, NULL));
 }
 
 int run_fixture_setup(void **state)
@@ -58,7 +58,7 @@ int run_fixture_setup(void **state)
 
 int run_fixture_teardown(void **state)
 {
-    delivery_stop(run.journal.delivery, 0);
+    delivery_stop(run.journal.outbox.delivery, 0);
     say_through(NULL);
     native_symbols_free(run.journal.symbols);
     ring_file_close(exporter);

@@ -1,10 +1,10 @@
 /* A pretended JVM with its ring file, the journal that drains it, and a store, all in conf_fixture's folder. */
-#ifndef RINGPROF_TESTS_RUN_FIXTURE_H
-#define RINGPROF_TESTS_RUN_FIXTURE_H
+#pragma once
 
-#include "exporter/journal/journal.h"
-#include "exporter/store/list.h"
-#include "ring/clock.h"
+#include "base/clock.h"
+#include "lib/drain/journal.h"
+#include "lib/otlp/delivery.h"
+#include "lib/store/list.h"
 #include "tests/unit/conf_fixture.h"
 
 #define RUN_PERIOD (10 * NS_PER_MS)
@@ -63,5 +63,3 @@ const char *run_said(void);
 
 /* The sum of the last read window's values of one type. */
 int64_t run_total(enum sample_type type);
-
-#endif

@@ -7,10 +7,10 @@
 
 #include <cmocka.h>
 
-#include "cli/changes.h"
-#include "cli/explain/causes.h"
-#include "cli/filter.h"
-#include "cli/noise.h"
+#include "cli/commands/explain/causes.h"
+#include "cli/common/filter.h"
+#include "lib/analysis/changes.h"
+#include "lib/analysis/noise.h"
 #include "tests/unit/window_fixture.h"
 
 #define SECOND (1000 * FIXTURE_MS)

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/asm/regions.h"
-#include "cli/asm/vector.h"
-#include "ring/code.h"
+#include "cli/commands/asm/regions.h"
+#include "cli/commands/asm/vector.h"
+#include "schema/machine_code.h"
 #include "tests/unit/run_fixture.h"
 
 #define ADDRESS 0x7f0000001000

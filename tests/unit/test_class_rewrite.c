@@ -9,8 +9,8 @@
 
 #include <cmocka.h>
 
-#include "agent/probe/java/classfile/pool.h"
-#include "agent/probe/java/classfile/rewrite.h"
+#include "agent/sources/probe/java/classfile/pool.h"
+#include "agent/sources/probe/java/classfile/rewrite.h"
 
 enum {
     CAPACITY = 1 << 19,

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/json.h"
-#include "cli/settings.h"
-#include "cli/table.h"
-#include "cli/times.h"
-#include "exporter/util/array.h"
+#include "cli/common/json.h"
+#include "cli/common/settings.h"
+#include "cli/common/table.h"
+#include "cli/common/times.h"
+#include "lib/util/array.h"
 
 #define WORDS(...) ((char *[]){__VA_ARGS__, NULL})
 

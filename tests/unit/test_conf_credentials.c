@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "conf/java_properties.h"
-#include "exporter/util/array.h"
+#include "lib/util/array.h"
 
 #define OTLP "OTEL_EXPORTER_OTLP_"
 #define OWN "RINGPROF_OTLP_"
@@ -15,16 +15,16 @@ static struct conf_credentials given;
 /* The headers and the certificate of each signal, with '|' between. */
 static const char *credentials_of(const struct conf *in_force, char *const *environment)
 {
-    struct phrase all = phrase_in(conf_fixture.scratch, sizeof(conf_fixture.scratch));
+    struct textbuf all = textbuf_in(conf_fixture.scratch, sizeof(conf_fixture.scratch));
 
     for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++) {
-        phrase_format(&all, "%s", signal ? "|" : "");
+        textbuf_format(&all, "%s", signal ? "|" : "");
         if (!conf_sends(in_force, signal))
             continue;
         assert_int_equal(conf_load_credentials(&given, in_force, signal, environment, NULL), 0);
         for (const char *line = NULL; (line = conf_next_header(&given.headers, line));)
-            phrase_format(&all, "%s", line + strlen("K: "));
-        phrase_format(&all, "%s%s", given.certificate, given.key);
+            textbuf_format(&all, "%s", line + strlen("K: "));
+        textbuf_format(&all, "%s%s", given.certificate, given.key);
     }
     return all.at;
 }

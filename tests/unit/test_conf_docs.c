@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "conf/value.h"
-#include "exporter/util/file.h"
+#include "lib/util/file.h"
 
 /* Compares what lies between @start and @end (NULL for the file's end) with @expected, and releases that. */
 static void assert_part(const char *path, const char *start, const char *end, struct buffer *expected)
@@ -35,7 +35,7 @@ static void assert_part(const char *path, const char *start, const char *end, st
 static const char *values_of(const struct conf_setting *setting)
 {
     static char buffer[CONF_WHY_MAX];
-    struct phrase values = phrase_in(buffer, sizeof(buffer));
+    struct textbuf values = textbuf_in(buffer, sizeof(buffer));
 
     conf_describe_values(setting, &values);
     return buffer;

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "exporter/util/array.h"
+#include "lib/util/array.h"
 
 static struct conf *const conf = &conf_fixture.conf;
 
@@ -43,7 +43,7 @@ static void standard_variables_follow_the_specification(void **state)
     assert_int_equal(conf->otlp.timeout_ns, 0);
     assert_int_equal(conf->otlp.compression, CONF_COMPRESSION_NONE);
     assert_string_equal(conf->otlp.ca, "/ca");
-    assert_int_equal(conf_source_of(conf, "service.name"), CONF_SOURCE_DEFAULT);
+    assert_int_equal(conf_level_of(conf, "service.name"), CONF_LEVEL_DEFAULT);
 
     assert_int_equal(conf_fixture_load(NULL, VARIABLES("OTEL_SDK_DISABLED=1", "OTEL_EXPORTER_OTLP_TIMEOUT=-1"), NULL),
                      2);

@@ -53,7 +53,7 @@ static void the_longest_settings_fit(void **state)
     conf_defaults(conf);
     for (size_t i = 0; i < conf_setting_count; i++) {
         numbers += conf_settings[i].kind < CONF_TEXT;
-        conf->origins[i] = (struct conf_origin){CONF_SOURCE_FILE, 999999};
+        conf->origins[i] = (struct conf_place){CONF_LEVEL_FILE, 999999};
         if (conf_settings[i].kind >= CONF_TEXT && conf_settings[i].size > 0)
             memset(conf_field(conf, &conf_settings[i]), 'x', conf_settings[i].size - 1);
     }

@@ -5,16 +5,16 @@
 #include <sys/stat.h>
 #include <uchar.h>
 
-#include "exporter/util/array.h"
-#include "exporter/util/file.h"
+#include "lib/util/array.h"
+#include "lib/util/file.h"
 
 static struct conf *const conf = &conf_fixture.conf;
 static struct buffer printed;
 
-static void assert_setting(const char *key, const char *value, enum conf_source source)
+static void assert_setting(const char *key, const char *value, enum conf_level source)
 {
     assert_string_equal(conf_fixture_value(key), value);
-    assert_int_equal(conf_source_of(conf, key), source);
+    assert_int_equal(conf_level_of(conf, key), source);
 }
 
 static void the_strongest_valid_source_wins(void **state)
@@ -24,15 +24,15 @@ static void the_strongest_valid_source_wins(void **state)
 
     (void)state;
     assert_int_equal(conf_fixture_load(file, VARIABLES("RINGPROF_OTLP_TIMEOUT="), NULL), 0);
-    assert_setting("otlp.timeout", "1s", CONF_SOURCE_FILE);
+    assert_setting("otlp.timeout", "1s", CONF_LEVEL_FILE);
     assert_int_equal(conf_fixture_load(file, both + 1, NULL), 0);
-    assert_setting("otlp.timeout", "2s", CONF_SOURCE_OTEL);
+    assert_setting("otlp.timeout", "2s", CONF_LEVEL_OTEL);
     assert_int_equal(conf_fixture_load(file, both, "otlp.timeout=4s"), 0);
-    assert_setting("otlp.timeout", "4s", CONF_SOURCE_OPTION);
+    assert_setting("otlp.timeout", "4s", CONF_LEVEL_OPTION);
     assert_int_equal(conf_fixture_load(file, both, "otlp.timeout=4"), 1);
-    assert_setting("otlp.timeout", "3s", CONF_SOURCE_VARIABLE);
+    assert_setting("otlp.timeout", "3s", CONF_LEVEL_VARIABLE);
     assert_int_equal(conf_override(conf, "otlp.timeout=5s", NULL), 0);
-    assert_setting("otlp.timeout", "5s", CONF_SOURCE_OVERRIDE);
+    assert_setting("otlp.timeout", "5s", CONF_LEVEL_OVERRIDE);
 }
 
 static void the_file_is_named_by_option_or_variable(void **state)
@@ -41,9 +41,9 @@ static void the_file_is_named_by_option_or_variable(void **state)
     conf_fixture_write("a.conf", "window=2s");
     conf_fixture_write("b.conf", "window=3s\nconfig=a.conf");
     assert_int_equal(conf_load(conf, NULL, VARIABLES("RINGPROF_CONFIG=a.conf"), NULL), 0);
-    assert_setting("window", "2s", CONF_SOURCE_FILE);
+    assert_setting("window", "2s", CONF_LEVEL_FILE);
     assert_int_equal(conf_load(conf, "config=b.conf", VARIABLES("RINGPROF_CONFIG=a.conf"), &conf_fixture.reporter), 1);
-    assert_setting("window", "3s", CONF_SOURCE_FILE);
+    assert_setting("window", "3s", CONF_LEVEL_FILE);
     assert_fault("b.conf:2: config is ignored");
     assert_int_equal(conf_load(conf, "config=/dev/null", NULL, NULL), 0);
 }
@@ -65,7 +65,7 @@ static void unusable_files_are_named(void **state)
         buffer_release(&conf_fixture.faults);
         assert_int_equal(conf_load_file(conf, cases[i][0], NULL, NULL, &conf_fixture.reporter), 1);
         assert_fault(cases[i][1]);
-        assert_setting("window", "15s", CONF_SOURCE_DEFAULT);
+        assert_setting("window", "15s", CONF_LEVEL_DEFAULT);
     }
 }
 
@@ -83,8 +83,8 @@ static void the_wrong_file_is_given_up(void **state)
 
 static void assert_sample_was_read(void)
 {
-    assert_setting("service.name", "caf\u00e9#\U0001F600", CONF_SOURCE_FILE);
-    assert_setting("cpu.throttle", "5ms", CONF_SOURCE_FILE);
+    assert_setting("service.name", "caf\u00e9#\U0001F600", CONF_LEVEL_FILE);
+    assert_setting("cpu.throttle", "5ms", CONF_LEVEL_FILE);
 }
 
 static void files_mean_the_same_however_they_were_saved(void **state)
@@ -149,7 +149,7 @@ static void relative_paths_start_where_they_were_written(void **state)
     assert_int_equal(conf_load(conf, "config=etc/a.conf, store.dir=\"a,b\" ,window=2s,", NULL, NULL), 0);
     assert_string_equal(conf->otlp.ca, conf_fixture_path("etc/ca.pem"));
     assert_string_equal(conf->store.dir, conf_fixture_path("a,b"));
-    assert_setting("window", "2s", CONF_SOURCE_OPTION);
+    assert_setting("window", "2s", CONF_LEVEL_OPTION);
 }
 
 static void others_variables_are_no_faults(void **state)

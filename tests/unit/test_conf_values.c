@@ -5,7 +5,7 @@
 
 #include "conf/quantity.h"
 #include "conf/value.h"
-#include "exporter/util/array.h"
+#include "lib/util/array.h"
 
 static struct conf *const conf = &conf_fixture.conf;
 
@@ -45,7 +45,7 @@ static void every_row_fits_its_field(void **state)
     (void)state;
     conf_defaults(conf);
     for (const struct conf_setting *setting = conf_settings; setting < conf_settings + conf_setting_count; setting++) {
-        assert_ptr_equal(conf_find(span_of(setting->key)), setting);
+        assert_ptr_equal(conf_find(slice_of(setting->key)), setting);
         assert_int_equal(strspn(setting->key, "abcdefghijklmnopqrstuvwxyz."), strlen(setting->key));
         assert_string_equal(conf_fixture_value(setting->key), setting->initial ? setting->initial : "");
         if (setting->kind < CONF_TEXT)
@@ -162,9 +162,9 @@ static void assert_read_as(const struct conf_setting *setting, const char *typed
 {
     uint64_t field[8] = {0};
     char buffer[CONF_WHY_MAX];
-    struct phrase out = phrase_in(buffer, sizeof(buffer));
+    struct textbuf out = textbuf_in(buffer, sizeof(buffer));
 
-    assert_true(conf_parse_value(setting, span_of(typed), &conf_plain_syntax, field, &out));
+    assert_true(conf_parse_value(setting, slice_of(typed), &conf_plain_syntax, field, &out));
     conf_format_value(setting, field, &out);
     assert_string_equal(buffer, expected);
 }
@@ -191,13 +191,13 @@ static void quantities_survive_writing(void **state)
     for (unsigned i = 0; i < 20000; i++) {
         enum quantity_kind kind = (enum quantity_kind)(i % (QUANTITY_NUMBER + 1));
         char buffer[48];
-        struct phrase text = phrase_in(buffer, sizeof(buffer));
+        struct textbuf text = textbuf_in(buffer, sizeof(buffer));
         uint64_t read = 0;
 
         seed = (seed * 6364136223846793005) + 1442695040888963407;
         uint64_t value = (seed >> (i % 64)) * (i % 3 ? 1 : 1024000);
         quantity_format(kind, value, &text);
-        assert_int_equal(quantity_parse(kind, span_of(buffer), &read), 0);
+        assert_int_equal(quantity_parse(kind, slice_of(buffer), &read), 0);
         assert_int_equal(read, value);
     }
 }

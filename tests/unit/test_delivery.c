@@ -11,12 +11,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "exporter/delivery/sender.h"
-#include "exporter/jfr/writer.h"
-#include "exporter/store/list.h"
-#include "exporter/util/file.h"
-#include "exporter/util/hash.h"
-#include "ring/clock.h"
+#include "base/clock.h"
+#include "lib/formats/jfr/writer.h"
+#include "lib/otlp/sender.h"
+#include "lib/store/list.h"
+#include "lib/util/file.h"
+#include "lib/util/hash.h"
 
 enum {
     SCRIPT_MAX = 4,
@@ -347,7 +347,7 @@ static void test_only_four_statuses_are_retried(void **state)
         assert_int_equal(verdict_keeps_window(&verdict), status >= 300 && !retried);
         assert_null(strstr(verdict.message, "secret"));
     }
-    for (enum http_fault fault = HTTP_NO_LIBRARY; fault <= HTTP_OTHER_FAULT; fault++) {
+    for (enum http_failure fault = HTTP_NO_LIBRARY; fault <= HTTP_OTHER_FAILURE; fault++) {
         verdict_of_reply(&request, &(struct http_reply){.fault = fault}, false, &verdict);
         assert_int_equal(verdict.outcome, fault == HTTP_HUGE_REPLY ? OUTCOME_REFUSED : OUTCOME_FAILED);
     }

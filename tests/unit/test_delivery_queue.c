@@ -9,8 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "exporter/delivery/lanes.h"
-#include "ring/clock.h"
+#include "base/clock.h"
+#include "lib/otlp/lanes.h"
 
 static struct queue queue;
 static struct report report;

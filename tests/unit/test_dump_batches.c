@@ -11,10 +11,10 @@
 
 #include <cmocka.h>
 
-#include "cli/dump/formats.h"
-#include "exporter/jfr/reader.h"
-#include "exporter/proto/pprof.pb-c.h"
-#include "exporter/util/file.h"
+#include "cli/commands/dump/formats.h"
+#include "lib/formats/jfr/reader.h"
+#include "lib/formats/proto/pprof.pb-c.h"
+#include "lib/util/file.h"
 #include "tests/unit/gzip_fixture.h"
 #include "tests/unit/window_fixture.h"
 

@@ -8,11 +8,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "agent/events/text/collections.h"
-#include "agent/events/text/secrets.h"
-#include "exporter/bridge/vetted.h"
-#include "exporter/util/array.h"
-#include "ring/clock.h"
+#include "agent/sources/events/text/collections.h"
+#include "agent/sources/events/text/secrets.h"
+#include "base/clock.h"
+#include "lib/drain/vetted.h"
+#include "lib/util/array.h"
 
 #define MIB (INT64_C(1) << 20)
 
@@ -21,15 +21,15 @@ static void test_decorations_are_split_off(void **state)
     struct log_line line;
 
     (void)state;
-    assert_true(log_line_split(span_of("[4411223344556677ns   ][gc       ] GC(0) x"), &line));
+    assert_true(log_line_split(slice_of("[4411223344556677ns   ][gc       ] GC(0) x"), &line));
     assert_int_equal(line.time, 4411223344556677);
-    assert_true(span_is(line.tags, "gc") && span_is(line.text, "GC(0) x"));
-    assert_true(log_line_split(span_of("[5ns][    ]     17 messages dropped due to async logging"), &line));
+    assert_true(slice_is(line.tags, "gc") && slice_is(line.text, "GC(0) x"));
+    assert_true(log_line_split(slice_of("[5ns][    ]     17 messages dropped due to async logging"), &line));
     assert_int_equal(log_line_dropped(line.text), 17);
-    assert_false(log_line_split(span_of("[0.5s][gc] x"), &line));
-    assert_false(log_line_split(span_of("[5ns][gc"), &line));
-    assert_false(log_line_split(span_of("[99999999999999999999ns][gc] x"), &line));
-    assert_true(span_is(log_line_unloaded(span_of("unloading class a.B$C 0x0000000800c01000")), "a.B$C"));
+    assert_false(log_line_split(slice_of("[0.5s][gc] x"), &line));
+    assert_false(log_line_split(slice_of("[5ns][gc"), &line));
+    assert_false(log_line_split(slice_of("[99999999999999999999ns][gc] x"), &line));
+    assert_true(slice_is(log_line_unloaded(slice_of("unloading class a.B$C 0x0000000800c01000")), "a.B$C"));
 }
 
 static void test_safepoint_in_one_line(void **state)
@@ -38,14 +38,14 @@ static void test_safepoint_in_one_line(void **state)
 
     (void)state;
     assert_true(
-        log_line_safepoint(span_of("Safepoint \"ThreadDump\", Time since last: 55 ns, Reaching safepoint: 2434 ns, "
-                                   "At safepoint: 49082 ns, Leaving safepoint: 1292 ns, Total: 52808 ns, "
-                                   "Threads: 0 runnable, 10 total"),
+        log_line_safepoint(slice_of("Safepoint \"ThreadDump\", Time since last: 55 ns, Reaching safepoint: 2434 ns, "
+                                    "At safepoint: 49082 ns, Leaving safepoint: 1292 ns, Total: 52808 ns, "
+                                    "Threads: 0 runnable, 10 total"),
                            &safepoint));
     assert_string_equal(safepoint.operation, "ThreadDump");
     assert_int_equal(safepoint.time_to_safepoint, 2434);
     assert_int_equal(safepoint.pause, 52808);
-    assert_false(log_line_safepoint(span_of("Safepoint \"Cut\", Reaching safepoint: 24"), &safepoint));
+    assert_false(log_line_safepoint(slice_of("Safepoint \"Cut\", Reaching safepoint: 24"), &safepoint));
 }
 
 static void test_safepoint_of_jdk11_with_decimal_commas(void **state)
@@ -53,10 +53,10 @@ static void test_safepoint_of_jdk11_with_decimal_commas(void **state)
     struct safepoint safepoint = {0};
 
     (void)state;
-    assert_false(log_line_safepoint(span_of("Entering safepoint region: RevokeBias"), &safepoint));
-    assert_false(log_line_safepoint(span_of("Leaving safepoint region"), &safepoint));
-    assert_true(log_line_safepoint(span_of("Total time for which application threads were stopped: 1,0018768 seconds, "
-                                           "Stopping threads took: 0,0000417 seconds"),
+    assert_false(log_line_safepoint(slice_of("Entering safepoint region: RevokeBias"), &safepoint));
+    assert_false(log_line_safepoint(slice_of("Leaving safepoint region"), &safepoint));
+    assert_true(log_line_safepoint(slice_of("Total time for which application threads were stopped: 1,0018768 seconds, "
+                                            "Stopping threads took: 0,0000417 seconds"),
                                    &safepoint));
     assert_string_equal(safepoint.operation, "RevokeBias");
     assert_int_equal(safepoint.pause, 1001876800);
@@ -64,11 +64,11 @@ static void test_safepoint_of_jdk11_with_decimal_commas(void **state)
 }
 
 static char heard[1024];
-static struct phrase report;
+static struct textbuf report;
 
 static void note_pause(const struct gc_pause *pause)
 {
-    phrase_format(&report, "%u:%dus; ", pause->id, (int)(pause->duration / 1000));
+    textbuf_format(&report, "%u:%dus; ", pause->id, (int)(pause->duration / 1000));
 }
 
 static int mebibytes(int64_t bytes)
@@ -78,9 +78,9 @@ static int mebibytes(int64_t bytes)
 
 static void note_collection(const struct collection *collection)
 {
-    phrase_format(&report, "%u %s (%s) %d>%d sum %dus max %dus; ", collection->id, collection->name, collection->cause,
-                  mebibytes(collection->before.used), mebibytes(collection->after.used),
-                  (int)(collection->sum_of_pauses / 1000), (int)(collection->longest_pause / 1000));
+    textbuf_format(&report, "%u %s (%s) %d>%d sum %dus max %dus; ", collection->id, collection->name, collection->cause,
+                   mebibytes(collection->before.used), mebibytes(collection->after.used),
+                   (int)(collection->sum_of_pauses / 1000), (int)(collection->longest_pause / 1000));
 }
 
 /* The lines come a second apart. */
@@ -89,9 +89,9 @@ static const char *hear(enum collector collector, const char *log)
     struct collections collections = {.collector = collector, .paused = note_pause, .collected = note_collection};
     uint64_t time = 0;
 
-    report = phrase_in(heard, sizeof(heard));
-    for (struct span rest = span_of(log); rest.length;)
-        collections_take(&collections, time += NS_PER_S, span_take(&rest, "\n"));
+    report = textbuf_in(heard, sizeof(heard));
+    for (struct slice rest = slice_of(log); rest.length;)
+        collections_take(&collections, time += NS_PER_S, slice_take(&rest, "\n"));
     return heard;
 }
 
@@ -156,9 +156,9 @@ static void test_cms_cycle(void **state)
                         "2:300us; 2:1000us; 2 ConcurrentMarkSweep (CMS Initial Mark) 28>34 sum 1300us max 1000us; ");
 }
 
-static bool is_number(struct span flag)
+static bool is_number(struct slice flag)
 {
-    return span_is(flag, "MaxRAMPercentage");
+    return slice_is(flag, "MaxRAMPercentage");
 }
 
 static void test_options_keep_only_harmless_and_listed_values(void **state)
@@ -191,8 +191,8 @@ static void test_options_keep_only_harmless_and_listed_values(void **state)
 
     (void)state;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        report = phrase_in(heard, sizeof(heard));
-        secrets_mask_option(span_of(cases[i][0]), "region+app.*+Xlog+kept.jar", is_number, &report);
+        report = textbuf_in(heard, sizeof(heard));
+        secrets_mask_option(slice_of(cases[i][0]), "region+app.*+Xlog+kept.jar", is_number, &report);
         assert_string_equal(heard, cases[i][cases[i][1] != NULL]);
     }
 }
@@ -204,8 +204,8 @@ static const char *masked_command(const char *command, const char *process, cons
 
     for (size_t i = 0; process[i]; i++)
         arguments[i] = (char)(process[i] == '|' ? '\0' : process[i]);
-    report = phrase_in(heard, sizeof(heard));
-    secrets_mask_command(span_of(command), (struct span){arguments, strlen(process)}, keep, &report);
+    report = textbuf_in(heard, sizeof(heard));
+    secrets_mask_command(slice_of(command), (struct slice){arguments, strlen(process)}, keep, &report);
     return heard;
 }
 

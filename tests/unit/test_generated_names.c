@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "exporter/window/names.h"
+#include "lib/window/names.h"
 #include "tests/unit/window_fixture.h"
 
 /* A name, and what it becomes; NULL if it stays. */

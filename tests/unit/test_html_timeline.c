@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "cli/html/model.h"
+#include "cli/common/page/model.h"
 #include "tests/unit/window_fixture.h"
 
 #define SECOND (1000 * FIXTURE_MS)

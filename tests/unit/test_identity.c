@@ -7,8 +7,8 @@
 #include "conf/java_properties.h"
 #include "exporter/identity/identity.h"
 #include "exporter/identity/jar.h"
-#include "exporter/util/array.h"
-#include "exporter/util/file.h"
+#include "lib/util/array.h"
+#include "lib/util/file.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 #define OTHER "ffffffffffffffff0123456789abcdef0123456789abcdef0123456789abcdef"
@@ -64,10 +64,10 @@ static void a_pod_is_named_only_in_kubernetes_and_the_user_wins(void **state)
 
 static void properties_are_read_as_java_does(void **state)
 {
-    struct span rest = span_of("# a=1\\\n ! b=2\r\n c : x\\\r\n   y \nd\\=e f\\t\\u00e9\\ud83d\\ude00\ng\nh==\\");
+    struct slice rest = slice_of("# a=1\\\n ! b=2\r\n c : x\\\r\n   y \nd\\=e f\\t\\u00e9\\ud83d\\ude00\ng\nh==\\");
     char buffers[2][32];
-    struct phrase key = phrase_in(buffers[0], sizeof(buffers[0]));
-    struct phrase value = phrase_in(buffers[1], sizeof(buffers[1]));
+    struct textbuf key = textbuf_in(buffers[0], sizeof(buffers[0]));
+    struct textbuf value = textbuf_in(buffers[1], sizeof(buffers[1]));
     struct buffer all = {0};
 
     (void)state;

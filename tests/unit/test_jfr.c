@@ -6,10 +6,10 @@
 
 #include <cmocka.h>
 
-#include "exporter/jfr/format.h"
-#include "exporter/jfr/reader.h"
-#include "exporter/jfr/writer.h"
-#include "exporter/util/file.h"
+#include "lib/formats/jfr/format.h"
+#include "lib/formats/jfr/reader.h"
+#include "lib/formats/jfr/writer.h"
+#include "lib/util/file.h"
 #include "tests/unit/window_fixture.h"
 
 static void write_window(const struct window *window, struct buffer *out)

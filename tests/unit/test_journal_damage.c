@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "exporter/journal/journal.h"
+#include "lib/drain/journal.h"
 #include "ring/ring.h"
 #include "tests/unit/run_fixture.h"
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "exporter/journal/recover.h"
-#include "exporter/store/retention.h"
+#include "lib/drain/recover.h"
+#include "lib/store/retention.h"
 #include "ring/ring.h"
 #include "tests/unit/run_fixture.h"
 
@@ -101,7 +101,7 @@ static void seal_with_fault(enum fault_kind kind)
         assert_int_equal(journal_resume(&run.journal), 0);
     }
     assert_int_equal(ring_used(run.jvm), 0);
-    delivery_get_status(run.journal.delivery, &delivery);
+    delivery_get_status(run.journal.outbox.delivery, &delivery);
     /* It is in the store, or waits in memory, or is known to be lost. */
     if (!sound_windows())
         assert_int_equal(delivery.backlog_in_memory + ring_counter(run.jvm, RING_COUNTER_LOST_WINDOWS), 1);
@@ -111,7 +111,7 @@ static void seal_with_fault(enum fault_kind kind)
 
 static void recover_with_fault(enum fault_kind kind)
 {
-    const struct recovery recovery = {run.journal.delivery, "", false};
+    const struct recovery recovery = {run.journal.outbox, "", false};
     struct recovered recovered;
 
     record_two_samples();

@@ -1,7 +1,7 @@
 /* Each kind of record and name, from a ring file through the store and back. */
 #include <string.h>
 
-#include "exporter/window/names.h"
+#include "lib/window/names.h"
 #include "ring/names.h"
 #include "ring/ring.h"
 #include "tests/unit/run_fixture.h"
@@ -182,7 +182,7 @@ static void runs_of_wall_samples_merge_across_rings(void **state)
     assert_int_equal(window->samples.count, 3);
     assert_int_equal(nth(SAMPLE_WALL, 0)->value, 3 * RUN_PERIOD);
     assert_int_equal(nth(SAMPLE_WALL, 0)->time, window->start + 1);
-    assert_int_equal(nth(SAMPLE_WALL, 0)->span, 2);
+    assert_int_equal(nth(SAMPLE_WALL, 0)->extent, 2);
     assert_int_equal(nth(SAMPLE_WALL, 1)->state, THREAD_RUNNING);
     assert_int_equal(nth(SAMPLE_WALL, 2)->state, THREAD_PARKED);
     assert_int_equal(nth(SAMPLE_WALL, 2)->value, 2 * RUN_PERIOD);

@@ -5,11 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "exporter/journal/recover.h"
-#include "exporter/journal/schedule.h"
-#include "exporter/status.h"
-#include "exporter/util/compress.h"
-#include "exporter/util/file.h"
+#include "exporter/schedule.h"
+#include "lib/drain/recover.h"
+#include "lib/drain/status.h"
+#include "lib/util/compress.h"
+#include "lib/util/file.h"
 #include "ring/ring.h"
 #include "tests/unit/run_fixture.h"
 
@@ -41,7 +41,7 @@ static void undo_finish(void)
 
 static int recover_into(const char *store, bool wins, const char *path, struct recovered *recovered)
 {
-    return recover(&(struct recovery){run.journal.delivery, store, wins}, path, recovered);
+    return recover(&(struct recovery){run.journal.outbox, store, wins}, path, recovered);
 }
 
 static void windows_have_no_gaps_whatever_the_noise_in_the_clocks(void **state)
@@ -174,7 +174,7 @@ static void with_an_endpoint_they_wait_in_memory(void **state)
     run_configure(ENDPOINT);
     conf_fixture_write("store", "in the way");
     seal_unread();
-    delivery_get_status(run.journal.delivery, &status);
+    delivery_get_status(run.journal.outbox.delivery, &status);
     assert_int_equal(status.backlog_in_memory, 1);
     assert_int_equal(ring_counter(run.jvm, RING_COUNTER_LOST_WINDOWS), 0);
     assert_non_null(strstr(run_said(), "sent from memory"));

@@ -8,9 +8,9 @@
 
 #include <cmocka.h>
 
-#include "cli/explain/last_exit.h"
-#include "exporter/jfr/writer.h"
-#include "exporter/util/file.h"
+#include "cli/commands/explain/last_exit.h"
+#include "lib/formats/jfr/writer.h"
+#include "lib/util/file.h"
 #include "tests/unit/window_fixture.h"
 
 /* Runs are a minute apart, and none records its end. */

@@ -1,9 +1,9 @@
 /* The rules that libunwind leads to, against those that readelf reads from the same files. */
 #include <stdlib.h>
 
-#include "exporter/util/file.h"
-#include "exporter/util/text.h"
-#include "ring/unwind_table.h"
+#include "lib/util/file.h"
+#include "lib/util/text.h"
+#include "schema/unwind_table.h"
 #include "tests/unit/native_fixture.h"
 
 /* Prints "ADDRESS CFA FP RA" for each row of each function. The last row at an address is the one in force. */

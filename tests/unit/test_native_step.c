@@ -7,13 +7,13 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "agent/guard/guard.h"
-#include "agent/native/native.h"
-#include "exporter/native/tables.h"
-#include "exporter/util/array.h"
-#include "exporter/util/text.h"
-#include "ring/library.h"
+#include "agent/base/guard/guard.h"
+#include "agent/walk/native/native.h"
+#include "exporter/unwind_tables.h"
+#include "lib/util/array.h"
+#include "lib/util/text.h"
 #include "ring/names.h"
+#include "schema/library.h"
 #include "tests/unit/native_fixture.h"
 
 static const char source[] =

@@ -5,14 +5,14 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "exporter/native/eh_frame.h"
-#include "exporter/native/functions.h"
-#include "exporter/native/image.h"
-#include "exporter/native/kernel.h"
-#include "exporter/native/rules.h"
-#include "exporter/native/symbols.h"
-#include "exporter/util/file.h"
-#include "ring/library.h"
+#include "lib/symbols/eh_frame.h"
+#include "lib/symbols/functions.h"
+#include "lib/symbols/image.h"
+#include "lib/symbols/kernel.h"
+#include "lib/symbols/rules.h"
+#include "lib/symbols/symbols.h"
+#include "lib/util/file.h"
+#include "schema/library.h"
 #include "tests/unit/native_fixture.h"
 
 static const char source[] = "#include <stdlib.h>\n"

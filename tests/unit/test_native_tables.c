@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "exporter/native/table_cache.h"
-#include "exporter/native/tables.h"
-#include "exporter/util/file.h"
-#include "ring/clock.h"
+#include "base/clock.h"
+#include "exporter/unwind_tables.h"
+#include "lib/store/unwind_cache.h"
+#include "lib/util/file.h"
 #include "ring/names.h"
 #include "tests/unit/native_fixture.h"
 
@@ -40,7 +40,7 @@ static void want(const struct run *run, const char *path)
 static void end(const struct run *run)
 {
     native_tables_stop(run->tables);
-    native_tables_remove_fallback(run->file);
+    table_cache_remove_beside(run->file->path);
     assert_int_equal(unlink(run->file->path), 0);
     ring_file_close(run->file);
 }

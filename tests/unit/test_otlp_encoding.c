@@ -6,10 +6,10 @@
 
 #include <cmocka.h>
 
-#include "exporter/encode/otlp.h"
-#include "exporter/jfr/reader.h"
-#include "exporter/jfr/writer.h"
-#include "exporter/proto/otlp.pb-c.h"
+#include "lib/formats/jfr/reader.h"
+#include "lib/formats/jfr/writer.h"
+#include "lib/formats/otlp.h"
+#include "lib/formats/proto/otlp.pb-c.h"
 #include "tests/unit/window_fixture.h"
 
 /* What the requests for one window hold, all together. */

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "exporter/delivery/marker.h"
-#include "exporter/encode/otlp_signals.h"
-#include "exporter/proto/otlp.pb-c.h"
+#include "lib/formats/otlp_signals.h"
+#include "lib/formats/proto/otlp.pb-c.h"
+#include "lib/otlp/marker.h"
 #include "tests/unit/window_fixture.h"
 
 static struct conf *const conf = &conf_fixture.conf;

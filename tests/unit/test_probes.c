@@ -2,16 +2,16 @@
 #include "tests/unit/conf_fixture.h"
 
 #include "conf/probe.h"
-#include "exporter/util/array.h"
+#include "lib/util/array.h"
 #include "ring/probes.h"
 
 static struct conf_probe parsed(const char *text)
 {
     char buffer[256];
-    struct phrase why = phrase_in(buffer, sizeof(buffer));
+    struct textbuf why = textbuf_in(buffer, sizeof(buffer));
     struct conf_probe probe;
 
-    if (!conf_parse_probe(span_of(text), &probe, &why))
+    if (!conf_parse_probe(slice_of(text), &probe, &why))
         fail_msg("%s: %s", text, buffer);
     assert_string_equal(probe.name, text);
     return probe;

@@ -14,7 +14,7 @@
 
 #include <cmocka.h>
 
-#include "ring/clock.h"
+#include "base/clock.h"
 #include "ring/control.h"
 #include "ring/names.h"
 #include "ring/ring.h"

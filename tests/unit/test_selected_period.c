@@ -7,9 +7,9 @@
 
 #include <cmocka.h>
 
-#include "cli/selection.h"
-#include "exporter/jfr/writer.h"
-#include "exporter/util/file.h"
+#include "cli/common/selection.h"
+#include "lib/formats/jfr/writer.h"
+#include "lib/util/file.h"
 #include "tests/unit/window_fixture.h"
 
 #define SECOND (1000 * FIXTURE_MS)
@@ -20,7 +20,7 @@ static int add_up(void *total, struct window *window)
     for (size_t i = 0; i < window->samples.count; i++) {
         const struct window_sample *sample = &window->samples.items[i];
         assert_in_range(sample->time, window->start, window->end - 1);
-        assert_in_range(sample->time + sample->span, sample->time, window->end - 1);
+        assert_in_range(sample->time + sample->extent, sample->time, window->end - 1);
         *(int64_t *)total += sample->value;
     }
     return 0;
@@ -33,7 +33,7 @@ static int64_t wall_time_between(int64_t since, int64_t until)
     const struct window_sample run = {.type = SAMPLE_WALL,
                                       .state = THREAD_PARKED,
                                       .time = window->start + PERIOD / 2,
-                                      .span = 15 * SECOND - PERIOD,
+                                      .extent = 15 * SECOND - PERIOD,
                                       .value = 15 * SECOND};
     char path[32];
     struct selection selection = {.files = (const char *[]){path},

@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "exporter/journal/safepoints.h"
+#include "lib/drain/safepoints.h"
 
 enum {
     START = 1000,

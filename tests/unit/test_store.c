@@ -8,11 +8,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "exporter/store/folder.h"
-#include "exporter/store/list.h"
-#include "exporter/store/retention.h"
-#include "exporter/store/room.h"
-#include "exporter/util/array.h"
+#include "lib/store/folder.h"
+#include "lib/store/list.h"
+#include "lib/store/retention.h"
+#include "lib/store/room.h"
+#include "lib/util/array.h"
 #include "tests/unit/conf_fixture.h"
 
 #define SECOND INT64_C(1000000000)

@@ -9,12 +9,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "exporter/util/array.h"
-#include "exporter/util/compress.h"
-#include "exporter/util/file.h"
-#include "exporter/util/hash.h"
-#include "exporter/util/intern.h"
-#include "exporter/util/text.h"
+#include "lib/util/array.h"
+#include "lib/util/compress.h"
+#include "lib/util/file.h"
+#include "lib/util/hash.h"
+#include "lib/util/intern.h"
+#include "lib/util/text.h"
 #include "tests/unit/gzip_fixture.h"
 
 #define BAD "\xef\xbf\xbd"

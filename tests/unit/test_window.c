@@ -6,9 +6,9 @@
 
 #include <cmocka.h>
 
-#include "exporter/window/merge.h"
-#include "exporter/window/names.h"
-#include "exporter/window/round.h"
+#include "lib/window/merge.h"
+#include "lib/window/names.h"
+#include "lib/window/round.h"
 #include "tests/unit/window_fixture.h"
 
 static int64_t total(const struct window *window, enum sample_type type, uint32_t stack)

@@ -8,8 +8,8 @@
 
 #include <cmocka.h>
 
-#include "exporter/util/buffer.h"
-#include "exporter/window/round.h"
+#include "lib/util/buffer.h"
+#include "lib/window/round.h"
 
 static const struct event_value_type colour = {998, "test.types.Colour", "Colour",
                                                EVENT_FIELDS({"name", "Name", FIELD_STRING, NULL})};
@@ -228,7 +228,7 @@ static void add_random_sample(struct dice *dice, int64_t time)
     sample.state = below(dice, THREAD_STATE_COUNT);
     sample.value = sample.type <= SAMPLE_WALL ? below(dice, 300) * FIXTURE_MS : any_number(dice);
     sample.count = below(dice, 2) ? below(dice, 3) : any_number(dice);
-    sample.span = any_number(dice);
+    sample.extent = any_number(dice);
     sample.thread = below(dice, window->threads.count + 1);
     sample.stack = below(dice, window->stacks.count + 1);
     sample.subject = any_string(dice);
@@ -340,7 +340,7 @@ static void describe_thread(struct buffer *out, const struct window *window, uin
 static void describe_sample(struct buffer *out, const struct window *window, const struct window_sample *sample)
 {
     buffer_printf(out, "\nsample %d %d %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %s ", sample->type,
-                  sample->state, sample->time, sample->value, sample->count, sample->span,
+                  sample->state, sample->time, sample->value, sample->count, sample->extent,
                   window_string(window, sample->subject));
     buffer_append_hex(out, window_link(window, sample->link), sizeof(struct window_link));
     describe_thread(out, window, sample->thread);

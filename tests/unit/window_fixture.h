@@ -1,8 +1,7 @@
 /* Windows for tests, and a way to compare them. */
-#ifndef RINGPROF_TESTS_WINDOW_FIXTURE_H
-#define RINGPROF_TESTS_WINDOW_FIXTURE_H
+#pragma once
 
-#include "exporter/window/window.h"
+#include "lib/window/window.h"
 
 #define FIXTURE_START 1772366400000000000
 #define FIXTURE_MS ((int64_t)1000000)
@@ -24,5 +23,3 @@ struct window *fixture_random_window(unsigned seed);
 
 /* Fails the test unless the two hold the same things, whatever ids they use. */
 void assert_same_window(const struct window *expected, const struct window *actual);
-
-#endif

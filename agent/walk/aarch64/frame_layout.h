@@ -1,8 +1,7 @@
 /* HotSpot's frames on arm64. */
-#ifndef AGENT_WALK_AARCH64_FRAME_LAYOUT_H
-#define AGENT_WALK_AARCH64_FRAME_LAYOUT_H
+#pragma once
 
-#include "agent/guard/aarch64/opcodes.h"
+#include "agent/base/guard/aarch64/opcodes.h"
 
 enum {
     SLOT_CALL_WRAPPER = 8,
@@ -50,5 +49,3 @@ static inline struct registers caller_of_leaf(struct registers frame)
         return caller_by_frame_pointer(frame.fp);
     return caller_of_frameless(frame);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* HotSpot's frames on x86-64. */
-#ifndef AGENT_WALK_X86_64_FRAME_LAYOUT_H
-#define AGENT_WALK_X86_64_FRAME_LAYOUT_H
+#pragma once
 
 enum {
     SLOT_CALL_WRAPPER = 6,
@@ -40,5 +39,3 @@ static inline struct registers caller_of_leaf(struct registers frame)
 {
     return caller_of_frameless(frame);
 }
-
-#endif

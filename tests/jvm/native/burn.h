@@ -1,5 +1,4 @@
-#ifndef TESTS_JVM_NATIVE_BURN_H
-#define TESTS_JVM_NATIVE_BURN_H
+#pragma once
 
 #include <stdint.h>
 #include <time.h>
@@ -27,5 +26,3 @@ APART static void burn(int64_t nanos)
         for (volatile int i = 0; i < 100000; i = i + 1)
             ;
 }
-
-#endif

@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <sys/prctl.h>
 
-#include "ring/clock.h"
+#include "base/clock.h"
 
 void *foreign_work(void *unused);
 

@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "exporter/native/processor.h"
+#include "lib/symbols/processor.h"
 #include "tests/jvm/native/burn.h"
 
 APART static void hidden_middle(jlong nanos)

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "agent/probe/java/classfile/hook_class.h"
-#include "agent/probe/java/classfile/rewrite.h"
+#include "agent/sources/probe/java/classfile/hook_class.h"
+#include "agent/sources/probe/java/classfile/rewrite.h"
 
 static struct hook_dice dice;
 static _Atomic unsigned rewritten, malformed, rejected;

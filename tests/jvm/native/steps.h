@@ -1,6 +1,5 @@
 /* Lets the program Steps call a library's functions by name. */
-#ifndef TESTS_JVM_NATIVE_STEPS_H
-#define TESTS_JVM_NATIVE_STEPS_H
+#pragma once
 
 #include <dlfcn.h>
 #include <jni.h>
@@ -31,5 +30,3 @@ JNIEXPORT void JNICALL Java_Steps_call(JNIEnv *env, jclass class, jstring librar
     require(step != NULL);
     ((void (*)(void))step)();
 }
-
-#endif

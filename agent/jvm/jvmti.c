@@ -1,0 +1,42 @@
+#include "agent/jvm/jvmti.h"
+
+#include <stdio.h>
+
+jvmtiEnv *jvmti_open(JavaVM *vm, const jvmtiCapabilities *capabilities, const jvmtiEventCallbacks *callbacks)
+{
+    jvmtiEnv *jvmti = NULL;
+
+    if ((*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_2) != JNI_OK)
+        return NULL;
+    if ((capabilities && (*jvmti)->AddCapabilities(jvmti, capabilities) != JVMTI_ERROR_NONE) ||
+        (callbacks && (*jvmti)->SetEventCallbacks(jvmti, callbacks, sizeof(*callbacks)) != JVMTI_ERROR_NONE)) {
+        (*jvmti)->DisposeEnvironment(jvmti);
+        return NULL;
+    }
+    return jvmti;
+}
+
+bool jvmti_enable(jvmtiEnv *jvmti, jvmtiEvent event, bool on)
+{
+    return (*jvmti)->SetEventNotificationMode(jvmti, on ? JVMTI_ENABLE : JVMTI_DISABLE, event, NULL) ==
+           JVMTI_ERROR_NONE;
+}
+
+bool jvmti_property(jvmtiEnv *jvmti, const char *name, char *out, size_t size)
+{
+    char *value = NULL;
+    bool found = (*jvmti)->GetSystemProperty(jvmti, name, &value) == JVMTI_ERROR_NONE && value;
+
+    (void)snprintf(out, size, "%s", found ? value : "");
+    if (found)
+        (*jvmti)->Deallocate(jvmti, (unsigned char *)value);
+    return found;
+}
+
+bool jni_failed(JNIEnv *jni)
+{
+    if (!(*jni)->ExceptionCheck(jni))
+        return false;
+    (*jni)->ExceptionClear(jni);
+    return true;
+}

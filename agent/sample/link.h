@@ -1,0 +1,18 @@
+/* Finding the span that a sampled thread is in. */
+#pragma once
+
+#include <jni.h>
+
+#include "agent/jvm/threads/thread.h"
+
+/* Learns where threads keep their records: `own` is the ThreadLocal, and `class` that of its values. */
+void links_learn(JNIEnv *jni, jclass class, jobject own);
+
+void links_enable(bool on);
+
+/*
+ * link_capture() - give the stack that has just been walked its thread's link, if there is one. `thread` may be NULL.
+ * The caller is that thread, or makes sure afterwards that it has not run since before the walk.
+ * Context: signal handler.
+ */
+void link_capture(struct scratch *scratch, const struct thread *thread);

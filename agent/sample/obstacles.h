@@ -1,0 +1,18 @@
+/* Why a sampler or a group of events cannot work in this JVM, kept for `ringprof list` and `ringprof record`. */
+#pragma once
+
+#include "base/slice.h"
+
+enum obstacle_kind {
+    OBSTACLE_HEAP_SAMPLER,
+    OBSTACLE_LOG,
+    OBSTACLE_MESSAGES,
+    OBSTACLE_LIFECYCLE,
+    OBSTACLE_KINDS,
+};
+
+/* As say(), and keeps the line. */
+void obstacle_say(enum obstacle_kind kind, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Writes a line for each that holds now: the names that it affects, with spaces between, a tab, and what was said. */
+void obstacles_describe(struct textbuf *out);

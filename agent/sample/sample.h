@@ -1,0 +1,37 @@
+/* Writing a sample whose stack is in a scratch. */
+#pragma once
+
+#include "agent/jvm/threads/thread.h"
+#include "agent/walk/scratch.h"
+#include "schema/machine_code.h"
+
+struct sample {
+    enum ring_sample_kind kind;
+    enum ring_thread_state state;
+    uint64_t time;
+    uint64_t weight;
+    ring_ref subject;
+    struct ring_tally tally;        /* left out if its count is 0 */
+    const struct ring_place *place; /* or NULL */
+};
+
+/* Context: signal handler. The stack stays in the scratch. `thread` may be NULL. */
+void sample_write(struct scratch *scratch, struct thread *thread, const struct sample *sample);
+
+/* The same for a caller that keeps the weight of what is lost. Return: whether it was written. */
+bool sample_try_write(struct scratch *scratch, struct thread *thread, const struct sample *sample);
+
+/* Writes a sample that has a mark for a stack. Context: signal handler. */
+void sample_write_mark(struct thread *thread, enum ring_sample_kind kind, uint64_t weight, enum ring_mark mark);
+
+/* Keeps the weight of a sample that could not be written. Context: signal handler. */
+void sample_lose(enum ring_sample_kind kind, uint64_t weight);
+
+/* Whether to write lost weight now: a try while the rings are still full would count as one more loss. */
+bool sample_rings_have_room(void);
+
+/* Writes the lost weight, under the frame [lost], so that totals stay true. */
+void sample_flush_lost(void);
+
+/* Counts the time since `start` as the agent's own cost. Context: signal handler, or a callback on the JVM's thread. */
+void sample_charge(uint64_t start);

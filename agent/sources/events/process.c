@@ -1,0 +1,164 @@
+/* What the process uses, and what its cgroup allows. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/sysinfo.h>
+#include <sys/times.h>
+#include <unistd.h>
+
+#include "agent/jvm/counters.h"
+#include "agent/sources/events/groups.h"
+#include "base/cgroup.h"
+#include "base/clock.h"
+#include "base/machine.h"
+
+#define GROUP CONF_EVENTS_PROCESS
+
+/* Over a shorter time the kernel's ticks say nothing; a longer one means that the group was off. */
+#define SHORTEST_LOAD_NS (NS_PER_S / 10)
+#define LONGEST_LOAD_NS (10 * NS_PER_S)
+
+/* The columns of /proc/stat. */
+enum {
+    COLUMN_IDLE = 3,
+    COLUMN_IO_WAIT = 4,
+    COLUMNS = 8,
+};
+
+struct cpu_times {
+    uint64_t when;
+    double user, system;          /* nanoseconds */
+    double machine_busy, machine; /* ticks */
+};
+
+/* Return: false if the call is denied. getrusage() would go through the process's threads twice, and this does once. */
+static bool read_own_times(struct cpu_times *own)
+{
+    const double tick_ns = (double)NS_PER_S / (double)sysconf(_SC_CLK_TCK);
+    struct tms ticks = {.tms_utime = -1};
+
+    (void)times(&ticks);
+    own->user = (double)ticks.tms_utime * tick_ns;
+    own->system = (double)ticks.tms_stime * tick_ns;
+    return ticks.tms_utime >= 0;
+}
+
+static void read_machine_times(struct cpu_times *times)
+{
+    char text[256];
+    char *rest = machine_read("/proc/stat", text, sizeof(text)) ? strchr(text, ' ') : NULL;
+
+    for (int column = 0; rest && column < COLUMNS; column++) {
+        const double ticks = (double)strtoull(rest, &rest, 10);
+
+        times->machine += ticks;
+        times->machine_busy += column == COLUMN_IDLE || column == COLUMN_IO_WAIT ? 0 : ticks;
+    }
+}
+
+static double share(double part, double whole)
+{
+    if (part <= 0 || whole <= 0)
+        return 0;
+    return part < whole ? part / whole : 1;
+}
+
+/* As in JFR, each is a share of the whole machine. */
+static void sample_load(uint64_t now)
+{
+    static struct cpu_times last;
+    static long cpus;
+    struct cpu_times times = {.when = now};
+
+    if (now - last.when < SHORTEST_LOAD_NS || !read_own_times(&times))
+        return;
+    read_machine_times(&times);
+    if (cpus <= 0)
+        cpus = sysconf(_SC_NPROCESSORS_ONLN);
+
+    const double available = (double)(now - last.when) * (double)cpus;
+    const double user = share(times.user - last.user, available);
+    const double system = share(times.system - last.system, available);
+    const double machine = share(times.machine_busy - last.machine_busy, times.machine - last.machine);
+
+    if (last.when && now - last.when < LONGEST_LOAD_NS)
+        EVENT_WRITE(
+            GROUP, .type = EVENT_CPU_LOAD, .end = now,
+            VALUES(REAL(user), REAL(system), REAL(machine > user + system ? machine : share(user + system, 1))));
+    last = times;
+}
+
+static void sample_memory(uint64_t now)
+{
+    struct rusage usage;
+    char text[128];
+    const char *resident = machine_read("/proc/self/statm", text, sizeof(text)) ? strchr(text, ' ') : NULL;
+    const int64_t size = resident ? strtoll(resident, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
+    /* A thread is told its process's peak. */
+    const int64_t peak = getrusage(RUSAGE_THREAD, &usage) == 0 ? usage.ru_maxrss * 1024 : 0;
+
+    if (resident)
+        EVENT_WRITE(GROUP, .type = EVENT_RESIDENT_SET_SIZE, .end = now,
+                    VALUES(INTEGER(size), INTEGER(peak > size ? peak : size)));
+}
+
+static void sample_threads(uint64_t now)
+{
+    EVENT_WRITE(GROUP, .type = EVENT_THREAD_STATISTICS, .end = now,
+                VALUES(INTEGER(jvm_counter_or("java.threads.live", threads_java_count())),
+                       INTEGER(jvm_counter_or("java.threads.daemon", UNKNOWN)),
+                       INTEGER(jvm_counter_or("java.threads.started", UNKNOWN)),
+                       INTEGER(jvm_counter_or("java.threads.livePeak", UNKNOWN))));
+}
+
+static int version_of_cgroup(void)
+{
+    static int version = -1;
+
+    if (version < 0)
+        version = cgroup_version("");
+    return version;
+}
+
+static void sample_cgroup(uint64_t now)
+{
+    const struct cgroup_use use = cgroup_read_use("");
+
+    if (use.periods >= 0)
+        EVENT_WRITE(GROUP, .type = EVENT_CONTAINER_THROTTLING, .end = now,
+                    VALUES(INTEGER(use.periods), INTEGER(use.throttled_periods), INTEGER(use.throttled_time)));
+    if (use.memory >= 0)
+        EVENT_WRITE(GROUP, .type = EVENT_CONTAINER_MEMORY, .end = now,
+                    VALUES(INTEGER(use.memory_failures), INTEGER(use.memory), INTEGER(use.memory_and_swap)));
+}
+
+void process_sample(uint64_t now)
+{
+    sample_load(now);
+    sample_memory(now);
+    sample_threads(now);
+    if (version_of_cgroup())
+        sample_cgroup(now);
+}
+
+void process_describe(uint64_t now)
+{
+    struct sysinfo host = {0};
+
+    if (!version_of_cgroup())
+        return;
+
+    const struct cgroup_limits limits = cgroup_read_limits("");
+    const int64_t cpus = machine_cpus();
+    const int64_t allowed =
+        limits.cpu_quota > 0 && limits.cpu_period > 0 ? (limits.cpu_quota - 1) / limits.cpu_period + 1 : cpus;
+
+    (void)sysinfo(&host);
+    EVENT_WRITE(GROUP, .type = EVENT_CONTAINER_CONFIGURATION, .end = now,
+                VALUES(TEXT(version_of_cgroup() == 1 ? "cgroupv1" : "cgroupv2"),
+                       INTEGER(limits.cpu_period > 0 ? limits.cpu_period : UNKNOWN),
+                       INTEGER(limits.cpu_quota > 0 ? limits.cpu_quota : UNKNOWN), INTEGER(limits.cpu_shares),
+                       INTEGER(allowed < cpus ? allowed : cpus), INTEGER(limits.memory_soft), INTEGER(limits.memory),
+                       INTEGER(limits.memory_and_swap), INTEGER((uint64_t)host.totalram * host.mem_unit),
+                       INTEGER((uint64_t)host.totalswap * host.mem_unit)));
+}

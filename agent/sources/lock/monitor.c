@@ -1,0 +1,98 @@
+/* A virtual thread may start to wait on one carrier and end on another, so waits are kept by Java's id of the thread.
+ */
+#include "agent/sources/lock/monitor.h"
+
+#include "agent/base/pages.h"
+#include "agent/jvm/jvmti.h"
+#include "agent/jvm/threads/java.h"
+#include "agent/sources/lock/wait.h"
+#include "agent/walk/scratch.h"
+#include "base/clock.h"
+
+enum {
+    SLOTS = 32768,
+    PROBES = 5,
+    STRIDE = PROBES, /* odd, so that ids in a row use every slot, and far enough to part their cache lines */
+};
+
+static struct wait {
+    _Atomic uint64_t thread; /* 0 in a free slot */
+    _Atomic uint64_t start;
+} * waits;
+
+static struct wait *slot_of(uint64_t thread, uint32_t probe)
+{
+    return &waits[(thread * STRIDE + probe) % SLOTS];
+}
+
+static struct wait *find(uint64_t thread)
+{
+    for (uint32_t probe = 0; thread && probe < PROBES; probe++)
+        if (atomic_load_explicit(&slot_of(thread, probe)->thread, memory_order_relaxed) == thread)
+            return slot_of(thread, probe);
+    return NULL;
+}
+
+static struct wait *claim(uint64_t thread)
+{
+    struct wait *own = find(thread);
+
+    for (uint32_t probe = 0; !own && thread && probe < PROBES; probe++) {
+        uint64_t nobody = 0;
+
+        if (atomic_compare_exchange_strong(&slot_of(thread, probe)->thread, &nobody, thread))
+            own = slot_of(thread, probe);
+    }
+    return own;
+}
+
+static uint64_t id_of(JNIEnv *jni, jthread thread)
+{
+    return thread && !(*jni)->ExceptionCheck(jni) ? java_thread_id(jni, thread) : 0;
+}
+
+static void JNICALL on_enter(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor)
+{
+    struct wait *wait = claim(id_of(jni, thread));
+
+    (void)jvmti;
+    (void)monitor;
+    if (wait)
+        atomic_store_explicit(&wait->start, ring_now(), memory_order_relaxed);
+    else
+        ring_count(recording, RING_COUNTER_LOST_LOCK_WAITS, 1);
+}
+
+static void JNICALL on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor)
+{
+    struct wait *wait = find(id_of(jni, thread));
+
+    if (!wait)
+        return;
+
+    const uint64_t start = atomic_load_explicit(&wait->start, memory_order_relaxed);
+
+    atomic_store_explicit(&wait->thread, 0, memory_order_release);
+    /* An earlier one may be of another wait, whose end came while the events were off. */
+    if (start >= waits_since())
+        wait_ended(jvmti, jni, RING_SAMPLE_MONITOR, monitor, start);
+}
+
+bool monitors_watch(JavaVM *vm, bool on)
+{
+    const jvmtiCapabilities capabilities = {.can_generate_monitor_events = 1};
+    const jvmtiEventCallbacks callbacks = {.MonitorContendedEnter = on_enter, .MonitorContendedEntered = on_entered};
+    static jvmtiEnv *jvmti;
+
+    if (!waits)
+        waits = pages_reserve(SLOTS * sizeof(*waits));
+    if (waits && !jvmti)
+        jvmti = jvmti_open(vm, &capabilities, &callbacks);
+    if (!jvmti || !jvmti_enable(jvmti, JVMTI_EVENT_MONITOR_CONTENDED_ENTERED, on) ||
+        !jvmti_enable(jvmti, JVMTI_EVENT_MONITOR_CONTENDED_ENTER, on))
+        return false;
+    /* Waits that are under way will never be seen to end. */
+    if (!on)
+        pages_clear(waits, SLOTS * sizeof(*waits));
+    return true;
+}

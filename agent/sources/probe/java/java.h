@@ -1,0 +1,6 @@
+/* Probes of Java methods. */
+#pragma once
+
+#include "agent/sources/probe/probe.h"
+
+extern const struct probe_kind java_probe_kind;

@@ -1,0 +1,116 @@
+/* When to visit which threads, and what each visit weighs. */
+#include "agent/sources/wall/wall.h"
+
+#include "agent/base/mix.h"
+#include "agent/main/budget.h"
+#include "agent/sources/cpu/interrupt.h"
+#include "agent/sources/wall/visit.h"
+#include "base/clock.h"
+
+/* With more threads than this allows, each round visits the next of them in turn and weighs them up. */
+#define VISITS_PER_SECOND 800
+#define FEWEST_VISITS_PER_ROUND 16
+#define RATE_ROUND_NS (100 * NS_PER_MS)
+/* After a long stop of the whole process, nobody knows where its threads were. */
+#define LONGEST_ROUNDS 100
+
+static bool on;
+static struct conf_throttle throttle;
+static uint64_t last_round;
+static uint64_t next_round;
+
+struct pace {
+    uint64_t interval;
+    uint32_t visits;
+};
+
+static struct pace pace(void)
+{
+    struct pace pace = {throttle.value, (uint32_t)(throttle.value * VISITS_PER_SECOND / NS_PER_S)};
+
+    if (throttle.kind == CONF_THROTTLE_RATE) {
+        pace.visits = (uint32_t)((throttle.value * RATE_ROUND_NS + NS_PER_S - 1) / NS_PER_S);
+        pace.interval = pace.visits * NS_PER_S / throttle.value;
+    } else if (pace.visits < FEWEST_VISITS_PER_ROUND) {
+        pace.visits = FEWEST_VISITS_PER_ROUND;
+    }
+    pace.interval = (uint64_t)((double)pace.interval * budget_slowdown());
+    return pace;
+}
+
+static bool is_java(const struct thread *thread)
+{
+    return atomic_load_explicit(&thread->java_thread, memory_order_relaxed) != 0;
+}
+
+static void make_round(uint64_t now, struct pace pace)
+{
+    static uint32_t cursor;
+    const uint32_t slots = threads_slot_count();
+    const uint32_t threads = threads_java_count();
+    const uint64_t longest = LONGEST_ROUNDS * pace.interval;
+    uint64_t weight = now - last_round < longest ? now - last_round : longest;
+    uint32_t visits = pace.visits;
+
+    if (threads > visits)
+        weight = weight * threads / visits;
+    if (visit_begin(now, weight, pace.interval)) {
+        for (uint32_t seen = 0; seen < slots && visits; seen++) {
+            cursor = cursor + 1 < slots ? cursor + 1 : 0;
+            if (is_java(thread_slot(cursor))) {
+                visit(thread_slot(cursor));
+                visits--;
+            }
+        }
+        visit_end();
+        last_round = now;
+    }
+}
+
+static void schedule(uint64_t now, uint64_t interval)
+{
+    /* Uneven, so that the rounds cannot keep step with a program's own rhythm. */
+    next_round = now + interval * 3 / 4 + random_below(interval / 2, now);
+    atomic_store(&recording->state->wall_period_ns, interval);
+}
+
+static uint64_t tend(uint64_t now)
+{
+    if (!on)
+        return SOURCE_IDLE;
+    if (now >= next_round) {
+        make_round(now, pace());
+        schedule(now, pace().interval);
+    }
+    return next_round;
+}
+
+static void thread_removed(struct thread *thread)
+{
+    thread_timer_delete(thread, TIMER_FOR_WALL);
+    visit_settle(thread);
+}
+
+static void configure(const struct conf *conf)
+{
+    const bool was_on = on;
+
+    on = conf && conf->wall.enabled;
+    if (on) {
+        throttle = conf->wall.throttle;
+        /* A repeat has the link that its first sample had, and links may just have been turned on or off. */
+        for (uint32_t i = 0; i < threads_slot_count(); i++)
+            thread_slot(i)->wall.stack = 0;
+        last_round = was_on ? last_round : ring_now();
+        schedule(last_round, pace().interval);
+    } else if (was_on) {
+        atomic_store(&recording->state->wall_period_ns, 0);
+        threads_lock();
+        for (uint32_t i = 0; i < threads_slot_count(); i++)
+            if (thread_slot(i)->tid)
+                thread_removed(thread_slot(i));
+        threads_unlock();
+    }
+}
+
+const struct source wall_source = {.configure = configure, .tend = tend, .thread_removed = thread_removed};

@@ -1,9 +1,0 @@
-#ifndef RINGPROF_CLI_AGENT_PATH_H
-#define RINGPROF_CLI_AGENT_PATH_H
-
-#include <limits.h>
-
-/* Finds the agent that belongs to this command. Return: CLI_OK, or CLI_FAILED after a message. */
-int cli_find_agent(char path[PATH_MAX]);
-
-#endif

@@ -1,0 +1,11 @@
+/* The ledger of one span or trace. */
+#pragma once
+
+#include "cli/commands/explain/ledger.h"
+#include "cli/common/selection.h"
+
+/*
+ * Narrows the selection to the time from its first sample to its last, and reads that. Only the pauses of JVMs that
+ * took part are counted. Return: as selection_read().
+ */
+int span_read(struct selection *selection, struct ledger *ledger);

@@ -1,0 +1,130 @@
+/* ringprof top: what used the most. */
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "cli/common/hottest.h"
+#include "cli/common/ranking.h"
+#include "cli/common/selection.h"
+#include "cli/common/terminal.h"
+
+#define LIVE_PERIOD_NS ((int64_t)(30 * NS_PER_S))
+
+enum {
+    REFRESH_SECONDS = 2,
+    LINES_BESIDE_ROWS = 5, /* two of text, which may wrap, and the headings */
+};
+
+struct top {
+    struct ranking ranking;
+    bool by_total;
+    struct selection selection;
+    struct tally tally;
+};
+
+static int print_json(const struct top *top)
+{
+    const struct tally *tally = &top->tally;
+    struct cli_json json = ranking_start_json(&top->ranking);
+    ranking_add_period(&json, json.root, tally);
+    cli_json_count(&json, json.root, "windows", top->selection.windows);
+    cli_json_real(&json, json.root, "total", tally->all.value);
+    cJSON *rows = cli_json_add(&json, json.root, "rows", cJSON_CreateArray());
+    for (size_t i = 0; i < top->ranking.limit && i < tally->rows.count; i++) {
+        cJSON *row = cli_json_add(&json, rows, NULL, cJSON_CreateObject());
+        cli_json_text(&json, row, "name", tally->rows.items[i].name);
+        cli_json_real(&json, row, "self", tally->rows.items[i].self.value);
+        cli_json_real(&json, row, "total", tally->rows.items[i].total.value);
+    }
+    return cli_json_finish(&json, stdout);
+}
+
+static int print_table(const struct top *top)
+{
+    const struct tally *tally = &top->tally;
+    enum unit unit = unit_of_type(top->ranking.type);
+    terminal_print(stdout, STYLE_PLAIN, "%s: %s in %s, %s", top->ranking.type,
+                   label_amount(unit, tally->all.value).text, label_duration(tally->seconds * 1e9).text,
+                   label_period(tally->start, tally->end).text);
+    return hottest_print(stdout, tally, unit, top->by_total, top->ranking.limit);
+}
+
+static int read_anew(struct top *top)
+{
+    tally_release(&top->tally);
+    selection_refresh(&top->selection);
+    int error = selection_read(&top->selection, tally_add, &top->tally);
+    tally_sort(&top->tally, top->by_total);
+    return error;
+}
+
+static int show(const struct top *top)
+{
+    if (top->tally.all.value <= 0)
+        return selection_explain_empty(&top->selection);
+    int error = top->ranking.json ? print_json(top) : print_table(top);
+    return error ? ranking_fail(error) : CLI_OK;
+}
+
+/* The terminal's modes are left alone, so that any signal may end this. */
+static int follow(struct top *top, const struct cli_arguments *args)
+{
+    int64_t since = top->selection.query.since;
+    int64_t span = since ? (int64_t)clock_ns(CLOCK_REALTIME) - since : LIVE_PERIOD_NS;
+    for (;;) {
+        bool running = selection_is_running(&top->selection);
+        size_t lines = terminal_size(stdout).rows;
+        if (!cli_value(args, "limit"))
+            top->ranking.limit = lines > LINES_BESIDE_ROWS ? lines - LINES_BESIDE_ROWS : 1;
+        top->selection.query.since = (int64_t)clock_ns(CLOCK_REALTIME) - span;
+        int error = read_anew(top);
+        if (error)
+            return ranking_fail(error);
+        fputs("\033[H\033[J", stdout);
+        terminal_print(stdout, STYLE_DIM, running ? "JVM %s; Ctrl-C ends this" : "JVM %s has ended", args->operands[0]);
+        int status = show(top);
+        if (!running || fflush(stdout) != 0)
+            return status;
+        sleep(REFRESH_SECONDS);
+    }
+}
+
+static int run_top(const struct cli_arguments *args)
+{
+    static const char *const orders[] = {"self", "total", NULL};
+    struct top top = {0};
+    size_t order = 0;
+    if (ranking_parse(args, &top.ranking) != CLI_OK || cli_choice(args, "sort", orders, &order) != CLI_OK)
+        return CLI_USAGE;
+    top.by_total = order == 1;
+    top.tally.by = top.ranking.by;
+    int status = selection_parse(args, &top.selection);
+    top.selection.type = top.ranking.type;
+    bool once = cli_value(args, "once") || cli_value(args, "until") || top.ranking.json;
+    if (status == CLI_OK && top.selection.process && !once && terminal_is_capable(stdout)) {
+        status = follow(&top, args);
+    } else if (status == CLI_OK) {
+        int error = read_anew(&top);
+        status = error ? ranking_fail(error) : show(&top);
+    }
+    tally_release(&top.tally);
+    selection_release(&top.selection);
+    return status;
+}
+
+const struct cli_command cli_top = {
+    .name = "top",
+    .usage = "[OPTION...] [PID | STORE | RECORDING...]",
+    .summary = "Show the hottest methods, lines or threads",
+    .details = "SELF is what a method used itself, and TOTAL includes what it called. Given a\n"
+               "PID on a terminal, it shows the last 30 s, or --since, anew every 2 s.\n"
+               "The exit status is 1 if nothing was selected.\n",
+    .options =
+        {
+            RANKING_OPTIONS,
+            {"sort", 0, "ORDER", "self (default) or total"},
+            {"once", 0, NULL, "Do not refresh"},
+            SELECTION_OPTIONS,
+        },
+    .max_operands = SIZE_MAX,
+    .run = run_top,
+};

@@ -1,0 +1,36 @@
+/* What `top` and `diff` share: the options that shape a table of names, and its JSON. */
+#pragma once
+
+#include "cli/common/command.h"
+#include "cli/common/json.h"
+#include "lib/analysis/tally.h"
+
+#define RANKING_OPTIONS                                                              \
+    {"type", 0, "TYPE", "cpu (default), wall, alloc, live, lock or a probe's name"}, \
+        {"by", 0, "WHAT", "methods (default), lines, threads or classes"},           \
+        {"limit", 'n', "ROWS", "How many rows; 0 is all (default: 20)"},             \
+    {                                                                                \
+        "json", 0, NULL, "Print JSON instead of a table"                             \
+    }
+
+struct ranking {
+    const char *type;
+    enum tally_by by;
+    size_t limit;
+    bool json;
+};
+
+/* Return: CLI_OK, or CLI_USAGE after a message. */
+int ranking_parse(const struct cli_arguments *args, struct ranking *ranking);
+
+/* "METHOD", "LINE" and so on. */
+const char *ranking_heading(enum tally_by by);
+
+/* Starts a document with `type`, `unit` and `by`. */
+struct cli_json ranking_start_json(const struct ranking *ranking);
+
+/* Adds `since`, `until` and `seconds`. */
+void ranking_add_period(struct cli_json *json, cJSON *parent, const struct tally *tally);
+
+/* The exit status after a reading's error, which is named unless it has been. */
+int ranking_fail(int error);

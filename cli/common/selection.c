@@ -1,0 +1,288 @@
+#include "cli/common/selection.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/common/prefetch.h"
+#include "cli/common/rings.h"
+#include "cli/common/settings.h"
+#include "cli/common/terminal.h"
+#include "cli/common/times.h"
+#include "lib/analysis/overlap.h"
+#include "lib/formats/jfr/reader.h"
+#include "lib/util/text.h"
+#include "lib/window/code.h"
+#include "lib/window/fields.h"
+#include "lib/window/merge.h"
+#include "lib/window/names.h"
+#include "lib/window/period.h"
+#include "ring/file.h"
+
+struct reading {
+    struct selection *selection;
+    selection_visitor *visit;
+    void *context;
+    struct live_snapshots snapshots;
+    struct overlap overlap; /* of files; a store has each moment of a run once */
+};
+
+static int parse_source(const struct cli_arguments *args, struct selection *selection)
+{
+    const char *store = cli_value(args, "store");
+    const char *only = args->operand_count == 1 ? args->operands[0] : NULL;
+    if (store && args->operand_count)
+        return cli_misuse(args->command, "give either --store or files, not both");
+    if (only && *only && !only[strspn(only, "0123456789")]) {
+        uint32_t pid;
+        int status = cli_parse_pid(args->command, only, &pid);
+        return status == CLI_OK ? selection_use_process(selection, pid) : status;
+    }
+    for (size_t i = 0; i < args->operand_count; i++) {
+        if (is_standard_input(args->operands[i]) && isatty(STDIN_FILENO))
+            return cli_misuse(args->command, "- reads standard input, which is a terminal; pipe a recording in");
+    }
+    struct stat status;
+    if (only && stat(only, &status) == 0 && S_ISDIR(status.st_mode))
+        store = only;
+    if (store && snprintf(selection->store, sizeof(selection->store), "%s", store) >= (int)sizeof(selection->store))
+        return cli_misuse(args->command, "the store's path is too long");
+    if (store)
+        return CLI_OK;
+    selection->files = (const char *const *)args->operands;
+    selection->file_count = args->operand_count;
+    return selection->file_count ? CLI_OK : cli_default_store(selection->store);
+}
+
+int selection_parse(const struct cli_arguments *args, struct selection *selection)
+{
+    *selection = (struct selection){.query = {.service = cli_value(args, "service"), .until = INT64_MAX}};
+    if (cli_period(args, &selection->query.since, &selection->query.until) != CLI_OK ||
+        filter_parse(args, &selection->filter) != CLI_OK)
+        return CLI_USAGE;
+    /* 0 would mean no end. */
+    if (selection->query.until == 0)
+        selection->query.until = -1;
+    return parse_source(args, selection);
+}
+
+void selection_refresh(struct selection *selection)
+{
+    store_listing_release(&selection->listing);
+    selection->listing = (struct store_listing){0};
+    selection->listed = false;
+    selection->readings = 0;
+}
+
+void selection_release(struct selection *selection)
+{
+    selection_refresh(selection);
+    intern_release(&selection->types);
+    ring_file_close(selection->process);
+    selection->process = NULL;
+}
+
+static bool is_other_run(const struct selection *selection, const uint8_t *run_id)
+{
+    return selection->one_run && memcmp(run_id, selection->run_id, sizeof(selection->run_id)) != 0;
+}
+
+static const char *type_of(const struct window *window, const struct window_sample *sample)
+{
+    return sample->type == SAMPLE_PROBE ? window_string(window, sample->subject) : names_sample_type(sample->type);
+}
+
+static void keep_type(struct selection *selection, struct window *window)
+{
+    const char *last_type = NULL;
+    bool wanted = false;
+    size_t kept = 0;
+    for (size_t i = 0; i < window->samples.count; i++) {
+        const char *type = type_of(window, &window->samples.items[i]);
+        if (type != last_type) {
+            intern_add(&selection->types, type, strlen(type));
+            wanted = !selection->type || strcmp(type, selection->type) == 0;
+            last_type = type;
+        }
+        if (wanted)
+            window->samples.items[kept++] = window->samples.items[i];
+    }
+    window->samples.count = kept;
+}
+
+/* These are recorded once in a window, and hold for all of it. */
+static bool describes_jvm(const struct window_event *event)
+{
+    return text_ends_with(event->type->name, "Flag") || text_ends_with(event->type->name, "Configuration") ||
+           window_event_is(event, "jdk.JVMInformation") || window_event_describes_code(event);
+}
+
+/* Return: whether any of the window is in the period. */
+static bool keep_period(const struct store_query *query, struct window *window)
+{
+    int64_t until = query->until ? query->until : INT64_MAX;
+    if (window->end < query->since || window->start >= until)
+        return false;
+    /* A sample can be a little older than its window, so only an edge that is inside the window cuts. */
+    int64_t first = query->since > window->start ? query->since : INT64_MIN;
+    int64_t last = until < window->end ? until - 1 : INT64_MAX;
+    size_t kept = 0;
+    for (size_t i = 0; i < window->samples.count; i++) {
+        struct window_sample *sample = &window->samples.items[i];
+        if (sample->type == SAMPLE_LIVE || window_narrow_sample(window, sample, first, last))
+            window->samples.items[kept++] = *sample;
+    }
+    window->samples.count = kept;
+    kept = 0;
+    for (size_t i = 0; i < window->events.count; i++) {
+        struct window_event event = window->events.items[i];
+        if ((event.time < first || event.time > last) && describes_jvm(&event))
+            event.time = event.time < first ? first : last;
+        if (event.time >= first && event.time <= last)
+            window->events.items[kept++] = event;
+    }
+    window->events.count = kept;
+    window->start = query->since > window->start ? query->since : window->start;
+    window->end = until < window->end ? until : window->end;
+    return true;
+}
+
+static int offer(struct reading *reading, struct window *window, enum jfr_origin origin)
+{
+    struct selection *selection = reading->selection;
+    if (selection->file_count && overlap_identify(&reading->overlap, window, origin) != 0)
+        return -ENOMEM;
+    if (!selection->earliest || window->start < selection->earliest)
+        selection->earliest = window->start;
+    if (window->end > selection->latest)
+        selection->latest = window->end;
+    const char *service = window_attribute(window, "service.name");
+    if (selection->file_count && selection->query.service &&
+        (!service || strcmp(service, selection->query.service) != 0)) {
+        selection->other_services++;
+        return 0;
+    }
+    if (is_other_run(selection, window->run_id) || !keep_period(&selection->query, window))
+        return 0;
+    if (selection->file_count && overlap_remove(&reading->overlap, window) != 0)
+        return -ENOMEM;
+    keep_type(selection, window);
+    size_t unfiltered = window->samples.count;
+    int error = filter_apply(&selection->filter, window);
+    if (error)
+        return error;
+    selection->filtered_out += unfiltered - window->samples.count;
+    selection->windows += !window->repeated || window->repeated < window->end - window->start;
+    selection->samples += window->samples.count;
+    error = live_snapshots_take(&reading->snapshots, window);
+    return error ? error : reading->visit(reading->context, window);
+}
+
+static void skip(struct selection *selection, const char *path, bool whole, const char *reason)
+{
+    selection->damaged++;
+    if (selection->readings == 1)
+        cli_message("skipped %s%s: %s", whole ? "" : "part of ", path, reason);
+}
+
+/* The file is number `index` of `count`. */
+static int read_file(struct reading *reading, const char *path, struct opened file, size_t index, size_t count)
+{
+    struct selection *selection = reading->selection;
+    struct jfr_reader *reader = file.reader;
+    int error = file.error;
+    path = is_standard_input(path) ? "standard input" : path;
+    reading->overlap.current = 0;
+    if (error && selection->file_count) {
+        cli_message("cannot read %s: %s%s", path, strerror(-error),
+                    error == -EISDIR ? "; name a store with --store" : "");
+        return -ECANCELED;
+    }
+    /* Retention may have removed a window since it was listed. */
+    if (error && error != -ENOENT)
+        skip(selection, path, true, strerror(-error));
+    if (error)
+        return 0;
+
+    const char *fault = NULL;
+    bool any_read = false;
+    struct window *window = file.window;
+    for (int result = file.result; result != 0; result = error ? 0 : jfr_reader_next(reader, &window)) {
+        if (result > 0 || result == -ENOMEM)
+            error = result > 0 ? offer(reading, window, jfr_reader_origin(reader)) : result;
+        else if (!fault)
+            fault = jfr_reader_fault(reader);
+        any_read |= result > 0;
+        window_free(window);
+        terminal_progress(((double)index + jfr_reader_progress(reader)) / (double)count);
+    }
+    if (fault)
+        skip(selection, path, !any_read, fault);
+    jfr_reader_free(reader);
+    return error;
+}
+
+int selection_list(struct selection *selection)
+{
+    if (selection->listed || selection->file_count)
+        return 0;
+    if (!selection->as_stored)
+        selection_seal(selection);
+    int error = store_list(selection->store, &selection->query, &selection->listing);
+    selection->listed = true;
+    size_t kept = 0;
+    for (size_t i = 0; i < selection->listing.entries.count; i++) {
+        if (!is_other_run(selection, selection->listing.entries.items[i].name.run_id))
+            selection->listing.entries.items[kept++] = selection->listing.entries.items[i];
+    }
+    selection->listing.entries.count = kept;
+    if (error == -ENOENT)
+        cli_message("there is no store at %s; name one with --store, or try `ringprof run -- java ...`",
+                    selection->store);
+    else if (error)
+        cli_message("cannot read the store %s: %s", selection->store, strerror(-error));
+    else if (selection->listing.unreadable)
+        cli_message("skipped %u of the services in %s, which this user may not read", selection->listing.unreadable,
+                    selection->store);
+    return error ? -ECANCELED : 0;
+}
+
+static int read_store(struct reading *reading)
+{
+    struct selection *selection = reading->selection;
+    int error = selection_list(selection);
+    struct prefetch *prefetch = error ? NULL : prefetch_new(selection->store, &selection->listing);
+    if (!prefetch)
+        return error ? error : -ENOMEM;
+    struct buffer path = {0};
+    for (size_t i = 0; i < selection->listing.entries.count && !error; i++) {
+        path.size = 0;
+        store_append_path(&path, selection->store, &selection->listing.entries.items[i], STORE_JFR);
+        const char *text = buffer_text(&path);
+        error = path.failed ? -ENOMEM
+                            : read_file(reading, text, prefetch_next(prefetch), i, selection->listing.entries.count);
+    }
+    prefetch_free(prefetch);
+    buffer_release(&path);
+    return error;
+}
+
+int selection_read(struct selection *selection, selection_visitor *visit, void *context)
+{
+    struct reading reading = {.selection = selection, .visit = visit, .context = context};
+    selection->readings++;
+    selection->windows = selection->samples = selection->damaged = selection->other_services = selection->filtered_out =
+        0;
+    int error = selection->file_count ? 0 : read_store(&reading);
+    for (size_t i = 0; i < selection->file_count && !error; i++)
+        error = read_file(&reading, selection->files[i], opened_from(selection->files[i]), i, selection->file_count);
+    terminal_progress_end();
+    if (reading.overlap.dropped && selection->readings == 1)
+        cli_message("the recordings have some of one JVM's time more than once; it counts once");
+    overlap_release(&reading.overlap);
+    for (size_t i = 0; i < reading.snapshots.windows.count && !error; i++)
+        error = visit(context, reading.snapshots.windows.items[i]);
+    live_snapshots_release(&reading.snapshots);
+    return error;
+}

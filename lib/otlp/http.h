@@ -1,0 +1,62 @@
+/* One POST at a time, over a connection that is kept. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "conf/conf.h"
+#include "lib/util/buffer.h"
+
+enum {
+    HTTP_REPLY_MAX = 4 << 20, /* the limit that OTLP recommends */
+    HTTP_DETAIL_MAX = 256,
+};
+
+/* Why there is no whole reply. */
+enum http_failure {
+    HTTP_REPLIED,
+    HTTP_CANCELLED,
+    HTTP_NO_LIBRARY,
+    HTTP_UNRESOLVED,
+    HTTP_UNREACHABLE,
+    HTTP_TIMED_OUT,
+    HTTP_NOT_HTTP,  /* the server speaks something else, such as HTTP/2 alone */
+    HTTP_UNTRUSTED, /* the server's certificate */
+    HTTP_BAD_CA,    /* our CA file */
+    HTTP_BAD_KEY,   /* our certificate or key file */
+    HTTP_HANDSHAKE, /* anything else in setting TLS up */
+    HTTP_HUNG_UP,   /* also how TLS 1.3 refuses a client's certificate */
+    HTTP_HUGE_REPLY,
+    HTTP_OTHER_FAILURE,
+};
+
+struct http_request {
+    const struct conf *conf; /* for the URL, timeout, certificates and compression */
+    const struct conf_headers *headers;
+    enum conf_signal signal;
+    bool optional; /* the backend may well have no use for this signal */
+    const char *url;
+    const struct buffer *body; /* compressed as conf says */
+    const atomic_bool *cancel; /* may be NULL; seen within a tenth of a second */
+};
+
+/* All text here is the server's or libcurl's: distrust it. */
+struct http_reply {
+    enum http_failure fault;
+    char detail[HTTP_DETAIL_MAX]; /* of the fault; or where a redirect, not followed, points */
+    long status;
+    char content_type[64];
+    uint64_t retry_after_s;
+    struct buffer body;
+};
+
+struct http_client;
+
+/* Loads nothing yet. NULL when out of memory. */
+struct http_client *http_client_new(void);
+void http_client_free(struct http_client *client);
+
+/* Follows a 307 or 308 within the same scheme, host and port, and no other redirect. The caller releases the body. */
+void http_post(struct http_client *client, const struct http_request *request, struct http_reply *reply);
+
+/* Appends @url without what may be secret in it: user, password and query. */
+void http_append_public_url(struct buffer *out, const char *url);

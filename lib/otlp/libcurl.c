@@ -1,0 +1,81 @@
+#include "lib/otlp/libcurl.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "lib/util/array.h"
+
+static struct libcurl library;
+static bool loaded;
+static char fault[200];
+
+#ifdef RINGPROF_LINK_CURL
+
+#include <nss.h>
+#include <openssl/crypto.h>
+
+/* The image's nsswitch.conf and openssl.cnf may name modules, which a static program cannot safely load. */
+static void ignore_modules(void)
+{
+    __nss_configure_lookup("hosts", "files dns");
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, NULL);
+}
+
+static bool find_functions(void)
+{
+    ignore_modules();
+#define FIND(name) library.name = curl_##name;
+    LIBCURL_FUNCTIONS(FIND)
+    return true;
+}
+
+#else
+
+static bool find_functions_in(void *handle)
+{
+    bool found = true;
+
+#define FIND(name) found = found && (library.name = (typeof(library.name))dlsym(handle, "curl_" #name)) != NULL;
+    LIBCURL_FUNCTIONS(FIND)
+    return found;
+}
+
+static bool find_functions(void)
+{
+    /* Debian gives each TLS library's build a name of its own. */
+    static const char *const names[] = {"libcurl.so.4", "libcurl-gnutls.so.4", "libcurl-nss.so.4"};
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        void *handle = dlopen(names[i], RTLD_LAZY | RTLD_LOCAL);
+
+        if (handle && find_functions_in(handle))
+            return true;
+        if (i == 0)
+            snprintf(fault, sizeof(fault), "%s", dlerror());
+        if (handle)
+            dlclose(handle);
+    }
+    return false;
+}
+
+#endif
+
+static void load(void)
+{
+    if (!find_functions())
+        return;
+    CURLcode code = library.global_init(CURL_GLOBAL_DEFAULT);
+    loaded = code == CURLE_OK;
+    snprintf(fault, sizeof(fault), "%s", library.easy_strerror(code));
+}
+
+const struct libcurl *libcurl_load(const char **why)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, load);
+    *why = fault;
+    return loaded ? &library : NULL;
+}

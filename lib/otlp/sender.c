@@ -1,0 +1,355 @@
+#include "lib/otlp/sender.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "lib/formats/jfr/reader.h"
+#include "lib/formats/jfr/writer.h"
+#include "lib/formats/otlp_signals.h"
+#include "lib/formats/pprof.h"
+#include "lib/store/jvm_chunks.h"
+#include "lib/util/compress.h"
+#include "lib/window/code.h"
+#include "lib/window/merge.h"
+
+enum {
+    REQUEST_MAX = 64 << 20, /* before compression: the limit that OTLP recommends */
+};
+
+struct sender *sender_new(const struct conf *conf, const atomic_bool *cancel)
+{
+    struct sender *sender = calloc(1, sizeof(*sender));
+
+    if (!sender || !(sender->client = http_client_new())) {
+        free(sender);
+        return NULL;
+    }
+    sender_configure(sender, conf);
+    sender->cancel = cancel;
+    return sender;
+}
+
+void sender_configure(struct sender *sender, const struct conf *conf)
+{
+    sender->conf = *conf;
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
+        if (conf_sends(conf, signal))
+            conf_load_credentials(&sender->credentials[signal], conf, signal, environ, NULL);
+    memset(sender->declined_until, 0, sizeof(sender->declined_until));
+    memset(sender->was_accepted, 0, sizeof(sender->was_accepted));
+    sender->profiles_refused = false;
+}
+
+void sender_rest(struct sender *sender)
+{
+    free(sender->at_hand.path);
+    buffer_release(&sender->at_hand.file);
+    window_free(sender->at_hand.window);
+    sender->at_hand.path = NULL;
+    sender->at_hand.window = NULL;
+}
+
+void sender_free(struct sender *sender)
+{
+    if (!sender)
+        return;
+    http_client_free(sender->client);
+    sender_rest(sender);
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
+        intern_release(&sender->finished[signal]);
+    free(sender);
+}
+
+static void note_headers_fault(void *context, const struct conf_error *fault)
+{
+    struct sender *sender = context;
+
+    if (!sender->headers_fault[0])
+        snprintf(sender->headers_fault, sizeof(sender->headers_fault), "%s", fault->message);
+}
+
+void sender_refresh(struct sender *sender, enum conf_signal signal)
+{
+    struct conf_reporter reporter = {.fault = note_headers_fault, .context = sender};
+    struct conf_credentials *credentials = &sender->credentials[signal];
+    struct conf_credentials fresh;
+
+    sender->headers_fault[0] = '\0';
+    sender->adapted = sender->conf;
+    conf_adapt_to_signal(&sender->adapted, signal, environ);
+    conf_load_credentials(&fresh, &sender->conf, signal, environ, &reporter);
+    /* An edit's keys come into force with its endpoints: a moment later, or never if it has a fault. */
+    if (!fresh.ahead)
+        *credentials = fresh;
+    memcpy(sender->adapted.otlp.client_certificate, credentials->certificate, CONF_PATH_MAX);
+    memcpy(sender->adapted.otlp.client_key, credentials->key, CONF_PATH_MAX);
+    sender->destination = destination_of(&sender->conf, signal, &credentials->headers);
+    sender->destination.again = sender->again;
+}
+
+/* A 404 is no word on the signal from a server that took it before, or that refuses profiles too. */
+static bool is_optional(const struct sender *sender, enum conf_signal signal)
+{
+    return signal != CONF_PROFILES && !sender->was_accepted[signal] &&
+           !(sender->profiles_refused && conf_share_origin(&sender->conf, signal, CONF_PROFILES));
+}
+
+void sender_post(struct sender *sender, const struct buffer *body, struct verdict *verdict)
+{
+    char url[CONF_SIGNAL_URL_MAX];
+    struct buffer packed = {0};
+    struct http_reply reply = {0};
+    int error = 0;
+
+    conf_signal_url(&sender->conf, sender->destination.signal, url);
+    if (sender->adapted.otlp.compression == CONF_COMPRESSION_GZIP)
+        error = compress_gzip(body->data, body->size, &packed);
+    else if (sender->adapted.otlp.compression == CONF_COMPRESSION_ZSTD)
+        error = compress_zstd(body->data, body->size, &packed);
+
+    struct http_request request = {
+        .conf = &sender->adapted,
+        .signal = sender->destination.signal,
+        .headers = &sender->credentials[sender->destination.signal].headers,
+        .optional = is_optional(sender, sender->destination.signal),
+        .url = url,
+        .body = packed.size ? &packed : body,
+        .cancel = sender->cancel,
+    };
+    if (error) {
+        verdict_set(verdict, OUTCOME_FAILED, "cannot compress a request: %s", strerror(-error));
+    } else {
+        http_post(sender->client, &request, &reply);
+        verdict_of_reply(&request, &reply, sender->headers_fault[0] != '\0', verdict);
+        sender->bytes_sent += reply.fault == HTTP_REPLIED ? request.body->size : 0;
+    }
+    buffer_release(&reply.body);
+    buffer_release(&packed);
+}
+
+/* Machine code gives away addresses and constants, so it stays on this machine. */
+static int write_without_code(const struct window *window, struct buffer *payload)
+{
+    struct window *copy = window_new();
+    int error = copy ? window_merge(copy, window) : -ENOMEM;
+
+    if (!error) {
+        window_remove_code(copy);
+        error = jfr_write(copy, payload);
+    }
+    window_free(copy);
+    return error;
+}
+
+/* A payload that would make its request too large is left out: the profile matters more. */
+static int attach(const struct window *window, const struct buffer *file, const struct parcel *parcel,
+                  struct buffer *payload, struct otlp_options *encoding)
+{
+    const uint32_t options = parcel->marker.options;
+    int error = 0;
+
+    if ((options & MARKER_ATTACH_JFR) && window_has_code(window))
+        error = write_without_code(window, payload);
+    else if (options & MARKER_ATTACH_JFR)
+        error = decompress_zstd(file->data, file->size, REQUEST_MAX / 2, payload);
+    else if (options & MARKER_ATTACH_PPROF)
+        error = pprof_write_compressed(window, payload);
+    else if (options & MARKER_ATTACH_JVM)
+        error = stored_chunks_of_window(parcel->path, REQUEST_MAX / 2, payload);
+    if (!error && payload->size && payload->size <= REQUEST_MAX / 2) {
+        encoding->payload_format = options & MARKER_ATTACH_PPROF ? "pprof" : "jfr";
+        encoding->payload = payload->data;
+        encoding->payload_size = payload->size;
+    }
+    return error == -EFBIG ? 0 : error;
+}
+
+static int read_window(struct sender *sender, const struct parcel *parcel)
+{
+    struct buffer *file = &sender->at_hand.file;
+
+    if (sender->at_hand.path && strcmp(sender->at_hand.path, parcel->path) == 0)
+        return 0;
+    sender_rest(sender);
+    buffer_append(file, parcel->data.data, parcel->data.size);
+    int error = parcel->data.size ? buffer_status(file) : marker_read_window(parcel->path, file);
+    if (!error)
+        error = jfr_read(file->data, file->size, &sender->at_hand.window);
+    /* Without memory for this, the window is merely read again. */
+    sender->at_hand.path = error ? NULL : strdup(parcel->path);
+    return error;
+}
+
+static int encode(struct sender *sender, const struct parcel *parcel, otlp_requests *requests)
+{
+    struct otlp_options encoding = {.thread_names = parcel->marker.options & MARKER_THREAD_NAMES};
+    struct buffer payload = {0};
+    int error = read_window(sender, parcel);
+    const struct window *window = sender->at_hand.window;
+
+    if (error)
+        return error;
+    if (parcel->signal != CONF_PROFILES)
+        return parcel->signal == CONF_LOGS ? otlp_encode_logs(window, requests) : otlp_encode_metrics(window, requests);
+    error = attach(window, &sender->at_hand.file, parcel, &payload, &encoding);
+    if (!error)
+        error = otlp_encode(window, &encoding, requests);
+    buffer_release(&payload);
+    return error;
+}
+
+static const char *describe(int error)
+{
+    switch (error) {
+    case -EBADMSG:
+    case -EINVAL:
+        return "it is damaged";
+    case -EPERM:
+        return "it is no regular file of this user's";
+    case -ENOTSUP:
+        return "a later release of ringprof wrote it";
+    default:
+        return strerror(-error);
+    }
+}
+
+static void judge_own_error(const char *path, int error, struct verdict *verdict)
+{
+    if (error == -ENOENT)
+        *verdict = (struct verdict){.outcome = OUTCOME_NONE};
+    else if (error == -EAGAIN)
+        *verdict = (struct verdict){.outcome = OUTCOME_BUSY};
+    else if (error == -ENOMEM || error == -EMFILE || error == -ENFILE)
+        verdict_set(verdict, OUTCOME_FAILED, "cannot prepare a window for sending: %s", strerror(-error));
+    else
+        verdict_set(verdict, OUTCOME_UNREADABLE, "not sending %s: %s", path, describe(error));
+}
+
+/*
+ * @fd is the claimed marker, or -1. A part that is put off or bad holds back no other; any other failure does.
+ * One refused part leaves all that is outstanding to `ship`, since a retry would repeat it.
+ */
+static void send_parts(struct sender *sender, struct parcel *parcel, int fd, const otlp_requests *requests,
+                       struct verdict *verdict)
+{
+    struct marker_parts *parts = &parcel->marker.parts[parcel->signal];
+    bool put_off = false;
+
+    /* Another release may split the window in another way. */
+    if (parts->count != requests->count)
+        *parts = (struct marker_parts){.count = (uint32_t)requests->count};
+    for (size_t i = 0; i < requests->count; i++) {
+        uint8_t bit = (uint8_t)(1U << i % 8);
+        struct verdict part;
+
+        if (i < MARKER_PARTS_MAX && parts->done[i / 8] & bit)
+            continue;
+        sender_post(sender, &requests->items[i].body, &part);
+        /* A second "later" is about the backend, not about one part. */
+        const bool overloaded = part.outcome == OUTCOME_DEFERRED && put_off;
+        put_off |= part.outcome == OUTCOME_DEFERRED;
+        part.items = verdict->items;
+        if (verdict_keeps_window(&part) || (part.outcome >= verdict->outcome && !verdict_keeps_window(verdict)))
+            *verdict = part;
+        if (part.outcome == OUTCOME_ACCEPTED || part.outcome == OUTCOME_WARNED)
+            verdict->items += requests->items[i].item_count;
+        if (overloaded || part.outcome >= OUTCOME_FAILED || part.refusal == REFUSAL_OF_SENDER)
+            break;
+        if (outcome_is_final(part.outcome) && !verdict_keeps_window(&part) && i < MARKER_PARTS_MAX) {
+            parts->done[i / 8] |= bit;
+            if (fd >= 0 && i + 1 < requests->count)
+                marker_update(fd, parcel->path, &parcel->marker);
+        }
+    }
+}
+
+/* Return: 0, or what kept the window from being encoded. */
+static int offer(struct sender *sender, struct parcel *parcel, int fd, struct verdict *verdict)
+{
+    uint64_t *declined_until = &sender->declined_until[parcel->signal];
+    bool *was_accepted = &sender->was_accepted[parcel->signal];
+    otlp_requests requests = {0};
+
+    if (ring_now() < *declined_until && is_optional(sender, parcel->signal)) {
+        verdict->outcome = OUTCOME_DECLINED;
+        return 0;
+    }
+    int error = encode(sender, parcel, &requests);
+    if (error)
+        judge_own_error(parcel->path, error, verdict);
+    else
+        send_parts(sender, parcel, fd, &requests, verdict);
+    otlp_requests_release(&requests);
+    *was_accepted |= verdict->outcome == OUTCOME_ACCEPTED || verdict->outcome == OUTCOME_WARNED;
+    if (parcel->signal == CONF_PROFILES && verdict->outcome >= OUTCOME_ACCEPTED && verdict->outcome <= OUTCOME_REFUSED)
+        sender->profiles_refused = verdict->refusal == REFUSAL_OF_SENDER;
+    if (verdict->outcome == OUTCOME_DECLINED)
+        *declined_until = ring_now() + SENDER_DECLINED_REST_S * NS_PER_S;
+    return error;
+}
+
+static void note_refusal(const struct sender *sender, struct parcel *parcel, struct verdict *verdict)
+{
+    static const char cure[] = "; once that is cured, `ringprof ship` sends what was refused";
+    const size_t length = strlen(verdict->message);
+
+    /* Called bad twice, by a backend that takes others. A limit on size can still be raised. */
+    if (parcel->marker.signals & MARKER_REFUSED(parcel->signal) && sender->was_accepted[parcel->signal] &&
+        verdict->refusal == REFUSAL_OF_REQUEST && verdict->cause != 413) {
+        verdict->refusal = REFUSAL_FOR_GOOD;
+        return;
+    }
+    marker_refuse(&parcel->marker, sender->destination);
+    if (!parcel->data.size && length + sizeof(cure) <= sizeof(verdict->message))
+        memcpy(verdict->message + length, cure, sizeof(cure));
+}
+
+static void attempt(struct sender *sender, struct parcel *parcel, int fd, struct verdict *verdict)
+{
+    const int error = offer(sender, parcel, fd, verdict);
+    uint32_t finished = outcome_is_final(verdict->outcome) ? MARKER_WAITS(parcel->signal) : 0;
+
+    if (verdict->outcome == OUTCOME_UNREADABLE)
+        finished = MARKER_ANY_WAITS;
+    if (verdict_keeps_window(verdict))
+        note_refusal(sender, parcel, verdict);
+
+    const bool kept = verdict_keeps_window(verdict);
+
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT && !kept; signal++)
+        if (finished & MARKER_WAITS(signal))
+            parcel->marker.signals &= ~(MARKER_WAITS(signal) | MARKER_REFUSED(signal));
+    parcel->marker.attempts += (!finished || kept) && parcel->marker.attempts < UINT32_MAX;
+    if (fd < 0)
+        return;
+    /* A later release's window stays marked for that release. Each search finds it, as it does in a read-only store. */
+    if (error != -ENOTSUP && marker_update(fd, parcel->path, &parcel->marker) == 0 && !(kept && sender->again))
+        return;
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
+        if (finished & MARKER_WAITS(signal))
+            intern_add(&sender->finished[signal], parcel->path, strlen(parcel->path));
+}
+
+void sender_send(struct sender *sender, struct parcel *parcel, struct verdict *verdict)
+{
+    int fd = -1;
+
+    *verdict = (struct verdict){.outcome = OUTCOME_NONE};
+    if (intern_find(&sender->finished[parcel->signal], parcel->path, strlen(parcel->path)))
+        return;
+    if (!parcel->data.size && (fd = marker_claim(parcel->path, &parcel->marker)) < 0) {
+        judge_own_error(parcel->path, fd, verdict);
+        return;
+    }
+    if (marker_is_for(&parcel->marker, sender->destination))
+        attempt(sender, parcel, fd, verdict);
+    else if (parcel->data.size)
+        verdict_set(verdict, OUTCOME_UNREADABLE, "dropped %s from memory: it was meant for another endpoint",
+                    parcel->path);
+    if (fd >= 0)
+        close(fd);
+}
