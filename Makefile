@@ -28,8 +28,8 @@ AGENT_FLAGS := -fPIC -fvisibility=hidden -fno-omit-frame-pointer -U_FORTIFY_SOUR
 # On arm64, these two would need symbols that only glibc has.
 AGENT_FLAGS += $(if $(filter aarch64,$(ARCH)),-mno-outline-atomics -fno-stack-protector)
 AGENT_LIBS := -lpthread -ldl -lrt
-TOOL_LIBS := -Wl,--as-needed -lprotobuf-c -lcjson -lcapstone -lzstd -lz -lelf -llzma -liberty -lunwind-generic -lunwind \
-	-lpthread -ldl -lm
+TOOL_LIBS := -Wl,--as-needed -lprotobuf-c -lcjson -lcapstone -lyaml -lminizip -lzstd -lz -lelf -llzma -liberty \
+	-lunwind-generic -lunwind -lpthread -ldl -lm
 
 # A folder named after a processor is built for that processor alone.
 OTHER_ARCHES := $(filter-out $(ARCH),x86_64 aarch64)

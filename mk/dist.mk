@@ -14,7 +14,7 @@ PORTABLE_CFLAGS := -O2 -g -ffile-prefix-map=$(CURDIR)=.
 OLD_GLIBC_CFLAGS := $(PORTABLE_CFLAGS) -D__NO_STRING_INLINES
 STATIC_CFLAGS := $(PORTABLE_CFLAGS) -DRINGPROF_LINK_CURL -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 # The linker warns of name look-ups and dlopen() in a static program: lib/otlp/libcurl.c has the cures.
-STATIC_LIBS := -Wl,--gc-sections,--start-group -lcurl -lssl -lcrypto $(TOOL_LIBS) -Wl,--end-group
+STATIC_LIBS := -Wl,--gc-sections,--start-group -lcurl -lnghttp2 -lssl -lcrypto $(TOOL_LIBS) -Wl,--end-group
 # The kit holds the libraries, so the system's are not looked for.
 MAKE_PORTABLE = $(MAKE) --no-print-directory ARCH=$* BUILD=$(PORTABLE)/$* --assume-old=$(PORTABLE)/$*/dependencies-found
 

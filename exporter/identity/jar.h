@@ -1,4 +1,4 @@
-/* Small files out of a jar, which is distrusted. */
+/* Small files with short names, other than classes, out of a jar, which is distrusted. */
 #pragma once
 
 #include "lib/util/buffer.h"
@@ -9,7 +9,7 @@ enum {
 
 struct jar;
 
-/* A folder will do too, as on a class path. NULL if it is neither, or is in the ZIP64 format. */
+/* A folder will do too, as on a class path. Anything else has no entries. It may return NULL. */
 struct jar *jar_open(const char *path);
 void jar_close(struct jar *jar);
 

@@ -62,7 +62,7 @@ static struct slice id_in_cgroups(struct slice rest)
 
 /*
  * In a cgroup namespace the path is just "/", but files such as /etc/hostname are mounted from the container's own
- * folder. Only a mount's source counts: a host has other containers' folders among its mount points.
+ * folder. Only a mount's root counts: a host has other containers' folders among its mount points.
  */
 static struct slice id_in_mounts(struct slice mounts)
 {
@@ -75,12 +75,12 @@ static struct slice id_in_mounts(struct slice mounts)
     for (size_t i = 0; i < COUNT_OF(runtimes) && id.length == 0; i++) {
         for (struct slice rest = mounts; rest.length > 0 && (id.length == 0 || runtimes[i].last_wins);) {
             struct slice line = slice_take(&rest, "\n");
-            struct slice source = line;
+            struct slice root = line;
 
             for (int field = 1; field <= 4; field++)
-                source = slice_take(&line, " ");
-            const char *sign = memmem(source.at, source.length, runtimes[i].sign, strlen(runtimes[i].sign));
-            const struct slice found = sign ? find_id(slice_after(source, (size_t)(sign - source.at))) : slice_of("");
+                root = slice_take(&line, " ");
+            const char *sign = memmem(root.at, root.length, runtimes[i].sign, strlen(runtimes[i].sign));
+            const struct slice found = sign ? find_id(slice_after(root, (size_t)(sign - root.at))) : slice_of("");
             id = found.length > 0 ? found : id;
         }
     }

@@ -2,6 +2,7 @@
 #include "exporter/identity/identity.h"
 
 #include <string.h>
+#include <yaml.h>
 
 #include "conf/java_properties.h"
 #include "exporter/identity/jar.h"
@@ -12,6 +13,7 @@
 
 enum {
     CLASS_PATH_MAX = 16, /* of its entries; an application's own come first */
+    YAML_DEPTH_MAX = 64, /* libyaml's time grows with the square of the depth */
 };
 
 struct search {
@@ -61,43 +63,39 @@ static const char *property_value(struct search *search, const char *name)
     return search->found;
 }
 
-static struct slice yaml_scalar(struct slice text)
-{
-    const char *comment = memmem(text.at, text.length, " #", 2);
-    struct slice quoted;
-    struct slice rest = slice_trim(text);
-
-    if (slice_take_quoted(&rest, &quoted))
-        return quoted;
-    return slice_trim((struct slice){text.at, comment ? (size_t)(comment - text.at) : text.length});
-}
-
-/* Of nested blocks, as nearly all such files are written. */
+/* By tokens, so that an error after the name, such as a build's unfilled @version@, does not hide it. */
 static const char *yaml_application_name(struct search *search)
 {
-    static const char *const path[] = {"spring:", "application:", "name:"};
+    static const char *const path[] = {"spring", "application", "name"};
     struct textbuf value = textbuf_in(search->found, sizeof(search->found));
-    size_t indents[COUNT_OF(path)] = {0}; /* of the keys on each level; SIZE_MAX until its first */
-    size_t level = 0;
+    size_t depth = 0, matched = 0;
+    bool is_key = false, done = false;
+    yaml_parser_t parser;
 
-    for (struct slice rest = text_of(search); rest.length > 0;) {
-        const struct slice whole = slice_take(&rest, "\n");
-        struct slice line = slice_trim(whole);
-        const size_t indent = (size_t)(line.at - whole.at);
+    if (!search->text.size || !yaml_parser_initialize(&parser))
+        return "";
+    yaml_parser_set_input_string(&parser, search->text.data, search->text.size);
+    for (yaml_token_t token; !done && yaml_parser_scan(&parser, &token); yaml_token_delete(&token)) {
+        const yaml_token_type_t type = token.type;
 
-        if (line.length == 0 || line.at[0] == '#')
+        depth += type == YAML_BLOCK_MAPPING_START_TOKEN || type == YAML_BLOCK_SEQUENCE_START_TOKEN ||
+                 type == YAML_FLOW_MAPPING_START_TOKEN || type == YAML_FLOW_SEQUENCE_START_TOKEN;
+        depth -=
+            type == YAML_BLOCK_END_TOKEN || type == YAML_FLOW_MAPPING_END_TOKEN || type == YAML_FLOW_SEQUENCE_END_TOKEN;
+        is_key = type == YAML_KEY_TOKEN || (is_key && type != YAML_VALUE_TOKEN);
+        done = type == YAML_STREAM_END_TOKEN || depth > YAML_DEPTH_MAX;
+        if (type != YAML_SCALAR_TOKEN || depth == 0 || depth > COUNT_OF(path) || depth > matched + 1)
             continue;
-        while (level > 0 && indent <= indents[level - 1])
-            level--;
-        indents[level] = indents[level] == SIZE_MAX ? indent : indents[level];
-        if (indent != indents[level] || !slice_take_prefix(&line, path[level]))
-            continue;
-        if (level + 1 == COUNT_OF(path)) {
-            textbuf_add(&value, yaml_scalar(line));
-            break;
+
+        const struct slice text = {(const char *)token.data.scalar.value, token.data.scalar.length};
+        if (is_key) {
+            matched = depth - !slice_is(text, path[depth - 1]);
+        } else if (matched == COUNT_OF(path)) {
+            textbuf_add(&value, text);
+            done = true;
         }
-        indents[++level] = SIZE_MAX;
     }
+    yaml_parser_delete(&parser);
     return search->found;
 }
 

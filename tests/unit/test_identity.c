@@ -1,6 +1,8 @@
 /* Containers and pods from made-up kernel files, Java's properties, and damaged jars. */
 #include "tests/unit/conf_fixture.h"
 
+#include <minizip/zip.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -108,6 +110,54 @@ static void a_jar_behind_a_script_opens_and_a_damaged_one_does_no_harm(void **st
     }
 }
 
+static void a_jar_of_more_entries_than_plain_zip_holds_opens(void **state)
+{
+    zipFile zip = zipOpen64("big.jar", APPEND_STATUS_CREATE);
+    struct buffer text = {0};
+
+    (void)state;
+    for (int left = 66000; left >= 0; left--) {
+        char name[32];
+
+        snprintf(name, sizeof(name), left ? "%d.class" : "last", left);
+        assert_int_equal(zipOpenNewFileInZip64(zip, name, NULL, NULL, 0, NULL, 0, NULL, 0, 0, 1), ZIP_OK);
+        assert_int_equal(zipWriteInFileInZip(zip, "x", 1), ZIP_OK);
+        assert_int_equal(zipCloseFileInZip(zip), ZIP_OK);
+    }
+    assert_int_equal(zipClose(zip, NULL), ZIP_OK);
+    struct jar *jar = jar_open("big.jar");
+    assert_true(jar_read(jar, "last", &text));
+    assert_string_equal(buffer_text(&text), "x");
+    jar_close(jar);
+    buffer_release(&text);
+}
+
+static void the_name_in_yaml_is_that_at_its_own_path(void **state)
+{
+    static const char *const cases[][2] = {
+        {"name: a\nspring:\n  name: b\n  x:\n    name: c\n  application:\n    y:\n      name: d\n    name: e # f\n",
+         "e"},
+        {"spring:\r\n  application:\r\n    name: \"a # b\"\r\nversion: @project.version@\r\n", "a # b"},
+        {"spring:\n  profiles: [a, b]\n---\nspring:\n  application:\n    name: second\n", "second"},
+        {"\ufeffspring: {application: {name: flow}}\n", "flow"},
+        {"spring:\n  application:\n    name:\n    admin: a\n", ""},
+        {"spring:\n  application: a\nother:\n  application:\n    name: b\n", ""},
+        {"]]} [[[", ""},
+    };
+    static struct resource hints;
+
+    (void)state;
+    assert_int_equal(mkdir("META-INF", 0700), 0);
+    conf_fixture_write("META-INF/MANIFEST.MF", "Premain-Class: opentelemetry\n");
+    resource_add(&hints, RESOURCE_HINT_JAVA_AGENTS, ".");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        conf_fixture_write("application.yml", cases[i][0]);
+        resource.length = 0;
+        identity_add_service(&resource, &hints);
+        assert_string_equal(resource_get(&resource, "service.name"), cases[i][1]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -115,6 +165,8 @@ int main(void)
         CONF_TEST(a_pod_is_named_only_in_kubernetes_and_the_user_wins),
         cmocka_unit_test(properties_are_read_as_java_does),
         CONF_TEST(a_jar_behind_a_script_opens_and_a_damaged_one_does_no_harm),
+        CONF_TEST(a_jar_of_more_entries_than_plain_zip_holds_opens),
+        CONF_TEST(the_name_in_yaml_is_that_at_its_own_path),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
