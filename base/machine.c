@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 uint32_t machine_cpus(void)
@@ -11,6 +12,18 @@ uint32_t machine_cpus(void)
                                                                              : sysconf(_SC_NPROCESSORS_ONLN);
 
     return count > 0 ? (uint32_t)count : 1;
+}
+
+struct machine_memory machine_memory(void)
+{
+    char text[128];
+    char *at = text;
+    uint64_t bytes[3]; /* mapped, resident, and backed by files */
+
+    (void)machine_read("/proc/self/statm", text, sizeof(text));
+    for (size_t i = 0; i < 3; i++)
+        bytes[i] = strtoull(at, &at, 10) * (uint64_t)sysconf(_SC_PAGESIZE);
+    return (struct machine_memory){bytes[1], bytes[1] > bytes[2] ? bytes[1] - bytes[2] : 0};
 }
 
 bool machine_read(const char *path, char *text, size_t size)

@@ -1,9 +1,10 @@
 #include "base/slice.h"
 
 #include <stdarg.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "base/utf8.h"
 
 enum {
     DISTANCE_BYTES = 64,
@@ -170,26 +171,54 @@ bool slice_has_control(struct slice slice)
 
 bool slice_is_utf8(struct slice slice)
 {
-    static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
+    for (const char *at = slice.at; slice.length && at < slice.at + slice.length;) {
+        const uint32_t code = utf8_decode(&at, slice.at + slice.length);
 
-    for (size_t i = 0; i < slice.length;) {
-        uint32_t code = (unsigned char)slice.at[i++];
-
-        if (code < 0x80)
-            continue;
-        size_t more = 1U + (code >= 0xe0) + (code >= 0xf0);
-        if (code < 0xc0 || code > 0xf4 || slice.length - i < more)
-            return false;
-        code &= 0x3fU >> more;
-        for (size_t end = i + more; i < end; i++) {
-            if ((slice.at[i] & 0xc0) != 0x80)
-                return false;
-            code = code << 6 | (uint32_t)(slice.at[i] & 0x3f);
-        }
-        if (code < least[more] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
+        if (code == UTF8_INVALID || utf16_is_high(code) || utf16_is_low(code))
             return false;
     }
     return true;
+}
+
+size_t slice_take_digits(struct slice *text, unsigned base, size_t most, uint64_t *number)
+{
+    size_t count = 0;
+
+    for (*number = 0; count < most && count < text->length; count++) {
+        const char c = ascii_lower(text->at[count]);
+        const unsigned digit = (unsigned)(ascii_is_digit(c) ? c - '0' : c - 'a' + 10);
+
+        if (!(ascii_is_digit(c) || ascii_is_letter(c)) || digit >= base || *number > (UINT64_MAX - digit) / base)
+            break;
+        *number = *number * base + digit;
+    }
+    *text = slice_after(*text, count);
+    return count;
+}
+
+bool slice_matches(struct slice text, struct slice pattern, unsigned how)
+{
+    /* After a mismatch, the last star takes one more character. An open start is a star too. */
+    size_t after_star = how & MATCH_OPEN_START ? 0 : SIZE_MAX;
+
+    for (size_t p = 0, t = 0, retry = 0;;) {
+        if (p < pattern.length && pattern.at[p] == '*') {
+            after_star = ++p;
+            retry = t;
+        } else if (p == pattern.length && (t == text.length || how & MATCH_OPEN_END)) {
+            return true;
+        } else if (p < pattern.length && t < text.length &&
+                   (how & MATCH_ANY_CASE ? ascii_lower(pattern.at[p]) == ascii_lower(text.at[t])
+                                         : pattern.at[p] == text.at[t])) {
+            p++;
+            t++;
+        } else if (after_star != SIZE_MAX && retry < text.length) {
+            p = after_star;
+            t = ++retry;
+        } else {
+            return false;
+        }
+    }
 }
 
 struct textbuf textbuf_in(char *buffer, size_t size)
@@ -198,7 +227,7 @@ struct textbuf textbuf_in(char *buffer, size_t size)
     return (struct textbuf){.at = buffer, .size = size};
 }
 
-static size_t phrase_fit(struct textbuf *text, size_t wanted)
+static size_t fit(struct textbuf *text, size_t wanted)
 {
     size_t room = text->size - text->length - 1;
 
@@ -208,7 +237,7 @@ static size_t phrase_fit(struct textbuf *text, size_t wanted)
 
 void textbuf_add(struct textbuf *text, struct slice slice)
 {
-    size_t length = phrase_fit(text, slice.length);
+    size_t length = fit(text, slice.length);
 
     memcpy(text->at + text->length, slice.at, length);
     text->length += length;
@@ -220,12 +249,19 @@ void textbuf_add_char(struct textbuf *text, char c)
     textbuf_add(text, (struct slice){&c, 1});
 }
 
+void textbuf_add_code_point(struct textbuf *text, uint32_t code)
+{
+    char bytes[4];
+
+    textbuf_add(text, (struct slice){bytes, utf8_encode(bytes, code)});
+}
+
 __attribute__((format(printf, 2, 0))) static void add_formatted(struct textbuf *text, const char *format,
                                                                 va_list values)
 {
     int length = vsnprintf(text->at + text->length, text->size - text->length, format, values);
 
-    text->length += phrase_fit(text, length < 0 ? 0 : (size_t)length);
+    text->length += fit(text, length < 0 ? 0 : (size_t)length);
 }
 
 void textbuf_format(struct textbuf *text, const char *format, ...)

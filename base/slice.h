@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* Borrowed bytes, with no final NUL. */
 struct slice {
@@ -39,6 +40,18 @@ int slice_word_index(struct slice word, const char *words);
 /* How many typing slips apart two words are, by their first 64 bytes. */
 unsigned slice_distance(struct slice typed, const char *word);
 
+/* Takes up to @most digits off the start, but none that would overflow. Return: how many. */
+size_t slice_take_digits(struct slice *text, unsigned base, size_t most, uint64_t *number);
+
+enum {
+    MATCH_ANY_CASE = 1,
+    MATCH_OPEN_START = 2, /* as if the pattern began with a star */
+    MATCH_OPEN_END = 4,
+};
+
+/* In @pattern, * is any text, and nothing else is special. */
+bool slice_matches(struct slice text, struct slice pattern, unsigned how);
+
 bool slice_has_control(struct slice slice);
 bool slice_is_utf8(struct slice slice);
 
@@ -53,6 +66,7 @@ struct textbuf {
 struct textbuf textbuf_in(char *buffer, size_t size);
 void textbuf_add(struct textbuf *text, struct slice slice);
 void textbuf_add_char(struct textbuf *text, char c);
+void textbuf_add_code_point(struct textbuf *text, uint32_t code);
 __attribute__((format(printf, 2, 3))) void textbuf_format(struct textbuf *text, const char *format, ...);
 
 /* Adds the reason for refusing a value, and returns false. */

@@ -23,25 +23,13 @@ int conf_take_pair(struct slice *rest, const char *separators, struct slice *key
     return 0;
 }
 
-static int hex_digit(char c)
-{
-    if (ascii_is_digit(c))
-        return c - '0';
-    return ascii_lower(c) >= 'a' && ascii_lower(c) <= 'f' ? ascii_lower(c) - 'a' + 10 : -1;
-}
-
 bool conf_percent_decode(struct slice text, struct textbuf *out)
 {
-    for (size_t i = 0; i < text.length; i++) {
-        char c = text.at[i];
-
-        if (c == '%') {
-            if (text.length - i < 3 || hex_digit(text.at[i + 1]) < 0 || hex_digit(text.at[i + 2]) < 0)
-                return false;
-            c = (char)((hex_digit(text.at[i + 1]) * 16) + hex_digit(text.at[i + 2]));
-            i += 2;
-        }
-        textbuf_add_char(out, c);
+    for (uint64_t byte; text.length > 0; textbuf_add_char(out, (char)byte)) {
+        byte = (uint8_t)text.at[0];
+        text = slice_after(text, 1);
+        if (byte == '%' && slice_take_digits(&text, 16, 2, &byte) != 2)
+            return false;
     }
     return true;
 }

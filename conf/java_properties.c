@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/utf8.h"
 #include "conf/loader.h"
 
 #define AGENT_FILE "OTEL_JAVAAGENT_CONFIGURATION_FILE"
@@ -26,12 +27,10 @@ static void skip_any(struct slice *rest, const char *any)
 
 static uint32_t take_code_unit(struct slice *rest)
 {
-    char digits[5] = "";
-    struct textbuf text = textbuf_in(digits, sizeof(digits));
+    uint64_t unit;
 
-    textbuf_add(&text, (struct slice){rest->at, rest->length < 4 ? rest->length : 4});
-    *rest = slice_after(*rest, text.length);
-    return (uint32_t)strtoul(digits, NULL, 16) & 0xffff;
+    (void)slice_take_digits(rest, 16, 4, &unit);
+    return (uint32_t)unit;
 }
 
 /* After a backslash. */
@@ -47,9 +46,9 @@ static void take_escape(struct slice *rest, struct textbuf *out)
     } else if (c == 'u') {
         uint32_t code = take_code_unit(rest);
 
-        if ((code & 0xfc00) == 0xd800 && slice_take_prefix(rest, "\\u"))
-            code = 0x10000 + ((code & 0x3ff) << 10 | (take_code_unit(rest) & 0x3ff));
-        conf_add_utf8(out, code);
+        if (utf16_is_high(code) && slice_take_prefix(rest, "\\u"))
+            code = utf16_join(code, take_code_unit(rest));
+        textbuf_add_code_point(out, code);
     } else {
         textbuf_add_char(out, (char)(c && strchr(letters, c) ? "\t\n\r\f"[strchr(letters, c) - letters] : c));
     }

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/utf8.h"
 #include "conf/loader.h"
 
 enum {
@@ -50,16 +51,6 @@ int conf_read_content(const char *path, struct conf_content *content)
     return error;
 }
 
-void conf_add_utf8(struct textbuf *out, uint32_t code)
-{
-    static const uint8_t first[] = {0, 0xc0, 0xe0, 0xf0};
-    unsigned more = 0U + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-
-    textbuf_add_char(out, (char)(first[more] | code >> (6 * more)));
-    while (more-- > 0)
-        textbuf_add_char(out, (char)(0x80 | (code >> (6 * more) & 0x3f)));
-}
-
 static uint32_t unit_at(const uint8_t *bytes, bool big_endian)
 {
     return (uint32_t)(big_endian ? bytes[0] << 8 | bytes[1] : bytes[1] << 8 | bytes[0]);
@@ -84,11 +75,11 @@ static int convert_utf16(struct conf_content *content)
         uint32_t code = unit_at(bytes + i, big_endian);
         uint32_t next = i + 4 <= content->length ? unit_at(bytes + i + 2, big_endian) : 0;
 
-        if ((code & 0xfc00) == 0xd800 && (next & 0xfc00) == 0xdc00) {
-            code = 0x10000 + ((code & 0x3ff) << 10 | (next & 0x3ff));
+        if (utf16_is_high(code) && utf16_is_low(next)) {
+            code = utf16_join(code, next);
             i += 2;
         }
-        conf_add_utf8(&out, code);
+        textbuf_add_code_point(&out, code);
     }
     free(content->bytes);
     *content = (struct conf_content){converted, out.length};

@@ -86,8 +86,6 @@ struct conf_content {
 /* Reads a regular file of a modest size. The caller frees the bytes in any case. Return: 0 or a negative errno. */
 int conf_read_content(const char *path, struct conf_content *content);
 
-void conf_add_utf8(struct textbuf *out, uint32_t code);
-
 /* Calls @visit for each line of a text file that is neither blank nor a comment, trimmed and in UTF-8. */
 void conf_visit_lines(struct conf_loader *loader, const char *path, bool may_be_missing,
                       void (*visit)(struct conf_loader *loader, struct slice line, void *context), void *context);

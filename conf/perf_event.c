@@ -11,6 +11,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/machine.h"
 #include "base/perf.h"
 
 #define PARANOID "/proc/sys/kernel/perf_event_paranoid"
@@ -65,12 +66,10 @@ bool kernel_event_needs_pmu(const struct kernel_event *event)
 
 static int read_number(const char *path, long *number)
 {
-    char text[32] = "";
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    const int err = fd < 0 || read(fd, text, sizeof(text) - 1) < 0 ? -errno : 0;
+    char text[32];
 
-    if (fd >= 0)
-        close(fd);
+    errno = 0;
+    const int err = machine_read(path, text, sizeof(text)) ? 0 : -errno;
     *number = strtol(text, NULL, 10);
     return err;
 }

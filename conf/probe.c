@@ -56,18 +56,9 @@ static bool cut_last(struct slice *text, char separator, struct slice *tail)
 /* Decimal, or hexadecimal after 0x. */
 static bool parse_number(struct slice text, uint64_t *number)
 {
-    static const char digits[] = "0123456789abcdef";
-    const uint64_t base = slice_take_prefix(&text, "0x") ? 16 : 10;
+    const unsigned base = slice_take_prefix(&text, "0x") ? 16 : 10;
 
-    *number = 0;
-    for (size_t i = 0; i < text.length; i++) {
-        const char *digit = memchr(digits, ascii_lower(text.at[i]), base);
-
-        if (!digit || __builtin_mul_overflow(*number, base, number) ||
-            __builtin_add_overflow(*number, (uint64_t)(digit - digits), number))
-            return false;
-    }
-    return text.length > 0;
+    return slice_take_digits(&text, base, SIZE_MAX, number) > 0 && text.length == 0;
 }
 
 /* Such a word becomes part of a path in tracefs. */

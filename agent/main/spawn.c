@@ -144,16 +144,6 @@ static __attribute__((noreturn)) void be_parent(void)
     }
 }
 
-static bool is_small(void)
-{
-    char text[128];
-    char *rest = machine_read("/proc/self/statm", text, sizeof(text)) ? strchr(text, ' ') : NULL;
-    const long resident = rest ? strtol(rest, &rest, 10) : 0;
-    const long of_files = rest ? strtol(rest, NULL, 10) : 0;
-
-    return (resident - of_files) * sysconf(_SC_PAGESIZE) < LARGEST_COPY;
-}
-
 static void make_parent(void)
 {
     orders = mmap(NULL, sizeof(*orders), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -194,7 +184,7 @@ pid_t spawn_unseen(void)
 
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    if (getpid() == 1 && !parent && is_small())
+    if (getpid() == 1 && !parent && machine_memory().anonymous < LARGEST_COPY)
         make_parent();
     pid = parent > 0 ? start_through_parent() : start_orphan();
     pthread_sigmask(SIG_SETMASK, &before, NULL);

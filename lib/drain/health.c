@@ -1,12 +1,11 @@
 #include "lib/drain/health.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
+#include "base/machine.h"
 #include "lib/drain/possible.h"
 #include "lib/drain/status.h"
-#include "lib/util/file.h"
 
 static const enum ring_counter totals[] = {
     RING_COUNTER_SAMPLES_CPU,      RING_COUNTER_SAMPLES_WALL,      RING_COUNTER_SAMPLES_ALLOC,
@@ -24,23 +23,10 @@ static void add(struct window *window, const char *name, uint64_t value)
     window_add_event(window, &event, (union window_value[]){{window_add_string(window, name)}, {(int64_t)value}});
 }
 
-/* Resident, less what files back: libraries are shared, and the ring file is counted apart. 0 if unknown. */
-static uint64_t own_memory(void)
-{
-    struct buffer text = {0};
-    uint64_t pages[3] = {0}; /* mapped, resident, and backed by files */
-    char *at = file_read("/proc/self/statm", 256, &text) == 0 ? (char *)buffer_text(&text) : "";
-
-    for (size_t i = 0; i < COUNT_OF(pages); i++)
-        pages[i] = strtoull(at, &at, 10);
-    buffer_release(&text);
-    return pages[1] > pages[2] ? (pages[1] - pages[2]) * (uint64_t)getpagesize() : 0;
-}
-
 static void add_memory(struct window *window, const struct ring_file *file, bool as_exporter)
 {
     const uint64_t agent = (uint64_t)atomic_load(&file->state->resident_kib) * 1024;
-    const uint64_t exporter = as_exporter ? own_memory() : 0;
+    const uint64_t exporter = as_exporter ? machine_memory().anonymous : 0;
 
     add(window, "memory.ring_file", file->header.file_size);
     if (agent)

@@ -8,6 +8,7 @@
 #include <time.h>
 
 #include "base/hex.h"
+#include "base/slice.h"
 #include "lib/util/hash.h"
 #include "lib/util/text.h"
 
@@ -54,15 +55,6 @@ void store_name_format(const struct store_name *name, enum store_file file, char
                    name->number, name->end / MILLISECOND - start_ms, suffixes[file]);
 }
 
-static int decimal(const char *text, size_t digits)
-{
-    int value = 0;
-
-    while (digits--)
-        value = value * 10 + (*text++ - '0');
-    return value;
-}
-
 int store_name_parse(const char *text, struct store_name *name)
 {
     char again[STORE_NAME_MAX];
@@ -76,15 +68,13 @@ int store_name_parse(const char *text, struct store_name *name)
     if (!text_parse_hex(id, name->run_id, sizeof(name->run_id)) || *rest != '-')
         return -EINVAL;
 
-    struct tm utc = {
-        .tm_year = decimal(text, 4) - 1900,
-        .tm_mon = decimal(text + 4, 2) - 1,
-        .tm_mday = decimal(text + 6, 2),
-        .tm_hour = decimal(text + 9, 2),
-        .tm_min = decimal(text + 11, 2),
-        .tm_sec = decimal(text + 13, 2),
-    };
-    const int64_t start_ms = timegm(&utc) * 1000 + decimal(text + 16, 3);
+    struct tm utc = {0};
+    const char *fraction = strptime(text, "%Y%m%dT%H%M%S.", &utc);
+    struct slice digits = slice_of(fraction ? fraction : "");
+    uint64_t ms;
+
+    (void)slice_take_digits(&digits, 10, 3, &ms);
+    const int64_t start_ms = timegm(&utc) * 1000 + (int64_t)ms;
     const int64_t length_ms = strtoll(rest + 1, NULL, 10);
 
     if (start_ms < 0 || length_ms < 0 || length_ms > LATEST_MS - start_ms)

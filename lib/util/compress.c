@@ -53,11 +53,6 @@ int compress_zstd(const void *data, size_t size, struct buffer *out)
     return 0;
 }
 
-bool is_zstd(const void *data, size_t size)
-{
-    return size >= 4 && memcmp(data, "\x28\xb5\x2f\xfd", 4) == 0;
-}
-
 int decompress_zstd(const void *data, size_t size, size_t limit, struct buffer *out)
 {
     ZSTD_DCtx *context = ZSTD_createDCtx();

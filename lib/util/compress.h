@@ -12,8 +12,6 @@ int compress_gzip(const void *data, size_t size, struct buffer *out);
 /* One zstd frame, with a checksum. */
 int compress_zstd(const void *data, size_t size, struct buffer *out);
 
-bool is_zstd(const void *data, size_t size);
-
 /* Takes any number of frames. -EBADMSG for damage, -EFBIG for more than `limit` bytes of output. */
 int decompress_zstd(const void *data, size_t size, size_t limit, struct buffer *out);
 

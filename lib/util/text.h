@@ -37,5 +37,8 @@ size_t text_prefix_length(const char *text, size_t size, size_t limit);
 /* Decodes exactly `size` bytes from 2 * size hexadecimal digits. */
 bool text_parse_hex(const char *text, uint8_t *bytes, size_t size);
 
+/* Whether it is decimal digits alone, and at least one. */
+bool text_is_number(const char *text);
+
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);

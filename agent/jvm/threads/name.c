@@ -4,6 +4,7 @@
 
 #include "agent/jvm/threads/thread.h"
 #include "agent/walk/intern.h"
+#include "base/utf8.h"
 
 enum {
     OS_NAME_SIZE = 16,
@@ -18,7 +19,7 @@ void thread_set_java_name(struct thread *thread, uint64_t java_id, const char *n
     size_t length = strnlen(name, THREAD_NAME_SIZE);
 
     /* Cut between characters. */
-    while (length && ((uint8_t)name[length] & 0xc0) == 0x80)
+    while (length && utf8_continues(name[length]))
         length--;
     /* (R) Sequentially consistent, pairs with (S): a reader sees an odd or changed edition around any of this. */
     atomic_fetch_add(&thread->edition, 1);

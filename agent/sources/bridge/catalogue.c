@@ -47,36 +47,12 @@ void catalogue_read(JNIEnv *jni, jobject flight_recorder, struct catalogue *cata
     java_each(jni, java_call(jni, flight_recorder, "getEventTypes", "()Ljava/util/List;").l, note_event, catalogue);
 }
 
-static bool glob(struct slice pattern, struct slice text)
-{
-    size_t after_star = 0;
-    size_t star_end = 0; /* of the text that the last star stands for */
-    size_t p = 0;
-
-    for (size_t t = 0; t < text.length;) {
-        if (p < pattern.length && pattern.at[p] == '*') {
-            after_star = ++p;
-            star_end = t;
-        } else if (p < pattern.length && ascii_lower(pattern.at[p]) == ascii_lower(text.at[t])) {
-            p++;
-            t++;
-        } else if (after_star) {
-            p = after_star;
-            t = ++star_end;
-        } else {
-            return false;
-        }
-    }
-    while (p < pattern.length && pattern.at[p] == '*')
-        p++;
-    return p == pattern.length;
-}
-
 bool catalogue_matches(struct slice pattern, const char *name)
 {
     struct slice text = slice_of(name);
 
-    return glob(pattern, text) || (slice_take_prefix(&text, "jdk.") && glob(pattern, text));
+    return slice_matches(text, pattern, MATCH_ANY_CASE) ||
+           (slice_take_prefix(&text, "jdk.") && slice_matches(text, pattern, MATCH_ANY_CASE));
 }
 
 const struct catalogue_event *catalogue_find(const struct catalogue *catalogue, struct slice name)

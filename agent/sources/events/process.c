@@ -91,13 +91,11 @@ static void sample_load(uint64_t now)
 static void sample_memory(uint64_t now)
 {
     struct rusage usage;
-    char text[128];
-    const char *resident = machine_read("/proc/self/statm", text, sizeof(text)) ? strchr(text, ' ') : NULL;
-    const int64_t size = resident ? strtoll(resident, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
+    const int64_t size = (int64_t)machine_memory().resident;
     /* A thread is told its process's peak. */
     const int64_t peak = getrusage(RUSAGE_THREAD, &usage) == 0 ? usage.ru_maxrss * 1024 : 0;
 
-    if (resident)
+    if (size)
         EVENT_WRITE(GROUP, .type = EVENT_RESIDENT_SET_SIZE, .end = now,
                     VALUES(INTEGER(size), INTEGER(peak > size ? peak : size)));
 }

@@ -37,14 +37,11 @@ void log_copy(char out[LOG_NAME_SIZE], struct slice text)
 
 static bool take_whole(struct slice *text, int64_t *number)
 {
-    size_t count = 0;
+    uint64_t value;
+    const bool any = slice_take_digits(text, 10, SIZE_MAX, &value) > 0;
 
-    for (*number = 0; count < text->length && ascii_is_digit(text->at[count]); count++)
-        if (__builtin_mul_overflow(*number, 10, number) ||
-            __builtin_add_overflow(*number, text->at[count] - '0', number))
-            return false;
-    *text = slice_after(*text, count);
-    return count > 0;
+    *number = (int64_t)value;
+    return any && value <= INT64_MAX && !(text->length && ascii_is_digit(text->at[0]));
 }
 
 struct unit {
