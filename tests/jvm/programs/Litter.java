@@ -52,6 +52,8 @@ public final class Litter {
     }
 
     public static void main(String[] arguments) throws InterruptedException {
+        // Before JDK 25, HotSpot samples nothing in the allocation buffer that main had as the agent started.
+        small(2048);
         keep();
         if (arguments[0].equals("marking")) {
             // Something for the marking to take its time over.

@@ -17,8 +17,10 @@ public final class PrintSamples {
                 RecordedEvent event = file.readEvent();
                 if (event.getEventType().getName().equals("jdk.ExecutionSample")) {
                     RecordedThread thread = event.getThread("sampledThread");
-                    out.println(event.getStartTime().toEpochMilli() + "\t" + thread.getOSThreadId() + "\t"
-                            + thread.getOSName() + "\t" + String.join(";", rootFirst(event)));
+                    // A mark that stands for many short threads has none.
+                    String who = thread == null ? "0\t" : thread.getOSThreadId() + "\t" + thread.getOSName();
+                    out.println(event.getStartTime().toEpochMilli() + "\t" + who + "\t"
+                            + String.join(";", rootFirst(event)));
                 }
             }
         }
