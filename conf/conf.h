@@ -10,6 +10,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "schema/profile_types.h"
+
 /* Sizes of text include the final NUL. */
 enum {
     CONF_NAME_MAX = 256,
@@ -20,9 +22,6 @@ enum {
     CONF_TEXT_MAX = 16384,
     CONF_SETTINGS_MAX = 96,
 };
-
-/* Each has a KEY.enabled, and a profile of its name. */
-#define CONF_SAMPLERS "cpu wall alloc live lock"
 
 /* Weakest first. */
 enum conf_level {
@@ -52,6 +51,15 @@ enum conf_engine {
     CONF_ENGINE_PERF,
     CONF_ENGINE_ITIMER,
 };
+
+/* What has no setting stays 0. */
+struct conf_sampler {
+    bool enabled;
+    struct conf_throttle throttle;
+    enum conf_engine engine;
+};
+
+#define CONF_SAMPLER(id, name, ...) struct conf_sampler name;
 
 enum conf_format {
     CONF_FORMAT_JFR = 1 << 0, /* always present */
@@ -118,15 +126,12 @@ struct conf {
     uint64_t window_ns;
     uint64_t min_uptime_ns;
     uint64_t exit_timeout_ns;
-    struct {
-        bool enabled;
-        struct conf_throttle throttle;
-        enum conf_engine engine;
-    } cpu;
-    struct {
-        bool enabled;
-        struct conf_throttle throttle;
-    } wall;
+    union {
+        struct conf_sampler samplers[SAMPLE_PROBE];
+        struct {
+            SAMPLERS(CONF_SAMPLER, PROFILE_SKIP)
+        };
+    };
     struct {
         uint32_t listed; /* a bit for each group; see conf_event_group_is_on() */
         uint64_t slow_safepoint_ns;
@@ -143,17 +148,6 @@ struct conf {
         char events[CONF_PATH_MAX]; /* items joined by '+' */
         uint64_t min_free;
     } jfr;
-    struct {
-        bool enabled;
-        struct conf_throttle throttle;
-    } alloc;
-    struct {
-        bool enabled;
-    } live;
-    struct {
-        bool enabled;
-        struct conf_throttle throttle;
-    } lock;
     struct {
         bool enabled;
     } trace;

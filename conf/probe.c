@@ -192,7 +192,7 @@ bool conf_parse_probe(struct slice text, struct conf_probe *probe, struct textbu
         return parse_tracepoint(text, probe, why);
     if (slice_take_prefix(&text, "mem:"))
         return parse_breakpoint(text, probe, why);
-    if (slice_word_index(text, "cpu wall alloc live lock") >= 0)
+    if (slice_word_index(text, SAMPLER_WORDS) >= 0)
         return textbuf_refuse(why, "that profile is no probe; set %s.enabled, or write mem:%s:x for a function",
                               probe->name, probe->name);
     if (!is_native && has_any(text, "./"))

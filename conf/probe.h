@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "base/slice.h"
+#include "schema/profile_types.h"
 
 enum {
     CONF_PROBES_MAX = 16,

@@ -13,6 +13,8 @@
 #define SIGNAL_URL(signal) \
     CONF_URL, FIELD(otlp.signals[CONF_##signal].endpoint), .otel = {"OTEL_EXPORTER_OTLP_" #signal "_ENDPOINT"}
 
+#define SAMPLER_SETTING(type, member, kind, ...) {#type "." #member, CONF_##kind, FIELD(type.member), __VA_ARGS__},
+
 #define GROUP_SWITCH(group) \
     CONF_CHOICE, FIELD(events.groups[CONF_EVENTS_##group].enabled), .initial = "auto", .words = "auto true false"
 #define GROUP_THRESHOLD(group) \
@@ -47,29 +49,7 @@ const struct conf_setting conf_settings[] = {
     {"exit.timeout", CONF_DURATION, FIELD(exit_timeout_ns), .initial = "2s", .max = 10 * MINUTE,
      .help = "The longest that the last window may delay the JVM's exit."},
 
-    {"cpu.enabled", CONF_SWITCH, FIELD(cpu.enabled), .initial = "true", .help = "Sample threads as they use the CPU."},
-    {"cpu.throttle", CONF_PERIOD_OR_RATE, FIELD(cpu.throttle), .guesses = "interval cpu.interval cpu.period cpu.rate",
-     .initial = "10ms", .min = 100 * MICROSECOND, .max = MINUTE,
-     .help = "The CPU time between a thread's samples, or a rate for the whole process."},
-    {"cpu.engine", CONF_CHOICE, FIELD(cpu.engine), .initial = "auto", .words = "auto timer perf itimer",
-     .needs_restart = true, .help = "What counts CPU time: a timer for each thread, perf events, or one for all."},
-    {"wall.enabled", CONF_SWITCH, FIELD(wall.enabled), .initial = "true",
-     .help = "Sample threads whether they run or wait."},
-    {"wall.throttle", CONF_PERIOD_OR_RATE, FIELD(wall.throttle), .guesses = "wall.interval wall.period wall.rate",
-     .initial = "100ms", .min = MILLISECOND, .max = MINUTE,
-     .help = "The time between a thread's samples, or a rate for the whole process."},
-    {"alloc.enabled", CONF_SWITCH, FIELD(alloc.enabled), .initial = "true",
-     .help = "Sample allocations, on JDK 11 and later."},
-    {"alloc.throttle", CONF_BYTES_OR_RATE, FIELD(alloc.throttle), .guesses = "alloc.interval alloc.rate",
-     .initial = "100/s", .min = KIB, .max = GIB,
-     .help = "A rate for the whole process, or the bytes allocated between samples."},
-    {"live.enabled", CONF_SWITCH, FIELD(live.enabled), .initial = "false",
-     .help = "Follow sampled objects, and report those that survive garbage collection."},
-    {"lock.enabled", CONF_SWITCH, FIELD(lock.enabled), .initial = "true",
-     .help = "Sample waits for monitors and java.util.concurrent locks."},
-    {"lock.throttle", CONF_PERIOD_OR_RATE, FIELD(lock.throttle), .guesses = "lock.interval lock.rate lock.threshold",
-     .initial = "100/s", .min = MICROSECOND, .max = MINUTE,
-     .help = "A rate for the whole process, or the time waited between samples."},
+    SAMPLERS(PROFILE_SKIP, SAMPLER_SETTING) /* from schema/profile_types.h */
     {"trace.enabled", CONF_SWITCH, FIELD(trace.enabled), .initial = "true",
      .help = "Give samples the ids of the OpenTelemetry span that is current. It needs ringprof-otel.jar."},
     {"code.enabled", CONF_SWITCH, FIELD(code.enabled), .initial = "false",

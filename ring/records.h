@@ -33,16 +33,6 @@ struct ring_record {
     uint64_t time;       /* when the thing recorded ended */
 };
 
-enum ring_sample_kind {
-    RING_SAMPLE_CPU = 0,     /* weight: ns */
-    RING_SAMPLE_WALL = 1,    /* weight: ns */
-    RING_SAMPLE_ALLOC = 2,   /* weight: bytes; subject: the object's class */
-    RING_SAMPLE_MONITOR = 3, /* weight: ns of waiting; subject: the monitor's class */
-    RING_SAMPLE_PARK = 4,    /* weight: ns of waiting; subject: the lock's class */
-    RING_SAMPLE_PROBE = 5,   /* weight: occurrences; subject: the probe's name, as RING_NAME_TEXT */
-    RING_SAMPLE_KINDS,
-};
-
 enum ring_thread_state {
     RING_STATE_RUNNING = 0,
     RING_STATE_NATIVE = 1,
@@ -74,7 +64,7 @@ struct ring_sample {
     struct ring_record record;
     uint64_t weight; /* includes that of the samples it stands for */
     ring_ref subject;
-    uint8_t kind;
+    uint8_t kind; /* see schema/profile_types.h */
     uint8_t state;
     uint16_t parts;
     uint32_t word_count;

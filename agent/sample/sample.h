@@ -4,6 +4,7 @@
 #include "agent/jvm/threads/thread.h"
 #include "agent/walk/scratch.h"
 #include "schema/machine_code.h"
+#include "schema/profile_types.h"
 
 struct sample {
     enum ring_sample_kind kind;

@@ -42,7 +42,9 @@ static int parse_options(const struct cli_arguments *args, struct diff *diff)
     if (ranking_parse(args, &diff->ranking) != CLI_OK ||
         cli_choice(args, "per", (const char *const[]){"second", "total", NULL}, &per) != CLI_OK)
         return CLI_USAGE;
-    diff->per = per == PER_SECOND && strcmp(diff->ranking.type, "live") == 0 ? PER_SNAPSHOT : (enum changes_per)per;
+    diff->per = per == PER_SECOND && profile_is(profile_type_named(diff->ranking.type), PROFILE_SNAPSHOT)
+                    ? PER_SNAPSHOT
+                    : (enum changes_per)per;
     diff->page = cli_value(args, "output");
     if (diff->page && strcmp(diff->page, "-") == 0)
         return cli_misuse(args->command, "the table takes the standard output; give -o a file, such as diff.html");

@@ -120,16 +120,6 @@ static void add_source(struct textbuf *sources, const char *name, uint64_t perio
     quantity_format(QUANTITY_DURATION, period > NS_PER_MS ? period - period % (100 * NS_PER_US) : period, sources);
 }
 
-static const struct {
-    enum ring_source source;
-    const char *name;
-} plain_sources[] = {
-    {RING_SOURCE_ALLOC, "alloc"},
-    {RING_SOURCE_LIVE, "live"},
-    {RING_SOURCE_LOCK, "lock"},
-    {RING_SOURCE_ALLOC_UNAVAILABLE, "alloc unavailable"},
-};
-
 static void add_row(struct cli_table *table, const struct health *health)
 {
     const struct ring_file *file = health->file;
@@ -139,9 +129,11 @@ static void add_row(struct cli_table *table, const struct health *health)
 
     add_source(&sources, "cpu", atomic_load(&file->state->cpu_period_ns));
     add_source(&sources, "wall", atomic_load(&file->state->wall_period_ns));
-    for (size_t i = 0; i < COUNT_OF(plain_sources); i++)
-        if (atomic_load(&file->state->sources) & plain_sources[i].source)
-            textbuf_format(&sources, "%s%s", sources.length ? ", " : "", plain_sources[i].name);
+    for (enum sample_type type = 0; type < SAMPLE_PROBE; type++)
+        if (atomic_load(&file->state->sources) & profile_types[type].source_bit)
+            textbuf_format(&sources, "%s%s", sources.length ? ", " : "", profile_types[type].name);
+    if (atomic_load(&file->state->sources) & RING_SOURCE_ALLOC_UNAVAILABLE)
+        textbuf_format(&sources, "%salloc unavailable", sources.length ? ", " : "");
     if (health->probe_count)
         textbuf_format(&sources, "%s%zu probe%s", sources.length ? ", " : "", health->probe_count,
                        health->probe_count > 1 ? "s" : "");
@@ -256,10 +248,10 @@ static void add_json_fault(struct cli_json *json, cJSON *parent, const struct st
 
 static void add_json_sources(struct cli_json *json, cJSON *jvm, uint32_t sources)
 {
-    cli_json_add(json, jvm, "alloc", cJSON_CreateBool((sources & RING_SOURCE_ALLOC) != 0));
+    for (const struct profile_type *type = profile_types; type < profile_types + SAMPLE_PROBE; type++)
+        if (type->source_bit)
+            cli_json_add(json, jvm, type->name, cJSON_CreateBool((sources & type->source_bit) != 0));
     cli_json_add(json, jvm, "alloc_unavailable", cJSON_CreateBool((sources & RING_SOURCE_ALLOC_UNAVAILABLE) != 0));
-    cli_json_add(json, jvm, "live", cJSON_CreateBool((sources & RING_SOURCE_LIVE) != 0));
-    cli_json_add(json, jvm, "lock", cJSON_CreateBool((sources & RING_SOURCE_LOCK) != 0));
 }
 
 static void add_json_signal(struct cli_json *json, cJSON *export, const struct health *health, enum conf_signal signal)

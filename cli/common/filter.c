@@ -99,7 +99,7 @@ static bool passes(const struct filter *filter, const bool *methods, const struc
                    const struct window_sample *sample)
 {
     /* Only a running thread uses CPU time, allocates, or hits a probe. */
-    bool has_state = sample->type == SAMPLE_WALL || sample->type == SAMPLE_LOCK;
+    bool has_state = profile_is(sample->type, PROFILE_HAS_STATE);
     if (filter->states && !(filter->states & 1U << (has_state ? sample->state : THREAD_RUNNING)))
         return false;
     if (filter_is_by_link(filter) && !has_link(filter, window, sample))

@@ -15,9 +15,7 @@ enum {
     LOSS_TOLERATED_ONE_IN = 100,
 };
 
-static const enum ring_counter taken[] = {RING_COUNTER_SAMPLES_CPU, RING_COUNTER_SAMPLES_WALL,
-                                          RING_COUNTER_SAMPLES_ALLOC, RING_COUNTER_SAMPLES_LOCK,
-                                          RING_COUNTER_SAMPLES_PROBE};
+static const enum ring_counter taken[] = {PROFILE_TYPES(PROFILE_TAKEN)};
 static const enum ring_counter lost[] = {RING_COUNTER_LOST_RING_FULL, RING_COUNTER_LOST_RING_BUSY,
                                          RING_COUNTER_LOST_NO_SCRATCH, RING_COUNTER_LOST_DAMAGED};
 static const enum ring_counter costs[] = {RING_COUNTER_COST_HANDLER_NS, RING_COUNTER_COST_THREAD_NS,

@@ -24,8 +24,9 @@ int ranking_parse(const struct cli_arguments *args, struct ranking *ranking)
         return cli_misuse(args->command, "--limit cannot be \"%s\"; give a number of rows, or 0 for all", limit);
     *ranking =
         (struct ranking){type ? type : "cpu", (enum tally_by)by, rows ? rows : SIZE_MAX, cli_value(args, "json")};
-    if (by == TALLY_CLASSES && unit_of_type(ranking->type) != UNIT_BYTES && strcmp(ranking->type, "lock") != 0)
-        return cli_misuse(args->command, "--by classes needs --type alloc, live or lock");
+    if (by == TALLY_CLASSES && profile_types[profile_type_named(ranking->type)].subject != SUBJECT_CLASS)
+        return cli_misuse(args->command,
+                          "--by classes needs a --type whose samples have a class, such as alloc, live or lock");
     return CLI_OK;
 }
 

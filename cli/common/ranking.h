@@ -5,12 +5,12 @@
 #include "cli/common/json.h"
 #include "lib/analysis/tally.h"
 
-#define RANKING_OPTIONS                                                              \
-    {"type", 0, "TYPE", "cpu (default), wall, alloc, live, lock or a probe's name"}, \
-        {"by", 0, "WHAT", "methods (default), lines, threads or classes"},           \
-        {"limit", 'n', "ROWS", "How many rows; 0 is all (default: 20)"},             \
-    {                                                                                \
-        "json", 0, NULL, "Print JSON instead of a table"                             \
+#define RANKING_OPTIONS                                                    \
+    {"type", 0, "TYPE", SAMPLER_LIST "or a probe's name (default: cpu)"},  \
+        {"by", 0, "WHAT", "methods (default), lines, threads or classes"}, \
+        {"limit", 'n', "ROWS", "How many rows; 0 is all (default: 20)"},   \
+    {                                                                      \
+        "json", 0, NULL, "Print JSON instead of a table"                   \
     }
 
 struct ranking {

@@ -90,7 +90,7 @@ static bool is_other_run(const struct selection *selection, const uint8_t *run_i
 
 static const char *type_of(const struct window *window, const struct window_sample *sample)
 {
-    return sample->type == SAMPLE_PROBE ? window_string(window, sample->subject) : names_sample_type(sample->type);
+    return sample->type == SAMPLE_PROBE ? window_string(window, sample->subject) : profile_types[sample->type].name;
 }
 
 static void keep_type(struct selection *selection, struct window *window)
@@ -130,7 +130,7 @@ static bool keep_period(const struct store_query *query, struct window *window)
     size_t kept = 0;
     for (size_t i = 0; i < window->samples.count; i++) {
         struct window_sample *sample = &window->samples.items[i];
-        if (sample->type == SAMPLE_LIVE || window_narrow_sample(window, sample, first, last))
+        if (profile_is(sample->type, PROFILE_SNAPSHOT) || window_narrow_sample(window, sample, first, last))
             window->samples.items[kept++] = *sample;
     }
     window->samples.count = kept;

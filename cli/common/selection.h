@@ -27,7 +27,7 @@ struct selection {
     size_t file_count;
     char store[CONF_PATH_MAX]; /* read if there are no files */
     struct store_query query;
-    const char *type; /* "cpu", "wall", "alloc", "live", "lock", a probe's name, or NULL for all */
+    const char *type; /* a sampler's or a probe's name, or NULL for all */
     struct filter filter;
     bool as_stored; /* leave the open windows of live JVMs alone */
     bool one_run;

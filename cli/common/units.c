@@ -15,15 +15,7 @@ struct step {
 
 enum unit unit_of_type(const char *type)
 {
-    if (strcmp(type, "cpu") == 0 || strcmp(type, "wall") == 0 || strcmp(type, "lock") == 0)
-        return UNIT_NANOSECONDS;
-    return strcmp(type, "alloc") == 0 || strcmp(type, "live") == 0 ? UNIT_BYTES : UNIT_COUNT;
-}
-
-const char *unit_name(enum unit unit)
-{
-    static const char *const names[] = {"nanoseconds", "bytes", "count"};
-    return names[unit];
+    return profile_types[profile_type_named(type)].unit;
 }
 
 struct label label_amount(enum unit unit, double amount)

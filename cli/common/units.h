@@ -3,11 +3,7 @@
 
 #include <stdint.h>
 
-enum unit {
-    UNIT_NANOSECONDS,
-    UNIT_BYTES,
-    UNIT_COUNT,
-};
+#include "schema/profile_types.h"
 
 struct label {
     char text[64];
@@ -15,9 +11,6 @@ struct label {
 
 /* Of a --type. */
 enum unit unit_of_type(const char *type);
-
-/* "nanoseconds", "bytes" or "count". */
-const char *unit_name(enum unit unit);
 
 /* Such as "1.25 s" or "340 MiB". */
 struct label label_amount(enum unit unit, double amount);

@@ -149,9 +149,9 @@ static void keep_samples(struct overlap *overlap, struct window *window, const g
         const gaps *open = &by_kind[all.items[i].type];
         const size_t before = window->samples.count;
         /* Of snapshots, only the latest counts anyway. */
-        if (all.items[i].type == SAMPLE_LIVE)
+        if (profile_is(all.items[i].type, PROFILE_SNAPSHOT))
             window_add_sample(window, &all.items[i]);
-        for (size_t j = 0; j < open->count && all.items[i].type != SAMPLE_LIVE; j++) {
+        for (size_t j = 0; j < open->count && !profile_is(all.items[i].type, PROFILE_SNAPSHOT); j++) {
             struct window_sample part = all.items[i];
             if (window_narrow_sample(window, &part, open->items[j].first, open->items[j].last))
                 window_add_sample(window, &part);

@@ -97,7 +97,7 @@ static double squares_of(const struct window *window, const struct window_sample
 /* Return: its seconds. */
 static double note_window(struct tally *tally, const struct window *window)
 {
-    if (window->samples.count && window->samples.items[0].type == SAMPLE_LIVE)
+    if (window->samples.count && profile_is(window->samples.items[0].type, PROFILE_SNAPSHOT))
         tally->snapshots++;
     if (window->end <= window->start)
         return 0;

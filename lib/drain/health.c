@@ -8,12 +8,20 @@
 #include "lib/drain/status.h"
 
 static const enum ring_counter totals[] = {
-    RING_COUNTER_SAMPLES_CPU,      RING_COUNTER_SAMPLES_WALL,      RING_COUNTER_SAMPLES_ALLOC,
-    RING_COUNTER_SAMPLES_LOCK,     RING_COUNTER_LOST_RING_FULL,    RING_COUNTER_LOST_RING_BUSY,
-    RING_COUNTER_LOST_NO_SCRATCH,  RING_COUNTER_LOST_DAMAGED,      RING_COUNTER_LOST_WINDOWS,
-    RING_COUNTER_STACKS_TRUNCATED, RING_COUNTER_STACKS_UNFINISHED, RING_COUNTER_STACKS_UNNAMED,
-    RING_COUNTER_COST_HANDLER_NS,  RING_COUNTER_COST_THREAD_NS,    RING_COUNTER_COST_EXPORTER_NS,
-    RING_COUNTER_COST_TABLES_NS,   RING_COUNTER_BUDGET_LIMITED_NS, RING_COUNTER_EXPORTER_RESTARTS,
+    SAMPLERS(PROFILE_TAKEN, PROFILE_SKIP) RING_COUNTER_LOST_RING_FULL,
+    RING_COUNTER_LOST_RING_BUSY,
+    RING_COUNTER_LOST_NO_SCRATCH,
+    RING_COUNTER_LOST_DAMAGED,
+    RING_COUNTER_LOST_WINDOWS,
+    RING_COUNTER_STACKS_TRUNCATED,
+    RING_COUNTER_STACKS_UNFINISHED,
+    RING_COUNTER_STACKS_UNNAMED,
+    RING_COUNTER_COST_HANDLER_NS,
+    RING_COUNTER_COST_THREAD_NS,
+    RING_COUNTER_COST_EXPORTER_NS,
+    RING_COUNTER_COST_TABLES_NS,
+    RING_COUNTER_BUDGET_LIMITED_NS,
+    RING_COUNTER_EXPORTER_RESTARTS,
 };
 
 static void add(struct window *window, const char *name, uint64_t value)
@@ -58,6 +66,9 @@ void health_describe(struct window *window, const struct ring_file *file, const 
     add(window, "running", !seal->ending);
     add(window, "uptime_ns", seal->end_time - file->header.start_time);
     for (size_t i = 0; i < COUNT_OF(totals); i++) {
+        if (totals[i] == PROFILE_NO_COUNTER)
+            continue;
+
         const char *name = ring_counter_name(totals[i]);
         /* A window's own damage is found after its seal. */
         const int64_t late = totals[i] == RING_COUNTER_LOST_DAMAGED ? window_counter(window, name) : 0;

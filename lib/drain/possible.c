@@ -92,15 +92,18 @@ void possible_open(struct possible *possible, const struct ring_file *file, cons
         .wall_carry = larger(MINUTE, ROUNDS_PER_WALL_STEP * wall_period),
     };
     possible->process_cpu = smaller((double)process_cpu, possible->processors * (double)seal->end_time);
+    for (enum sample_type type = 0; type < SAMPLE_PROBE; type++) {
+        const double longest = MOST_SLOWDOWN * fixed(conf.samplers[type].throttle);
+
+        possible->steps[type] = profile_types[type].unit == UNIT_BYTES ? 8 * GIB + 4 * longest : MARGIN + longest;
+    }
     possible->steps[SAMPLE_CPU] =
         MARGIN + PERIODS_PER_STEP * longest_period(conf.cpu.throttle, previous->cpu_period_ns, seal->cpu_period_ns);
     possible->steps[SAMPLE_WALL] = MARGIN + 2 * wall_period;
     /* At a low rate a round may visit one thread, which then stands for all. */
     if (conf.wall.throttle.kind == CONF_THROTTLE_RATE)
         possible->steps[SAMPLE_WALL] *= MOST_THREADS;
-    possible->steps[SAMPLE_ALLOC] = 8 * GIB + 4 * MOST_SLOWDOWN * fixed(conf.alloc.throttle);
     possible->steps[SAMPLE_LIVE] = possible->steps[SAMPLE_ALLOC];
-    possible->steps[SAMPLE_LOCK] = MARGIN + MOST_SLOWDOWN * fixed(conf.lock.throttle);
     possible->steps[SAMPLE_PROBE] = MOST_SLOWDOWN * fixed(conf.probe.throttle);
 }
 
@@ -226,18 +229,15 @@ bool possible_take(struct possible *possible, const struct possible_claim *claim
 
     if (claim->tally && !tally_agrees(claim))
         return false;
-    switch (claim->type) {
-    case SAMPLE_CPU:
+    if (claim->type == SAMPLE_CPU)
         return take_cpu(possible, claim);
-    case SAMPLE_WALL:
+    if (claim->type == SAMPLE_WALL)
         return take_wall(possible, claim);
-    case SAMPLE_LOCK:
+    if (profile_types[claim->type].unit == UNIT_NANOSECONDS)
         return is_possible_wait(possible, claim);
-    case SAMPLE_PROBE:
+    if (profile_types[claim->type].unit == UNIT_COUNT)
         return (double)claim->weight <= MOST_HITS_PER_NS * work + step;
-    default:
-        return add_within(&possible->totals[claim->type], (double)claim->weight, MOST_BYTES_PER_NS * work + step);
-    }
+    return add_within(&possible->totals[claim->type], (double)claim->weight, MOST_BYTES_PER_NS * work + step);
 }
 
 bool possible_duration(const struct possible *possible, uint64_t duration)

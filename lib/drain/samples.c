@@ -75,17 +75,16 @@ static uint32_t thread_of(const struct reading *reading, const struct ring_recor
 
 bool read_sample(struct reading *reading, const union ring_record_buffer *record)
 {
-    static const enum sample_type types[RING_SAMPLE_KINDS] = {
-        [RING_SAMPLE_CPU] = SAMPLE_CPU,      [RING_SAMPLE_WALL] = SAMPLE_WALL, [RING_SAMPLE_ALLOC] = SAMPLE_ALLOC,
-        [RING_SAMPLE_MONITOR] = SAMPLE_LOCK, [RING_SAMPLE_PARK] = SAMPLE_LOCK, [RING_SAMPLE_PROBE] = SAMPLE_PROBE,
-    };
     const struct ring_sample *in = &record->sample;
     const uint32_t generation = in->record.generation;
 
     if (in->record.size < sizeof(*in))
         return false;
-    /* A later release's. */
-    if (in->kind >= RING_SAMPLE_KINDS || (in->parts & ~KNOWN_PARTS))
+
+    const enum sample_type type = profile_type_of_kind(in->kind);
+
+    /* A later release's. A snapshot comes whole, in a record of its own. */
+    if (type == SAMPLE_TYPE_COUNT || profile_is(type, PROFILE_SNAPSHOT) || (in->parts & ~KNOWN_PARTS))
         return true;
 
     struct unread unread = unread_after(record, sizeof(*in));
@@ -96,9 +95,9 @@ bool read_sample(struct reading *reading, const union ring_record_buffer *record
     if (!words || in->weight > INT64_MAX)
         return false;
 
-    const enum sample_type type = types[in->kind];
     struct window_sample sample = {
-        .time = reading_time(reading, in->record.time, type == SAMPLE_LOCK ? parts.tally.observed : 0),
+        .time = reading_time(reading, in->record.time,
+                             profile_types[type].event.flags & EVENT_HAS_DURATION ? parts.tally.observed : 0),
         .value = (int64_t)in->weight,
         .count = (int64_t)parts.tally.count,
         .link = window_add_link(reading->window, &parts.link),
@@ -124,8 +123,8 @@ bool read_sample(struct reading *reading, const union ring_record_buffer *record
     /* Time stays, under its mark, since the process did spend it. A count is the application's alone. */
     if (type != SAMPLE_CPU && own_work_is(reading->window, sample.stack))
         return true;
-    sample.subject =
-        resolve(reading->resolver, generation, in->subject, type == SAMPLE_PROBE ? RESOLVE_TEXT : RESOLVE_CLASS);
+    sample.subject = resolve(reading->resolver, generation, in->subject,
+                             profile_types[type].subject == SUBJECT_NAME ? RESOLVE_TEXT : RESOLVE_CLASS);
     window_add_sample(reading->window, &sample);
     return true;
 }

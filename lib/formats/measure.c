@@ -4,17 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct measure fixed[] = {
-    {SAMPLE_CPU, false, "cpu", "nanoseconds", "cpu", "nanoseconds"},
-    {SAMPLE_WALL, false, "wall", "nanoseconds", "wall", "nanoseconds"},
-    {SAMPLE_ALLOC, false, "alloc_space", "bytes", "memory", "bytes"},
-    {SAMPLE_ALLOC, true, "alloc_objects", "count", "memory", "bytes"},
-    {SAMPLE_LIVE, false, "inuse_space", "bytes", "memory", "bytes"},
-    {SAMPLE_LIVE, true, "inuse_objects", "count", "memory", "bytes"},
-    {SAMPLE_LOCK, false, "delay", "nanoseconds", "mutex", "count"},
-    {SAMPLE_LOCK, true, "contentions", "count", "mutex", "count"},
-};
-
 static int add(struct measures *measures, struct measure measure)
 {
     struct measure *slot = array_push(&measures->list);
@@ -29,11 +18,12 @@ int measures_add_type(struct measures *measures, enum sample_type type)
         if (measures->list.items[i].type == type)
             return 0;
     }
-    int error = 0;
-    for (size_t i = 0; i < COUNT_OF(fixed) && !error; i++) {
-        if (fixed[i].type == type)
-            error = add(measures, fixed[i]);
-    }
+    const struct profile_type *row = &profile_types[type];
+    const char *period = row->measures.period, *period_unit = row->measures.period_unit;
+    int error =
+        add(measures, (struct measure){type, false, row->measures.value, unit_name(row->unit), period, period_unit});
+    if (!error && row->measures.count)
+        error = add(measures, (struct measure){type, true, row->measures.count, "count", period, period_unit});
     return error;
 }
 

@@ -64,7 +64,7 @@ static int make_profile_id(const struct encoder *encoder, const struct measure *
     struct buffer identity = {0};
     buffer_append(&identity, window->run_id, sizeof(window->run_id));
     buffer_printf(&identity, "%" PRIu64 " %" PRId64 " %" PRId64 " %u %s %s", window->number, window->start, window->end,
-                  encoder->part, names_sample_type(measure->type), measure->name);
+                  encoder->part, profile_types[measure->type].name, measure->name);
     hash128(identity.data, identity.size, id);
     int error = buffer_status(&identity);
     buffer_release(&identity);

@@ -13,9 +13,11 @@ enum shape {
 };
 
 enum {
-    POINTS_MAX = 6,
+    POINTS_MAX = RING_SAMPLE_KINDS,
     CUMULATIVE = 2,
 };
+
+#define SAMPLES_POINT(id, name, ...) {"samples." #name, #name},
 
 /* A point has the value of the window's ringprof.Health event of that name. Those in seconds are stored as ns. */
 static const struct metric {
@@ -55,7 +57,7 @@ static const struct metric {
      COUNTER,
      "Samples taken",
      "ringprof.sample.type",
-     {{"samples.cpu", "cpu"}, {"samples.wall", "wall"}, {"samples.alloc", "alloc"}, {"samples.lock", "lock"}}},
+     {SAMPLERS(SAMPLES_POINT, PROFILE_SKIP)}},
     {"ringprof.samples.lost",
      "{sample}",
      COUNTER,

@@ -296,7 +296,7 @@ int pprof_writer_finish(struct pprof_writer *writer, const struct window *descri
 static bool is_enabled(const struct window *window, enum sample_type type)
 {
     char key[32];
-    (void)snprintf(key, sizeof(key), "%s.enabled", names_sample_type(type));
+    (void)snprintf(key, sizeof(key), "%s.enabled", profile_types[type].name);
     const char *value = window_setting(window, key);
     return value && strcmp(value, "true") == 0;
 }

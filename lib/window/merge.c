@@ -1,6 +1,7 @@
 #include "lib/window/merge.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -194,9 +195,11 @@ int window_merge(struct window *into, const struct window *from)
     return copier_close(&copier);
 }
 
-static int keep_snapshot(struct live_snapshots *snapshots, const struct window *window)
+static int keep_snapshot(struct live_snapshots *snapshots, const struct window *window, enum sample_type type)
 {
-    uint32_t run = intern_add(&snapshots->runs, window->run_id, sizeof(window->run_id));
+    uint8_t key[WINDOW_RUN_ID_SIZE + 1] = {(uint8_t)type};
+    memcpy(key + 1, window->run_id, WINDOW_RUN_ID_SIZE);
+    uint32_t run = intern_add(&snapshots->runs, key, sizeof(key));
     if (!run || (run > snapshots->windows.count && !array_extend(&snapshots->windows, run - snapshots->windows.count)))
         return -ENOMEM;
     struct window **latest = &snapshots->windows.items[run - 1];
@@ -211,22 +214,33 @@ static int keep_snapshot(struct live_snapshots *snapshots, const struct window *
     copy_identity(*latest, window);
     (*latest)->start = window->end;
     for (size_t i = 0; i < window->samples.count; i++) {
-        if (window->samples.items[i].type == SAMPLE_LIVE)
+        if (window->samples.items[i].type == type)
             copy_sample(&copier, window->samples.items[i]);
     }
     return copier_close(&copier);
 }
 
+/* A snapshot may be empty, and then says that what an earlier one held is gone. */
+static bool has_snapshot(const struct window *window, enum sample_type type)
+{
+    char counter[64];
+
+    for (size_t i = 0; i < window->samples.count; i++)
+        if (window->samples.items[i].type == type)
+            return true;
+    (void)snprintf(counter, sizeof(counter), "%s.snapshots", profile_types[type].name);
+    return window_counter(window, counter) > 0;
+}
+
 int live_snapshots_take(struct live_snapshots *snapshots, struct window *window)
 {
     size_t kept = 0;
-    while (kept < window->samples.count && window->samples.items[kept].type != SAMPLE_LIVE)
-        kept++;
-    /* A snapshot may be empty, and then says that what an earlier one held is gone. */
-    bool has_snapshot = kept < window->samples.count || window_counter(window, "live.snapshots") > 0;
-    int error = has_snapshot ? keep_snapshot(snapshots, window) : 0;
-    for (size_t i = kept; i < window->samples.count; i++) {
-        if (window->samples.items[i].type != SAMPLE_LIVE)
+    int error = 0;
+    for (enum sample_type type = 0; type < SAMPLE_TYPE_COUNT && !error; type++)
+        if (profile_is(type, PROFILE_SNAPSHOT) && has_snapshot(window, type))
+            error = keep_snapshot(snapshots, window, type);
+    for (size_t i = 0; i < window->samples.count; i++) {
+        if (!profile_is(window->samples.items[i].type, PROFILE_SNAPSHOT))
             window->samples.items[kept++] = window->samples.items[i];
     }
     window->samples.count = kept;

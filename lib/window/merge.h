@@ -15,7 +15,7 @@ void window_merge_description(struct window *into, const struct window *from);
  */
 int window_merge(struct window *into, const struct window *from);
 
-/* The latest live-heap snapshot of each run. All zeros is none. */
+/* The latest snapshot of each run and type. All zeros is none. */
 struct live_snapshots {
     struct intern runs; /* numbers `windows` */
     ARRAY(struct window *) windows;

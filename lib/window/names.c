@@ -130,9 +130,3 @@ const char *names_state(enum thread_state state)
                                                           "waiting", "parked",  "blocked"};
     return names[state];
 }
-
-const char *names_sample_type(enum sample_type type)
-{
-    static const char *const names[SAMPLE_TYPE_COUNT] = {"cpu", "wall", "alloc", "live", "lock", "probe"};
-    return names[type];
-}

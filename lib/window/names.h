@@ -25,6 +25,3 @@ const char *names_library(const struct window *window, uint32_t mapping);
 
 /* "running", "parked" and so on; "" for THREAD_UNKNOWN. */
 const char *names_state(enum thread_state state);
-
-/* "cpu", "wall", "alloc", "live", "lock" or "probe". */
-const char *names_sample_type(enum sample_type type);

@@ -168,23 +168,25 @@ uint32_t window_add_stack(struct window *window, const uint32_t *frames, size_t 
 static void normalize(struct window_sample *sample)
 {
     enum sample_type type = sample->type;
-    if (type == SAMPLE_CPU || type == SAMPLE_WALL)
+    if (profile_types[type].subject == SUBJECT_NONE)
         sample->subject = 0;
-    if (type == SAMPLE_CPU || type == SAMPLE_WALL || type == SAMPLE_PROBE)
+    if (!profile_types[type].measures.count)
         sample->count = 0;
     if (type != SAMPLE_WALL)
         sample->extent = 0;
     if (type == SAMPLE_LOCK)
         sample->state = sample->state == THREAD_PARKED ? THREAD_PARKED : THREAD_BLOCKED;
-    else if (type != SAMPLE_WALL || sample->state >= THREAD_STATE_COUNT)
+    else if (!profile_is(type, PROFILE_HAS_STATE) || sample->state >= THREAD_STATE_COUNT)
         sample->state = THREAD_UNKNOWN;
 }
 
 void window_add_sample(struct window *window, const struct window_sample *sample)
 {
     struct window_sample kept = *sample;
+    if (kept.type >= SAMPLE_TYPE_COUNT)
+        return;
     normalize(&kept);
-    if (kept.type >= SAMPLE_TYPE_COUNT || kept.value < 0 || kept.count < 0 || (!kept.value && !kept.count))
+    if (kept.value < 0 || kept.count < 0 || (!kept.value && !kept.count))
         return;
     struct window_sample *slot = array_push(&window->samples);
     if (slot)

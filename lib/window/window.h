@@ -14,7 +14,7 @@
 
 #include "lib/util/array.h"
 #include "lib/util/intern.h"
-#include "schema/event_types.h"
+#include "schema/profile_types.h"
 
 enum {
     WINDOW_RUN_ID_SIZE = 16,
@@ -82,16 +82,6 @@ struct window_link {
     uint8_t span_id[8];
 };
 
-enum sample_type {
-    SAMPLE_CPU,   /* value: ns */
-    SAMPLE_WALL,  /* value: ns; state; extent: from `time` to the last observation that the sample stands for */
-    SAMPLE_ALLOC, /* value: bytes; count: objects; subject: class */
-    SAMPLE_LIVE,  /* as SAMPLE_ALLOC, but a snapshot: those of one run must not be added up (see merge.h) */
-    SAMPLE_LOCK,  /* value: ns of delay; count: waits; subject: class; state: THREAD_BLOCKED (monitor) or _PARKED */
-    SAMPLE_PROBE, /* value: hits; subject: the probe's name */
-    SAMPLE_TYPE_COUNT,
-};
-
 /* These numbers are stored. */
 enum thread_state {
     THREAD_UNKNOWN = 0,
@@ -107,11 +97,12 @@ enum thread_state {
 /* `value` and `count` are totals for all that the sample stands for. Members that its type does not use are 0. */
 struct window_sample {
     int64_t time; /* epoch ns */
-    int64_t value, count, extent;
+    int64_t value, count;
+    int64_t extent; /* of a wall sample: from `time` to the last observation that it stands for */
     uint32_t thread, stack, link;
     uint32_t subject; /* string; a class as the JVM spells it ("[B") */
     enum sample_type type;
-    enum thread_state state;
+    enum thread_state state; /* of a lock wait: THREAD_BLOCKED for a monitor, else THREAD_PARKED */
 };
 
 union window_value {

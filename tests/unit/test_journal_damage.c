@@ -58,7 +58,7 @@ static void write_run(void)
 
         write_sample((struct ring_sample){at, 100 * MS, .kind = RING_SAMPLE_CPU}, (struct ring_tally){0}, frame);
         write_sample((struct ring_sample){at, MIB, .kind = RING_SAMPLE_ALLOC}, (struct ring_tally){1024, 1024}, frame);
-        write_sample((struct ring_sample){at, 4 * MS, .kind = RING_SAMPLE_MONITOR}, (struct ring_tally){4, MS}, frame);
+        write_sample((struct ring_sample){at, 4 * MS, .kind = RING_SAMPLE_LOCK}, (struct ring_tally){4, MS}, frame);
         write_sample((struct ring_sample){at, 1000, .kind = RING_SAMPLE_PROBE}, (struct ring_tally){0}, frame);
         run_record(1, &(struct ring_record){.type = RING_RECORD_WALL_REPEATS, .time = time}, sizeof(at), &repeat,
                    sizeof(repeat));
@@ -101,7 +101,7 @@ static void an_impossible_weight_costs_only_its_own_sample(void **state)
 
     (void)state;
     write_run();
-    for (enum ring_sample_kind kind = 0; kind < RING_SAMPLE_KINDS; kind++)
+    for (enum ring_sample_kind kind = 0; kind <= RING_SAMPLE_PROBE; kind++)
         write_plain(kind, thread, (UINT64_C(1) << 49) + RUN_PERIOD, frame);
     write_plain(RING_SAMPLE_CPU, thread, 2000 * MS, frame);
     write_sample((struct ring_sample){.kind = RING_SAMPLE_ALLOC, .weight = 64 * MIB}, (struct ring_tally){8, 16},
@@ -112,7 +112,7 @@ static void an_impossible_weight_costs_only_its_own_sample(void **state)
     assert_int_equal(run_total(SAMPLE_ALLOC), 50 * MIB);
     assert_int_equal(run_total(SAMPLE_LOCK), 200 * MS);
     assert_int_equal(run_total(SAMPLE_PROBE), 50000);
-    assert_int_equal(lost(), RING_SAMPLE_KINDS + 2);
+    assert_int_equal(lost(), 6 + 2);
 }
 
 static void true_weights_beyond_the_window_are_kept(void **state)

@@ -136,7 +136,7 @@ static void locks_and_probes_keep_their_subjects(void **state)
     const ring_ref frame = run_frame("Shop", "pay", 0);
 
     (void)state;
-    write_sample(0, (struct ring_sample){.kind = RING_SAMPLE_MONITOR, .weight = 5, .subject = run_text("Till")}, &frame,
+    write_sample(0, (struct ring_sample){.kind = RING_SAMPLE_LOCK, .weight = 5, .subject = run_text("Till")}, &frame,
                  1);
     write_sample(0, (struct ring_sample){.kind = RING_SAMPLE_PARK, .weight = 1, .subject = run_text("Sync")}, &frame,
                  1);

@@ -75,7 +75,7 @@ static void JNICALL on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, job
     atomic_store_explicit(&wait->thread, 0, memory_order_release);
     /* An earlier one may be of another wait, whose end came while the events were off. */
     if (start >= waits_since())
-        wait_ended(jvmti, jni, RING_SAMPLE_MONITOR, monitor, start);
+        wait_ended(jvmti, jni, RING_SAMPLE_LOCK, monitor, start);
 }
 
 bool monitors_watch(JavaVM *vm, bool on)

@@ -116,8 +116,7 @@ const struct cli_command cli_dump = {
                "The exit status is 1 if nothing was selected.\n",
     .options =
         {
-            {"type", 0, "TYPE",
-             "cpu, wall, alloc, live, lock, jvm, a probe's name, or all (default; cpu for collapsed)"},
+            {"type", 0, "TYPE", SAMPLER_LIST "jvm, a probe's name, or all (default; cpu for collapsed)"},
             {"format", 0, "FORMAT", "html, collapsed, jfr, pprof or otlp (default: by FILE's name, else collapsed)"},
             {"output", 'o', "FILE", "Where to write (default: -, the standard output)"},
             {"run", 0, "ID", "With --type jvm, the run whose id starts so (default: the latest)"},

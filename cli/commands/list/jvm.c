@@ -32,7 +32,7 @@ static bool next_source(const struct list *list, struct slice *rest, struct sour
 
         snprintf(source->name, sizeof(source->name), "%.*s", (int)name.length, name.at);
         snprintf(key, sizeof(key), "%s.enabled", source->name);
-        source->kind = slice_word_index(name, CONF_SAMPLERS) >= 0 ? LIST_SAMPLER : LIST_GROUP;
+        source->kind = slice_word_index(name, SAMPLER_WORDS) >= 0 ? LIST_SAMPLER : LIST_GROUP;
         source->toggle = conf_find(slice_of(key));
         if (source->toggle && list_matches(list, source->name))
             return true;
@@ -95,7 +95,7 @@ int list_sources(struct list *list)
     struct source source;
     struct conf conf = {0};
 
-    snprintf(names, sizeof(names), CONF_SAMPLERS " %s", conf_find(slice_of("events"))->words);
+    snprintf(names, sizeof(names), SAMPLER_WORDS "%s", conf_find(slice_of("events"))->words);
 
     struct slice rest = slice_of(names);
 

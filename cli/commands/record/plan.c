@@ -12,8 +12,6 @@
 #define USUAL_DURATION_NS (30 * NS_PER_S)
 #define LONGEST_DURATION_NS (24 * 3600 * NS_PER_S)
 
-static const char *const samplers[] = {"cpu", "wall", "alloc", "live", "lock"};
-
 struct key {
     char text[CONF_NAME_MAX];
 };
@@ -59,9 +57,9 @@ static void choose_types(struct record_plan *plan)
 
     for (struct slice rest = slice_of(plan->given.probe.list); conf_next_probe(&rest, &probe);)
         add_type(plan, probe.name);
-    for (size_t i = 1; i < COUNT_OF(samplers); i++)
-        if (record_plan_wants(plan, samplers[i]))
-            add_type(plan, samplers[i]);
+    for (size_t i = 1; i < SAMPLE_PROBE; i++)
+        if (record_plan_wants(plan, profile_types[i].name))
+            add_type(plan, profile_types[i].name);
     if (plan->given.cpu.enabled || !plan->types.count)
         add_type(plan, "cpu");
 }
@@ -69,11 +67,11 @@ static void choose_types(struct record_plan *plan)
 /* A sampler that is the --type, or is given a throttle, is meant to run. */
 static void switch_samplers_on(struct record_plan *plan, const char *type)
 {
-    for (size_t i = 0; i < COUNT_OF(samplers); i++) {
-        const struct key toggle = key_of(samplers[i], "enabled");
+    for (size_t i = 0; i < SAMPLE_PROBE; i++) {
+        const struct key toggle = key_of(profile_types[i].name, "enabled");
 
         if (!record_plan_gives(plan, toggle.text) &&
-            (record_plan_wants(plan, samplers[i]) || (type && strcmp(type, samplers[i]) == 0)))
+            (record_plan_wants(plan, profile_types[i].name) || (type && strcmp(type, profile_types[i].name) == 0)))
             (void)conf_override_one(&plan->given, toggle.text, "true", NULL);
     }
 }

@@ -30,8 +30,8 @@ static uint64_t count_samples(const struct recording *recording)
 {
     uint64_t count = 0;
 
-    for (enum ring_counter counter = RING_COUNTER_SAMPLES_CPU; counter <= RING_COUNTER_SAMPLES_LOCK; counter++)
-        count += ring_counter(recording->contact.file, counter);
+    for (enum sample_type type = 0; type < SAMPLE_PROBE; type++)
+        count += ring_counter(recording->contact.file, profile_types[type].taken);
     for (size_t i = 0; i < recording->facts.probe_count; i++)
         count += recording->facts.probes[i].samples;
     return count;
@@ -125,9 +125,8 @@ static int check_types(const struct recording *recording)
         return cli_fail("cannot record jfr.events; unless a line above says why, the JVM's stderr does");
     if (!has_bridge && wants_chunks(&recording->plan))
         return cli_fail("--type jvm needs the JVM's own recorder; add jfr.events=default, or the names of events");
-    if (slice_word_index(slice_of(type), CONF_SAMPLERS " jvm") < 0 && !record_find_probe(&recording->facts, type))
-        return cli_fail("--type cannot be \"%s\"; choose cpu, wall, alloc, live, lock, jvm, or a probe that is set",
-                        type);
+    if (slice_word_index(slice_of(type), SAMPLER_WORDS "jvm") < 0 && !record_find_probe(&recording->facts, type))
+        return cli_fail("--type cannot be \"%s\"; choose " SAMPLER_LIST "jvm, or a probe that is set", type);
     return CLI_OK;
 }
 
@@ -316,7 +315,7 @@ const struct cli_command cli_record = {
     .options =
         {
             {"for", 0, "TIME", "How long, such as 500ms or 5min (default: 30s)"},
-            {"type", 0, "TYPE", "cpu, wall, alloc, live, lock, jvm or a probe's name (default: those given, and cpu)"},
+            {"type", 0, "TYPE", SAMPLER_LIST "jvm or a probe's name (default: those given, and cpu)"},
             {"output", 'o', "FILE", "Write the profile there, rather than print tables; - is the standard output"},
             {"format", 0, "FORMAT", "html, collapsed, jfr, pprof or otlp (default: by FILE's name, else collapsed)"},
             {"by", 0, "WHAT", "Tables of methods (default), lines, threads or classes"},

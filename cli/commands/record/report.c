@@ -21,31 +21,16 @@ const struct ring_probe_status *record_find_probe(const struct record_facts *fac
 
 int record_explain_empty(const char *type, const struct record_facts *facts)
 {
-    const struct conf *conf = &facts->conf;
+    const enum sample_type row = profile_type_named(type);
     const struct ring_probe_status *probe = record_find_probe(facts, type);
-    const struct {
-        const char *type;
-        bool is_on;
-        const char *cause;
-    } samplers[] = {
-        {"cpu", conf->cpu.enabled,
-         "the JVM was idle, or used less CPU time than cpu.throttle; shorten that, or try "
-         "--type wall"},
-        {"wall", conf->wall.enabled, "the recording was shorter than wall.throttle; shorten that"},
-        {"alloc", conf->alloc.enabled, "the JVM allocated too little; record for longer"},
-        {"live", conf->live.enabled, "no object that was sampled in it has outlived a collection; record for longer"},
-        {"lock", conf->lock.enabled, "no thread had to wait for a lock"},
-    };
 
-    for (size_t i = 0; i < COUNT_OF(samplers); i++) {
-        if (strcmp(type, samplers[i].type) != 0)
-            continue;
-        return samplers[i].is_on ? cli_fail("no %s samples: %s", type, samplers[i].cause)
-                                 : cli_fail("no %s samples: that sampler is off; add %s.enabled=true", type, type);
-    }
+    if (row != SAMPLE_PROBE)
+        return facts->conf.samplers[row].enabled
+                   ? cli_fail("no %s samples: %s", type, profile_types[row].why_empty)
+                   : cli_fail("no %s samples: that sampler is off; add %s.enabled=true", type, type);
     if (probe && probe->state != RING_PROBE_ACTIVE)
         return cli_fail("no hits of %s: %s", type, probe->detail);
-    return cli_fail("no hits of %s: the probe was set, but that did not happen; record for longer", type);
+    return cli_fail("no hits of %s: %s", type, profile_types[row].why_empty);
 }
 
 /* Every stack ends in what was probed, which says nothing new. */

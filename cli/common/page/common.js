@@ -4,6 +4,9 @@
 /**
  * @typedef {object} Profile
  * @property {string} type
+ * @property {number} rank of its type
+ * @property {string} unit
+ * @property {boolean} isSnapshot
  * @property {number} name
  * @property {number} side 1 for the "after" of a diff
  * @property {number} seconds the time that its side covers
@@ -80,10 +83,10 @@ const formatTime = (ns) => scaled(ns, 1000, ["ns", "µs", "ms", "s"]);
 /** @param {number} bytes */
 const formatBytes = (bytes) => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
 
-/** @param {string} type @param {number} amount */
-function formatAmount(type, amount) {
-  if (type === "probe") return `${digits(amount)} hits`;
-  return type === "alloc" || type === "live" ? formatBytes(amount) : formatTime(amount);
+/** @param {Profile} profile @param {number} amount */
+function formatAmount({ type, unit }, amount) {
+  if (unit === "count") return type === "probe" ? `${digits(amount)} hits` : digits(amount);
+  return unit === "bytes" ? formatBytes(amount) : formatTime(amount);
 }
 
 /** @param {number} value @param {number} low @param {number} high */

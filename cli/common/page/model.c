@@ -68,7 +68,7 @@ static void add_sample(struct translation *ids, const struct window_sample *samp
     const char *subject = window_string(ids->window, sample->subject);
     const char *thread = names_thread(ids->window, sample->thread);
     bool is_probe = sample->type == SAMPLE_PROBE;
-    struct profile_key profile = {sample->type, add_name(model, is_probe ? subject : names_sample_type(sample->type)),
+    struct profile_key profile = {sample->type, add_name(model, is_probe ? subject : profile_types[sample->type].name),
                                   model->side};
     struct cell cell = {
         .series = SERIES_FIRST_PROFILE + intern_add(&model->profiles, &profile, sizeof(profile)) - 1,
@@ -80,7 +80,7 @@ static void add_sample(struct translation *ids, const struct window_sample *samp
         names_append_class(&model->text, subject);
         cell.node = add_node(model, cell.node, add_name(model, buffer_text(&model->text)), LABEL_CLASS);
     }
-    if (model->is_diff || sample->type == SAMPLE_LIVE)
+    if (model->is_diff || profile_is(sample->type, PROFILE_SNAPSHOT))
         slots_add(&model->slots, &cell, (double)sample->value);
     else
         slots_spread(&model->slots, cell, sample->time, sample->extent, (double)sample->value);
@@ -134,7 +134,8 @@ int model_add_window(void *context, struct window *window)
     if (service)
         intern_add(&model->services, service, strlen(service));
     model->seconds[model->side] += (double)fresh / 1e9;
-    model->snapshots[model->side] += window->samples.count && window->samples.items[0].type == SAMPLE_LIVE;
+    model->snapshots[model->side] +=
+        window->samples.count && profile_is(window->samples.items[0].type, PROFILE_SNAPSHOT);
     if (!model->is_diff && fresh)
         slots_spread(&model->slots, (struct cell){.series = SERIES_RECORDED}, window->start, duration, (double)fresh);
     for (size_t i = 0; i < window->samples.count && !error; i++)

@@ -77,9 +77,12 @@ void model_append_json(struct buffer *out, const struct model *model)
     for (uint32_t id = 1; id <= model->profiles.count; id++) {
         const struct profile_key *profile = intern_key(&model->profiles, id);
         buffer_printf(out, "%s{\"type\":\"%s\",\"name\":%" PRIu32 ",\"side\":%" PRIu32 ",\"seconds\":%.6f,\"cells\":",
-                      id > 1 ? ",\n" : "", names_sample_type((enum sample_type)profile->type), profile->name,
-                      profile->side, model->seconds[profile->side]);
+                      id > 1 ? ",\n" : "", profile_types[profile->type].name, profile->name, profile->side,
+                      model->seconds[profile->side]);
         append_cells(out, &model->slots, SERIES_FIRST_PROFILE + id - 1);
+        buffer_printf(out, ",\"rank\":%" PRIu32 ",\"unit\":\"%s\",\"isSnapshot\":%s", profile->type,
+                      unit_name(profile_types[profile->type].unit),
+                      profile_is(profile->type, PROFILE_SNAPSHOT) ? "true" : "false");
         buffer_printf(out, ",\"snapshots\":%zu}", model->snapshots[profile->side]);
     }
     buffer_append_byte(out, ']');

@@ -1,7 +1,6 @@
 // The controls, and what they do. Names reach the page only as textContent, or as text drawn on a canvas.
 
-const TYPE_ORDER = ["cpu", "wall", "alloc", "live", "lock", "probe"];
-data.profiles.sort((a, b) => TYPE_ORDER.indexOf(a.type) - TYPE_ORDER.indexOf(b.type) || b.side - a.side);
+data.profiles.sort((a, b) => a.rank - b.rank || b.side - a.side);
 
 const view = { profile: data.profiles[0], reversed: false, threads: false, stacks: /** @type {Stack[]} */ ([]) };
 const searchBox = /** @type {HTMLInputElement} */ (element("search"));
@@ -18,7 +17,7 @@ function changeOf(frame) {
 }
 
 /** @param {number} amount */
-const formatShown = (amount) => formatAmount(view.profile.type, amount) + (isRate(view.profile) ? "/s" : "");
+const formatShown = (amount) => formatAmount(view.profile, amount) + (isRate(view.profile) ? "/s" : "");
 
 /** @param {Frame} frame */
 function numbersOf(frame) {
@@ -57,12 +56,12 @@ function describePeriod() {
     const missing = sides.length > 1 ? "" : "; the other side has no samples";
     return `Change in ${data.names[view.profile.name]}: ${sides.reverse().join(", ")}${missing}`;
   }
-  if (view.profile.type === "live") return "The latest snapshot of each JVM, whatever period is selected";
+  if (view.profile.isSnapshot) return "The latest snapshot of each JVM, whatever period is selected";
   return timeline?.describe(timeline.period) ?? "";
 }
 
 function rebuild() {
-  const period = view.profile.type === "live" ? null : (timeline?.period ?? null);
+  const period = view.profile.isSnapshot ? null : (timeline?.period ?? null);
   profileButtons.forEach((button, index) => (button.ariaPressed = String(data.profiles[index] === view.profile)));
   element("reversed").ariaPressed = String(view.reversed);
   element("threads").ariaPressed = String(view.threads);

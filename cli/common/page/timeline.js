@@ -124,12 +124,12 @@ class Timeline {
       { name: "Safepoints", fill: "kernel", amounts: this.bySlot(times.safepoints, 2), format: formatTime },
       { name: "Throttling", fill: "more", amounts: this.bySlot(times.throttling, 2), format: formatTime },
     ];
-    if (shown === cpu || shown.type === "live") return;
+    if (shown === cpu || shown.isSnapshot) return;
     this.tracks.push({
       name: data.names[shown.name],
       fill: "java-native",
       amounts: this.bySlot(shown.cells, 4),
-      format: (amount) => `${formatAmount(shown.type, amount / seconds)}/s`,
+      format: (amount) => `${formatAmount(shown, amount / seconds)}/s`,
     });
   }
 

@@ -42,7 +42,7 @@ function labelAt({ node, thread }, depth, reversed) {
 }
 
 /** A diff compares rates, but a snapshot has none. @param {Profile} profile */
-const isRate = (profile) => data.diff && profile.type !== "live";
+const isRate = (profile) => data.diff && !profile.isSnapshot;
 
 /** @param {Profile} profile @param {Period | null} period @param {boolean} byThread */
 function gatherStacks(profile, period, byThread) {

@@ -28,9 +28,8 @@ enum meaning {
     ALLOCATION,
     TLAB_ALLOCATION,
     LIVE_OBJECT,
-    MONITOR,
     PARK,
-    PROBE,
+    PLAIN_SAMPLE, /* as its row in the table of profile types says */
     MEANING_COUNT,
 };
 
@@ -50,14 +49,13 @@ static const struct {
     {"jdk.ObjectAllocationInNewTLAB", TLAB_ALLOCATION},
     {"jdk.ObjectAllocationOutsideTLAB", TLAB_ALLOCATION},
     {"profiler.LiveObject", LIVE_OBJECT},
-    {"jdk.JavaMonitorEnter", MONITOR},
     {"jdk.ThreadPark", PARK},
-    {"ringprof.ProbeSample", PROBE},
 };
 
 struct type_plan {
     enum meaning meaning;
     const struct event_type *catalog_type;
+    enum sample_type sample_type;
 };
 
 struct event_reader {
@@ -84,7 +82,12 @@ static void make_plans(const struct event_reader *reader)
     for (size_t i = 0; i < catalog->count; i++) {
         const struct jfr_type *type = jfr_type_by_name(&reader->chunk->metadata, catalog->types[i].name);
         if (type)
-            *plan_of(reader, type) = (struct type_plan){CATALOG_EVENT, &catalog->types[i]};
+            *plan_of(reader, type) = (struct type_plan){.meaning = CATALOG_EVENT, .catalog_type = &catalog->types[i]};
+    }
+    for (enum sample_type row = 0; row < SAMPLE_TYPE_COUNT; row++) {
+        const struct jfr_type *type = jfr_type_by_name(&reader->chunk->metadata, profile_types[row].event.name);
+        if (type)
+            *plan_of(reader, type) = (struct type_plan){.meaning = PLAIN_SAMPLE, .sample_type = row};
     }
     for (size_t i = 0; i < COUNT_OF(known_types); i++) {
         const struct jfr_type *type = jfr_type_by_name(&reader->chunk->metadata, known_types[i].name);
@@ -287,6 +290,23 @@ static void weigh_execution(const struct event_reader *reader, const struct jfr_
     }
 }
 
+static void weigh_plain(const struct event_reader *reader, const struct jfr_record *record,
+                        struct window_sample *sample)
+{
+    const struct profile_type *row = &profile_types[sample->type];
+    const struct event_field *field = row->event.fields;
+    if (row->subject == SUBJECT_NAME)
+        sample->subject = jfr_resolve_string(reader->resolver, jfr_named(record, field->name));
+    else if (row->subject == SUBJECT_CLASS && !sample->subject)
+        sample->subject = jfr_resolve_class(reader->resolver, jfr_named(record, field->name));
+    field += row->subject != SUBJECT_NONE;
+    sample->state = THREAD_BLOCKED;
+    if (row->event.flags & EVENT_HAS_DURATION)
+        sample->value = jfr_timespan(reader->chunk, jfr_role(record, ROLE_DURATION));
+    else
+        sample->value = read_value(reader, field->kind, jfr_named(record, field->name)).number;
+}
+
 static void weigh(const struct event_reader *reader, enum meaning meaning, const struct jfr_record *record,
                   struct window_sample *sample)
 {
@@ -308,16 +328,13 @@ static void weigh(const struct event_reader *reader, enum meaning meaning, const
         if (__builtin_mul_overflow(count, reader->window->wall_period, &sample->value))
             sample->value = 0;
         break;
-    case MONITOR:
     case PARK:
         sample->type = SAMPLE_LOCK;
-        sample->state = meaning == PARK ? THREAD_PARKED : THREAD_BLOCKED;
+        sample->state = THREAD_PARKED;
         sample->value = jfr_timespan(reader->chunk, jfr_role(record, ROLE_DURATION));
         break;
-    case PROBE:
-        sample->type = SAMPLE_PROBE;
-        sample->subject = jfr_resolve_string(reader->resolver, jfr_role(record, ROLE_NAME));
-        sample->value = count;
+    case PLAIN_SAMPLE:
+        weigh_plain(reader, record, sample);
         break;
     default:
         /* The object that needed a new buffer stands for all that will fill it. */
@@ -339,8 +356,9 @@ static bool extend_last_sample(struct window *window, const struct window_sample
     return true;
 }
 
-static void read_sample(struct event_reader *reader, enum meaning meaning, const struct jfr_record *record)
+static void read_sample(struct event_reader *reader, const struct type_plan *plan, const struct jfr_record *record)
 {
+    const enum meaning meaning = plan->meaning;
     struct jfr_resolver *resolver = reader->resolver;
     const uint32_t class = jfr_resolve_class(resolver, jfr_role(record, ROLE_CLASS));
     /* Others record every park, and most are of threads that have nothing to do. */
@@ -353,6 +371,7 @@ static void read_sample(struct event_reader *reader, enum meaning meaning, const
         .stack = jfr_resolve_stack(resolver, jfr_role(record, ROLE_STACK)),
         .subject = class,
         .count = 1,
+        .type = plan->sample_type,
     };
     if (meaning == SAMPLE_DETAIL) {
         struct window_link link;
@@ -401,7 +420,7 @@ static void read_pass(struct event_reader *reader, bool descriptions)
         else if (plan->meaning == CATALOG_EVENT)
             read_catalog_event(reader, plan->catalog_type, &record);
         else
-            read_sample(reader, plan->meaning, &record);
+            read_sample(reader, plan, &record);
         if (++events_read % 256 == 0 && window_memory(reader->window) > JFR_MAX_WINDOW_MEMORY)
             jfr_chunk_fail(chunk, -EFBIG, "a chunk needs more than 1 GiB of memory");
     }

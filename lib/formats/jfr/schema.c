@@ -220,6 +220,8 @@ static void put_tree(struct schema *schema, struct buffer *tree, const struct ev
     put_primitives_and_annotations(schema);
     for (size_t i = 0; jfr_value_types[i]; i++)
         put_value_type(schema, jfr_value_types[i], 0);
+    for (enum sample_type type = 0; type < SAMPLE_TYPE_COUNT; type++)
+        put_event_type(schema, &profile_types[type].event, true);
     for (size_t i = 0; i < jfr_fixed_events.count; i++)
         put_event_type(schema, &jfr_fixed_events.types[i], true);
     for (size_t i = 0; i < catalog->count; i++) {

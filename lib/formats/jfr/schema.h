@@ -39,13 +39,8 @@ enum jfr_type_id {
     JFR_MEMORY_ADDRESS = 56,
     JFR_PERCENTAGE = 57,
 
-    JFR_EXECUTION_SAMPLE = 101,
-    JFR_WALL_SAMPLE = 102,
-    JFR_ALLOCATION_SAMPLE = 103,
-    JFR_LIVE_OBJECT = 104,
-    JFR_MONITOR_ENTER = 105,
+    /* The other samples have their ids in the table of profile types. */
     JFR_THREAD_PARK = 106,
-    JFR_PROBE_SAMPLE = 107,
     JFR_SAMPLE_DETAIL = 108,
     JFR_ACTIVE_SETTING = 109,
     JFR_WINDOW = 110,

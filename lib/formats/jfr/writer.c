@@ -11,6 +11,7 @@
 #include "lib/formats/jfr/pools.h"
 #include "lib/formats/jfr/reader.h"
 #include "lib/formats/jfr/schema.h"
+#include "lib/formats/jfr/types.h"
 #include "lib/util/compress.h"
 #include "lib/window/round.h"
 
@@ -99,14 +100,14 @@ static void put_description(struct chunk_writer *writer)
     for (size_t i = 0; i < window->settings.count; i++)
         put_setting(writer, JFR_WINDOW, window_string(window, window->settings.items[i].key),
                     window_string(window, window->settings.items[i].value));
-    put_period(writer, JFR_EXECUTION_SAMPLE, "interval", window->cpu_period);
-    put_period(writer, JFR_WALL_SAMPLE, "wall", window->wall_period);
+    put_period(writer, profile_types[SAMPLE_CPU].event.id, "interval", window->cpu_period);
+    put_period(writer, profile_types[SAMPLE_WALL].event.id, "wall", window->wall_period);
 }
 
 /* Appending fields to a stock event would break async-profiler's converter, so they go in an event just before it. */
 static void put_sample_detail(struct chunk_writer *writer, const struct window_sample *sample)
 {
-    bool counted = sample->type == SAMPLE_ALLOC || sample->type == SAMPLE_LIVE || sample->type == SAMPLE_LOCK;
+    bool counted = profile_types[sample->type].measures.count;
     if (!sample->link && (!counted || sample->count == 1))
         return;
     size_t record = begin_event(writer, JFR_SAMPLE_DETAIL, sample->time);
@@ -123,74 +124,66 @@ static void put_sample_detail(struct chunk_writer *writer, const struct window_s
     jfr_end_record(writer->out, record);
 }
 
-static unsigned event_type_of(const struct window_sample *sample)
+static void put_sample_fields(struct chunk_writer *writer, const struct event_type *event,
+                              const struct window_sample *sample)
 {
-    static const unsigned types[SAMPLE_TYPE_COUNT] = {
-        [SAMPLE_CPU] = JFR_EXECUTION_SAMPLE, [SAMPLE_WALL] = JFR_WALL_SAMPLE,   [SAMPLE_ALLOC] = JFR_ALLOCATION_SAMPLE,
-        [SAMPLE_LIVE] = JFR_LIVE_OBJECT,     [SAMPLE_LOCK] = JFR_MONITOR_ENTER, [SAMPLE_PROBE] = JFR_PROBE_SAMPLE,
-    };
-    return sample->type == SAMPLE_LOCK && sample->state == THREAD_PARKED ? JFR_THREAD_PARK : types[sample->type];
+    const enum sample_subject subject = profile_types[sample->type].subject;
+    size_t field = subject != SUBJECT_NONE;
+    if (subject != SUBJECT_NONE)
+        jfr_put_varint(writer->out,
+                       (subject == SUBJECT_CLASS ? jfr_class_key : jfr_symbol_key)(writer->pools, sample->subject));
+    if (!(event->flags & EVENT_HAS_DURATION)) {
+        jfr_put_long(writer->out, sample->value);
+        field++;
+    }
+    for (; field < event->field_count; field++) {
+        const enum event_field_kind kind = event->fields[field].kind;
+        jfr_put_long(writer->out, kind == FIELD_TIMESPAN || kind == FIELD_TIMESTAMP ? NO_TIME : 0);
+    }
 }
 
 static void put_sample_event(struct chunk_writer *writer, const struct window_sample *sample)
 {
+    const bool is_park = sample->type == SAMPLE_LOCK && sample->state == THREAD_PARKED;
+    const struct event_type *event = is_park ? jfr_park_event : &profile_types[sample->type].event;
     struct buffer *out = writer->out;
     put_sample_detail(writer, sample);
-    unsigned type = event_type_of(sample);
-    size_t record = begin_event(writer, type, sample->time);
-    if (sample->type == SAMPLE_LOCK)
+    size_t record = begin_event(writer, event->id, sample->time);
+    if (event->flags & EVENT_HAS_DURATION)
         jfr_put_long(out, sample->value);
     jfr_put_varint(out, jfr_thread_key(writer->pools, sample->thread));
     jfr_put_varint(out, jfr_stack_key(writer->pools, sample->stack));
-
-    switch (sample->type) {
-    case SAMPLE_CPU:
+    if (sample->type == SAMPLE_CPU) {
         jfr_put_varint(out, 1 + JFR_STATE_CPU);
-        break;
-    case SAMPLE_WALL:
+    } else if (sample->type == SAMPLE_WALL) {
         jfr_put_varint(out, 1U + sample->state);
         jfr_put_long(out, sample->value / writer->window->wall_period);
         jfr_put_long(out, sample->extent);
-        break;
-    case SAMPLE_ALLOC:
-    case SAMPLE_LIVE:
-        jfr_put_varint(out, jfr_class_key(writer->pools, sample->subject));
-        jfr_put_long(out, sample->value);
-        if (sample->type == SAMPLE_LIVE)
-            jfr_put_long(out, NO_TIME);
-        break;
-    case SAMPLE_LOCK:
-        jfr_put_varint(out, jfr_class_key(writer->pools, sample->subject));
-        if (type == JFR_THREAD_PARK) {
-            jfr_put_long(out, NO_TIME); /* timeout */
-            jfr_put_long(out, NO_TIME); /* until */
-        } else {
-            jfr_put_varint(out, 0); /* previous owner */
-        }
-        jfr_put_long(out, 0); /* address */
-        break;
-    default:
-        jfr_put_varint(out, jfr_symbol_key(writer->pools, sample->subject));
-        jfr_put_long(out, sample->value);
+    } else {
+        put_sample_fields(writer, event, sample);
     }
     jfr_end_record(out, record);
+}
+
+static void put_samples_of(struct chunk_writer *writer, enum sample_type type)
+{
+    const struct window *window = writer->window;
+    for (size_t i = 0; i < window->samples.count; i++) {
+        const struct window_sample *sample = &window->samples.items[i];
+        if (sample->type != type)
+            continue;
+        for (int64_t n = type == SAMPLE_CPU ? sample->value / window->cpu_period : 1; n > 0; n--)
+            put_sample_event(writer, sample);
+    }
 }
 
 /* Wall samples come last: Pyroscope applies the count of one to the events of other types that follow it. */
 static void put_samples(struct chunk_writer *writer)
 {
-    static const enum sample_type order[] = {SAMPLE_CPU,  SAMPLE_ALLOC, SAMPLE_LIVE,
-                                             SAMPLE_LOCK, SAMPLE_PROBE, SAMPLE_WALL};
-    const struct window *window = writer->window;
-    for (size_t t = 0; t < COUNT_OF(order); t++) {
-        for (size_t i = 0; i < window->samples.count; i++) {
-            const struct window_sample *sample = &window->samples.items[i];
-            if (sample->type != order[t])
-                continue;
-            for (int64_t n = sample->type == SAMPLE_CPU ? sample->value / window->cpu_period : 1; n > 0; n--)
-                put_sample_event(writer, sample);
-        }
-    }
+    for (enum sample_type type = 0; type < SAMPLE_TYPE_COUNT; type++)
+        if (type != SAMPLE_WALL)
+            put_samples_of(writer, type);
+    put_samples_of(writer, SAMPLE_WALL);
 }
 
 static void put_value(const struct chunk_writer *writer, const struct event_field *field, union window_value value)
