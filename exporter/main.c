@@ -1,4 +1,4 @@
-/* ringprof-exporter RING_FILE: the process that the agent starts. It parts from the JVM, then attends it. */
+/* ringprof-exporter RING_FILE: the process that the agent starts. It parts from the JVM, then serves it. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-/* The exporter's life: it attends one JVM from its start, or from a predecessor's death, to its end. */
+/* The exporter's life: it serves one JVM from its start, or from a predecessor's death, to its end. */
 #pragma once
 
 #include "ring/file.h"

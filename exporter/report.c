@@ -62,11 +62,11 @@ void report_status(struct report *report, struct delivery *delivery)
         report_signal(&out->signals[signal], &report->signals[signal], &in.signals[signal]);
     if (in.last_success_epoch_ns)
         out->last_success_epoch_ns = in.last_success_epoch_ns;
-    if (in.last_error_epoch_ns && in.last_error_epoch_ns != out->fault.epoch_ns) {
-        (void)status_failure_set(&out->fault, in.last_error);
-        out->fault.epoch_ns = in.last_error_epoch_ns;
+    if (in.last_error_epoch_ns && in.last_error_epoch_ns != out->failure.epoch_ns) {
+        (void)status_failure_set(&out->failure, in.last_error);
+        out->failure.epoch_ns = in.last_error_epoch_ns;
     }
-    out->fault.lasting = in.failing;
+    out->failure.lasting = in.failing;
     if (atomic_exchange(&status->reports_served, wanted) != wanted)
         ring_wake(&status->reports_served);
 }

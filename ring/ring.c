@@ -9,19 +9,19 @@ static bool size_is_possible(uint32_t size)
 }
 
 /* The one or two pieces of a ring that hold `size` bytes from `position` on. */
-struct slice {
+struct stretch {
     uint8_t *first;
     size_t first_size;
     uint8_t *rest;
 };
 
-static struct slice span_at(const struct ring_file *file, uint32_t ring, uint64_t position, size_t size)
+static struct stretch stretch_at(const struct ring_file *file, uint32_t ring, uint64_t position, size_t size)
 {
     const size_t ring_size = file->header.ring_size;
     uint8_t *start = file->data + (size_t)ring * ring_size;
     size_t offset = position % ring_size;
 
-    return (struct slice){start + offset, size < ring_size - offset ? size : ring_size - offset, start};
+    return (struct stretch){start + offset, size < ring_size - offset ? size : ring_size - offset, start};
 }
 
 static int write_to(const struct ring_file *file, uint32_t ring, const struct ring_record *record)
@@ -38,10 +38,10 @@ static int write_to(const struct ring_file *file, uint32_t ring, const struct ri
     uint64_t tail = atomic_load_explicit(&cursors->tail, memory_order_acquire);
 
     if (head - tail <= file->header.ring_size - record->size) {
-        struct slice span = span_at(file, ring, head, record->size);
+        struct stretch stretch = stretch_at(file, ring, head, record->size);
 
-        memcpy(span.first, record, span.first_size);
-        memcpy(span.rest, (const uint8_t *)record + span.first_size, record->size - span.first_size);
+        memcpy(stretch.first, record, stretch.first_size);
+        memcpy(stretch.rest, (const uint8_t *)record + stretch.first_size, record->size - stretch.first_size);
         /* (A) Release, pairs with (B) in ring_heads(): the record and its names are whole before the head shows it. */
         atomic_store_explicit(&cursors->head, head + record->size, memory_order_release);
         err = 0;
@@ -108,10 +108,10 @@ bool ring_released(const struct ring_file *file, const uint64_t *heads)
 
 static void copy_out(const struct ring_file *file, uint32_t ring, uint64_t position, uint8_t *out, size_t size)
 {
-    struct slice span = span_at(file, ring, position, size);
+    struct stretch stretch = stretch_at(file, ring, position, size);
 
-    memcpy(out, span.first, span.first_size);
-    memcpy(out + span.first_size, span.rest, size - span.first_size);
+    memcpy(out, stretch.first, stretch.first_size);
+    memcpy(out + stretch.first_size, stretch.rest, size - stretch.first_size);
 }
 
 int ring_read(const struct ring_file *file, uint32_t ring, uint64_t *position, uint64_t end,

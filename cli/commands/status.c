@@ -191,8 +191,8 @@ static void add_notes(struct buffer *out, const struct health *health)
         add_line(out, health, "", problem);
     for (size_t i = 0; i < health->probe_count; i++)
         add_probe_note(out, health, &health->probes[i]);
-    status_failure_text(&status->delivery.fault, text);
-    if (text[0] && !status->delivery.fault.lasting)
+    status_failure_text(&status->delivery.failure, text);
+    if (text[0] && !status->delivery.failure.lasting)
         add_line(out, health, "last export error, now over: ", text);
     for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
         if (status->delivery.signals[signal].declined)
@@ -295,7 +295,7 @@ static void add_json_outputs(struct cli_json *json, cJSON *jvm, const struct hea
     cli_json_text(json, store, "dir", health->conf.store.dir);
     cli_json_count(json, store, "windows", status->store.windows_stored);
     cli_json_count(json, store, "unsent_dropped", status->store.unsent_dropped);
-    add_json_fault(json, store, &status->store.fault);
+    add_json_fault(json, store, &status->store.failure);
     cli_json_text(json, export, "url", conf_signal_url(&health->conf, CONF_PROFILES, url) ? url : NULL);
     cli_json_count(json, export, "sent", status->delivery.windows_sent);
     cli_json_count(json, export, "refused", status->delivery.windows_refused);
@@ -304,7 +304,7 @@ static void add_json_outputs(struct cli_json *json, cJSON *jvm, const struct hea
     cli_json_count(json, export, "backlog", backlog_of(health));
     cli_json_count(json, export, "backlog_in_memory", status->delivery.queued_windows);
     cli_json_count(json, export, "last_success_epoch_ns", status->delivery.last_success_epoch_ns);
-    add_json_fault(json, export, &status->delivery.fault);
+    add_json_fault(json, export, &status->delivery.failure);
     for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
         add_json_signal(json, export, health, signal);
 }

@@ -85,7 +85,7 @@ static void check_losses(struct health *health)
 
     if (lost_lately > 1 + sum(file, taken, COUNT_OF(taken), since) / LOSS_TOLERATED_ONE_IN)
         PROBLEM(health, "%" PRIu64 " samples were lost lately; raise ring.size, or sample less often", lost_lately);
-    if (sum(file, &windows, 1, since) && !exporter_status(file)->store.fault.lasting)
+    if (sum(file, &windows, 1, since) && !exporter_status(file)->store.failure.lasting)
         PROBLEM(health, "a window was lost lately; the JVM's stderr says why");
 }
 
@@ -137,8 +137,8 @@ void health_assess(struct health *health, uint64_t deadline)
         health->state = "dead";
         PROBLEM(health, "the JVM is dead, and its last seconds wait in its ring file; run 'ringprof ship'");
     }
-    check_fault(health, &exporter_status(file)->store.fault);
-    check_fault(health, &exporter_status(file)->delivery.fault);
+    check_fault(health, &exporter_status(file)->store.failure);
+    check_fault(health, &exporter_status(file)->delivery.failure);
 }
 
 void health_release(struct health *health)

@@ -212,7 +212,7 @@ static int read_file(struct reading *reading, const char *path, struct opened fi
         if (result > 0 || result == -ENOMEM)
             error = result > 0 ? offer(reading, window, jfr_reader_origin(reader)) : result;
         else if (!fault)
-            fault = jfr_reader_fault(reader);
+            fault = jfr_reader_failure(reader);
         any_read |= result > 0;
         window_free(window);
         terminal_progress(((double)index + jfr_reader_progress(reader)) / (double)count);

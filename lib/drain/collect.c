@@ -113,7 +113,7 @@ static bool take(void *context, const struct buffer *raw, int error)
     else if (error == -ECANCELED)
         report_loss(journal, "the exporter died each time that it tried to store it; allow more memory");
     else if (error != -ENODATA)
-        report_loss(journal, chunk.fault ? chunk.fault : strerror(-error));
+        report_loss(journal, chunk.failure ? chunk.failure : strerror(-error));
     buffer_release(&clean);
     buffer_release(&packed);
     return done;

@@ -74,14 +74,14 @@ static void report(const struct journal *journal, const struct save_outcome *out
 
     status->windows_stored += outcome->stored;
     if (!outcome->store_error) {
-        if (status_failure_clear(&status->fault) && !journal->recovering)
+        if (status_failure_clear(&status->failure) && !journal->recovering)
             say("the store %s can be written again", dir);
         return;
     }
     (void)snprintf(text, sizeof(text), "cannot write to the store %.240s: %s; %s. %s until then",
                    dir[0] ? dir : "in any default place", strerror(-outcome->store_error),
                    cure_for(outcome->store_error), fate_of(journal, outcome));
-    if (status_failure_set(&status->fault, text) && !journal->recovering)
+    if (status_failure_set(&status->failure, text) && !journal->recovering)
         say("%s", text);
 }
 
@@ -128,7 +128,7 @@ static void give_up(const struct journal *journal)
                                "store it; allow more memory, or lower ring.size";
 
     ring_count(journal->file, RING_COUNTER_LOST_WINDOWS, 1);
-    if (status_failure_set(&exporter_status(journal->file)->store.fault, text))
+    if (status_failure_set(&exporter_status(journal->file)->store.failure, text))
         say("%s", text);
 }
 

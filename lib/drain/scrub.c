@@ -108,7 +108,7 @@ static bool filter_pool(struct scrubber *scrubber, struct jfr_input *in)
 static void copy_checkpoint(struct scrubber *scrubber, struct jfr_input *in)
 {
     struct buffer *out = scrubber->out;
-    const size_t start = jfr_begin_record(out, JFR_RECORD_CHECKPOINT);
+    const size_t start = jfr_begin_block(out, JFR_BLOCK_CHECKPOINT);
     size_t kept = 0;
 
     jfr_put_varint(out, jfr_get_varint(in)); /* time */
@@ -123,7 +123,7 @@ static void copy_checkpoint(struct scrubber *scrubber, struct jfr_input *in)
         jfr_chunk_fail(&scrubber->chunk, -EBADMSG, "a constant pool is damaged");
     jfr_put_varint(out, kept);
     buffer_append(out, scrubber->pools.data, scrubber->pools.size);
-    jfr_end_record(out, start);
+    jfr_end_block(out, start);
     scrubber->last_checkpoint = start;
 }
 
@@ -138,9 +138,9 @@ static void copy_records(struct scrubber *scrubber)
         const size_t start = offset;
         struct jfr_input in;
         const uint64_t id = jfr_next_record(chunk, &offset, &in);
-        const struct jfr_type *type = id > JFR_RECORD_CHECKPOINT ? jfr_type_by_id(&chunk->metadata, id) : NULL;
+        const struct jfr_type *type = id > JFR_BLOCK_CHECKPOINT ? jfr_type_by_id(&chunk->metadata, id) : NULL;
 
-        if (id == JFR_RECORD_CHECKPOINT) {
+        if (id == JFR_BLOCK_CHECKPOINT) {
             copy_checkpoint(scrubber, &in);
         } else if (start == be64toh(scrubber->header.metadata)) {
             /* It supersedes those of earlier flushes. */
@@ -187,7 +187,7 @@ int scrub_chunk(const uint8_t *data, size_t size, const char *keep, struct buffe
 {
     struct scrubber scrubber = {.keep = keep, .unvetted = "", .out = out};
 
-    *result = (struct scrub_result){.fault = "it is empty"};
+    *result = (struct scrub_result){.failure = "it is empty"};
     if (size >= sizeof(scrubber.header))
         memcpy(&scrubber.header, data, sizeof(scrubber.header));
     if (!scrubber.header.metadata)
@@ -197,7 +197,7 @@ int scrub_chunk(const uint8_t *data, size_t size, const char *keep, struct buffe
 
     if (!err)
         err = rewrite(&scrubber);
-    *result = (struct scrub_result){scrubber.chunk.start, scrubber.chunk.duration, scrubber.chunk.fault, ""};
+    *result = (struct scrub_result){scrubber.chunk.start, scrubber.chunk.duration, scrubber.chunk.failure, ""};
     (void)snprintf(result->unvetted, sizeof(result->unvetted), "%s", scrubber.unvetted);
     jfr_chunk_close(&scrubber.chunk);
     free(scrubber.is_private);

@@ -5,7 +5,7 @@
 
 struct scrub_result {
     int64_t start, duration; /* epoch ns, ns */
-    const char *fault;       /* on failure, in words */
+    const char *failure;     /* on failure, in words */
     char unvetted[64];       /* the type of an event that was left out for text of an unknown kind; or "" */
 };
 

@@ -5,24 +5,24 @@
 #include "base/clock.h"
 #include "lib/util/text.h"
 
-bool status_failure_set(struct status_failure *fault, const char *text)
+bool status_failure_set(struct status_failure *failure, const char *text)
 {
-    size_t length = text_prefix_length(text, strlen(text), sizeof(fault->text) - 1);
+    size_t length = text_prefix_length(text, strlen(text), sizeof(failure->text) - 1);
 
     /* A reader may catch a mix of two texts, which is harmless: it is only shown. */
-    memcpy(fault->text, text, length);
-    fault->text[length] = '\0';
-    atomic_store(&fault->epoch_ns, clock_ns(CLOCK_REALTIME));
-    return !atomic_exchange(&fault->lasting, 1);
+    memcpy(failure->text, text, length);
+    failure->text[length] = '\0';
+    atomic_store(&failure->epoch_ns, clock_ns(CLOCK_REALTIME));
+    return !atomic_exchange(&failure->lasting, 1);
 }
 
-bool status_failure_clear(struct status_failure *fault)
+bool status_failure_clear(struct status_failure *failure)
 {
-    return atomic_exchange(&fault->lasting, 0);
+    return atomic_exchange(&failure->lasting, 0);
 }
 
-void status_failure_text(const struct status_failure *fault, char text[STATUS_TEXT_SIZE])
+void status_failure_text(const struct status_failure *failure, char text[STATUS_TEXT_SIZE])
 {
-    memcpy(text, fault->text, STATUS_TEXT_SIZE);
+    memcpy(text, failure->text, STATUS_TEXT_SIZE);
     text[STATUS_TEXT_SIZE - 1] = '\0';
 }

@@ -26,7 +26,7 @@ struct status_store {
     _Atomic uint64_t attempted_window; /* its number, and how often exporters have tried to store it */
     _Atomic uint64_t attempts;
     uint64_t reserved[12];
-    struct status_failure fault;
+    struct status_failure failure;
 };
 
 struct status_signal {
@@ -46,7 +46,7 @@ struct status_delivery {
     _Atomic uint64_t last_success_epoch_ns;
     _Atomic uint64_t windows_dropped; /* unreadable, or pushed out of memory */
     struct status_signal signals[CONF_SIGNAL_COUNT];
-    struct status_failure fault;
+    struct status_failure failure;
 };
 
 struct exporter_status {
@@ -68,10 +68,10 @@ static inline struct exporter_status *exporter_status(const struct ring_file *fi
 }
 
 /* `text` names cause and cure, and holds no secret. Return: whether all had been well until now. */
-bool status_failure_set(struct status_failure *fault, const char *text);
+bool status_failure_set(struct status_failure *failure, const char *text);
 
-/* Return: whether a fault had lasted until now. Its text stays. */
-bool status_failure_clear(struct status_failure *fault);
+/* Return: whether a failure had lasted until now. Its text stays. */
+bool status_failure_clear(struct status_failure *failure);
 
 /* Copies the text and ends it with a NUL. Make it printable before use. */
-void status_failure_text(const struct status_failure *fault, char text[STATUS_TEXT_SIZE]);
+void status_failure_text(const struct status_failure *failure, char text[STATUS_TEXT_SIZE]);

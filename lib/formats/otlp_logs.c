@@ -32,7 +32,7 @@ struct heap_key {
     int64_t collection, after;
 };
 
-struct record {
+struct log_entry {
     const char *name;
     int64_t time;
     enum severity severity;
@@ -45,31 +45,31 @@ static double ms(int64_t ns)
     return (double)ns / NS_PER_MS;
 }
 
-static void finish(struct logs *logs, struct record *record)
+static void finish(struct logs *logs, struct log_entry *entry)
 {
     struct buffer uid = {0};
 
     buffer_append_hex(&uid, logs->window->run_id, sizeof(logs->window->run_id));
     buffer_printf(&uid, "-%" PRIu64 "-%zu", logs->window->number, logs->items.count);
-    otlp_add_text(&record->attributes, "log.record.uid", buffer_text(&uid));
+    otlp_add_text(&entry->attributes, "log.record.uid", buffer_text(&uid));
 
     Otlp__Value body = OTLP__VALUE__INIT;
     body.kind_case = OTLP__VALUE__KIND_TEXT;
-    body.text = (char *)buffer_text(&record->body);
+    body.text = (char *)buffer_text(&entry->body);
     Otlp__LogRecord out = OTLP__LOG_RECORD__INIT;
-    out.time_ns = (uint64_t)record->time;
+    out.time_ns = (uint64_t)entry->time;
     out.observed_ns = (uint64_t)logs->window->end;
-    out.severity = record->severity;
-    out.severity_text = record->severity == INFO ? "INFO" : record->severity == WARN ? "WARN" : "ERROR";
+    out.severity = entry->severity;
+    out.severity_text = entry->severity == INFO ? "INFO" : entry->severity == WARN ? "WARN" : "ERROR";
     out.body = &body;
-    out.n_attributes = record->attributes.count;
-    out.attributes = record->attributes.list;
-    out.event_name = (char *)record->name;
+    out.n_attributes = entry->attributes.count;
+    out.attributes = entry->attributes.list;
+    out.event_name = (char *)entry->name;
     otlp_add_message(&logs->items, &out.base);
-    logs->items.encoded.failed |= uid.failed || record->body.failed || record->stack.failed;
+    logs->items.encoded.failed |= uid.failed || entry->body.failed || entry->stack.failed;
     buffer_release(&uid);
-    buffer_release(&record->body);
-    buffer_release(&record->stack);
+    buffer_release(&entry->body);
+    buffer_release(&entry->stack);
 }
 
 static void index_heaps(struct logs *logs)
@@ -92,12 +92,12 @@ static void index_heaps(struct logs *logs)
     }
 }
 
-static void add_heap(const struct logs *logs, struct record *record, const char *key, struct heap_key which)
+static void add_heap(const struct logs *logs, struct log_entry *entry, const char *key, struct heap_key which)
 {
     const uint32_t id = intern_find(&logs->heaps, &which, sizeof(which));
 
     if (id && id <= logs->heap_used.count)
-        otlp_add_number(&record->attributes, key, logs->heap_used.items[id - 1]);
+        otlp_add_number(&entry->attributes, key, logs->heap_used.items[id - 1]);
 }
 
 /* The conventions name a collector as its GarbageCollectorMXBean does, and windows as Flight Recorder does. */
@@ -119,7 +119,7 @@ static const struct collector {
     {"Shenandoah", "Shenandoah Cycles", "end of GC cycle"},
 };
 
-static void describe_collection(const struct logs *logs, const struct window_event *event, struct record *record)
+static void describe_collection(const struct logs *logs, const struct window_event *event, struct log_entry *entry)
 {
     const struct window *window = logs->window;
     const int64_t id = window_event_number(window, event, "gcId");
@@ -130,17 +130,17 @@ static void describe_collection(const struct logs *logs, const struct window_eve
     for (size_t i = 0; i < COUNT_OF(collectors) && !collector.stored; i++)
         if (strcmp(collector.name, collectors[i].stored) == 0)
             collector = collectors[i];
-    otlp_add_text(&record->attributes, "jvm.gc.name", collector.name);
-    otlp_add_text(&record->attributes, "jvm.gc.action", collector.action);
-    otlp_add_text(&record->attributes, "jvm.gc.cause", cause);
-    otlp_add_number(&record->attributes, "ringprof.gc.id", id);
-    otlp_add_seconds(&record->attributes, "ringprof.gc.duration", event->duration);
-    otlp_add_seconds(&record->attributes, "ringprof.gc.pause.total", paused);
-    otlp_add_seconds(&record->attributes, "ringprof.gc.pause.longest",
+    otlp_add_text(&entry->attributes, "jvm.gc.name", collector.name);
+    otlp_add_text(&entry->attributes, "jvm.gc.action", collector.action);
+    otlp_add_text(&entry->attributes, "jvm.gc.cause", cause);
+    otlp_add_number(&entry->attributes, "ringprof.gc.id", id);
+    otlp_add_seconds(&entry->attributes, "ringprof.gc.duration", event->duration);
+    otlp_add_seconds(&entry->attributes, "ringprof.gc.pause.total", paused);
+    otlp_add_seconds(&entry->attributes, "ringprof.gc.pause.longest",
                      window_event_number(window, event, "longestPause"));
-    add_heap(logs, record, "ringprof.gc.heap.before", (struct heap_key){id, false});
-    add_heap(logs, record, "ringprof.gc.heap.after", (struct heap_key){id, true});
-    buffer_printf(&record->body, "GC(%" PRId64 ") %s (%s) paused the JVM for %.3f ms", id, collector.name, cause,
+    add_heap(logs, entry, "ringprof.gc.heap.before", (struct heap_key){id, false});
+    add_heap(logs, entry, "ringprof.gc.heap.after", (struct heap_key){id, true});
+    buffer_printf(&entry->body, "GC(%" PRId64 ") %s (%s) paused the JVM for %.3f ms", id, collector.name, cause,
                   ms(paused));
 }
 
@@ -160,49 +160,49 @@ static void append_stack(struct buffer *out, const struct window *window, uint32
         buffer_printf(out, "\n\t... %zu more", stack.depth - FRAMES_SHOWN);
 }
 
-static void describe_safepoint(const struct logs *logs, const struct window_event *event, struct record *record)
+static void describe_safepoint(const struct logs *logs, const struct window_event *event, struct log_entry *entry)
 {
     const struct window *window = logs->window;
     const char *operation = window_event_text(window, event, "operation");
     const int64_t waited = window_event_number(window, event, "timeToSafepoint");
     const uint32_t culprit = (uint32_t)window_event_number(window, event, "delayedBy");
 
-    otlp_add_text(&record->attributes, "ringprof.safepoint.operation", operation);
-    otlp_add_seconds(&record->attributes, "ringprof.safepoint.duration", event->duration);
-    buffer_printf(&record->body, "A safepoint (%s) paused the JVM for %.3f ms", operation, ms(event->duration));
+    otlp_add_text(&entry->attributes, "ringprof.safepoint.operation", operation);
+    otlp_add_seconds(&entry->attributes, "ringprof.safepoint.duration", event->duration);
+    buffer_printf(&entry->body, "A safepoint (%s) paused the JVM for %.3f ms", operation, ms(event->duration));
     if (waited)
-        otlp_add_seconds(&record->attributes, "ringprof.safepoint.time_to_safepoint", waited);
+        otlp_add_seconds(&entry->attributes, "ringprof.safepoint.time_to_safepoint", waited);
     if (!culprit)
         return;
-    otlp_add_text(&record->attributes, "thread.name", names_thread(window, culprit));
+    otlp_add_text(&entry->attributes, "thread.name", names_thread(window, culprit));
     if (window_thread(window, culprit)->java_id)
-        otlp_add_number(&record->attributes, "thread.id", window_thread(window, culprit)->java_id);
-    append_stack(&record->stack, window, event->stack);
-    otlp_add_text(&record->attributes, "code.stacktrace", buffer_text(&record->stack));
-    buffer_printf(&record->body, ", of which it waited %.3f ms for the thread ", ms(waited));
-    text_append_printable(&record->body, names_thread(window, culprit));
+        otlp_add_number(&entry->attributes, "thread.id", window_thread(window, culprit)->java_id);
+    append_stack(&entry->stack, window, event->stack);
+    otlp_add_text(&entry->attributes, "code.stacktrace", buffer_text(&entry->stack));
+    buffer_printf(&entry->body, ", of which it waited %.3f ms for the thread ", ms(waited));
+    text_append_printable(&entry->body, names_thread(window, culprit));
 }
 
-static void describe_code_cache(const struct logs *logs, const struct window_event *event, struct record *record)
+static void describe_code_cache(const struct logs *logs, const struct window_event *event, struct log_entry *entry)
 {
     const char *heap = window_event_text(logs->window, event, "codeBlobType");
 
-    otlp_add_text(&record->attributes, "jvm.memory.pool.name", heap);
-    otlp_add_number(&record->attributes, "ringprof.code_cache.limit",
+    otlp_add_text(&entry->attributes, "jvm.memory.pool.name", heap);
+    otlp_add_number(&entry->attributes, "ringprof.code_cache.limit",
                     window_event_number(logs->window, event, "codeCacheMaxCapacity"));
-    buffer_printf(&record->body, "%s is full, so methods go uncompiled; raise -XX:ReservedCodeCacheSize", heap);
+    buffer_printf(&entry->body, "%s is full, so methods go uncompiled; raise -XX:ReservedCodeCacheSize", heap);
 }
 
-static void describe_end(const struct logs *logs, const struct window_event *event, struct record *record)
+static void describe_end(const struct logs *logs, const struct window_event *event, struct log_entry *entry)
 {
     const char *how = window_event_text(logs->window, event, "how");
     const int64_t signal = window_event_number(logs->window, event, "signal");
 
-    record->severity = strcmp(how, "exited") == 0 ? INFO : ERROR;
-    otlp_add_text(&record->attributes, "ringprof.jvm.end", how);
+    entry->severity = strcmp(how, "exited") == 0 ? INFO : ERROR;
+    otlp_add_text(&entry->attributes, "ringprof.jvm.end", how);
     if (signal)
-        otlp_add_number(&record->attributes, "ringprof.jvm.signal", signal);
-    buffer_printf(&record->body, "The JVM has ended: %s", how);
+        otlp_add_number(&entry->attributes, "ringprof.jvm.signal", signal);
+    buffer_printf(&entry->body, "The JVM has ended: %s", how);
 }
 
 static const struct kind {
@@ -211,7 +211,7 @@ static const struct kind {
     enum severity severity;
     const char *condition; /* a field that must be true */
     const char *pause;     /* the field that has the pause, if that is not the duration */
-    void (*describe)(const struct logs *logs, const struct window_event *event, struct record *record);
+    void (*describe)(const struct logs *logs, const struct window_event *event, struct log_entry *entry);
 } kinds[] = {
     {EVENT_GARBAGE_COLLECTION, "ringprof.jvm.gc", INFO, NULL, "sumOfPauses", describe_collection},
     {EVENT_SAFEPOINT_BEGIN, "ringprof.jvm.safepoint.slow", WARN, "slow", NULL, describe_safepoint},
@@ -238,17 +238,17 @@ static int longest_first(const void *a, const void *b)
 
 static void sum_up(struct logs *logs, const struct kind *kind, const struct candidate *omitted, size_t count)
 {
-    struct record record = {.name = "ringprof.events.omitted", .time = logs->window->end, .severity = kind->severity};
+    struct log_entry entry = {.name = "ringprof.events.omitted", .time = logs->window->end, .severity = kind->severity};
     int64_t paused = 0;
 
     for (size_t i = 0; i < count; i++)
         paused = window_sum(paused, omitted[i].pause);
-    otlp_add_text(&record.attributes, "ringprof.omitted.event", kind->name);
-    otlp_add_number(&record.attributes, "ringprof.omitted.count", (int64_t)count);
-    otlp_add_seconds(&record.attributes, "ringprof.omitted.pause.total", paused);
-    buffer_printf(&record.body, "%zu more of %s paused the JVM for %.3f ms in all; the store has each", count,
+    otlp_add_text(&entry.attributes, "ringprof.omitted.event", kind->name);
+    otlp_add_number(&entry.attributes, "ringprof.omitted.count", (int64_t)count);
+    otlp_add_seconds(&entry.attributes, "ringprof.omitted.pause.total", paused);
+    buffer_printf(&entry.body, "%zu more of %s paused the JVM for %.3f ms in all; the store has each", count,
                   kind->name, ms(paused));
-    finish(logs, &record);
+    finish(logs, &entry);
 }
 
 static void add_kind(struct logs *logs, const struct kind *kind)
@@ -273,10 +273,10 @@ static void add_kind(struct logs *logs, const struct kind *kind)
     }
     for (size_t i = 0; i < found.count && i < OTLP_EVENTS_OF_A_KIND; i++) {
         const struct window_event *event = &window->events.items[found.items[i].index];
-        struct record record = {.name = kind->name, .time = event->time, .severity = kind->severity};
+        struct log_entry entry = {.name = kind->name, .time = event->time, .severity = kind->severity};
 
-        kind->describe(logs, event, &record);
-        finish(logs, &record);
+        kind->describe(logs, event, &entry);
+        finish(logs, &entry);
     }
     if (found.count > OTLP_EVENTS_OF_A_KIND)
         sum_up(logs, kind, found.items + OTLP_EVENTS_OF_A_KIND, found.count - OTLP_EVENTS_OF_A_KIND);
@@ -290,14 +290,14 @@ static void add_losses(struct logs *logs)
     for (size_t i = 0; i < window->counters.count; i++) {
         const struct window_counter *counter = &window->counters.items[i];
         const char *name = window_string(window, counter->name);
-        struct record record = {.name = "ringprof.data_loss", .time = window->end, .severity = WARN};
+        struct log_entry entry = {.name = "ringprof.data_loss", .time = window->end, .severity = WARN};
 
         if (!text_starts_with(name, "lost.") || counter->value <= 0)
             continue;
-        otlp_add_text(&record.attributes, "ringprof.loss.reason", name + strlen("lost."));
-        otlp_add_number(&record.attributes, "ringprof.loss.count", counter->value);
-        buffer_printf(&record.body, "ringprof lost data: %s grew by %" PRId64, name, counter->value);
-        finish(logs, &record);
+        otlp_add_text(&entry.attributes, "ringprof.loss.reason", name + strlen("lost."));
+        otlp_add_number(&entry.attributes, "ringprof.loss.count", counter->value);
+        buffer_printf(&entry.body, "ringprof lost data: %s grew by %" PRId64, name, counter->value);
+        finish(logs, &entry);
     }
 }
 

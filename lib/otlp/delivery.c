@@ -19,7 +19,7 @@ enum {
     RETRY_ROOM_MS = 100, /* a retry that has less time than this is not waited for */
     SHIP_WAITS_MAX = 3,
     SHIP_WAIT_MAX_S = 5,
-    SHIP_PATIENCE = 4, /* refusals in a row that may be the windows' own fault */
+    SHIP_PATIENCE = 4, /* refusals in a row that may be the windows' own doing */
 };
 
 struct delivery {
@@ -131,24 +131,24 @@ static void search_store(struct delivery *delivery)
     }
 }
 
-static void send_parcel(struct delivery *delivery, struct parcel *parcel)
+static void send_unsent(struct delivery *delivery, struct unsent *unsent)
 {
     struct sender *sender = delivery->sender;
-    const enum conf_signal signal = parcel->signal;
+    const enum conf_signal signal = unsent->signal;
     struct verdict verdict;
 
     pthread_mutex_unlock(&delivery->lock);
     sender_refresh(sender, signal);
-    sender_send(sender, parcel, &verdict);
+    sender_send(sender, unsent, &verdict);
     pthread_mutex_lock(&delivery->lock);
 
     uint64_t now = ring_now();
     /* The file is the same for all signals that use it. */
-    if (signal == CONF_PROFILES || sender->headers_fault[0])
-        report_headers(lanes_report(&delivery->lanes), sender->headers_fault, now);
+    if (signal == CONF_PROFILES || sender->headers_failure[0])
+        report_headers(lanes_report(&delivery->lanes), sender->headers_failure, now);
     if (sender->credentials[signal].withheld[0] && verdict.outcome != OUTCOME_NONE)
         NOTIFY(delivery, REPORT_WITHHELD, "%s", sender->credentials[signal].withheld);
-    lanes_settle(&delivery->lanes, parcel, &verdict, now);
+    lanes_settle(&delivery->lanes, unsent, &verdict, now);
     /* A failure under settings that have changed meanwhile says nothing of the new ones. */
     if (delivery->conf_changed)
         queue_retry_now(&delivery->lanes.of[signal].queue);
@@ -169,12 +169,12 @@ static bool step(struct delivery *delivery)
         search_store(delivery);
         return true;
     }
-    struct parcel *parcel = lanes_take(&delivery->lanes, delivery->sender->at_hand.path, now);
-    if (parcel)
-        send_parcel(delivery, parcel);
+    struct unsent *unsent = lanes_take(&delivery->lanes, delivery->sender->at_hand.path, now);
+    if (unsent)
+        send_unsent(delivery, unsent);
     else
         sender_rest(delivery->sender);
-    return parcel != NULL;
+    return unsent != NULL;
 }
 
 static void *run(void *context)
@@ -247,7 +247,8 @@ void delivery_configure(struct delivery *delivery, const struct conf *conf)
     pthread_mutex_unlock(&delivery->lock);
 }
 
-/* A recovered JVM's headers died with it, and faulty or withheld ones may lack the tenant: any tenant may then send. */
+/* A recovered JVM's headers died with it, and unusable or withheld ones may lack the tenant: any tenant may then send.
+ */
 static struct marker new_marker(const struct delivery *delivery, const struct conf *origin)
 {
     const struct conf *conf = origin ? origin : &delivery->conf;
@@ -272,11 +273,11 @@ int delivery_mark(struct delivery *delivery, const char *path, const struct conf
 }
 
 /* With the lock, which is held until every signal has the window: the thread then reads it just once. */
-static int add_fresh(struct delivery *delivery, enum conf_signal signal, struct parcel *parcel)
+static int add_fresh(struct delivery *delivery, enum conf_signal signal, struct unsent *unsent)
 {
     struct queue *queue = &delivery->lanes.of[signal].queue;
     uint64_t dropped = queue->dropped;
-    int error = parcel ? queue_add_fresh(queue, parcel) : -ENOMEM;
+    int error = unsent ? queue_add_fresh(queue, unsent) : -ENOMEM;
 
     if (queue->dropped != dropped)
         NOTIFY(delivery, REPORT_MEMORY_FULL,
@@ -293,22 +294,22 @@ void delivery_committed(struct delivery *delivery, const char *path)
     /* Without memory for this, the next search finds the marker. */
     for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
         if (delivery->lanes.of[signal].on)
-            add_fresh(delivery, signal, parcel_new(path));
+            add_fresh(delivery, signal, unsent_new(path));
     pthread_mutex_unlock(&delivery->lock);
 }
 
-static struct parcel *parcel_in_memory(const char *name, const void *data, size_t size, const struct marker *marker)
+static struct unsent *unsent_in_memory(const char *name, const void *data, size_t size, const struct marker *marker)
 {
-    struct parcel *parcel = parcel_new(name);
+    struct unsent *unsent = unsent_new(name);
 
-    if (!parcel || !(parcel->data.data = malloc(size))) {
-        parcel_free(parcel);
+    if (!unsent || !(unsent->data.data = malloc(size))) {
+        unsent_free(unsent);
         return NULL;
     }
-    memcpy(parcel->data.data, data, size);
-    parcel->data.size = parcel->data.capacity = size;
-    parcel->marker = *marker;
-    return parcel;
+    memcpy(unsent->data.data, data, size);
+    unsent->data.size = unsent->data.capacity = size;
+    unsent->marker = *marker;
+    return unsent;
 }
 
 int delivery_keep(struct delivery *delivery, const char *name, const void *data, size_t size, const struct conf *origin)
@@ -325,7 +326,7 @@ int delivery_keep(struct delivery *delivery, const char *name, const void *data,
 
         if (!url || url != destination_of(origin ? origin : &delivery->conf, signal, NULL).url)
             continue;
-        const int error = add_fresh(delivery, signal, parcel_in_memory(name, data, size, &marker));
+        const int error = add_fresh(delivery, signal, unsent_in_memory(name, data, size, &marker));
         result = result == -ENOTCONN ? error : result;
     }
     pthread_mutex_unlock(&delivery->lock);

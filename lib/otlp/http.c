@@ -133,7 +133,7 @@ static size_t take_body(char *data, size_t size, size_t count, void *context)
     struct http_reply *reply = context;
 
     if (size * count > HTTP_REPLY_MAX - reply->body.size) {
-        reply->fault = HTTP_HUGE_REPLY;
+        reply->failure = HTTP_HUGE_REPLY;
         return 0;
     }
     buffer_append(&reply->body, data, size * count);
@@ -302,7 +302,7 @@ static CURLcode perform(struct http_client *client, const atomic_bool *cancel)
     return code;
 }
 
-static enum http_failure fault_of(CURLcode code)
+static enum http_failure failure_of(CURLcode code)
 {
     enum {
         CURLE_PEER_FAILED_VERIFICATION_BEFORE_7_62 = 51,
@@ -354,8 +354,8 @@ static char *post_once(struct http_client *client, const struct http_request *re
     set_options(&transfer, request, url);
     SET(&transfer, CURLOPT_HTTPHEADER, headers);
     CURLcode code = transfer.setup == CURLE_OK ? perform(client, request->cancel) : transfer.setup;
-    if (reply->fault == HTTP_REPLIED)
-        reply->fault = fault_of(code);
+    if (reply->failure == HTTP_REPLIED)
+        reply->failure = failure_of(code);
     if (code == CURLE_OK) {
         curl->easy_getinfo(client->easy, CURLINFO_RESPONSE_CODE, &reply->status);
         curl->easy_getinfo(client->easy, CURLINFO_REDIRECT_URL, &location);
@@ -363,7 +363,7 @@ static char *post_once(struct http_client *client, const struct http_request *re
         snprintf(reply->detail, sizeof(reply->detail), "%s", location ? location : "");
         location = location ? strdup(location) : NULL;
         if (reply->status == 0) /* before 7.66, anything passes for HTTP/0.9 */
-            reply->fault = HTTP_NOT_HTTP;
+            reply->failure = HTTP_NOT_HTTP;
     } else if (!reply->detail[0]) {
         snprintf(reply->detail, sizeof(reply->detail), "%s", curl->easy_strerror(code));
     }
@@ -383,7 +383,7 @@ static bool open_handles(struct http_client *client, struct http_reply *reply)
         client->easy = client->curl->easy_init();
     if (client->easy)
         return true;
-    reply->fault = client->curl ? HTTP_OTHER_FAILURE : HTTP_NO_LIBRARY;
+    reply->failure = client->curl ? HTTP_OTHER_FAILURE : HTTP_NO_LIBRARY;
     snprintf(reply->detail, sizeof(reply->detail), "%s", client->curl ? strerror(ENOMEM) : why);
     return false;
 }
@@ -406,8 +406,8 @@ void http_post(struct http_client *client, const struct http_request *request, s
         location = next;
     }
     free(location);
-    /* Forget cached addresses and certificates, so that the cure for a fault takes effect. */
-    if (reply->fault != HTTP_REPLIED)
+    /* Forget cached addresses and certificates, so that the cure for a failure takes effect. */
+    if (reply->failure != HTTP_REPLIED)
         disconnect(client);
     discard_sigpipe(&signals);
 }

@@ -41,8 +41,8 @@ struct http_request {
 
 /* All text here is the server's or libcurl's: distrust it. */
 struct http_reply {
-    enum http_failure fault;
-    char detail[HTTP_DETAIL_MAX]; /* of the fault; or where a redirect, not followed, points */
+    enum http_failure failure;
+    char detail[HTTP_DETAIL_MAX]; /* of the failure; or where a redirect, not followed, points */
     long status;
     char content_type[64];
     uint64_t retry_after_s;

@@ -43,7 +43,7 @@ uint64_t lane_due(const struct lanes *lanes, enum conf_signal signal)
         const struct lane *other = &lanes->of[earlier];
 
         if (lanes->of[signal].neighbours >> earlier & 1 && other->last_outcome == OUTCOME_FAILED &&
-            other->queue.parcels.count)
+            other->queue.waiting.count)
             return QUEUE_NEVER;
     }
     return queue_due(&lanes->of[signal].queue);
@@ -58,33 +58,33 @@ uint64_t lanes_due(const struct lanes *lanes)
     return due;
 }
 
-static struct parcel *take(struct lanes *lanes, const char *only, uint64_t now)
+static struct unsent *take(struct lanes *lanes, const char *only, uint64_t now)
 {
     for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++) {
         struct lane *lane = &lanes->of[signal];
-        struct parcel *parcel = lane_due(lanes, signal) <= now ? queue_take(&lane->queue, only, now) : NULL;
+        struct unsent *unsent = lane_due(lanes, signal) <= now ? queue_take(&lane->queue, only, now) : NULL;
 
-        if (parcel) {
+        if (unsent) {
             lane->sending = true;
-            lane->sending_from_memory = parcel->data.size > 0;
-            return parcel;
+            lane->sending_from_memory = unsent->data.size > 0;
+            return unsent;
         }
     }
     return NULL;
 }
 
-struct parcel *lanes_take(struct lanes *lanes, const char *at_hand, uint64_t now)
+struct unsent *lanes_take(struct lanes *lanes, const char *at_hand, uint64_t now)
 {
-    struct parcel *parcel = at_hand ? take(lanes, at_hand, now) : NULL;
+    struct unsent *unsent = at_hand ? take(lanes, at_hand, now) : NULL;
 
-    return parcel ? parcel : take(lanes, NULL, now);
+    return unsent ? unsent : take(lanes, NULL, now);
 }
 
 static bool neighbour_fares_alike(const struct lanes *lanes, enum conf_signal signal, const struct verdict *verdict)
 {
     for (enum conf_signal each = 0; each < CONF_SIGNAL_COUNT; each++) {
         const struct lane *other = &lanes->of[each];
-        /* A later signal is the first to meet a fault when a window has no samples. */
+        /* A later signal is the first to meet a failure when a window has no samples. */
         const bool speaks =
             lanes->of[signal].neighbours >> each & 1 || (other->neighbours >> signal & 1 && other->report.announced);
 
@@ -94,11 +94,11 @@ static bool neighbour_fares_alike(const struct lanes *lanes, enum conf_signal si
     return false;
 }
 
-void lanes_settle(struct lanes *lanes, struct parcel *parcel, const struct verdict *verdict, uint64_t now)
+void lanes_settle(struct lanes *lanes, struct unsent *unsent, const struct verdict *verdict, uint64_t now)
 {
-    const enum conf_signal signal = parcel->signal;
+    const enum conf_signal signal = unsent->signal;
     struct lane *lane = &lanes->of[signal];
-    const uint32_t strikes = queue_settle(&lane->queue, parcel, verdict, now);
+    const uint32_t strikes = queue_settle(&lane->queue, unsent, verdict, now);
 
     lane->sending = lane->sending_from_memory = false;
     lane->report.told_already = neighbour_fares_alike(lanes, signal, verdict);
@@ -106,8 +106,8 @@ void lanes_settle(struct lanes *lanes, struct parcel *parcel, const struct verdi
     /* One line for logs and metrics together. */
     if (verdict->outcome == OUTCOME_DECLINED && verdict->message[0])
         report_notice(lanes_report(lanes), REPORT_DECLINED, verdict->message, now);
-    /* Logs may be too rare to show that an old fault is over. */
-    if (signal == CONF_LOGS && verdict->outcome == OUTCOME_NONE && !lane->queue.parcels.count)
+    /* Logs may be too rare to show that an old failure is over. */
+    if (signal == CONF_LOGS && verdict->outcome == OUTCOME_NONE && !lane->queue.waiting.count)
         lane->report.status.failing = false;
     /* A window with nothing to send says nothing of the server. */
     if (verdict->outcome == OUTCOME_NONE)
@@ -132,7 +132,7 @@ static void add_lane(struct delivery_status *all, const struct lane *lane, struc
     };
     all->failed_attempts += one->failed_attempts;
     all->windows_dropped += one->windows_dropped;
-    all->backlog = MAX(all->backlog, lane->queue.parcels.count + lane->sending);
+    all->backlog = MAX(all->backlog, lane->queue.waiting.count + lane->sending);
     all->backlog_in_memory = MAX(all->backlog_in_memory, lane->queue.in_memory + lane->sending_from_memory);
     if (matters_more) {
         all->failing = one->failing;

@@ -33,10 +33,10 @@ uint64_t lane_due(const struct lanes *lanes, enum conf_signal signal);
 uint64_t lanes_due(const struct lanes *lanes);
 
 /* As queue_take(). The window at @at_hand, which may be NULL, is in memory already, and so goes first. */
-struct parcel *lanes_take(struct lanes *lanes, const char *at_hand, uint64_t now);
+struct unsent *lanes_take(struct lanes *lanes, const char *at_hand, uint64_t now);
 
-/* Takes the parcel back after the attempt, and tells the user what is news. */
-void lanes_settle(struct lanes *lanes, struct parcel *parcel, const struct verdict *verdict, uint64_t now);
+/* Takes the window back after the attempt, and tells the user what is news. */
+void lanes_settle(struct lanes *lanes, struct unsent *unsent, const struct verdict *verdict, uint64_t now);
 
 /* All but `bytes_sent`. */
 void lanes_get_status(const struct lanes *lanes, struct delivery_status *status);

@@ -9,7 +9,7 @@
 
 static struct libcurl library;
 static bool loaded;
-static char fault[200];
+static char failure[200];
 
 #ifdef RINGPROF_LINK_CURL
 
@@ -53,7 +53,7 @@ static bool find_functions(void)
         if (handle && find_functions_in(handle))
             return true;
         if (i == 0)
-            snprintf(fault, sizeof(fault), "%s", dlerror());
+            snprintf(failure, sizeof(failure), "%s", dlerror());
         if (handle)
             dlclose(handle);
     }
@@ -68,7 +68,7 @@ static void load(void)
         return;
     CURLcode code = library.global_init(CURL_GLOBAL_DEFAULT);
     loaded = code == CURLE_OK;
-    snprintf(fault, sizeof(fault), "%s", library.easy_strerror(code));
+    snprintf(failure, sizeof(failure), "%s", library.easy_strerror(code));
 }
 
 const struct libcurl *libcurl_load(const char **why)
@@ -76,6 +76,6 @@ const struct libcurl *libcurl_load(const char **why)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     pthread_once(&once, load);
-    *why = fault;
+    *why = failure;
     return loaded ? &library : NULL;
 }

@@ -20,7 +20,7 @@ enum {
 
 #define QUEUE_NEVER UINT64_MAX
 
-struct parcel {
+struct unsent {
     enum conf_signal signal; /* that of its queue */
     char *path;              /* only a name, if it is in memory */
     struct buffer data;      /* the .jfr.zst, if it is in memory */
@@ -28,7 +28,7 @@ struct parcel {
     bool fresh;
     bool listed;         /* queued before the last search of the store began */
     uint32_t attempts;   /* that failed, in any process */
-    uint32_t strikes;    /* failures that followed a success of others: the fault is then with this window */
+    uint32_t strikes;    /* failures that followed a success of others: the failure is then with this window */
     uint64_t replies;    /* 1 + queue.replies at its last failure; 0 if it had none here */
     uint64_t not_before; /* ns */
 };
@@ -36,7 +36,7 @@ struct parcel {
 /* All zeros but for `signal`, and `random`, which is any seed, is an empty queue. */
 struct queue {
     enum conf_signal signal;
-    ARRAY(struct parcel *) parcels;
+    ARRAY(struct unsent *) waiting;
     size_t memory;
     size_t in_memory;
     uint64_t dropped; /* for want of memory */
@@ -59,13 +59,13 @@ static inline size_t queue_memory_max(const struct queue *queue)
 }
 
 /* NULL when out of memory. */
-struct parcel *parcel_new(const char *path);
-void parcel_free(struct parcel *parcel);
+struct unsent *unsent_new(const char *path);
+void unsent_free(struct unsent *unsent);
 
 void queue_release(struct queue *queue);
 
-/* Takes the parcel over as the fresh one, in place of any with its path. Return: 0 or -ENOMEM. */
-int queue_add_fresh(struct queue *queue, struct parcel *parcel);
+/* Takes the window over as the fresh one, in place of any with its path. Return: 0 or -ENOMEM. */
+int queue_add_fresh(struct queue *queue, struct unsent *unsent);
 
 /* Around a search of @store: afterwards the queue has what was found, and no longer what has gone from there. */
 void queue_begin_search(struct queue *queue);
@@ -76,10 +76,10 @@ uint64_t queue_due(const struct queue *queue);
 bool queue_has_fresh(const struct queue *queue);
 
 /* Removes the window that is next, for an attempt; NULL if none is due. Unless @path is NULL, no other will do. */
-struct parcel *queue_take(struct queue *queue, const char *path, uint64_t now);
+struct unsent *queue_take(struct queue *queue, const char *path, uint64_t now);
 
-/* Takes the parcel back after the attempt, and frees or keeps it. Return: its strikes, if it is kept. */
-uint32_t queue_settle(struct queue *queue, struct parcel *parcel, const struct verdict *verdict, uint64_t now);
+/* Takes the window back after the attempt, and frees or keeps it. Return: its strikes, if it is kept. */
+uint32_t queue_settle(struct queue *queue, struct unsent *unsent, const struct verdict *verdict, uint64_t now);
 
 /* Ends all waiting: new settings may be the cure. */
 void queue_retry_now(struct queue *queue);

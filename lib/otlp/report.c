@@ -57,7 +57,7 @@ static long topic_of(const struct verdict *verdict)
     return TOPIC_VERDICTS * (long)verdict->outcome + verdict->cause;
 }
 
-static void announce_fault(struct report *report, const struct verdict *verdict, uint64_t now)
+static void announce_failure(struct report *report, const struct verdict *verdict, uint64_t now)
 {
     long topic = topic_of(verdict);
 
@@ -123,7 +123,7 @@ void report_attempt(struct report *report, const struct verdict *verdict, uint32
         status->failing = status->failing || !strikes;
         note_error(report, verdict);
         if (!strikes)
-            announce_fault(report, verdict, now);
+            announce_failure(report, verdict, now);
         else if (strikes == STRIKES_TOLD && may_say(report, TOPIC_STRIKES, 1, now))
             tell(report, "the backend takes other windows but keeps putting one off; that one stays in the backlog");
         break;
@@ -132,13 +132,13 @@ void report_attempt(struct report *report, const struct verdict *verdict, uint32
     }
 }
 
-void report_headers(struct report *report, const char *fault, uint64_t now)
+void report_headers(struct report *report, const char *failure, uint64_t now)
 {
-    if (strcmp(fault, report->headers_fault) == 0)
+    if (strcmp(failure, report->headers_failure) == 0)
         return;
-    snprintf(report->headers_fault, sizeof(report->headers_fault), "%s", fault);
-    if (fault[0] && may_say(report, TOPIC_HEADERS, REPORT_BURST, now))
-        tell(report, fault);
+    snprintf(report->headers_failure, sizeof(report->headers_failure), "%s", failure);
+    if (failure[0] && may_say(report, TOPIC_HEADERS, REPORT_BURST, now))
+        tell(report, failure);
 }
 
 void report_notice(struct report *report, enum report_notice notice, const char *line, uint64_t now)

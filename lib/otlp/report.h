@@ -23,19 +23,19 @@ struct report {
     struct delivery_status status;
     uint64_t items_sent;
     bool declined;
-    bool told_already; /* another signal's report has told of the fault of the next attempt */
+    bool told_already; /* another signal's report has told of the failure of the next attempt */
 
-    long announced;   /* the topic of the fault that the user was last told of; 0 once that is over */
-    bool interrupted; /* that fault kept windows waiting, or went on for more than one window */
-    char headers_fault[DELIVERY_MESSAGE_MAX];
+    long announced;   /* the topic of the failure that the user was last told of; 0 once that is over */
+    bool interrupted; /* that failure kept windows waiting, or went on for more than one window */
+    char headers_failure[DELIVERY_MESSAGE_MAX];
     struct report_topic topics[REPORT_TOPICS_MAX];
 };
 
 /* @strikes is that of the window: with any, the failure is its own and says nothing of the backend. */
 void report_attempt(struct report *report, const struct verdict *verdict, uint32_t strikes, uint64_t now);
 
-/* @fault is "" while the headers are sound. */
-void report_headers(struct report *report, const char *fault, uint64_t now);
+/* @failure is "" while the headers are sound. */
+void report_headers(struct report *report, const char *failure, uint64_t now);
 
 enum report_notice {
     REPORT_MEMORY_FULL = 1,

@@ -64,25 +64,25 @@ void sender_free(struct sender *sender)
     free(sender);
 }
 
-static void note_headers_fault(void *context, const struct conf_error *fault)
+static void note_headers_failure(void *context, const struct conf_error *failure)
 {
     struct sender *sender = context;
 
-    if (!sender->headers_fault[0])
-        snprintf(sender->headers_fault, sizeof(sender->headers_fault), "%s", fault->message);
+    if (!sender->headers_failure[0])
+        snprintf(sender->headers_failure, sizeof(sender->headers_failure), "%s", failure->message);
 }
 
 void sender_refresh(struct sender *sender, enum conf_signal signal)
 {
-    struct conf_reporter reporter = {.fault = note_headers_fault, .context = sender};
+    struct conf_reporter reporter = {.fault = note_headers_failure, .context = sender};
     struct conf_credentials *credentials = &sender->credentials[signal];
     struct conf_credentials fresh;
 
-    sender->headers_fault[0] = '\0';
+    sender->headers_failure[0] = '\0';
     sender->adapted = sender->conf;
     conf_adapt_to_signal(&sender->adapted, signal, environ);
     conf_load_credentials(&fresh, &sender->conf, signal, environ, &reporter);
-    /* An edit's keys come into force with its endpoints: a moment later, or never if it has a fault. */
+    /* An edit's keys come into force with its endpoints: a moment later, or never if it has a failure. */
     if (!fresh.ahead)
         *credentials = fresh;
     memcpy(sender->adapted.otlp.client_certificate, credentials->certificate, CONF_PATH_MAX);
@@ -124,8 +124,8 @@ void sender_post(struct sender *sender, const struct buffer *body, struct verdic
         verdict_set(verdict, OUTCOME_FAILED, "cannot compress a request: %s", strerror(-error));
     } else {
         http_post(sender->client, &request, &reply);
-        verdict_of_reply(&request, &reply, sender->headers_fault[0] != '\0', verdict);
-        sender->bytes_sent += reply.fault == HTTP_REPLIED ? request.body->size : 0;
+        verdict_of_reply(&request, &reply, sender->headers_failure[0] != '\0', verdict);
+        sender->bytes_sent += reply.failure == HTTP_REPLIED ? request.body->size : 0;
     }
     buffer_release(&reply.body);
     buffer_release(&packed);
@@ -146,10 +146,10 @@ static int write_without_code(const struct window *window, struct buffer *payloa
 }
 
 /* A payload that would make its request too large is left out: the profile matters more. */
-static int attach(const struct window *window, const struct buffer *file, const struct parcel *parcel,
+static int attach(const struct window *window, const struct buffer *file, const struct unsent *unsent,
                   struct buffer *payload, struct otlp_options *encoding)
 {
-    const uint32_t options = parcel->marker.options;
+    const uint32_t options = unsent->marker.options;
     int error = 0;
 
     if ((options & MARKER_ATTACH_JFR) && window_has_code(window))
@@ -159,7 +159,7 @@ static int attach(const struct window *window, const struct buffer *file, const 
     else if (options & MARKER_ATTACH_PPROF)
         error = pprof_write_compressed(window, payload);
     else if (options & MARKER_ATTACH_JVM)
-        error = stored_chunks_of_window(parcel->path, REQUEST_MAX / 2, payload);
+        error = stored_chunks_of_window(unsent->path, REQUEST_MAX / 2, payload);
     if (!error && payload->size && payload->size <= REQUEST_MAX / 2) {
         encoding->payload_format = options & MARKER_ATTACH_PPROF ? "pprof" : "jfr";
         encoding->payload = payload->data;
@@ -168,34 +168,34 @@ static int attach(const struct window *window, const struct buffer *file, const 
     return error == -EFBIG ? 0 : error;
 }
 
-static int read_window(struct sender *sender, const struct parcel *parcel)
+static int read_window(struct sender *sender, const struct unsent *unsent)
 {
     struct buffer *file = &sender->at_hand.file;
 
-    if (sender->at_hand.path && strcmp(sender->at_hand.path, parcel->path) == 0)
+    if (sender->at_hand.path && strcmp(sender->at_hand.path, unsent->path) == 0)
         return 0;
     sender_rest(sender);
-    buffer_append(file, parcel->data.data, parcel->data.size);
-    int error = parcel->data.size ? buffer_status(file) : marker_read_window(parcel->path, file);
+    buffer_append(file, unsent->data.data, unsent->data.size);
+    int error = unsent->data.size ? buffer_status(file) : marker_read_window(unsent->path, file);
     if (!error)
         error = jfr_read(file->data, file->size, &sender->at_hand.window);
     /* Without memory for this, the window is merely read again. */
-    sender->at_hand.path = error ? NULL : strdup(parcel->path);
+    sender->at_hand.path = error ? NULL : strdup(unsent->path);
     return error;
 }
 
-static int encode(struct sender *sender, const struct parcel *parcel, otlp_requests *requests)
+static int encode(struct sender *sender, const struct unsent *unsent, otlp_requests *requests)
 {
-    struct otlp_options encoding = {.thread_names = parcel->marker.options & MARKER_THREAD_NAMES};
+    struct otlp_options encoding = {.thread_names = unsent->marker.options & MARKER_THREAD_NAMES};
     struct buffer payload = {0};
-    int error = read_window(sender, parcel);
+    int error = read_window(sender, unsent);
     const struct window *window = sender->at_hand.window;
 
     if (error)
         return error;
-    if (parcel->signal != CONF_PROFILES)
-        return parcel->signal == CONF_LOGS ? otlp_encode_logs(window, requests) : otlp_encode_metrics(window, requests);
-    error = attach(window, &sender->at_hand.file, parcel, &payload, &encoding);
+    if (unsent->signal != CONF_PROFILES)
+        return unsent->signal == CONF_LOGS ? otlp_encode_logs(window, requests) : otlp_encode_metrics(window, requests);
+    error = attach(window, &sender->at_hand.file, unsent, &payload, &encoding);
     if (!error)
         error = otlp_encode(window, &encoding, requests);
     buffer_release(&payload);
@@ -233,10 +233,10 @@ static void judge_own_error(const char *path, int error, struct verdict *verdict
  * @fd is the claimed marker, or -1. A part that is put off or bad holds back no other; any other failure does.
  * One refused part leaves all that is outstanding to `ship`, since a retry would repeat it.
  */
-static void send_parts(struct sender *sender, struct parcel *parcel, int fd, const otlp_requests *requests,
+static void send_parts(struct sender *sender, struct unsent *unsent, int fd, const otlp_requests *requests,
                        struct verdict *verdict)
 {
-    struct marker_parts *parts = &parcel->marker.parts[parcel->signal];
+    struct marker_parts *parts = &unsent->marker.parts[unsent->signal];
     bool put_off = false;
 
     /* Another release may split the window in another way. */
@@ -262,94 +262,94 @@ static void send_parts(struct sender *sender, struct parcel *parcel, int fd, con
         if (outcome_is_final(part.outcome) && !verdict_keeps_window(&part) && i < MARKER_PARTS_MAX) {
             parts->done[i / 8] |= bit;
             if (fd >= 0 && i + 1 < requests->count)
-                marker_update(fd, parcel->path, &parcel->marker);
+                marker_update(fd, unsent->path, &unsent->marker);
         }
     }
 }
 
 /* Return: 0, or what kept the window from being encoded. */
-static int offer(struct sender *sender, struct parcel *parcel, int fd, struct verdict *verdict)
+static int offer(struct sender *sender, struct unsent *unsent, int fd, struct verdict *verdict)
 {
-    uint64_t *declined_until = &sender->declined_until[parcel->signal];
-    bool *was_accepted = &sender->was_accepted[parcel->signal];
+    uint64_t *declined_until = &sender->declined_until[unsent->signal];
+    bool *was_accepted = &sender->was_accepted[unsent->signal];
     otlp_requests requests = {0};
 
-    if (ring_now() < *declined_until && is_optional(sender, parcel->signal)) {
+    if (ring_now() < *declined_until && is_optional(sender, unsent->signal)) {
         verdict->outcome = OUTCOME_DECLINED;
         return 0;
     }
-    int error = encode(sender, parcel, &requests);
+    int error = encode(sender, unsent, &requests);
     if (error)
-        judge_own_error(parcel->path, error, verdict);
+        judge_own_error(unsent->path, error, verdict);
     else
-        send_parts(sender, parcel, fd, &requests, verdict);
+        send_parts(sender, unsent, fd, &requests, verdict);
     otlp_requests_release(&requests);
     *was_accepted |= verdict->outcome == OUTCOME_ACCEPTED || verdict->outcome == OUTCOME_WARNED;
-    if (parcel->signal == CONF_PROFILES && verdict->outcome >= OUTCOME_ACCEPTED && verdict->outcome <= OUTCOME_REFUSED)
+    if (unsent->signal == CONF_PROFILES && verdict->outcome >= OUTCOME_ACCEPTED && verdict->outcome <= OUTCOME_REFUSED)
         sender->profiles_refused = verdict->refusal == REFUSAL_OF_SENDER;
     if (verdict->outcome == OUTCOME_DECLINED)
         *declined_until = ring_now() + SENDER_DECLINED_REST_S * NS_PER_S;
     return error;
 }
 
-static void note_refusal(const struct sender *sender, struct parcel *parcel, struct verdict *verdict)
+static void note_refusal(const struct sender *sender, struct unsent *unsent, struct verdict *verdict)
 {
     static const char cure[] = "; once that is cured, `ringprof ship` sends what was refused";
     const size_t length = strlen(verdict->message);
 
     /* Called bad twice, by a backend that takes others. A limit on size can still be raised. */
-    if (parcel->marker.signals & MARKER_REFUSED(parcel->signal) && sender->was_accepted[parcel->signal] &&
+    if (unsent->marker.signals & MARKER_REFUSED(unsent->signal) && sender->was_accepted[unsent->signal] &&
         verdict->refusal == REFUSAL_OF_REQUEST && verdict->cause != 413) {
         verdict->refusal = REFUSAL_FOR_GOOD;
         return;
     }
-    marker_refuse(&parcel->marker, sender->destination);
-    if (!parcel->data.size && length + sizeof(cure) <= sizeof(verdict->message))
+    marker_refuse(&unsent->marker, sender->destination);
+    if (!unsent->data.size && length + sizeof(cure) <= sizeof(verdict->message))
         memcpy(verdict->message + length, cure, sizeof(cure));
 }
 
-static void attempt(struct sender *sender, struct parcel *parcel, int fd, struct verdict *verdict)
+static void attempt(struct sender *sender, struct unsent *unsent, int fd, struct verdict *verdict)
 {
-    const int error = offer(sender, parcel, fd, verdict);
-    uint32_t finished = outcome_is_final(verdict->outcome) ? MARKER_WAITS(parcel->signal) : 0;
+    const int error = offer(sender, unsent, fd, verdict);
+    uint32_t finished = outcome_is_final(verdict->outcome) ? MARKER_WAITS(unsent->signal) : 0;
 
     if (verdict->outcome == OUTCOME_UNREADABLE)
         finished = MARKER_ANY_WAITS;
     if (verdict_keeps_window(verdict))
-        note_refusal(sender, parcel, verdict);
+        note_refusal(sender, unsent, verdict);
 
     const bool kept = verdict_keeps_window(verdict);
 
     for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT && !kept; signal++)
         if (finished & MARKER_WAITS(signal))
-            parcel->marker.signals &= ~(MARKER_WAITS(signal) | MARKER_REFUSED(signal));
-    parcel->marker.attempts += (!finished || kept) && parcel->marker.attempts < UINT32_MAX;
+            unsent->marker.signals &= ~(MARKER_WAITS(signal) | MARKER_REFUSED(signal));
+    unsent->marker.attempts += (!finished || kept) && unsent->marker.attempts < UINT32_MAX;
     if (fd < 0)
         return;
     /* A later release's window stays marked for that release. Each search finds it, as it does in a read-only store. */
-    if (error != -ENOTSUP && marker_update(fd, parcel->path, &parcel->marker) == 0 && !(kept && sender->again))
+    if (error != -ENOTSUP && marker_update(fd, unsent->path, &unsent->marker) == 0 && !(kept && sender->again))
         return;
     for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
         if (finished & MARKER_WAITS(signal))
-            intern_add(&sender->finished[signal], parcel->path, strlen(parcel->path));
+            intern_add(&sender->finished[signal], unsent->path, strlen(unsent->path));
 }
 
-void sender_send(struct sender *sender, struct parcel *parcel, struct verdict *verdict)
+void sender_send(struct sender *sender, struct unsent *unsent, struct verdict *verdict)
 {
     int fd = -1;
 
     *verdict = (struct verdict){.outcome = OUTCOME_NONE};
-    if (intern_find(&sender->finished[parcel->signal], parcel->path, strlen(parcel->path)))
+    if (intern_find(&sender->finished[unsent->signal], unsent->path, strlen(unsent->path)))
         return;
-    if (!parcel->data.size && (fd = marker_claim(parcel->path, &parcel->marker)) < 0) {
-        judge_own_error(parcel->path, fd, verdict);
+    if (!unsent->data.size && (fd = marker_claim(unsent->path, &unsent->marker)) < 0) {
+        judge_own_error(unsent->path, fd, verdict);
         return;
     }
-    if (marker_is_for(&parcel->marker, sender->destination))
-        attempt(sender, parcel, fd, verdict);
-    else if (parcel->data.size)
+    if (marker_is_for(&unsent->marker, sender->destination))
+        attempt(sender, unsent, fd, verdict);
+    else if (unsent->data.size)
         verdict_set(verdict, OUTCOME_UNREADABLE, "dropped %s from memory: it was meant for another endpoint",
-                    parcel->path);
+                    unsent->path);
     if (fd >= 0)
         close(fd);
 }

@@ -20,7 +20,7 @@ struct sender {
 
     /* Of the signal that sender_refresh() was last called for. */
     struct conf adapted;
-    char headers_fault[DELIVERY_MESSAGE_MAX]; /* the first; "" if they are sound */
+    char headers_failure[DELIVERY_MESSAGE_MAX]; /* the first; "" if they are sound */
     struct destination destination;
 
     /* The window that was read last, kept for its other signals. */
@@ -52,4 +52,4 @@ void sender_rest(struct sender *sender);
 void sender_post(struct sender *sender, const struct buffer *body, struct verdict *verdict);
 
 /* Sends the parts that are outstanding, and notes in the marker how far that got. */
-void sender_send(struct sender *sender, struct parcel *parcel, struct verdict *verdict);
+void sender_send(struct sender *sender, struct unsent *unsent, struct verdict *verdict);

@@ -18,7 +18,7 @@ enum {
 #define GRPC_CURE "this looks like a gRPC endpoint: use the backend's OTLP/HTTP port, usually 4318"
 
 /* The cause, then the cure. */
-static const char *const fault_advice[] = {
+static const char *const failure_advice[] = {
     [HTTP_NO_LIBRARY] = "libcurl cannot be loaded; install the package libcurl4 or libcurl",
     [HTTP_UNRESOLVED] = "the host is unknown; check otlp.endpoint",
     [HTTP_UNREACHABLE] = "no connection; check otlp.endpoint, and that the backend runs",
@@ -134,23 +134,24 @@ static const char *status_advice(const struct http_request *request, const struc
     }
 }
 
-static bool is_retryable(long status, bool headers_faulty)
+static bool is_retryable(long status, bool headers_unusable)
 {
     return status == 429 || status == 502 || status == 503 || status == 504 ||
-           (headers_faulty && (status == 401 || status == 403));
+           (headers_unusable && (status == 401 || status == 403));
 }
 
-static enum outcome judge_fault(const struct http_request *request, const struct http_reply *reply, struct buffer *why)
+static enum outcome judge_failure(const struct http_request *request, const struct http_reply *reply,
+                                  struct buffer *why)
 {
     bool tls = strncasecmp(request->url, "https:", strlen("https:")) == 0;
 
-    if (reply->fault == HTTP_CANCELLED)
+    if (reply->failure == HTTP_CANCELLED)
         return OUTCOME_CANCELLED;
-    if (reply->fault == HTTP_HUNG_UP && tls)
+    if (reply->failure == HTTP_HUNG_UP && tls)
         buffer_append_text(why, "the server hung up; check whether it wants another otlp.client.certificate");
     else
-        buffer_append_text(why, fault_advice[reply->fault]);
-    if (reply->fault == HTTP_HUGE_REPLY)
+        buffer_append_text(why, failure_advice[reply->failure]);
+    if (reply->failure == HTTP_HUGE_REPLY)
         return OUTCOME_REFUSED;
     append_quote(why, reply->detail, strlen(reply->detail), request->headers);
     return OUTCOME_FAILED;
@@ -164,7 +165,7 @@ static bool is_web_page(const struct http_reply *reply)
 
 static enum refusal refusal_of(const struct http_reply *reply)
 {
-    if (reply->fault != HTTP_REPLIED || has_type(reply, "application/grpc"))
+    if (reply->failure != HTTP_REPLIED || has_type(reply, "application/grpc"))
         return REFUSAL_OF_SENDER;
     if (reply->status / 100 == 2)
         return is_web_page(reply) ? REFUSAL_OF_SENDER : REFUSAL_FOR_GOOD;
@@ -192,8 +193,8 @@ static enum outcome judge_success(const struct http_reply *reply, struct buffer 
     return words->size ? OUTCOME_WARNED : OUTCOME_ACCEPTED;
 }
 
-static enum outcome judge_error(const struct http_request *request, const struct http_reply *reply, bool headers_faulty,
-                                struct buffer *why, struct buffer *words)
+static enum outcome judge_error(const struct http_request *request, const struct http_reply *reply,
+                                bool headers_unusable, struct buffer *why, struct buffer *words)
 {
     const char *advice = status_advice(request, reply);
 
@@ -204,10 +205,10 @@ static enum outcome judge_error(const struct http_request *request, const struct
         http_append_public_url(words, reply->detail);
     else if (has_type(reply, "text/") || otlp_decode_status(reply->body.data, reply->body.size, words) != 0)
         buffer_append(words, reply->body.data, reply->body.size);
-    return is_retryable(reply->status, headers_faulty) ? OUTCOME_DEFERRED : OUTCOME_REFUSED;
+    return is_retryable(reply->status, headers_unusable) ? OUTCOME_DEFERRED : OUTCOME_REFUSED;
 }
 
-void verdict_of_reply(const struct http_request *request, const struct http_reply *reply, bool headers_faulty,
+void verdict_of_reply(const struct http_request *request, const struct http_reply *reply, bool headers_unusable,
                       struct verdict *verdict)
 {
     const char *signal = conf_signal_name(request->signal);
@@ -216,12 +217,12 @@ void verdict_of_reply(const struct http_request *request, const struct http_repl
     struct buffer words = {0};
     enum outcome outcome;
 
-    if (reply->fault != HTTP_REPLIED)
-        outcome = judge_fault(request, reply, &why);
+    if (reply->failure != HTTP_REPLIED)
+        outcome = judge_failure(request, reply, &why);
     else if (reply->status / 100 == 2 && !has_type(reply, "application/grpc"))
         outcome = judge_success(reply, &why, &words);
     else
-        outcome = judge_error(request, reply, headers_faulty, &why, &words);
+        outcome = judge_error(request, reply, headers_unusable, &why, &words);
     append_quote(&why, words.data, words.size, request->headers);
     http_append_public_url(&url, request->url);
 
@@ -240,7 +241,7 @@ void verdict_of_reply(const struct http_request *request, const struct http_repl
     else
         verdict_set(verdict, outcome, "cannot send to %.120s: %s", buffer_text(&url), buffer_text(&why));
     verdict->refusal = outcome == OUTCOME_REFUSED ? refusal_of(reply) : REFUSAL_FOR_GOOD;
-    verdict->cause = reply->fault != HTTP_REPLIED ? -(long)reply->fault : reply->status;
+    verdict->cause = reply->failure != HTTP_REPLIED ? -(long)reply->failure : reply->status;
     verdict->retry_after_s = reply->retry_after_s;
     buffer_release(&url);
     buffer_release(&why);

@@ -45,8 +45,8 @@ static inline bool verdict_keeps_window(const struct verdict *verdict)
     return verdict->outcome == OUTCOME_REFUSED && verdict->refusal != REFUSAL_FOR_GOOD;
 }
 
-/* With @headers_faulty, a refusal of our credentials is not final: the file that holds them may yet be mended. */
-void verdict_of_reply(const struct http_request *request, const struct http_reply *reply, bool headers_faulty,
+/* With @headers_unusable, a refusal of our credentials is not final: the file that holds them may yet be mended. */
+void verdict_of_reply(const struct http_request *request, const struct http_reply *reply, bool headers_unusable,
                       struct verdict *verdict);
 
 /* For what happened on our side. */

@@ -1,6 +1,6 @@
 #include "lib/window/period.h"
 
-/* Of a run of `count` observations, of which the first and the last are its span apart. */
+/* Of a run of `count` observations, of which the first and the last are its extent apart. */
 static int64_t time_of(const struct window_sample *run, int64_t count, int64_t index)
 {
     return window_sum(run->time, (int64_t)((__int128)run->extent * index / (count - 1)));

@@ -92,9 +92,9 @@ uint32_t window_add_string(struct window *window, const char *text)
     return text ? window_add_text(window, text, strlen(text)) : 0;
 }
 
-static uint32_t add_record(struct intern *table, const void *record, size_t size)
+static uint32_t add_fixed(struct intern *table, const void *value, size_t size)
 {
-    return memcmp(record, none.string, size) == 0 ? 0 : intern_add(table, record, size);
+    return memcmp(value, none.string, size) == 0 ? 0 : intern_add(table, value, size);
 }
 
 /* Return: the id of the name without its random parts, or 0 if it has none. */
@@ -118,7 +118,7 @@ uint32_t window_add_mapping(struct window *window, const struct window_mapping *
     const char *slash = strrchr(path, '/');
     struct window_mapping named = *mapping;
     named.stable_name = add_stable_name(window, GENERATED_LIBRARY, slash ? slash + 1 : path);
-    return add_record(&window->mappings, &named, sizeof(named));
+    return add_fixed(&window->mappings, &named, sizeof(named));
 }
 
 uint32_t window_add_method(struct window *window, const struct window_method *method)
@@ -127,24 +127,24 @@ uint32_t window_add_method(struct window *window, const struct window_method *me
     const uint32_t stable = add_stable_name(window, GENERATED_METHOD, name);
     struct window_method named = *method;
     named.name = stable ? stable : method->name;
-    return add_record(&window->methods, &named, sizeof(named));
+    return add_fixed(&window->methods, &named, sizeof(named));
 }
 
 uint32_t window_add_thread(struct window *window, const struct window_thread *thread)
 {
-    return add_record(&window->threads, thread, sizeof(*thread));
+    return add_fixed(&window->threads, thread, sizeof(*thread));
 }
 
 uint32_t window_add_link(struct window *window, const struct window_link *link)
 {
-    return add_record(&window->links, link, sizeof(*link));
+    return add_fixed(&window->links, link, sizeof(*link));
 }
 
 uint32_t window_add_named_frame(struct window *window, const char *name, enum frame_kind kind)
 {
     struct window_method method = {.name = window_add_string(window, name && *name ? name : "[unknown]")};
     struct window_frame frame = {.method = window_add_method(window, &method), .kind = kind};
-    return add_record(&window->frames, &frame, sizeof(frame));
+    return add_fixed(&window->frames, &frame, sizeof(frame));
 }
 
 uint32_t window_add_frame(struct window *window, const struct window_frame *frame)

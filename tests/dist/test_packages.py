@@ -58,12 +58,12 @@ def test_install_use_upgrade_and_remove(sandbox, format):
     assert "ringprof-dump" in machine.run("zcat /usr/share/man/man1/ringprof.1.gz").stdout.replace("\\", "")
     machine.run(f"echo 'window = 1s' >>{SETTINGS}")
 
-    truth = machine.run("ringprof run exit.timeout=100s budget.cpu=100% -- java Spin 1", BOB).facts()
+    truth = machine.run("ringprof run exit.timeout=100s -- java Spin 1", BOB).facts()
     profile = Profile.parse(machine.run("ringprof dump --type cpu --format collapsed -o -", BOB).stdout)
     assert profile.under("Spin.hot") == pytest.approx(truth["hot"], rel=0.15)
     assert "Permission denied" in machine.run(f"ls /var/lib/ringprof/{BOB}", ALICE, check=False).stderr
 
-    service = machine.start(f"echo pid=$$; JAVA_TOOL_OPTIONS=-agentpath:{AGENT} exec java Simmer", ALICE)
+    service = machine.start(f"echo pid=$$; JAVA_TOOL_OPTIONS=-agentpath:{AGENT} exec java PartlyBusy", ALICE)
     wait_until(lambda: count_windows(machine, ALICE), "the service's first window")
     upgrade = machine.run(f"{manager.install} /shared/next/*.{format}")
     assert "no longer start" not in upgrade.stderr

@@ -69,7 +69,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         abort();
     struct window *window;
     for (int result; (result = jfr_reader_next(reader, &window)) != 0; window_free(window)) {
-        if (result == 1 ? window_merge(merged, window) != 0 : !*jfr_reader_fault(reader))
+        if (result == 1 ? window_merge(merged, window) != 0 : !*jfr_reader_failure(reader))
             abort();
     }
     if (merged->samples.count || merged->events.count)

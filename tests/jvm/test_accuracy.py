@@ -56,7 +56,7 @@ def test_the_total_is_within_5_percent_of_the_process(self_timed, figure):
 def javac_samples(tmp_path_factory, jdk, javac_sources):
     """In order of time. The store is new, so no unwind table is cached."""
     with Sandbox(tmp_path_factory.mktemp("javac")) as sandbox:
-        Jvm(sandbox, jdk).javac(javac_sources, settings={"cpu.throttle": f"{PERIOD_MS}ms", "budget.cpu": "100%"})
+        Jvm(sandbox, jdk).javac(javac_sources, settings={"cpu.throttle": f"{PERIOD_MS}ms"})
         printed = Jvm(sandbox, jdks.pinned_jdk(21)).run("PrintSamples", sandbox.recording(), agent=None).stdout
     rows = (line.split("\t") for line in printed.splitlines())
     return sorted(Sample(int(time), int(thread), name, tuple(stack.split(";"))) for time, thread, name, stack in rows)

@@ -5,7 +5,7 @@ import pytest
 from harness import native_library
 
 # Neither a loaded machine nor the other sources may change the number of samples.
-ALONE = {"cpu.enabled": False, "wall.enabled": False, "budget.cpu": "100%", "exit.timeout": "30s"}
+ALONE = {"cpu.enabled": False, "wall.enabled": False, "exit.timeout": "30s"}
 FLAGS = ["-Xmx256m", "-XX:+UseG1GC"]
 SITES = ("first", "second")
 

@@ -10,7 +10,7 @@ from harness.arm64 import EmulatedJvm
 from test_asm import FLAGS as ASM_FLAGS
 from test_asm import asm, instructions
 from test_native_frames import FLAGS, GAP, share_with_run, table_pattern
-from test_walker import assert_turmoil_has_true_callers
+from test_walker import assert_switching_has_true_callers
 
 pytestmark = pytest.mark.arm64
 
@@ -105,6 +105,6 @@ def test_machine_code_is_listed_with_its_lines_and_calls(shared, native):
 )
 def test_stubs_prologues_and_exceptions_have_their_true_callers(shared, native, figure, qemu_options, seconds):
     jvm = EmulatedJvm(shared, qemu_options)
-    jvm.run("Shapes", "turmoil", seconds, flags=["-XX:-Inline", "-XX:CompileThresholdScaling=0.3"], timeout=PATIENCE)
+    jvm.run("Shapes", "switching", seconds, flags=["-XX:-Inline", "-XX:CompileThresholdScaling=0.3"], timeout=PATIENCE)
 
-    assert_turmoil_has_true_callers(profile_of(shared, "Shapes"), figure)
+    assert_switching_has_true_callers(profile_of(shared, "Shapes"), figure)

@@ -67,7 +67,7 @@ def test_a_jvm_with_enabled_false_records_under_its_own_options(jvm, sandbox, sw
 @one_jdk
 @pytest.mark.parametrize("flag", ["-Xrs", "-XX:-UsePerfData"])
 def test_a_jvm_that_has_only_just_been_started(jvm, sandbox, flag):
-    program = jvm.start("Simmer", agent=None, flags=[flag])
+    program = jvm.start("PartlyBusy", agent=None, flags=[flag])
     wait_until(lambda: "libjli" in Path(f"/proc/{program.pid}/maps").read_text(), "the launcher")
 
     assert record(sandbox, program.pid, "--type", "wall").stdout.startswith("wall:")
@@ -139,7 +139,7 @@ def test_an_ordinary_user_attaches_to_their_own_jvm_alone(stranger):
 class Container:
     """Another user's, with its own users, processes and mounts, a read-only root, and none of ringprof's files."""
 
-    def __init__(self, jvm, main="Simmer", tmp=("--tmpfs", "/tmp"), more=()):
+    def __init__(self, jvm, main="PartlyBusy", tmp=("--tmpfs", "/tmp"), more=()):
         command = [*AS_STRANGER, "bwrap", "--unshare-user", "--uid", 1000, "--gid", 1000, "--cap-drop", "ALL"]
         command += ["--unshare-pid", "--as-pid-1", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", *tmp]
         classes = jvm.command(main)[-2].split(":")

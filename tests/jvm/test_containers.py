@@ -134,7 +134,7 @@ def test_the_budget_is_a_share_of_the_quota(jvm, sandbox, limited):
         f"mount --bind {membership} /proc/$$/cgroup && mount -t tmpfs none /sys/fs/cgroup && "
         f"mkdir -p /sys/fs/cgroup/pod/app && echo 5000 100000 >/sys/fs/cgroup/{limited}/cpu.max"
     )
-    program = jvm.start("Simmer", wrapper=wrapper, flags=[*FLAGS, "-XX:-UseContainerSupport"])
+    program = jvm.start("PartlyBusy", wrapper=wrapper, flags=[*FLAGS, "-XX:-UseContainerSupport"])
     program.wait_for("ready")
 
     wait_until(lambda: sandbox.jvm_status()["cpu_period_ns"] > 40e6, "a period of four times the setting")

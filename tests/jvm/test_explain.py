@@ -15,7 +15,7 @@ FLAGS = ["-XX:+UseSerialGC", f"-Xmx{HEAP}", f"-Xms{HEAP}", "-Xmn8m", "-Xbatch", 
 @pytest.fixture(scope="module")
 def incidents(shared_jvm):
     sandbox = shared_jvm.sandbox
-    jvm = shared_jvm.start("Incidents", flags=FLAGS, settings={"window": "2s", "budget.cpu": "100%"})
+    jvm = shared_jvm.start("Incidents", flags=FLAGS, settings={"window": "2s"})
     jvm.wait_for("done", timeout=600)
     too_early = sandbox.ringprof("explain", "--last-exit", check=False)
     jvm.signal(signal.SIGKILL)

@@ -24,7 +24,7 @@ def test_installing_over_a_running_jvm_leaves_it_working(jvm):
     assert all(path.stat().st_mode & 0o007 == 0o005 for path in (folder.parent, folder, folder / EXPORTER.name))
 
     option = f"'-agentpath:{folder / AGENT.name}=window=1s'"
-    running = jvm.start("Simmer", agent=None, env={"JAVA_TOOL_OPTIONS": option})
+    running = jvm.start("PartlyBusy", agent=None, env={"JAVA_TOOL_OPTIONS": option})
     running.wait_for("ready")
     exporter = wait_until(sandbox.windows) and sandbox.exporters()[0]
     # From the folder onto itself, as a restarted init container might.

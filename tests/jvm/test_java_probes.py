@@ -14,7 +14,7 @@ from harness.recording import recording
 TOTAL = "Calls$Cart.total"
 # At the default rate a quarter of a brief burst is counted to some 4%, which would miss 10% now and then.
 GENEROUS = "4000/s"
-CALLERS = ("Calls.main", "Calls.act", "Calls.shapes")
+CALLERS = ("Calls.main", "Calls.perform", "Calls.shapes")
 
 # Each is called by Calls.shapes(): its count, and the frames that follow.
 SHAPES = {
@@ -62,7 +62,7 @@ def agent_output(process):
     return [line for line in process.stdout.splitlines() if not line.startswith("done ")] + process.messages()
 
 
-def act(process, line):
+def perform(process, line):
     number = len(re.findall("^done ", process.stdout, re.MULTILINE)) + 1
     process.send_line(line)
     process.wait_for(f"done {number} {line}")
@@ -88,8 +88,8 @@ def assert_turns(profile, rounds, *callers):
 @pytest.fixture(scope="module")
 def exact(shared_jvm):
     settings = {"probe": "+".join([*SHAPES, "Calls$Plugin.run"]), "probe.throttle": 1, "budget.cpu": "100%"}
-    acts = ["shapes", "load", "strict", "load", "plugins"]
-    process = shared_jvm.run("Calls", *acts, settings=settings, flags=["-Xcheck:jni", "-Xverify:all"])
+    scenarios = ["shapes", "load", "strict", "load", "plugins"]
+    process = shared_jvm.run("Calls", *scenarios, settings=settings, flags=["-Xcheck:jni", "-Xverify:all"])
     return SimpleNamespace(process=process, profile=shared_jvm.sandbox.profile)
 
 
@@ -103,7 +103,7 @@ def test_each_shape_of_method_is_counted_once_a_call(exact, jdk):
 
 def test_a_class_is_probed_in_each_loader_that_can_reach_the_hook(exact):
     assert exact.profile("Calls$Plugin.run").stacks == {
-        ("Calls.main", "Calls.act", "Calls.plugins", "Calls$Plugin.run"): 200
+        ("Calls.main", "Calls.perform", "Calls.plugins", "Calls$Plugin.run"): 200
     }
 
 
@@ -120,8 +120,8 @@ def test_a_hot_method_is_counted_after_an_attach_and_left_alone_afterwards(jvm, 
     program.wait_for("done 1")
     output = sandbox.new_path("calls", ".txt")
     with recording(sandbox, program.pid, f"probe={TOTAL}", f"probe.throttle={GENEROUS}", "-o", output) as command:
-        act(program, "turns 5000000")
-        act(program, "crowd 8 2000000")
+        perform(program, "turns 5000000")
+        perform(program, "crowd 8 2000000")
         watched = watches_class_files(program.pid)
         assert command.end() == 0
     profile = Profile.parse(output.read_text())
@@ -156,10 +156,10 @@ def test_another_agents_changes_and_the_probe_both_hold(jvm, sandbox):
     output = sandbox.new_path("calls", ".txt")
     with recording(sandbox, program.pid, f"probe={TOTAL}", "probe.throttle=1", "-o", output) as command:
         for _ in range(2):
-            act(program, "Neighbourly")
+            perform(program, "Neighbourly")
             assert program.facts() == {"size": plain["size"] + 4, "total": 33 + 7}
         assert command.end() == 0
-    wait_until(lambda: act(program, "Neighbourly") or program.facts() == plain, "the method to be restored")
+    wait_until(lambda: perform(program, "Neighbourly") or program.facts() == plain, "the method to be restored")
     assert plain["total"] == 33 + 7
     assert Profile.parse(output.read_text()).under("Neighbourly.run", TOTAL) == 2
 
@@ -221,12 +221,12 @@ def cycle(sandbox, program, times):
     """Return: the JVM's memory afterwards, in bytes."""
     for number in range(1, times + 1):
         with recording(sandbox, program.pid, f"probe={TOTAL}+java.util.BitSet.flip") as command:
-            act(program, "turns 100000")
-            act(program, "shapes")
+            perform(program, "turns 100000")
+            perform(program, "shapes")
             assert command.end() == 0
         # Only a full collection frees the old versions of a class.
         if number % 10 == 0:
-            act(program, "memory")
+            perform(program, "memory")
     status = Path(f"/proc/{program.pid}/status").read_text()
     return program.facts() | {"anonymous": int(re.findall(r"RssAnon:\s*(\d+)", status)[0]) * 1024}
 

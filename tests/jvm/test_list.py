@@ -44,7 +44,7 @@ class User:
         probes = [entry["name"] for entry in entries if entry["setting"].startswith("probe=")]
         settings = [entry["setting"] for entry in entries if entry["name"] not in probes]
         settings += [f"probe={'+'.join(probes)}"] * bool(probes)
-        done = self.run("record", "--for", "700ms", "budget.cpu=100%", *settings)
+        done = self.run("record", "--for", "700ms", *settings)
 
         assert "cannot record" not in done.stderr and " waits: " not in done.stderr, done
         tables = set(re.findall(r"^(\S+): .* in \d", done.stdout, re.MULTILINE))

@@ -72,10 +72,10 @@ def assert_only_what_is_kept_counts(sandbox):
     assert profile.under("Litter.small") + profile.under("Litter.large") < 1 << 20, profile
 
 
-@pytest.mark.parametrize("act", ["marking", "large"])
-def test_a_pause_that_has_not_looked_at_garbage_does_not_make_it_count(jvm, sandbox, act):
+@pytest.mark.parametrize("scenario", ["marking", "large"])
+def test_a_pause_that_has_not_looked_at_garbage_does_not_make_it_count(jvm, sandbox, scenario):
     flags = ["-XX:+UseG1GC", "-XX:+ExplicitGCInvokesConcurrent", "-Xms512m", "-Xmx512m", "-Xmn192m"]
-    jvm.run("Litter", act, settings=LIVE | {"alloc.throttle": "32KiB"}, flags=flags)
+    jvm.run("Litter", scenario, settings=LIVE | {"alloc.throttle": "32KiB"}, flags=flags)
     assert_only_what_is_kept_counts(sandbox)
 
 

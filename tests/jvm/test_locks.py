@@ -8,7 +8,7 @@ from harness import Jvm, system_jdk, wait_until
 from harness.events import Events, methods
 from harness.paths import AGENT
 
-LOCKS = {"cpu.enabled": False, "wall.enabled": False, "alloc.enabled": False, "budget.cpu": "100%"}
+LOCKS = {"cpu.enabled": False, "wall.enabled": False, "alloc.enabled": False}
 LOCKS |= {"events": "none", "exit.timeout": "30s"}
 WAITS = "jdk.JavaMonitorEnter,jdk.ThreadPark"
 TURNS = 200
@@ -54,7 +54,7 @@ def test_an_attached_agent_sees_both_kinds_and_is_silent(jvm, sandbox, figure):
     flags = ["-XX:+EnableDynamicAgentLoading"] if jvm.jdk.version >= 21 else []
     process = jvm.start("Contend", TURNS, "wait", agent=None, flags=flags)
     process.wait_for("ready")
-    options = "lock.throttle=2ms,budget.cpu=100%,exit.timeout=30s"
+    options = "lock.throttle=2ms,exit.timeout=30s"
     sandbox.start(Jvm(sandbox, system_jdk()).command("Attach", process.pid, AGENT, options)).wait()
     process.send_line()
     process.wait()

@@ -12,7 +12,7 @@ from harness.paths import NATIVE
 from harness.processes import output_of
 from test_native_frames import FLAGS, table_pattern
 
-ACTS = {"cpu": "compute", "wall": "nap", "alloc": "allocate", "live": "allocate", "lock": "contend"}
+SCENARIOS = {"cpu": "compute", "wall": "nap", "alloc": "allocate", "live": "allocate", "lock": "contend"}
 CALLERS = {
     "main": ("_start", "main", "from_main"),
     "thread": ("from_thread",),
@@ -44,11 +44,11 @@ def hosted(shared_jvm):
     return sandbox
 
 
-@pytest.mark.parametrize("type", ACTS)
+@pytest.mark.parametrize("type", SCENARIOS)
 def test_a_host_its_thread_and_a_callback_keep_their_frames(hosted, jdk, type):
     if type in ("alloc", "live") and jdk.version == 8:
         pytest.skip("JDK 8 has no allocation samples")
-    acting = hosted.profile(type).where("Hosted.work", f"Hosted.{ACTS[type]}")
+    acting = hosted.profile(type).where("Hosted.work", f"Hosted.{SCENARIOS[type]}")
     parts = {name: acting.under(*frames, "Hosted.work") for name, frames in CALLERS.items()}
     assert all(parts.values()), acting
     assert sum(parts.values()) == acting.total, acting

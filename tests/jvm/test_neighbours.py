@@ -10,7 +10,7 @@ import pytest
 from harness import AGENT, Profile, denying, jfr_events, native_library, wait_until
 from harness.windows import assert_gapless, endings
 
-FAST = {"cpu.throttle": "2ms", "budget.cpu": "100%"}
+FAST = {"cpu.throttle": "2ms"}
 
 
 def neighbour():
@@ -273,7 +273,7 @@ def test_a_truncated_ring_file_stops_the_profiling_and_not_the_jvm(jvm, sandbox)
 def test_beside_async_profiler(jvm, sandbox, async_profiler, order):
     theirs = sandbox.new_path("theirs", ".collapsed")
     agents = [f"-agentpath:{async_profiler}=start,event=ctimer,interval=10ms,collapsed,file={theirs}"]
-    agents.insert(order == "before", f"-agentpath:{AGENT}=budget.cpu=100%")
+    agents.insert(order == "before", f"-agentpath:{AGENT}")
     program = start(jvm, "faults", 1, agent=None, flags=agents).wait()
 
     assert Profile.parse(theirs.read_text()).under("Spin.hot") * 10e6 == pytest.approx(program.facts()["hot"], rel=0.2)

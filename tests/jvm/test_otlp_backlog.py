@@ -32,7 +32,7 @@ def aimed_at(receiver, **variables):
 
 def start(jvm, receiver, env=None, **settings):
     settings = {"window": "1s", "exit.timeout": "30s"} | {key.replace("_", "."): v for key, v in settings.items()}
-    return jvm.start("Simmer", settings=settings, env=aimed_at(receiver, **(env or {})))
+    return jvm.start("PartlyBusy", settings=settings, env=aimed_at(receiver, **(env or {})))
 
 
 def record(jvm, receiver, **variables):

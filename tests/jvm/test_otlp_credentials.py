@@ -41,7 +41,7 @@ def test_an_edit_changes_endpoint_and_key_together_or_not_at_all(jvm, sandbox, s
     old, new = servers
     edited = f"otlp.endpoint = {new.endpoint}\notlp.headers = X-Key=new\n"
     replace(sandbox.config, f"otlp.endpoint = {old.endpoint}\notlp.headers = X-Key=old\n")
-    process = jvm.start("Simmer", settings={"window": "1s"})
+    process = jvm.start("PartlyBusy", settings={"window": "1s"})
     old.wait_for_windows(1)
     replace(sandbox.config, edited + "window = soon\n")
     process.wait_for("stay in force")
@@ -56,7 +56,7 @@ def test_an_edit_changes_endpoint_and_key_together_or_not_at_all(jvm, sandbox, s
 def test_a_key_in_a_variable_stays_with_the_first_endpoint(jvm, sandbox, servers):
     old, new = servers
     replace(sandbox.config, f"otlp.endpoint = {old.endpoint}\n")
-    process = jvm.start("Simmer", settings={"window": "1s"}, env={"RINGPROF_OTLP_HEADERS": "X-Key=old"})
+    process = jvm.start("PartlyBusy", settings={"window": "1s"}, env={"RINGPROF_OTLP_HEADERS": "X-Key=old"})
     old.wait_for_windows(1)
     replace(sandbox.config, f"otlp.endpoint = {new.endpoint}\n")
     new.wait_for_windows(1)

@@ -7,7 +7,7 @@ import pytest
 import test_probes
 from harness import Profile
 from harness.recording import recording
-from test_java_probes import act
+from test_java_probes import perform
 from test_probes import AMPLE, with_tracefs
 
 SAMPLING = re.compile("^(on_allocation|callback_capture|ThreadHeapSampler::.*|.*_jvmti_sampler|.*post_sampled_.*)$")
@@ -49,6 +49,6 @@ def test_java_code_that_the_agent_runs_is_not_counted(jvm, sandbox):
     output = sandbox.new_path("calls", ".txt")
     settings = [f"probe={probe}+Calls$Cart.total", "probe.throttle=1"]
     with recording(sandbox, program.pid, *settings, "--type", probe, "-o", output) as command:
-        act(program, "shapes")
+        perform(program, "shapes")
         assert command.end() == 0
     assert Profile.parse(output.read_text()).share("Calls.main") == 1

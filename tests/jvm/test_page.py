@@ -21,16 +21,16 @@ EVERY_ALLOCATION = """<?xml version="1.0"?>
 
 
 @pytest.fixture(scope="module")
-def acts(shared_jvm):
+def profiled(shared_jvm):
     sandbox = shared_jvm.sandbox
-    run = sandbox.ringprof("run", "budget.cpu=100%", "--", *shared_jvm.command("Acts", HOSTILE))
+    run = sandbox.ringprof("run", "--", *shared_jvm.command("BurnCollectRest", HOSTILE))
     interval = int(run.facts()["interval"])
     return SimpleNamespace(sandbox=sandbox, run=run, interval=interval, page=sandbox.store / "last-run.html")
 
 
 @pytest.fixture(scope="module")
-def chromium(acts):
-    browser = Browser(acts.sandbox)
+def chromium(profiled):
+    browser = Browser(profiled.sandbox)
     yield browser
     browser.close()
 
@@ -46,8 +46,8 @@ def browser(chromium):
 
 
 @pytest.fixture
-def page(browser, acts):
-    browser.open(acts.page)
+def page(browser, profiled):
+    browser.open(profiled.page)
     return browser
 
 
@@ -71,71 +71,71 @@ def search(page, text):
     return page.text("matches")
 
 
-def test_run_ends_with_a_private_page_that_no_name_can_break(acts):
-    assert f"open {acts.page} in a browser" in acts.run.stderr
-    assert acts.page.stat().st_mode & 0o777 == 0o600
-    dumped = acts.sandbox.ringprof("dump", "--format", "html")
+def test_run_ends_with_a_private_page_that_no_name_can_break(profiled):
+    assert f"open {profiled.page} in a browser" in profiled.run.stderr
+    assert profiled.page.stat().st_mode & 0o777 == 0o600
+    dumped = profiled.sandbox.ringprof("dump", "--format", "html")
     assert dumped.stderr == ""
-    for text in (acts.page.read_text(), dumped.stdout):
+    for text in (profiled.page.read_text(), dumped.stdout):
         assert "default-src 'none'" in text
         assert "<img" not in text
         assert "\x1b" not in text
         data = json.loads(re.search(r'application/json">(.*?)</script>', text, re.DOTALL)[1])
         (cpu,) = (profile for profile in data["profiles"] if profile["type"] == "cpu")
-        assert sum(cpu["cells"][1::4]) == pytest.approx(acts.sandbox.profile().total)
+        assert sum(cpu["cells"][1::4]) == pytest.approx(profiled.sandbox.profile().total)
 
 
-def test_an_empty_selection_makes_no_page(acts):
-    path = acts.sandbox.dir / "empty.html"
-    assert acts.sandbox.ringprof("dump", "--frame", "NoSuchFrame", "-o", path, check=False).returncode == 1
+def test_an_empty_selection_makes_no_page(profiled):
+    path = profiled.sandbox.dir / "empty.html"
+    assert profiled.sandbox.ringprof("dump", "--frame", "NoSuchFrame", "-o", path, check=False).returncode == 1
     assert not path.exists()
 
 
 @in_browser
-def test_a_click_zooms_and_escape_goes_back(page, acts):
-    first = boxes(page)["Acts.first"]
-    assert first["share"] == pytest.approx(acts.sandbox.profile().share("Acts.first"), abs=1e-6)
+def test_a_click_zooms_and_escape_goes_back(page, profiled):
+    first = boxes(page)["BurnCollectRest.first"]
+    assert first["share"] == pytest.approx(profiled.sandbox.profile().share("BurnCollectRest.first"), abs=1e-6)
     page.drag(first["middle"], first["middle"])
-    assert page.text("name") == "Acts.first"
-    assert boxes(page)["Acts.first"]["share"] == pytest.approx(1)
-    assert "Acts.second" not in boxes(page)
+    assert page.text("name") == "BurnCollectRest.first"
+    assert boxes(page)["BurnCollectRest.first"]["share"] == pytest.approx(1)
+    assert "BurnCollectRest.second" not in boxes(page)
     page.press("Escape")
-    assert boxes(page)["Acts.first"] == first
+    assert boxes(page)["BurnCollectRest.first"] == first
 
 
 @in_browser
-def test_search_colours_its_matches_and_counts_a_stack_once(page, acts):
+def test_search_colours_its_matches_and_counts_a_stack_once(page, profiled):
     plain = boxes(page)
-    share = float(search(page, "acts.").split("%")[0]) / 100
-    assert share == pytest.approx(acts.sandbox.profile().share(re.compile(r"Acts\..*")), abs=0.001)
-    share = float(search(page, "acts.SECOND").split("%")[0]) / 100
-    assert share == pytest.approx(acts.sandbox.profile().share("Acts.second"), abs=0.001)
-    assert boxes(page)["Acts.second"]["colour"] != plain["Acts.second"]["colour"]
-    assert boxes(page)["Acts.first"]["colour"] == plain["Acts.first"]["colour"]
+    share = float(search(page, "burncollectrest.").split("%")[0]) / 100
+    assert share == pytest.approx(profiled.sandbox.profile().share(re.compile(r"BurnCollectRest\..*")), abs=0.001)
+    share = float(search(page, "burncollectrest.SECOND").split("%")[0]) / 100
+    assert share == pytest.approx(profiled.sandbox.profile().share("BurnCollectRest.second"), abs=0.001)
+    assert boxes(page)["BurnCollectRest.second"]["colour"] != plain["BurnCollectRest.second"]["colour"]
+    assert boxes(page)["BurnCollectRest.first"]["colour"] == plain["BurnCollectRest.first"]["colour"]
     assert search(page, "(no such") == "No match"
 
 
 @in_browser
-def test_dragging_over_the_timeline_narrows_the_graph(page, acts):
+def test_dragging_over_the_timeline_narrows_the_graph(page, profiled):
     assert page.evaluate("timeline.tracks.slice(0, 4).map((track) => Math.max(...track.amounts) > 0)") == [True] * 4
     left, interval, right, y = page.evaluate(f"""(() => {{
         const {{left, right, top}} = timeline.canvas.getBoundingClientRect(), {{start, step, slots}} = data.timeline;
-        const share = ({acts.interval} - start) / (step * slots);
+        const share = ({profiled.interval} - start) / (step * slots);
         return [left + LABELS, left + LABELS + share * (right - left - LABELS), right, top + 10];
     }})()""")
-    both = {"Acts.first", "Acts.second"}
-    for end, shown in ((left, {"Acts.first"}), (right + 5, {"Acts.second"}), (interval, both)):
+    both = {"BurnCollectRest.first", "BurnCollectRest.second"}
+    for end, shown in ((left, {"BurnCollectRest.first"}), (right + 5, {"BurnCollectRest.second"}), (interval, both)):
         page.drag((interval, y), (end, y))
         assert both & boxes(page).keys() == shown
 
 
 @in_browser
 def test_the_keyboard_does_it_all(page):
-    search(page, "Acts.first")
+    search(page, "BurnCollectRest.first")
     page.press("Enter", "ArrowDown")
-    assert page.text("name") == "Acts.burn"
+    assert page.text("name") == "BurnCollectRest.burn"
     page.press("ArrowUp", "ArrowUp", "Enter")
-    assert boxes(page)["Acts.main"]["share"] == pytest.approx(1)
+    assert boxes(page)["BurnCollectRest.main"]["share"] == pytest.approx(1)
     page.press("Escape", "Escape", "2")
     assert page.text("matches") == ""
     assert page.evaluate("document.querySelector('[aria-pressed=true]').textContent") == "wall"
@@ -146,7 +146,7 @@ def test_the_keyboard_does_it_all(page):
     page.press("End")
     page.press("ArrowLeft", shift=True)
     assert page.text("period") != whole
-    assert "Acts.first" not in boxes(page)
+    assert "BurnCollectRest.first" not in boxes(page)
     page.press("Escape")
     assert page.text("period") == whole
 
@@ -171,18 +171,18 @@ def test_colours_follow_the_system_or_a_key(page):
 
 
 @in_browser
-def test_a_diff_is_red_where_it_grew_and_blue_where_it_shrank(browser, acts):
-    path = acts.sandbox.dir / "diff.html"
-    interval = datetime.fromtimestamp(acts.interval / 1000, UTC).isoformat(timespec="milliseconds")
-    acts.sandbox.ringprof("diff", "--since", interval, "--base-since", "1h", "-o", path)
+def test_a_diff_is_red_where_it_grew_and_blue_where_it_shrank(browser, profiled):
+    path = profiled.sandbox.dir / "diff.html"
+    interval = datetime.fromtimestamp(profiled.interval / 1000, UTC).isoformat(timespec="milliseconds")
+    profiled.sandbox.ringprof("diff", "--since", interval, "--base-since", "1h", "-o", path)
     browser.open(path)
-    red, _, blue = boxes(browser)["Acts.second"]["colour"]
+    red, _, blue = boxes(browser)["BurnCollectRest.second"]["colour"]
     assert red > blue + 100
-    assert "Acts.first" not in boxes(browser)
+    assert "BurnCollectRest.first" not in boxes(browser)
     browser.press("2")
-    red, _, blue = boxes(browser)["Acts.first"]["colour"]
+    red, _, blue = boxes(browser)["BurnCollectRest.first"]["colour"]
     assert blue > red + 100
-    search(browser, "Acts.first")
+    search(browser, "BurnCollectRest.first")
     browser.press("Enter")
     assert browser.text("numbers").endswith("0 ns/s after (-100.0%)")
 

@@ -18,7 +18,7 @@ UNTHROTTLED = {"budget.cpu": "100%"}
 
 
 @pytest.fixture(scope="module")
-def simmering(shared_jvm):
+def partly_busy(shared_jvm):
     return ready(shared_jvm, settings=UNTHROTTLED)
 
 
@@ -50,9 +50,9 @@ def test_the_result_covers_just_the_recording_and_ctrl_c_reverts(jvm, sandbox):
     assert not program.messages() and not list(sandbox.dir.glob("ringprof-record-*"))
 
 
-def test_the_settings_revert_when_the_command_is_killed(shared_jvm, simmering):
+def test_the_settings_revert_when_the_command_is_killed(shared_jvm, partly_busy):
     sandbox = shared_jvm.sandbox
-    with recording(sandbox, simmering.pid, "cpu.throttle=3ms", "-o", "killed.jfr") as command:
+    with recording(sandbox, partly_busy.pid, "cpu.throttle=3ms", "-o", "killed.jfr") as command:
         assert sandbox.jvm_status()["cpu_period_ns"] == 3 * MS
         command.end(signal.SIGKILL)
 
@@ -60,18 +60,18 @@ def test_the_settings_revert_when_the_command_is_killed(shared_jvm, simmering):
     assert not list(sandbox.dir.glob("*killed.jfr*"))
 
 
-def test_it_prints_a_table_of_each_type_asked_for_or_why_that_is_empty(shared_jvm, simmering):
+def test_it_prints_a_table_of_each_type_asked_for_or_why_that_is_empty(shared_jvm, partly_busy):
     arguments = ["--for", "600ms", "wall.throttle=10ms", "lock.enabled=true", "-n", 3]
-    done = shared_jvm.sandbox.ringprof("record", simmering.pid, *arguments)
+    done = shared_jvm.sandbox.ringprof("record", partly_busy.pid, *arguments)
 
     assert re.findall(r"^(\w+): .* in \d", done.stdout, re.MULTILINE) == ["wall", "cpu"]
     assert "Spin.hot" in done.stdout.partition("cpu:")[2]
     assert done.messages() == ["no lock samples: no thread had to wait for a lock"]
 
 
-def test_the_format_follows_the_name_and_the_length_is_as_asked(shared_jvm, simmering):
+def test_the_format_follows_the_name_and_the_length_is_as_asked(shared_jvm, partly_busy):
     output = shared_jvm.sandbox.new_path("result", ".jfr")
-    shared_jvm.sandbox.ringprof("record", simmering.pid, "--for", "500ms", "-o", output)
+    shared_jvm.sandbox.ringprof("record", partly_busy.pid, "--for", "500ms", "-o", output)
 
     assert jfr_events(output, "jdk.ExecutionSample")
     seconds = shared_jvm.sandbox.ringprof("top", "--json", output).json()["seconds"]
@@ -92,9 +92,9 @@ def test_the_format_follows_the_name_and_the_length_is_as_asked(shared_jvm, simm
         (["probe=trace:nothing:like_this"], 1, "cannot record trace:nothing:like_this: "),
     ],
 )
-def test_what_cannot_work_fails_at_once(shared_jvm, simmering, arguments, status, message):
+def test_what_cannot_work_fails_at_once(shared_jvm, partly_busy, arguments, status, message):
     done = shared_jvm.sandbox.ringprof(
-        "record", simmering.pid, "--for", "1h", "wall.throttle=7ms", *arguments, check=False
+        "record", partly_busy.pid, "--for", "1h", "wall.throttle=7ms", *arguments, check=False
     )
 
     assert done.returncode == status and message in done.stderr and "hunter2" not in done.stderr

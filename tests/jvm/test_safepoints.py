@@ -76,7 +76,7 @@ def test_with_logging_disabled_first_and_then_asynchronous(jvm):
 
 def test_a_slow_safepoint_names_the_thread_that_held_it_up(jvm):
     flags = ["-XX:+UseSerialGC", "-Xbatch", "-XX:-TieredCompilation", "-XX:-UseCountedLoopSafepoints"]
-    jvm.run("CountedLoop", settings={"wall.enabled": False, "budget.cpu": "100%"}, flags=flags)
+    jvm.run("CountedLoop", settings={"wall.enabled": False}, flags=flags)
     safepoints = Events(jvm.sandbox).safepoints()
 
     held_up = [event for event in safepoints if event["delayedBy"] and seconds(event["timeToSafepoint"]) > 0.1]
@@ -104,7 +104,7 @@ def test_the_threshold_is_for_the_whole_pause(jvm):
 @pytest.mark.one_jdk
 @pytest.mark.parametrize("limit", [{"safepoint.throttle": "5/s"}, {"ring.size": "128KiB"}], ids=["throttle", "room"])
 def test_a_storm_is_counted_and_costs_no_sample(jvm, limit):
-    process = jvm.start("Eventful", settings={"events": "safepoint", "budget.cpu": "100%", **limit})
+    process = jvm.start("Eventful", settings={"events": "safepoint", **limit})
     # With nobody draining them, the rings are as full as events can make them.
     exporter = wait_until(jvm.sandbox.exporters, "the exporter")[0]
     os.kill(exporter, signal.SIGSTOP)

@@ -32,13 +32,13 @@ THRIFTY_MALLOC = {"MALLOC_ARENA_MAX": 2, "MALLOC_MMAP_THRESHOLD_": 30000}
 ACTIVITIES = ["classes", "redefinitions", "threads", "stacks", "overflows", "exceptions", "children", "unloaded"]
 
 
-def start_turmoil(jvm, scale, flags, agent):
+def start_stress(jvm, scale, flags, agent):
     jar = jvm.sandbox.new_path("churn", ".jar")
     with zipfile.ZipFile(jar, "w") as archive:
-        archive.writestr("META-INF/MANIFEST.MF", "Premain-Class: Turmoil\nCan-Redefine-Classes: true\n")
-    job = program_classpath(jvm.jdk)[0] / "Turmoil$Job0000000.class"
+        archive.writestr("META-INF/MANIFEST.MF", "Premain-Class: StressAll\nCan-Redefine-Classes: true\n")
+    job = program_classpath(jvm.jdk)[0] / "StressAll$Job0000000.class"
     flags = [*FLAGS, *flags, f"-javaagent:{jar}"]
-    program = jvm.start("Turmoil", scale, job, settings=SETTINGS, flags=flags, agent=agent, env=THRIFTY_MALLOC)
+    program = jvm.start("StressAll", scale, job, settings=SETTINGS, flags=flags, agent=agent, env=THRIFTY_MALLOC)
     program.wait_for("ready")
     return program
 
@@ -67,9 +67,9 @@ def check_names(collapsed):
     checked = 0
     with collapsed.open(errors="replace") as stacks:
         for stack in stacks:
-            numbers = re.findall(r"(?:Turmoil\$Job|\.step)(\d{7})", stack)
-            if numbers and "Turmoil.spell" in stack and not stack.startswith("["):
-                spelled = "".join("01"[word == "one"] for word in re.findall(r"Turmoil\.(zero|one);", stack))
+            numbers = re.findall(r"(?:StressAll\$Job|\.step)(\d{7})", stack)
+            if numbers and "StressAll.spell" in stack and not stack.startswith("["):
+                spelled = "".join("01"[word == "one"] for word in re.findall(r"StressAll\.(zero|one);", stack))
                 assert {int(number) for number in numbers} == {int(spelled, 2)}, stack
                 checked += 1
     collapsed.unlink()
@@ -78,7 +78,7 @@ def check_names(collapsed):
 
 def soak(jvm, sandbox, figure, scale=1, seconds=SECONDS, flags=()):
     # The JVM's own memory grows under such churn, so a twin without the agent shows by how much.
-    program, twin = start_turmoil(jvm, scale, flags, AGENT), start_turmoil(jvm, scale, flags, None)
+    program, twin = start_stress(jvm, scale, flags, AGENT), start_stress(jvm, scale, flags, None)
     exporter = wait_until(lambda: sandbox.jvm_status()["exporter_pid"])
     readings = []
     for _ in range(READINGS):

@@ -49,7 +49,6 @@ def test_full_rings_are_sealed_early_but_at_most_once_a_second(jvm, sandbox):
         "min.uptime": "10min",
         "ring.size": "128KiB",
         "cpu.throttle": "1ms",
-        "budget.cpu": "100%",
     }
     program = jvm.start("Relay", settings=settings | {"wall.throttle": "1ms"})
     wait_until(lambda: len(sandbox.windows()) >= 2, "two early windows")

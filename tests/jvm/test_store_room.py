@@ -29,7 +29,7 @@ class Mounted:
         )
         script = f'mount -t tmpfs -o size={size} none "$0" && {cgroup} && (cd "$0" && {script}) && exec "$@"'
         wrapper = ["unshare", "-Urm", "sh", "-c", script, sandbox.store]
-        self.process = jvm.start("Simmer", wrapper=wrapper, settings={"window": "1s"})
+        self.process = jvm.start("PartlyBusy", wrapper=wrapper, settings={"window": "1s"})
         self.process.wait_for("ready")
         self.store = Path(f"/proc/{self.process.pid}/root{sandbox.store}")
 
@@ -50,7 +50,7 @@ def earlier_windows(megabytes):
 
 def test_a_store_in_memory_keeps_to_a_small_part_of_the_limit(jvm):
     mounted = Mounted(jvm, 1024 * MIB, 256 * MIB, earlier_windows(16))
-    wait_until(lambda: mounted.has(".unwind/*") and mounted.has("Simmer/*.jfr.zst"), "a table and a window")
+    wait_until(lambda: mounted.has(".unwind/*") and mounted.has("PartlyBusy/*.jfr.zst"), "a table and a window")
     # The total that retention keeps takes a page.
     wait_until(lambda: 1024 * MIB - mounted.free() <= 4 * MIB + 4096, "the store to shrink, tables included")
     assert mounted.has("earlier/*")

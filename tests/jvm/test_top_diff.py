@@ -28,7 +28,7 @@ def canaries(shared_jvm):
     for name, seconds in SECONDS.items():
         settings = {"store.dir": shared_jvm.sandbox.dir / name, "window": "10m", "cpu.throttle": "4ms"}
         flags = ["-XX:+UseSerialGC", "-Xmx96m" if name == "slower" else "-Xmx64m"]
-        jvms[name] = shared_jvm.start("Canary", seconds, settings=settings | {"budget.cpu": "100%"}, flags=flags)
+        jvms[name] = shared_jvm.start("Canary", seconds, settings=settings, flags=flags)
     for jvm in jvms.values():
         jvm.wait_for("ready")
     start = datetime.now(UTC)

@@ -30,7 +30,6 @@ FAST = {
     "wall.throttle": "10ms",
     "alloc.throttle": "1000/s",
     "lock.throttle": "100us",
-    "budget.cpu": "100%",
     "ring.size": "32MiB",
     "exit.timeout": "100s",
 }
@@ -82,11 +81,11 @@ def spans_classpath():
     return [compile_java("spans", sources, system_jdk(), 8, sdk), *sdk, JAR]
 
 
-def start_spans(jvm, *acts, settings=FAST, flags=(), classpath=()):
+def start_spans(jvm, *scenarios, settings=FAST, flags=(), classpath=()):
     """Unlike Jvm.start(), it grants no native access. With `settings=None` there is no agent."""
     agent = [agent_option(settings)] if settings else []
     paths = ":".join(map(str, [*classpath, *spans_classpath()]))
-    process = jvm.sandbox.start([jvm.jdk.java, *agent, *EXACT, *flags, "-cp", paths, "Spans", *acts])
+    process = jvm.sandbox.start([jvm.jdk.java, *agent, *EXACT, *flags, "-cp", paths, "Spans", *scenarios])
     jvm.sandbox.jvms.append(process)
     return process
 

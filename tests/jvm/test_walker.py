@@ -69,21 +69,21 @@ def test_the_walk_goes_on_below_an_entry_frame(jvm, sandbox):
 
 
 def test_stubs_prologues_and_exceptions_have_their_true_callers(jvm, sandbox, figure):
-    jvm.run("Shapes", "turmoil", 1.5, settings=FAST, flags=["-XX:-Inline", "-Xbatch"])
+    jvm.run("Shapes", "switching", 1.5, settings=FAST, flags=["-XX:-Inline", "-Xbatch"])
 
-    assert_turmoil_has_true_callers(sandbox.profile(), figure)
+    assert_switching_has_true_callers(sandbox.profile(), figure)
 
 
-def assert_turmoil_has_true_callers(profile, figure):
+def assert_switching_has_true_callers(profile, figure):
     callers = {
         "Shapes.raise": "Shapes.fail",
-        "Shapes.turmoil": "Shapes.main",
+        "Shapes.switching": "Shapes.main",
         **{f"Shapes.{step}": "Shapes$$Lambda.apply" for step in ("add", "copy", "fail", "clock", "power")},
     }
     for stack in profile.stacks:
         for caller, callee in pairwise(stack):
             assert callers.get(callee, caller) == caller or caller.startswith("["), stack
-    for stack in profile.where(re.compile("_arraycopy$")).where("Shapes.turmoil").stacks:
+    for stack in profile.where(re.compile("_arraycopy$")).where("Shapes.switching").stacks:
         assert stack[-2] in ("Shapes.copy", "[unwalkable]") or not stack[-2].startswith("Shapes"), stack
     assert profile.under("Shapes.copy", re.compile("arraycopy")) > 0
     unfinished = sum(value for stack, value in profile.stacks.items() if stack[0] in ("[unwalkable]", "[unknown code]"))

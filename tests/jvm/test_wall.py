@@ -21,7 +21,7 @@ STATES = {
 
 @pytest.fixture(scope="module")
 def waiters(shared_jvm):
-    settings = {"wall.throttle": "20ms", "budget.cpu": "100%"}
+    settings = {"wall.throttle": "20ms"}
     truth = shared_jvm.run("Waiters", native_library("sleeper.c"), 2.5, settings=settings).facts()
     return truth, shared_jvm.sandbox.profile("wall"), shared_jvm.sandbox.events("profiler.WallClockSample", depth=1)
 
@@ -63,7 +63,7 @@ def test_an_unchanged_stack_is_stored_as_a_count(waiters):
 
 @pytest.mark.one_jdk
 def test_a_running_thread_has_its_stack_with_cpu_samples_off(jvm, sandbox):
-    settings = {"cpu.enabled": False, "wall.throttle": "20ms", "budget.cpu": "100%"}
+    settings = {"cpu.enabled": False, "wall.throttle": "20ms"}
     truth = jvm.run("Waiters", native_library("sleeper.c"), 2, settings=settings).facts()
 
     assert sandbox.profile("wall").under("Waiters.run") == pytest.approx(truth["run"], rel=0.15)
@@ -73,7 +73,7 @@ def test_a_running_thread_has_its_stack_with_cpu_samples_off(jvm, sandbox):
 @pytest.mark.one_jdk
 @pytest.mark.parametrize(("throttle", "rate"), [("100ms", 800), ("200/s", 200)])
 def test_a_crowd_is_sampled_in_turn_and_weighed_up(jvm, sandbox, throttle, rate):
-    process = jvm.start("IdleCrowd", 400, 5, settings={"wall.throttle": throttle, "window": "1s", "budget.cpu": "100%"})
+    process = jvm.start("IdleCrowd", 400, 5, settings={"wall.throttle": throttle, "window": "1s"})
     process.wait_for("ready")
     settled = len(sandbox.windows()) + 1
     wait_until(lambda: len(sandbox.windows()) >= settled + 4, "four whole windows")

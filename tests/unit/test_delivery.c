@@ -148,14 +148,14 @@ static struct marker store_marked(void)
 static enum outcome attempt_as(bool operator)
 {
     struct sender *sender = sender_new(conf, NULL);
-    struct parcel *parcel = parcel_new(buffer_text(&path));
+    struct unsent *unsent = unsent_new(buffer_text(&path));
     struct verdict verdict;
 
-    assert_true(sender && parcel);
+    assert_true(sender && unsent);
     sender->again = operator;
     sender_refresh(sender, CONF_PROFILES);
-    sender_send(sender, parcel, &verdict);
-    parcel_free(parcel);
+    sender_send(sender, unsent, &verdict);
+    unsent_free(unsent);
     sender_free(sender);
     return verdict.outcome;
 }
@@ -347,9 +347,9 @@ static void test_only_four_statuses_are_retried(void **state)
         assert_int_equal(verdict_keeps_window(&verdict), status >= 300 && !retried);
         assert_null(strstr(verdict.message, "secret"));
     }
-    for (enum http_failure fault = HTTP_NO_LIBRARY; fault <= HTTP_OTHER_FAILURE; fault++) {
-        verdict_of_reply(&request, &(struct http_reply){.fault = fault}, false, &verdict);
-        assert_int_equal(verdict.outcome, fault == HTTP_HUGE_REPLY ? OUTCOME_REFUSED : OUTCOME_FAILED);
+    for (enum http_failure failure = HTTP_NO_LIBRARY; failure <= HTTP_OTHER_FAILURE; failure++) {
+        verdict_of_reply(&request, &(struct http_reply){.failure = failure}, false, &verdict);
+        assert_int_equal(verdict.outcome, failure == HTTP_HUGE_REPLY ? OUTCOME_REFUSED : OUTCOME_FAILED);
     }
 }
 

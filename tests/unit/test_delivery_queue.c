@@ -34,14 +34,14 @@ static int reset(void **state)
     return 0;
 }
 
-static struct parcel *numbered(int number)
+static struct unsent *numbered(int number)
 {
     char path[32];
 
     snprintf(path, sizeof(path), "/store/app/%06d", number);
-    struct parcel *parcel = parcel_new(path);
-    assert_non_null(parcel);
-    return parcel;
+    struct unsent *unsent = unsent_new(path);
+    assert_non_null(unsent);
+    return unsent;
 }
 
 static void add(int number)
@@ -49,16 +49,16 @@ static void add(int number)
     assert_int_equal(queue_add_fresh(&queue, numbered(number)), 0);
 }
 
-static int number_of(const struct parcel *parcel)
+static int number_of(const struct unsent *unsent)
 {
-    return (int)strtol(basename(parcel->path), NULL, 10);
+    return (int)strtol(basename(unsent->path), NULL, 10);
 }
 
-static void settle(struct parcel *parcel, enum outcome outcome, uint64_t retry_after_s)
+static void settle(struct unsent *unsent, enum outcome outcome, uint64_t retry_after_s)
 {
     struct verdict verdict = {.outcome = outcome, .retry_after_s = retry_after_s};
 
-    report_attempt(&report, &verdict, queue_settle(&queue, parcel, &verdict, now), now);
+    report_attempt(&report, &verdict, queue_settle(&queue, unsent, &verdict, now), now);
 }
 
 /* Waits for the next attempt, lets it end so, and returns the window's number. */
@@ -69,10 +69,10 @@ static int attempt(enum outcome outcome, uint64_t retry_after_s)
         assert_null(queue_take(&queue, NULL, queue_due(&queue) - 1));
         now = queue_due(&queue);
     }
-    struct parcel *parcel = queue_take(&queue, NULL, now);
-    assert_non_null(parcel);
-    int number = number_of(parcel);
-    settle(parcel, outcome, retry_after_s);
+    struct unsent *unsent = queue_take(&queue, NULL, now);
+    assert_non_null(unsent);
+    int number = number_of(unsent);
+    settle(unsent, outcome, retry_after_s);
     return number;
 }
 
@@ -168,10 +168,10 @@ static void test_backlog_takes_turns(void **state)
 
 static void refuse(enum refusal refusal)
 {
-    struct parcel *parcel = queue_take(&queue, NULL, now);
+    struct unsent *unsent = queue_take(&queue, NULL, now);
 
-    assert_non_null(parcel);
-    queue_settle(&queue, parcel, &(struct verdict){.outcome = OUTCOME_REFUSED, .refusal = refusal}, now);
+    assert_non_null(unsent);
+    queue_settle(&queue, unsent, &(struct verdict){.outcome = OUTCOME_REFUSED, .refusal = refusal}, now);
 }
 
 static void test_backlog_waits_after_a_refusal_until_a_window_is_accepted(void **state)
@@ -217,10 +217,10 @@ static void test_memory_is_bounded_and_the_oldest_gives_way(void **state)
     (void)state;
     add(0);
     for (int number = 1; number <= 6; number++) {
-        struct parcel *parcel = numbered(number);
+        struct unsent *unsent = numbered(number);
 
-        parcel->data = (struct buffer){.data = malloc(1), .size = 1, .capacity = DELIVERY_MEMORY_MAX / 4};
-        assert_int_equal(queue_add_fresh(&queue, parcel), 0);
+        unsent->data = (struct buffer){.data = malloc(1), .size = 1, .capacity = DELIVERY_MEMORY_MAX / 4};
+        assert_int_equal(queue_add_fresh(&queue, unsent), 0);
     }
     assert_int_equal(queue.dropped, 2);
     assert_int_equal(queue.in_memory, 4);
@@ -246,7 +246,7 @@ static void test_search_adds_what_is_new_and_forgets_what_has_gone(void **state)
     add(4);
     queue_end_search(&queue, "/store", &found, true);
     backlog_release(&found);
-    assert_int_equal(queue.parcels.count, 3);
+    assert_int_equal(queue.waiting.count, 3);
     assert_int_equal(attempt(OUTCOME_ACCEPTED, 0), 4);
     assert_int_equal(attempt(OUTCOME_ACCEPTED, 0), 2);
     assert_int_equal(attempt(OUTCOME_ACCEPTED, 0), 3);

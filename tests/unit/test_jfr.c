@@ -145,7 +145,7 @@ static void a_chunk_of_a_later_format_is_refused_and_the_next_is_read(void **sta
     struct jfr_reader *reader = open_bytes(&bytes);
     struct window *window;
     assert_int_equal(jfr_reader_next(reader, &window), -ENOTSUP);
-    assert_non_null(strstr(jfr_reader_fault(reader), "later release"));
+    assert_non_null(strstr(jfr_reader_failure(reader), "later release"));
     assert_next_is(reader, example);
     jfr_reader_free(reader);
     window_free(example);

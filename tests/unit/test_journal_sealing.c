@@ -158,12 +158,12 @@ static void a_failing_store_loses_windows_and_is_reported_once(void **state)
     assert_int_equal(ring_used(run.jvm), 0);
     assert_non_null(strstr(run_said(), "Windows are lost"));
     assert_string_equal(strchr(buffer_text(&run.text), '\n'), "\n");
-    assert_true(exporter_status(run.jvm)->store.fault.lasting);
+    assert_true(exporter_status(run.jvm)->store.failure.lasting);
     assert_int_equal(unlink("store"), 0);
     run_seal();
     assert_int_equal(ring_counter(run.jvm, RING_COUNTER_LOST_WINDOWS), 3);
     assert_non_null(strstr(run_said(), "can be written again"));
-    assert_false(exporter_status(run.jvm)->store.fault.lasting);
+    assert_false(exporter_status(run.jvm)->store.failure.lasting);
 }
 
 static void with_an_endpoint_they_wait_in_memory(void **state)

@@ -43,7 +43,7 @@ struct copying {
 
 static int say_store_fault(const struct contact *contact)
 {
-    const struct status_failure *fault = &exporter_status(contact->file)->store.fault;
+    const struct status_failure *fault = &exporter_status(contact->file)->store.failure;
     char text[STATUS_TEXT_SIZE];
 
     status_failure_text(fault, text);

@@ -7,11 +7,11 @@
 
 #include "lib/formats/jfr/reader.h"
 
-int jfr_chunk_fail(struct jfr_chunk *chunk, int error, const char *fault)
+int jfr_chunk_fail(struct jfr_chunk *chunk, int error, const char *failure)
 {
     if (!chunk->error) {
         chunk->error = error;
-        chunk->fault = error == -ENOMEM ? "there is not enough memory" : fault;
+        chunk->failure = error == -ENOMEM ? "there is not enough memory" : failure;
     }
     return chunk->error;
 }
@@ -85,19 +85,19 @@ static bool is_number(const struct jfr_field *field)
     return !field->array && field->encoding < ENCODED_STRING;
 }
 
-void jfr_read_record(struct jfr_chunk *chunk, struct jfr_input *in, const struct jfr_type *type,
-                     struct jfr_record *record)
+void jfr_read_fields(struct jfr_chunk *chunk, struct jfr_input *in, const struct jfr_type *type,
+                     struct jfr_fields *item)
 {
-    record->type = type;
+    item->type = type;
     size_t count = type->field_count < JFR_KEPT_FIELDS ? type->field_count : JFR_KEPT_FIELDS;
     for (size_t i = 0; i < count; i++) {
         const struct jfr_field *field = &type->fields[i];
         if (type->only_varints) {
-            record->raw[i] = jfr_get_varint(in);
+            item->raw[i] = jfr_get_varint(in);
         } else if (is_number(field)) {
-            record->raw[i] = jfr_get_value(in, field->encoding, field->type, 0);
+            item->raw[i] = jfr_get_value(in, field->encoding, field->type, 0);
         } else {
-            record->raw[i] = (uint64_t)(in->next - chunk->data);
+            item->raw[i] = (uint64_t)(in->next - chunk->data);
             skip_field(in, field, 0);
         }
     }
@@ -116,7 +116,7 @@ uint64_t jfr_next_record(struct jfr_chunk *chunk, size_t *offset, struct jfr_inp
     uint64_t type = jfr_get_varint(body);
     if (body->failed || size > available || size < (size_t)(body->next - start)) {
         jfr_chunk_fail(chunk, -EBADMSG, "a record has an impossible size");
-        return JFR_RECORD_METADATA;
+        return JFR_BLOCK_METADATA;
     }
     body->end = start + size;
     *offset += size;
@@ -129,7 +129,7 @@ const struct jfr_type *jfr_next_event(struct jfr_chunk *chunk, size_t *offset, s
         *offset = sizeof(struct jfr_header);
     while (*offset < chunk->size && !chunk->error) {
         uint64_t id = jfr_next_record(chunk, offset, fields);
-        const struct jfr_type *type = id > JFR_RECORD_CHECKPOINT ? jfr_type_by_id(&chunk->metadata, id) : NULL;
+        const struct jfr_type *type = id > JFR_BLOCK_CHECKPOINT ? jfr_type_by_id(&chunk->metadata, id) : NULL;
         if (type)
             return type;
     }
@@ -205,7 +205,7 @@ static void index_constants(struct jfr_chunk *chunk)
         jfr_chunk_fail(chunk, -ENOMEM, NULL);
     for (size_t offset = sizeof(struct jfr_header); offset < chunk->size && !chunk->error;) {
         struct jfr_input in;
-        if (jfr_next_record(chunk, &offset, &in) != JFR_RECORD_CHECKPOINT)
+        if (jfr_next_record(chunk, &offset, &in) != JFR_BLOCK_CHECKPOINT)
             continue;
         skip_varints(&in, 3);  /* time, duration, the checkpoint before */
         jfr_get_fixed(&in, 1); /* kind */
@@ -256,7 +256,7 @@ int jfr_chunk_open(struct jfr_chunk *chunk, const uint8_t *data, size_t availabl
         return chunk->error;
     struct jfr_input in;
     int error = -EBADMSG;
-    if (jfr_next_record(chunk, &offset, &in) == JFR_RECORD_METADATA && !chunk->error)
+    if (jfr_next_record(chunk, &offset, &in) == JFR_BLOCK_METADATA && !chunk->error)
         error = jfr_metadata_read(&chunk->metadata, &in);
     if (error)
         return jfr_chunk_fail(chunk, error, "a chunk's metadata is damaged");

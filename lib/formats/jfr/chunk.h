@@ -1,4 +1,4 @@
-/* One chunk being read: its records, their fields, and where each constant lies. */
+/* One chunk being read: its blocks, their fields, and where each constant lies. */
 #pragma once
 
 #include "lib/formats/jfr/format.h"
@@ -27,13 +27,13 @@ struct jfr_chunk {
     struct jfr_pool *pools; /* one for each type */
     size_t constant_count;
 
-    /* The first fault: a negative errno, and words. Reading on is harmless. */
+    /* The first failure: a negative errno, and words. Reading on is harmless. */
     int error;
-    const char *fault;
+    const char *failure;
 };
 
 /* The fields of one event, constant or struct: numbers and keys as they are, and for the rest where they start. */
-struct jfr_record {
+struct jfr_fields {
     const struct jfr_type *type;
     uint64_t raw[JFR_KEPT_FIELDS];
 };
@@ -50,7 +50,7 @@ struct jfr_value {
  */
 int jfr_chunk_open(struct jfr_chunk *chunk, const uint8_t *data, size_t available);
 void jfr_chunk_close(struct jfr_chunk *chunk);
-int jfr_chunk_fail(struct jfr_chunk *chunk, int error, const char *fault);
+int jfr_chunk_fail(struct jfr_chunk *chunk, int error, const char *failure);
 
 /* Returns the type of the record at `*offset`, sets `body` to the rest of it, and moves past it. */
 uint64_t jfr_next_record(struct jfr_chunk *chunk, size_t *offset, struct jfr_input *body);
@@ -58,29 +58,29 @@ uint64_t jfr_next_record(struct jfr_chunk *chunk, size_t *offset, struct jfr_inp
 /* Moves past one value, and returns it if it is a number. Every value takes a byte at least. */
 uint64_t jfr_get_value(struct jfr_input *in, enum jfr_encoding encoding, const struct jfr_type *type, unsigned depth);
 
-/* Steps through the events, from an `*offset` of 0. Returns the next one's type, or NULL at the end or a fault. */
+/* Steps through the events, from an `*offset` of 0. Returns the next one's type, or NULL at the end or a failure. */
 const struct jfr_type *jfr_next_event(struct jfr_chunk *chunk, size_t *offset, struct jfr_input *fields);
 
 struct jfr_input jfr_input_at(const struct jfr_chunk *chunk, uint64_t offset);
-void jfr_read_record(struct jfr_chunk *chunk, struct jfr_input *in, const struct jfr_type *type,
-                     struct jfr_record *record);
+void jfr_read_fields(struct jfr_chunk *chunk, struct jfr_input *in, const struct jfr_type *type,
+                     struct jfr_fields *item);
 
 /* NULL if there is none, as for a null reference. */
 struct jfr_constant *jfr_find_constant(const struct jfr_chunk *chunk, const struct jfr_type *type, uint64_t key);
 
-static inline struct jfr_value jfr_value_at(const struct jfr_record *record, int index)
+static inline struct jfr_value jfr_value_at(const struct jfr_fields *item, int index)
 {
-    return index < 0 ? (struct jfr_value){0} : (struct jfr_value){&record->type->fields[index], record->raw[index]};
+    return index < 0 ? (struct jfr_value){0} : (struct jfr_value){&item->type->fields[index], item->raw[index]};
 }
 
-static inline struct jfr_value jfr_role(const struct jfr_record *record, enum jfr_role role)
+static inline struct jfr_value jfr_role(const struct jfr_fields *item, enum jfr_role role)
 {
-    return jfr_value_at(record, record->type->roles[role]);
+    return jfr_value_at(item, item->type->roles[role]);
 }
 
-static inline struct jfr_value jfr_named(const struct jfr_record *record, const char *name)
+static inline struct jfr_value jfr_named(const struct jfr_fields *item, const char *name)
 {
-    return jfr_value_at(record, jfr_field_index(record->type, name));
+    return jfr_value_at(item, jfr_field_index(item->type, name));
 }
 
 /* A value of any other type than is asked for reads as 0. */

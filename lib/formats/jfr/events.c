@@ -113,18 +113,18 @@ static int64_t parse_period(const char *text)
     return 0;
 }
 
-static const char *kept_text(const struct event_reader *reader, const struct jfr_record *record, const char *field)
+static const char *kept_text(const struct event_reader *reader, const struct jfr_fields *item, const char *field)
 {
-    return window_string(reader->window, jfr_resolve_string(reader->resolver, jfr_named(record, field)));
+    return window_string(reader->window, jfr_resolve_string(reader->resolver, jfr_named(item, field)));
 }
 
-static void read_setting(const struct event_reader *reader, const struct jfr_record *record)
+static void read_setting(const struct event_reader *reader, const struct jfr_fields *item)
 {
     struct jfr_recording *recording = reader->recording;
-    const struct jfr_type *type = jfr_type_by_id(&reader->chunk->metadata, jfr_named(record, "id").raw);
+    const struct jfr_type *type = jfr_type_by_id(&reader->chunk->metadata, jfr_named(item, "id").raw);
     enum meaning subject = type ? plan_of(reader, type)->meaning : UNKNOWN;
-    const char *name = kept_text(reader, record, "name");
-    const char *value = kept_text(reader, record, "value");
+    const char *name = kept_text(reader, item, "name");
+    const char *value = kept_text(reader, item, "value");
     if (subject == WINDOW) {
         window_set_setting(reader->window, name, value);
     } else if (reader->origin == JFR_FROM_JDK) {
@@ -140,26 +140,26 @@ static void read_setting(const struct event_reader *reader, const struct jfr_rec
     }
 }
 
-static void read_description(const struct event_reader *reader, enum meaning meaning, const struct jfr_record *record)
+static void read_description(const struct event_reader *reader, enum meaning meaning, const struct jfr_fields *item)
 {
     struct window *window = reader->window;
     if (meaning == WINDOW) {
-        if (jfr_number(jfr_named(record, "formatVersion")) > JFR_FORMAT_VERSION)
+        if (jfr_number(jfr_named(item, "formatVersion")) > JFR_FORMAT_VERSION)
             jfr_chunk_fail(reader->chunk, -ENOTSUP, "a later release of ringprof wrote it: read it with that release");
-        text_parse_hex(jfr_resolve_text(reader->resolver, jfr_named(record, "runId")), window->run_id,
+        text_parse_hex(jfr_resolve_text(reader->resolver, jfr_named(item, "runId")), window->run_id,
                        sizeof(window->run_id));
-        window->number = (uint64_t)jfr_number(jfr_named(record, "number"));
-        window->cpu_period = jfr_timespan(reader->chunk, jfr_named(record, "cpuPeriod"));
-        window->wall_period = jfr_timespan(reader->chunk, jfr_named(record, "wallPeriod"));
+        window->number = (uint64_t)jfr_number(jfr_named(item, "number"));
+        window->cpu_period = jfr_timespan(reader->chunk, jfr_named(item, "cpuPeriod"));
+        window->wall_period = jfr_timespan(reader->chunk, jfr_named(item, "wallPeriod"));
     } else if (meaning == SETTING) {
-        read_setting(reader, record);
+        read_setting(reader, item);
     } else if (meaning == COUNTER) {
-        window_count(window, kept_text(reader, record, "name"), jfr_number(jfr_named(record, "value")));
-    } else if (jfr_number(jfr_named(record, "isNumber"))) {
-        window_set_number_attribute(window, kept_text(reader, record, "name"),
-                                    strtoll(kept_text(reader, record, "value"), NULL, 10));
+        window_count(window, kept_text(reader, item, "name"), jfr_number(jfr_named(item, "value")));
+    } else if (jfr_number(jfr_named(item, "isNumber"))) {
+        window_set_number_attribute(window, kept_text(reader, item, "name"),
+                                    strtoll(kept_text(reader, item, "value"), NULL, 10));
     } else {
-        window_set_attribute(window, kept_text(reader, record, "name"), kept_text(reader, record, "value"));
+        window_set_attribute(window, kept_text(reader, item, "name"), kept_text(reader, item, "value"));
     }
     if (window->attributes.count + window->settings.count + window->counters.count > JFR_MAX_PROPERTIES)
         jfr_chunk_fail(reader->chunk, -EFBIG, "a chunk has too many attributes, settings and counters");
@@ -215,22 +215,22 @@ static union window_value read_value(const struct event_reader *reader, enum eve
 
 /* Fields are matched by name, so the JDK's own events fit too. One that the chunk lacks is 0. */
 static void read_catalog_event(const struct event_reader *reader, const struct event_type *type,
-                               const struct jfr_record *record)
+                               const struct jfr_fields *item)
 {
     union window_value values[EVENT_MAX_VALUES] = {0};
     size_t count = 0;
     for (size_t i = 0; i < type->field_count && count < EVENT_MAX_VALUES; i++) {
         const struct event_field *field = &type->fields[i];
-        struct jfr_value value = jfr_named(record, field->name);
+        struct jfr_value value = jfr_named(item, field->name);
         if (field->kind != FIELD_STRUCT) {
             values[count++] = read_value(reader, field->kind, value);
             continue;
         }
-        struct jfr_record inner;
+        struct jfr_fields inner;
         bool present = value.field && !value.field->array && value.field->encoding == ENCODED_STRUCT;
         if (present) {
             struct jfr_input in = jfr_input_at(reader->chunk, value.raw);
-            jfr_read_record(reader->chunk, &in, value.field->type, &inner);
+            jfr_read_fields(reader->chunk, &in, value.field->type, &inner);
         }
         for (size_t j = 0; j < field->type->field_count && count < EVENT_MAX_VALUES; j++) {
             const struct event_field *member = &field->type->fields[j];
@@ -238,20 +238,20 @@ static void read_catalog_event(const struct event_reader *reader, const struct e
                 read_value(reader, member->kind, present ? jfr_named(&inner, member->name) : (struct jfr_value){0});
         }
     }
-    struct window_event event = {.type = type, .time = jfr_timestamp(reader->chunk, jfr_role(record, ROLE_START_TIME))};
+    struct window_event event = {.type = type, .time = jfr_timestamp(reader->chunk, jfr_role(item, ROLE_START_TIME))};
     if (type->flags & EVENT_HAS_DURATION)
-        event.duration = jfr_timespan(reader->chunk, jfr_role(record, ROLE_DURATION));
+        event.duration = jfr_timespan(reader->chunk, jfr_role(item, ROLE_DURATION));
     if (type->flags & EVENT_HAS_THREAD)
-        event.thread = jfr_resolve_thread(reader->resolver, jfr_role(record, ROLE_THREAD));
+        event.thread = jfr_resolve_thread(reader->resolver, jfr_role(item, ROLE_THREAD));
     if (type->flags & EVENT_HAS_STACK)
-        event.stack = jfr_resolve_stack(reader->resolver, jfr_role(record, ROLE_STACK));
+        event.stack = jfr_resolve_stack(reader->resolver, jfr_role(item, ROLE_STACK));
     window_add_event(reader->window, &event, values);
 }
 
 /* An enum thread_state, or JFR_STATE_CPU. The JDK adds "_TIMED" to some names. */
-static unsigned read_state(const struct event_reader *reader, const struct jfr_record *record)
+static unsigned read_state(const struct event_reader *reader, const struct jfr_fields *item)
 {
-    const char *name = jfr_resolve_text(reader->resolver, jfr_role(record, ROLE_STATE));
+    const char *name = jfr_resolve_text(reader->resolver, jfr_role(item, ROLE_STATE));
     for (unsigned state = 0; state < JFR_STATE_COUNT; state++) {
         if (text_starts_with(name, jfr_state_names[state]))
             return state;
@@ -270,14 +270,14 @@ static bool is_cpu_clock(const char *event)
 }
 
 /* async-profiler also uses this event for wall time, and for whatever else it was asked to count. */
-static void weigh_execution(const struct event_reader *reader, const struct jfr_record *record,
+static void weigh_execution(const struct event_reader *reader, const struct jfr_fields *item,
                             struct window_sample *sample)
 {
     sample->type = SAMPLE_CPU;
     sample->value = reader->window->cpu_period;
     if (reader->origin != JFR_FROM_ASYNC_PROFILER)
         return;
-    unsigned state = read_state(reader, record);
+    unsigned state = read_state(reader, item);
     const struct jfr_recording *recording = reader->recording;
     if (!is_cpu_clock(recording->sampled_event) && state == JFR_STATE_CPU) {
         sample->type = SAMPLE_PROBE;
@@ -290,51 +290,50 @@ static void weigh_execution(const struct event_reader *reader, const struct jfr_
     }
 }
 
-static void weigh_plain(const struct event_reader *reader, const struct jfr_record *record,
-                        struct window_sample *sample)
+static void weigh_plain(const struct event_reader *reader, const struct jfr_fields *item, struct window_sample *sample)
 {
     const struct profile_type *row = &profile_types[sample->type];
     const struct event_field *field = row->event.fields;
     if (row->subject == SUBJECT_NAME)
-        sample->subject = jfr_resolve_string(reader->resolver, jfr_named(record, field->name));
+        sample->subject = jfr_resolve_string(reader->resolver, jfr_named(item, field->name));
     else if (row->subject == SUBJECT_CLASS && !sample->subject)
-        sample->subject = jfr_resolve_class(reader->resolver, jfr_named(record, field->name));
+        sample->subject = jfr_resolve_class(reader->resolver, jfr_named(item, field->name));
     field += row->subject != SUBJECT_NONE;
     sample->state = THREAD_BLOCKED;
     if (row->event.flags & EVENT_HAS_DURATION)
-        sample->value = jfr_timespan(reader->chunk, jfr_role(record, ROLE_DURATION));
+        sample->value = jfr_timespan(reader->chunk, jfr_role(item, ROLE_DURATION));
     else
-        sample->value = read_value(reader, field->kind, jfr_named(record, field->name)).number;
+        sample->value = read_value(reader, field->kind, jfr_named(item, field->name)).number;
 }
 
-static void weigh(const struct event_reader *reader, enum meaning meaning, const struct jfr_record *record,
+static void weigh(const struct event_reader *reader, enum meaning meaning, const struct jfr_fields *item,
                   struct window_sample *sample)
 {
-    int64_t count = jfr_number(jfr_role(record, ROLE_COUNT));
-    int64_t size = jfr_number(jfr_role(record, ROLE_SIZE));
-    int64_t buffer_size = jfr_number(jfr_role(record, ROLE_TLAB_SIZE));
+    int64_t count = jfr_number(jfr_role(item, ROLE_COUNT));
+    int64_t size = jfr_number(jfr_role(item, ROLE_SIZE));
+    int64_t buffer_size = jfr_number(jfr_role(item, ROLE_TLAB_SIZE));
     switch (meaning) {
     case EXECUTION:
-        weigh_execution(reader, record, sample);
+        weigh_execution(reader, item, sample);
         break;
     case CPU_TIME:
         sample->type = SAMPLE_CPU;
-        sample->value = jfr_timespan(reader->chunk, jfr_role(record, ROLE_PERIOD));
+        sample->value = jfr_timespan(reader->chunk, jfr_role(item, ROLE_PERIOD));
         break;
     case WALL:
         sample->type = SAMPLE_WALL;
-        sample->state = read_state(reader, record);
-        sample->extent = jfr_timespan(reader->chunk, jfr_role(record, ROLE_EXTENT));
+        sample->state = read_state(reader, item);
+        sample->extent = jfr_timespan(reader->chunk, jfr_role(item, ROLE_EXTENT));
         if (__builtin_mul_overflow(count, reader->window->wall_period, &sample->value))
             sample->value = 0;
         break;
     case PARK:
         sample->type = SAMPLE_LOCK;
         sample->state = THREAD_PARKED;
-        sample->value = jfr_timespan(reader->chunk, jfr_role(record, ROLE_DURATION));
+        sample->value = jfr_timespan(reader->chunk, jfr_role(item, ROLE_DURATION));
         break;
     case PLAIN_SAMPLE:
-        weigh_plain(reader, record, sample);
+        weigh_plain(reader, item, sample);
         break;
     default:
         /* The object that needed a new buffer stands for all that will fill it. */
@@ -356,36 +355,36 @@ static bool extend_last_sample(struct window *window, const struct window_sample
     return true;
 }
 
-static void read_sample(struct event_reader *reader, const struct type_plan *plan, const struct jfr_record *record)
+static void read_sample(struct event_reader *reader, const struct type_plan *plan, const struct jfr_fields *item)
 {
     const enum meaning meaning = plan->meaning;
     struct jfr_resolver *resolver = reader->resolver;
-    const uint32_t class = jfr_resolve_class(resolver, jfr_role(record, ROLE_CLASS));
+    const uint32_t class = jfr_resolve_class(resolver, jfr_role(item, ROLE_CLASS));
     /* Others record every park, and most are of threads that have nothing to do. */
     if (meaning == PARK && reader->origin != JFR_FROM_RINGPROF &&
         !ring_class_is_lock(window_string(reader->window, class)))
         return;
     struct window_sample sample = {
-        .time = jfr_timestamp(reader->chunk, jfr_role(record, ROLE_START_TIME)),
-        .thread = jfr_resolve_thread(resolver, jfr_role(record, ROLE_THREAD)),
-        .stack = jfr_resolve_stack(resolver, jfr_role(record, ROLE_STACK)),
+        .time = jfr_timestamp(reader->chunk, jfr_role(item, ROLE_START_TIME)),
+        .thread = jfr_resolve_thread(resolver, jfr_role(item, ROLE_THREAD)),
+        .stack = jfr_resolve_stack(resolver, jfr_role(item, ROLE_STACK)),
         .subject = class,
         .count = 1,
         .type = plan->sample_type,
     };
     if (meaning == SAMPLE_DETAIL) {
         struct window_link link;
-        if (text_parse_hex(jfr_resolve_text(resolver, jfr_role(record, ROLE_TRACE_ID)), link.trace_id,
+        if (text_parse_hex(jfr_resolve_text(resolver, jfr_role(item, ROLE_TRACE_ID)), link.trace_id,
                            sizeof(link.trace_id)) &&
-            text_parse_hex(jfr_resolve_text(resolver, jfr_role(record, ROLE_SPAN_ID)), link.span_id,
+            text_parse_hex(jfr_resolve_text(resolver, jfr_role(item, ROLE_SPAN_ID)), link.span_id,
                            sizeof(link.span_id)))
             sample.link = window_add_link(reader->window, &link);
-        sample.count = jfr_number(jfr_role(record, ROLE_COUNT));
+        sample.count = jfr_number(jfr_role(item, ROLE_COUNT));
         reader->detail = sample;
         reader->has_detail = true;
         return;
     }
-    weigh(reader, meaning, record, &sample);
+    weigh(reader, meaning, item, &sample);
     if (reader->has_detail && reader->detail.time == sample.time && reader->detail.thread == sample.thread) {
         sample.count = reader->detail.count;
         sample.link = reader->detail.link;
@@ -413,14 +412,14 @@ static void read_pass(struct event_reader *reader, bool descriptions)
         if (plan->meaning == UNKNOWN || (plan->meaning < CATALOG_EVENT) != descriptions ||
             is_superseded(reader, plan->meaning))
             continue;
-        struct jfr_record record;
-        jfr_read_record(chunk, &fields, type, &record);
+        struct jfr_fields item;
+        jfr_read_fields(chunk, &fields, type, &item);
         if (descriptions)
-            read_description(reader, plan->meaning, &record);
+            read_description(reader, plan->meaning, &item);
         else if (plan->meaning == CATALOG_EVENT)
-            read_catalog_event(reader, plan->catalog_type, &record);
+            read_catalog_event(reader, plan->catalog_type, &item);
         else
-            read_sample(reader, plan, &record);
+            read_sample(reader, plan, &item);
         if (++events_read % 256 == 0 && window_memory(reader->window) > JFR_MAX_WINDOW_MEMORY)
             jfr_chunk_fail(chunk, -EFBIG, "a chunk needs more than 1 GiB of memory");
     }

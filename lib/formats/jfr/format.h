@@ -36,10 +36,10 @@ enum {
     JFR_FLAG_VARINTS = 1,
 };
 
-/* Any other record is an event, and starts with its type's id. */
+/* Any other block is an event, and starts with its type's id. */
 enum {
-    JFR_RECORD_METADATA = 0,
-    JFR_RECORD_CHECKPOINT = 1,
+    JFR_BLOCK_METADATA = 0,
+    JFR_BLOCK_CHECKPOINT = 1,
 };
 
 enum {

@@ -7,7 +7,7 @@
 
 #include "lib/util/buffer.h"
 
-/* After a fault, `failed` stays set, nothing is left, and every read gives 0. */
+/* After a failure, `failed` stays set, nothing is left, and every read gives 0. */
 struct jfr_input {
     const uint8_t *next, *end;
     bool failed;

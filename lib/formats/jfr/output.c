@@ -60,7 +60,7 @@ void jfr_put_string(struct buffer *out, const char *text)
     }
 }
 
-size_t jfr_begin_record(struct buffer *out, unsigned type)
+size_t jfr_begin_block(struct buffer *out, unsigned type)
 {
     size_t start = out->size;
     jfr_put_varint(out, 0);
@@ -69,7 +69,7 @@ size_t jfr_begin_record(struct buffer *out, unsigned type)
 }
 
 /* The size counts its own bytes. One was set aside for it, which is enough for nearly every event. */
-void jfr_end_record(struct buffer *out, size_t start)
+void jfr_end_block(struct buffer *out, size_t start)
 {
     if (!buffer_reserve(out, LONGEST_VARINT))
         return;

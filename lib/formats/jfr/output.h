@@ -14,5 +14,5 @@ void jfr_put_double(struct buffer *out, double value);
 void jfr_put_string(struct buffer *out, const char *text);
 
 /* A record is what is put between these two. Pass the second what the first returned. */
-size_t jfr_begin_record(struct buffer *out, unsigned type);
-void jfr_end_record(struct buffer *out, size_t start);
+size_t jfr_begin_block(struct buffer *out, unsigned type);
+void jfr_end_block(struct buffer *out, size_t start);

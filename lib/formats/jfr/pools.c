@@ -146,14 +146,14 @@ uint32_t jfr_put_checkpoint(struct buffer *out, struct jfr_pools *pools)
     jfr_put_code_pools(pools);
     put_classes_and_symbols(pools);
 
-    size_t record = jfr_begin_record(out, JFR_RECORD_CHECKPOINT);
+    size_t block = jfr_begin_block(out, JFR_BLOCK_CHECKPOINT);
     jfr_put_long(out, pools->window->start);
     jfr_put_long(out, 0);   /* duration */
     jfr_put_long(out, 0);   /* distance to the checkpoint before: there is none */
     jfr_put_varint(out, 1); /* kind: a flush, after which streaming readers may use what came so far */
     jfr_put_varint(out, pools->written_count);
     buffer_append(out, pools->written.data, pools->written.size);
-    jfr_end_record(out, record);
+    jfr_end_block(out, block);
 
     uint32_t largest = 0;
     const struct intern *tables[] = TABLES(pools);

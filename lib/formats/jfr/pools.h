@@ -18,5 +18,5 @@ uint32_t jfr_class_key(struct jfr_pools *pools, uint32_t name);
 uint32_t jfr_symbol_key(struct jfr_pools *pools, uint32_t string);
 uint32_t jfr_pooled_string_key(struct jfr_pools *pools, const struct event_value_type *type, uint32_t string);
 
-/* Appends the checkpoint record, after all events. Returns the highest key used. */
+/* Appends the checkpoint block, after all events. Returns the highest key used. */
 uint32_t jfr_put_checkpoint(struct buffer *out, struct jfr_pools *pools);

@@ -27,14 +27,14 @@ struct jfr_reader {
     size_t mapping_size;
 
     struct jfr_recording recording;
-    const char *fault;
+    const char *failure;
 };
 
 struct jfr_reader *jfr_reader_new(const void *data, size_t size)
 {
     struct jfr_reader *reader = malloc(sizeof(*reader));
     if (reader)
-        *reader = (struct jfr_reader){.data = data, .size = size, .recording.catalog = &event_catalog, .fault = ""};
+        *reader = (struct jfr_reader){.data = data, .size = size, .recording.catalog = &event_catalog, .failure = ""};
     return reader;
 }
 
@@ -88,9 +88,9 @@ void jfr_reader_use_catalog(struct jfr_reader *reader, const struct event_catalo
     reader->recording.catalog = catalog;
 }
 
-static int fail(struct jfr_reader *reader, int error, const char *fault)
+static int fail(struct jfr_reader *reader, int error, const char *failure)
 {
-    reader->fault = error == -ENOMEM ? "there is not enough memory" : fault;
+    reader->failure = error == -ENOMEM ? "there is not enough memory" : failure;
     return error;
 }
 
@@ -140,7 +140,7 @@ int jfr_reader_next(struct jfr_reader *reader, struct window **window)
         if (!result)
             result = next ? jfr_read_events(&chunk, &reader->recording, next) : -ENOMEM;
         if (result < 0)
-            fail(reader, result, chunk.fault);
+            fail(reader, result, chunk.failure);
         reader->offset = chunk.size ? reader->offset + chunk.size : reader->size;
         jfr_chunk_close(&chunk);
         drop_pages_read(reader);
@@ -162,9 +162,9 @@ double jfr_reader_progress(const struct jfr_reader *reader)
     return reader->size ? (double)reader->offset / (double)reader->size : 1;
 }
 
-const char *jfr_reader_fault(const struct jfr_reader *reader)
+const char *jfr_reader_failure(const struct jfr_reader *reader)
 {
-    return reader->fault;
+    return reader->failure;
 }
 
 int jfr_read(const void *data, size_t size, struct window **window)

@@ -25,7 +25,7 @@ void jfr_reader_free(struct jfr_reader *reader);
 void jfr_reader_use_catalog(struct jfr_reader *reader, const struct event_catalog *catalog);
 
 /*
- * Reads the next chunk that holds anything, as a window that the caller frees. After a fault it can be called
+ * Reads the next chunk that holds anything, as a window that the caller frees. After a failure it can be called
  * again, and goes on with the next chunk if that can be found.
  * Return: 1; 0 at the end; -EBADMSG for damage; -EFBIG beyond a limit; -ENOTSUP for another format; -ENOMEM.
  */
@@ -37,8 +37,8 @@ enum jfr_origin jfr_reader_origin(const struct jfr_reader *reader);
 /* How much has been read, from 0 to 1. */
 double jfr_reader_progress(const struct jfr_reader *reader);
 
-/* The last fault in words, such as "the file is cut short". */
-const char *jfr_reader_fault(const struct jfr_reader *reader);
+/* The last failure in words, such as "the file is cut short". */
+const char *jfr_reader_failure(const struct jfr_reader *reader);
 
-/* The window of a stored .jfr.zst, or the first of any recording. Return: 0, or a fault as above. */
+/* The window of a stored .jfr.zst, or the first of any recording. Return: 0, or a failure as above. */
 int jfr_read(const void *data, size_t size, struct window **window);

@@ -70,10 +70,10 @@ static struct jfr_constant *referent(const struct jfr_resolver *resolver, struct
 }
 
 static void read_constant(const struct jfr_resolver *resolver, const struct jfr_constant *constant,
-                          const struct jfr_type *type, struct jfr_record *record)
+                          const struct jfr_type *type, struct jfr_fields *item)
 {
     struct jfr_input in = jfr_input_at(resolver->chunk, constant->offset);
-    jfr_read_record(resolver->chunk, &in, type, record);
+    jfr_read_fields(resolver->chunk, &in, type, item);
 }
 
 static uint32_t remember(uint32_t *meaning, uint32_t id)
@@ -109,9 +109,9 @@ static uint32_t string_constant(struct jfr_resolver *resolver, struct jfr_consta
     /* What is remembered for these is no string. */
     if (type == resolver->thread_type || type == resolver->method_type || type == resolver->stack_type)
         return 0;
-    struct jfr_record record;
-    read_constant(resolver, constant, type, &record);
-    return remember(&constant->meaning[0], resolve_string(resolver, jfr_value_at(&record, 0), depth + 1));
+    struct jfr_fields item;
+    read_constant(resolver, constant, type, &item);
+    return remember(&constant->meaning[0], resolve_string(resolver, jfr_value_at(&item, 0), depth + 1));
 }
 
 static uint32_t string_at(struct jfr_resolver *resolver, uint64_t offset, unsigned depth)
@@ -152,9 +152,9 @@ uint32_t jfr_resolve_class(struct jfr_resolver *resolver, struct jfr_value value
     struct jfr_constant *constant = referent(resolver, value, resolver->class_type);
     if (!constant || constant->meaning[0])
         return constant ? constant->meaning[0] - 1 : 0;
-    struct jfr_record record;
-    read_constant(resolver, constant, resolver->class_type, &record);
-    uint32_t name = jfr_resolve_string(resolver, jfr_role(&record, ROLE_NAME));
+    struct jfr_fields item;
+    read_constant(resolver, constant, resolver->class_type, &item);
+    uint32_t name = jfr_resolve_string(resolver, jfr_role(&item, ROLE_NAME));
     const char *text = window_string(resolver->window, name);
     /* Ours too, since an earlier release knew fewer generators, and its windows are compared with this one's. */
     if (resolver->origin != JFR_FROM_RINGPROF || generated_may_be(GENERATED_CLASS, text, strlen(text)))
@@ -167,19 +167,19 @@ static uint32_t resolve_thread(struct jfr_resolver *resolver, struct jfr_value v
     struct jfr_constant *constant = depth <= MAX_INDIRECTION ? referent(resolver, value, resolver->thread_type) : NULL;
     if (!constant || constant->meaning[0])
         return constant ? constant->meaning[0] - 1 : 0;
-    struct jfr_record record;
-    read_constant(resolver, constant, resolver->thread_type, &record);
+    struct jfr_fields item;
+    read_constant(resolver, constant, resolver->thread_type, &item);
     struct window_thread thread = {
-        .os_id = jfr_number(jfr_named(&record, "osThreadId")),
-        .java_id = jfr_number(jfr_named(&record, "javaThreadId")),
-        .os_name = jfr_resolve_string(resolver, jfr_named(&record, "osName")),
-        .java_name = jfr_resolve_string(resolver, jfr_named(&record, "javaName")),
-        .is_virtual = jfr_number(jfr_named(&record, "virtual")) != 0,
+        .os_id = jfr_number(jfr_named(&item, "osThreadId")),
+        .java_id = jfr_number(jfr_named(&item, "javaThreadId")),
+        .os_name = jfr_resolve_string(resolver, jfr_named(&item, "osName")),
+        .java_name = jfr_resolve_string(resolver, jfr_named(&item, "javaName")),
+        .is_virtual = jfr_number(jfr_named(&item, "virtual")) != 0,
     };
     const struct jfr_constant *detail = jfr_find_constant(resolver->chunk, resolver->thread_detail_type, value.raw);
     if (detail) {
-        read_constant(resolver, detail, resolver->thread_detail_type, &record);
-        thread.carrier = resolve_thread(resolver, jfr_named(&record, "carrier"), depth + 1);
+        read_constant(resolver, detail, resolver->thread_detail_type, &item);
+        thread.carrier = resolve_thread(resolver, jfr_named(&item, "carrier"), depth + 1);
     }
     return remember(&constant->meaning[0], window_add_thread(resolver->window, &thread));
 }
@@ -196,14 +196,14 @@ static uint32_t resolve_mapping(struct jfr_resolver *resolver, struct jfr_value 
         return 0;
     if (constant->meaning[1])
         return constant->meaning[1] - 1;
-    struct jfr_record record;
-    read_constant(resolver, constant, value.field->type, &record);
+    struct jfr_fields item;
+    read_constant(resolver, constant, value.field->type, &item);
     struct window_mapping mapping = {
-        .start = (uint64_t)jfr_number(jfr_named(&record, "start")),
-        .limit = (uint64_t)jfr_number(jfr_named(&record, "limit")),
-        .file_offset = (uint64_t)jfr_number(jfr_named(&record, "fileOffset")),
-        .path = jfr_resolve_string(resolver, jfr_named(&record, "path")),
-        .build_id = jfr_resolve_string(resolver, jfr_named(&record, "buildId")),
+        .start = (uint64_t)jfr_number(jfr_named(&item, "start")),
+        .limit = (uint64_t)jfr_number(jfr_named(&item, "limit")),
+        .file_offset = (uint64_t)jfr_number(jfr_named(&item, "fileOffset")),
+        .path = jfr_resolve_string(resolver, jfr_named(&item, "path")),
+        .build_id = jfr_resolve_string(resolver, jfr_named(&item, "buildId")),
     };
     return remember(&constant->meaning[1], window_add_mapping(resolver->window, &mapping));
 }
@@ -212,16 +212,16 @@ static uint32_t resolve_mapping(struct jfr_resolver *resolver, struct jfr_value 
 static uint32_t read_method_detail(struct jfr_resolver *resolver, const struct jfr_constant *detail,
                                    struct window_method *method)
 {
-    struct jfr_record record;
-    read_constant(resolver, detail, resolver->method_detail_type, &record);
-    if (!jfr_number(jfr_named(&record, "hasClass")))
+    struct jfr_fields item;
+    read_constant(resolver, detail, resolver->method_detail_type, &item);
+    if (!jfr_number(jfr_named(&item, "hasClass")))
         method->class_name = 0;
-    if (!jfr_number(jfr_named(&record, "hasName")))
+    if (!jfr_number(jfr_named(&item, "hasName")))
         method->name = 0;
-    method->descriptor = jfr_resolve_string(resolver, jfr_role(&record, ROLE_DESCRIPTOR));
-    method->mapping = resolve_mapping(resolver, jfr_named(&record, "mapping"));
-    method->address = (uint64_t)jfr_number(jfr_named(&record, "address"));
-    int64_t kind = jfr_number(jfr_named(&record, "frameKind"));
+    method->descriptor = jfr_resolve_string(resolver, jfr_role(&item, ROLE_DESCRIPTOR));
+    method->mapping = resolve_mapping(resolver, jfr_named(&item, "mapping"));
+    method->address = (uint64_t)jfr_number(jfr_named(&item, "address"));
+    int64_t kind = jfr_number(jfr_named(&item, "frameKind"));
     return kind >= 0 && kind < FRAME_KIND_COUNT ? (uint32_t)kind + 1 : 0;
 }
 
@@ -239,13 +239,13 @@ static uint32_t resolve_method(struct jfr_resolver *resolver, struct jfr_value v
     if (!*meaning) {
         const struct jfr_constant *detail =
             is_ours ? jfr_find_constant(resolver->chunk, resolver->method_detail_type, value.raw) : NULL;
-        struct jfr_record record;
-        read_constant(resolver, constant, resolver->method_type, &record);
+        struct jfr_fields item;
+        read_constant(resolver, constant, resolver->method_type, &item);
         struct window_method method = {
-            .class_name = jfr_resolve_class(resolver, jfr_role(&record, ROLE_TYPE)),
-            .name = jfr_resolve_string(resolver, jfr_role(&record, ROLE_NAME)),
-            .descriptor = jfr_resolve_string(resolver, jfr_role(&record, ROLE_DESCRIPTOR)),
-            .modifiers = (uint32_t)jfr_number(jfr_role(&record, ROLE_MODIFIERS)),
+            .class_name = jfr_resolve_class(resolver, jfr_role(&item, ROLE_TYPE)),
+            .name = jfr_resolve_string(resolver, jfr_role(&item, ROLE_NAME)),
+            .descriptor = jfr_resolve_string(resolver, jfr_role(&item, ROLE_DESCRIPTOR)),
+            .modifiers = (uint32_t)jfr_number(jfr_role(&item, ROLE_MODIFIERS)),
         };
         if (detail) {
             constant->meaning[1] = read_method_detail(resolver, detail, &method);
@@ -285,15 +285,15 @@ static enum frame_kind resolve_frame_kind(struct jfr_resolver *resolver, struct 
     return FRAME_INTERPRETED;
 }
 
-static uint32_t resolve_frame(struct jfr_resolver *resolver, const struct jfr_record *record)
+static uint32_t resolve_frame(struct jfr_resolver *resolver, const struct jfr_fields *item)
 {
-    struct jfr_value method = jfr_role(record, ROLE_METHOD);
-    struct jfr_value type = jfr_role(record, ROLE_TYPE);
+    struct jfr_value method = jfr_role(item, ROLE_METHOD);
+    struct jfr_value type = jfr_role(item, ROLE_TYPE);
     struct cached_frame wanted = {
         .method = method.raw,
         .type = type.raw,
-        .line = (int32_t)jfr_role(record, ROLE_LINE).raw,
-        .bci = (int32_t)jfr_role(record, ROLE_BCI).raw,
+        .line = (int32_t)jfr_role(item, ROLE_LINE).raw,
+        .bci = (int32_t)jfr_role(item, ROLE_BCI).raw,
     };
     uint64_t mixed = (wanted.method ^ (uint64_t)(uint32_t)wanted.bci << 24 ^ wanted.type << 44) * 0x9e3779b97f4a7c15;
     struct cached_frame *cached = &resolver->frame_cache[mixed >> (64 - FRAME_CACHE_BITS)];
@@ -320,11 +320,11 @@ uint32_t jfr_resolve_stack(struct jfr_resolver *resolver, struct jfr_value value
     struct jfr_constant *constant = referent(resolver, value, resolver->stack_type);
     if (!constant || constant->meaning[0])
         return constant ? constant->meaning[0] - 1 : 0;
-    struct jfr_record record;
-    read_constant(resolver, constant, resolver->stack_type, &record);
+    struct jfr_fields item;
+    read_constant(resolver, constant, resolver->stack_type, &item);
     /* In our own chunks, the marker is among the frames. */
-    bool truncated = resolver->origin != JFR_FROM_RINGPROF && jfr_number(jfr_role(&record, ROLE_TRUNCATED));
-    struct jfr_value list = jfr_role(&record, ROLE_FRAMES);
+    bool truncated = resolver->origin != JFR_FROM_RINGPROF && jfr_number(jfr_role(&item, ROLE_TRUNCATED));
+    struct jfr_value list = jfr_role(&item, ROLE_FRAMES);
     if (!list.field || !list.field->array || list.field->encoding != ENCODED_STRUCT)
         return remember(&constant->meaning[0], 0);
 
@@ -334,8 +334,8 @@ uint32_t jfr_resolve_stack(struct jfr_resolver *resolver, struct jfr_value value
     size_t count = jfr_get_count(&in);
     size_t depth = 0;
     while (depth < count && depth <= WINDOW_MAX_DEPTH && !in.failed) {
-        jfr_read_record(resolver->chunk, &in, list.field->type, &record);
-        frames[depth++] = resolve_frame(resolver, &record);
+        jfr_read_fields(resolver->chunk, &in, list.field->type, &item);
+        frames[depth++] = resolve_frame(resolver, &item);
     }
     if (truncated)
         frames[depth++] = window_add_named_frame(resolver->window, WINDOW_TRUNCATED, FRAME_MARKER);

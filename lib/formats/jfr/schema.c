@@ -247,13 +247,13 @@ void jfr_put_metadata(struct buffer *out, const struct event_catalog *catalog, b
         jfr_put_string(&body, intern_key(&schema.strings, id));
     buffer_append(&body, tree.data, tree.size);
 
-    size_t record = jfr_begin_record(out, JFR_RECORD_METADATA);
+    size_t block = jfr_begin_block(out, JFR_BLOCK_METADATA);
     jfr_put_long(out, 0); /* time */
     jfr_put_long(out, 0); /* duration */
     /* The JDK reuses the metadata of the chunk before if this id is the same, so it must change with the types. */
     jfr_put_varint(out, hash64(body.data, body.size, other_id) >> 8);
     buffer_append(out, body.data, body.size);
-    jfr_end_record(out, record);
+    jfr_end_block(out, block);
 
     out->failed |= schema.strings.failed || schema.classes.failed || tree.failed || body.failed;
     intern_release(&schema.strings);

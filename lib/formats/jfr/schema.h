@@ -52,5 +52,5 @@ enum jfr_type_id {
     JFR_CATALOG_VALUE_TYPES = 2000,
 };
 
-/* Appends the metadata record: the types above, and those of the catalog. `other_id` gives it a second id. */
+/* Appends the metadata block: the types above, and those of the catalog. `other_id` gives it a second id. */
 void jfr_put_metadata(struct buffer *out, const struct event_catalog *catalog, bool other_id);

@@ -30,9 +30,9 @@ struct chunk_writer {
 
 static size_t begin_event(const struct chunk_writer *writer, unsigned type, int64_t time)
 {
-    size_t record = jfr_begin_record(writer->out, type);
+    size_t block = jfr_begin_block(writer->out, type);
     jfr_put_long(writer->out, time);
-    return record;
+    return block;
 }
 
 static void put_hex(struct chunk_writer *writer, const uint8_t *bytes, size_t size)
@@ -49,13 +49,13 @@ static int64_t duration_of(const struct window *window)
 
 static void put_setting(const struct chunk_writer *writer, unsigned event_type, const char *name, const char *value)
 {
-    size_t record = begin_event(writer, JFR_ACTIVE_SETTING, writer->window->start);
+    size_t block = begin_event(writer, JFR_ACTIVE_SETTING, writer->window->start);
     jfr_put_long(writer->out, 0);   /* duration */
     jfr_put_varint(writer->out, 0); /* thread */
     jfr_put_long(writer->out, event_type);
     jfr_put_string(writer->out, name);
     jfr_put_string(writer->out, value);
-    jfr_end_record(writer->out, record);
+    jfr_end_block(writer->out, block);
 }
 
 /* Other readers look for the period as the JDK or as async-profiler records it. */
@@ -75,27 +75,27 @@ static void put_description(struct chunk_writer *writer)
 {
     const struct window *window = writer->window;
     struct buffer *out = writer->out;
-    size_t record = begin_event(writer, JFR_WINDOW, window->start);
+    size_t block = begin_event(writer, JFR_WINDOW, window->start);
     jfr_put_long(out, duration_of(window));
     jfr_put_int(out, JFR_FORMAT_VERSION);
     put_hex(writer, window->run_id, sizeof(window->run_id));
     jfr_put_varint(out, window->number);
     jfr_put_long(out, window->cpu_period);
     jfr_put_long(out, window->wall_period);
-    jfr_end_record(out, record);
+    jfr_end_block(out, block);
 
     for (size_t i = 0; i < window->attributes.count; i++) {
-        record = begin_event(writer, JFR_ATTRIBUTE, window->start);
+        block = begin_event(writer, JFR_ATTRIBUTE, window->start);
         jfr_put_string(out, window_string(window, window->attributes.items[i].key));
         jfr_put_string(out, window_string(window, window->attributes.items[i].value));
         jfr_put_varint(out, window->attributes.items[i].is_number);
-        jfr_end_record(out, record);
+        jfr_end_block(out, block);
     }
     for (size_t i = 0; i < window->counters.count; i++) {
-        record = begin_event(writer, JFR_COUNTER, window->start);
+        block = begin_event(writer, JFR_COUNTER, window->start);
         jfr_put_string(out, window_string(window, window->counters.items[i].name));
         jfr_put_long(out, window->counters.items[i].value);
-        jfr_end_record(out, record);
+        jfr_end_block(out, block);
     }
     for (size_t i = 0; i < window->settings.count; i++)
         put_setting(writer, JFR_WINDOW, window_string(window, window->settings.items[i].key),
@@ -110,7 +110,7 @@ static void put_sample_detail(struct chunk_writer *writer, const struct window_s
     bool counted = profile_types[sample->type].measures.count;
     if (!sample->link && (!counted || sample->count == 1))
         return;
-    size_t record = begin_event(writer, JFR_SAMPLE_DETAIL, sample->time);
+    size_t block = begin_event(writer, JFR_SAMPLE_DETAIL, sample->time);
     jfr_put_varint(writer->out, jfr_thread_key(writer->pools, sample->thread));
     jfr_put_long(writer->out, sample->count);
     if (sample->link) {
@@ -121,7 +121,7 @@ static void put_sample_detail(struct chunk_writer *writer, const struct window_s
         jfr_put_string(writer->out, NULL);
         jfr_put_string(writer->out, NULL);
     }
-    jfr_end_record(writer->out, record);
+    jfr_end_block(writer->out, block);
 }
 
 static void put_sample_fields(struct chunk_writer *writer, const struct event_type *event,
@@ -148,7 +148,7 @@ static void put_sample_event(struct chunk_writer *writer, const struct window_sa
     const struct event_type *event = is_park ? jfr_park_event : &profile_types[sample->type].event;
     struct buffer *out = writer->out;
     put_sample_detail(writer, sample);
-    size_t record = begin_event(writer, event->id, sample->time);
+    size_t block = begin_event(writer, event->id, sample->time);
     if (event->flags & EVENT_HAS_DURATION)
         jfr_put_long(out, sample->value);
     jfr_put_varint(out, jfr_thread_key(writer->pools, sample->thread));
@@ -162,7 +162,7 @@ static void put_sample_event(struct chunk_writer *writer, const struct window_sa
     } else {
         put_sample_fields(writer, event, sample);
     }
-    jfr_end_record(out, record);
+    jfr_end_block(out, block);
 }
 
 static void put_samples_of(struct chunk_writer *writer, enum sample_type type)
@@ -229,7 +229,7 @@ static void put_value(const struct chunk_writer *writer, const struct event_fiel
 
 static void put_event(const struct chunk_writer *writer, const struct window_event *event)
 {
-    size_t record = begin_event(writer, JFR_CATALOG_EVENTS + (unsigned)event->type->id, event->time);
+    size_t block = begin_event(writer, JFR_CATALOG_EVENTS + (unsigned)event->type->id, event->time);
     if (event->type->flags & EVENT_HAS_DURATION)
         jfr_put_long(writer->out, event->duration);
     if (event->type->flags & EVENT_HAS_THREAD)
@@ -240,7 +240,7 @@ static void put_event(const struct chunk_writer *writer, const struct window_eve
     size_t count = event_type_flatten(event->type, fields);
     for (size_t i = 0; i < count; i++)
         put_value(writer, fields[i], writer->window->values.items[event->first_value + i]);
-    jfr_end_record(writer->out, record);
+    jfr_end_block(writer->out, block);
 }
 
 static int put_chunk(struct jfr_file *file, const struct window *window, bool with_events, struct buffer *out)

@@ -17,7 +17,6 @@ NO_SAMPLES = {
     "wall.enabled": False,
     "alloc.enabled": False,
     "lock.enabled": False,
-    "budget.cpu": "100%",
 }
 
 _numbers = itertools.count()

@@ -14,7 +14,7 @@ from .processes import Process, wait_until
 from .sandbox import Sandbox
 
 
-def ready(jvm: Jvm, main: str = "Simmer", **start: Any) -> Process:
+def ready(jvm: Jvm, main: str = "PartlyBusy", **start: Any) -> Process:
     program = jvm.start(main, **start)
     program.wait_for("ready")
     return program

@@ -12,8 +12,8 @@ import java.util.function.Supplier;
 import java.util.logging.Level;
 
 /**
- * Calls [ACT...]: makes known numbers of calls. It does the acts that are named, then one for each line of input, and
- * prints "done N ACT" after each.
+ * Calls [SCENARIO...]: makes known numbers of calls. It does the scenarios that are named, then one for each line of input, and
+ * prints "done N SCENARIO" after each.
  */
 public final class Calls {
     private static final List<Object> KEPT = new ArrayList<>();
@@ -169,7 +169,7 @@ public final class Calls {
         System.out.println("code=" + code);
     }
 
-    private static void act(String[] words) throws Exception {
+    private static void perform(String[] words) throws Exception {
         switch (words[0]) {
             case "turns": turns(Long.parseLong(words[1])); break;
             case "crowd": crowd(Integer.parseInt(words[1]), Long.parseLong(words[2])); break;
@@ -187,7 +187,7 @@ public final class Calls {
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
         int done = 0;
         for (String line; (line = done < args.length ? args[done] : input.readLine()) != null;) {
-            act(line.split(" "));
+            perform(line.split(" "));
             System.out.println("done " + ++done + " " + line);
         }
     }

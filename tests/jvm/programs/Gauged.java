@@ -2,10 +2,10 @@ import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.lang.management.MemoryPoolMXBean;
 
-/** Works as Simmer does. For its Nth line of input it collects, and prints the code cache's use as "codeN=KIB". */
+/** Works as PartlyBusy does. For its Nth line of input it collects, and prints the code cache's use as "codeN=KIB". */
 public final class Gauged {
     public static void main(String[] args) throws IOException {
-        Thread worker = new Thread(Simmer::work);
+        Thread worker = new Thread(PartlyBusy::work);
         worker.setDaemon(true);
         worker.start();
         codeBytes();

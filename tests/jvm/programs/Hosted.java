@@ -4,7 +4,7 @@ import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.List;
 
-/** What native/host.c calls. Each act gives samples of one type, and relay() does them all below a JNI callback. */
+/** What native/host.c calls. Each scenario gives samples of one type, and relay() does them all below a JNI callback. */
 public final class Hosted {
     private static final Object LOCK = new Object();
     private static final List<byte[]> KEPT = new ArrayList<>();

@@ -3,7 +3,7 @@ import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Makes garbage, and exits straight after a pause that has not looked at it. The argument names the act. */
+/** Makes garbage, and exits straight after a pause that has not looked at it. The argument names the scenario. */
 public final class Litter {
     private static final List<byte[]> KEPT = new ArrayList<>();
     private static volatile Object sink;

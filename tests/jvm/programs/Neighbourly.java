@@ -1,4 +1,4 @@
-/** An act of Calls, with the agent of transformer.c: has that retransform Cart, and prints what has become of it. */
+/** A scenario of Calls, with the agent of transformer.c: has that retransform Cart, and prints what has become of it. */
 public final class Neighbourly {
     private static native void retransform(Class<?> cart);
 

@@ -23,7 +23,7 @@ public final class Shapes {
                 method.invoke(null);
                 break;
             default:
-                turmoil();
+                switching();
         }
     }
 
@@ -74,7 +74,7 @@ public final class Shapes {
     }
 
     /** Stubs, adapters, prologues and exceptions: each helper is called from one place only. */
-    private static void turmoil() {
+    private static void switching() {
         Step[] steps = {Shapes::add, Shapes::copy, Shapes::fail, Shapes::clock, Shapes::power};
         while (Cpu.now() < deadline) {
             for (int i = 0; i < 5000; i++) {

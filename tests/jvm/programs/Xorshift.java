@@ -1,6 +1,6 @@
 import java.util.Arrays;
 
-/** Hot loops whose machine code is known. Usage: Xorshift SECONDS ACT... */
+/** Hot loops whose machine code is known. Usage: Xorshift SECONDS SCENARIO... */
 public class Xorshift {
     static volatile long sink;
     static volatile int choice;
@@ -42,7 +42,7 @@ public class Xorshift {
         return x;
     }
 
-    static long act(String name, long x) {
+    static long perform(String name, long x) {
         switch (name) {
             case "spin":
                 return spin(x);
@@ -58,7 +58,7 @@ public class Xorshift {
         for (String name : Arrays.copyOfRange(args, 1, args.length)) {
             long end = Cpu.now() + (long) (Double.parseDouble(args[0]) * 1e9);
             while (Cpu.now() < end) {
-                sink = act(name, sink | 1);
+                sink = perform(name, sink | 1);
             }
         }
     }

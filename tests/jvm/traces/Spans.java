@@ -20,7 +20,7 @@ import java.util.stream.Stream;
 
 /**
  * Works in spans of the plain SDK. Each third of a span's ids is its number times a constant, work in a span is under
- * Spelled.run() with that number, and work in none is under outside(). The arguments name the acts.
+ * Spelled.run() with that number, and work in none is under outside(). The arguments name the scenarios.
  */
 public final class Spans {
     private static final int NAPS = 3;
@@ -231,12 +231,12 @@ public final class Spans {
         }
     }
 
-    public static void main(String[] acts) {
+    public static void main(String[] scenarios) {
         Stream.generate(ThreadLocal::new).limit(100).forEach(OTHER_LOCALS::add);
         Scanner input = new Scanner(System.in);
-        for (String act : acts) {
-            String name = act.split("=")[0];
-            int size = act.contains("=") ? Integer.parseInt(act.split("=")[1]) : 0;
+        for (String scenario : scenarios) {
+            String name = scenario.split("=")[0];
+            int size = scenario.contains("=") ? Integer.parseInt(scenario.split("=")[1]) : 0;
             if (name.equals("platform") || name.equals("virtual")) {
                 crowd(name.equals("virtual"), size);
             } else if (name.equals("erasing")) {
@@ -248,7 +248,7 @@ public final class Spans {
             } else if (name.equals("pause")) {
                 pause(input);
             } else {
-                throw new IllegalArgumentException(act);
+                throw new IllegalArgumentException(scenario);
             }
         }
         System.out.println("storage " + ContextStorage.get().getClass().getName());

@@ -1,7 +1,7 @@
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 
-/** An act of Calls: 2,000 virtual threads, which each take 100 turns before they yield and 100 after. */
+/** A scenario of Calls: 2,000 virtual threads, which each take 100 turns before they yield and 100 after. */
 public final class VirtualCalls {
     public static void run() {
         try (ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {

@@ -13,12 +13,12 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntUnaryOperator;
 
 /**
- * Turmoil SCALE JOB_CLASS_FILE, with itself as the Java agent: does all that can trip a profiler until its input ends,
+ * StressAll SCALE JOB_CLASS_FILE, with itself as the Java agent: does all that can trip a profiler until its input ends,
  * then prints how often it did each. SCALE multiplies the threads, the classes and the depth of random stacks.
  *
  * <p>Class JobN is always called through frames of zero() and one() that spell N, so a wrong name shows in its stack.
  */
-public final class Turmoil {
+public final class StressAll {
     private static final int BITS = 23;
     private static final Map<String, AtomicInteger> ROUNDS = new ConcurrentHashMap<>();
     private static final AtomicInteger JOBS = new AtomicInteger();
@@ -45,13 +45,13 @@ public final class Turmoil {
         for (int i = 0; i < 20 * scale; i++) {
             repeat("idlers", 2000, () -> branch(20, ThreadLocalRandom.current(), 1000));
         }
-        repeat("classes", 1, Turmoil::runNewClasses);
-        repeat("redefinitions", 200, Turmoil::redefineRunningClass);
-        repeat("threads", 20, Turmoil::runBriefThreads);
-        repeat("stacks", 10, Turmoil::runNewStack);
+        repeat("classes", 1, StressAll::runNewClasses);
+        repeat("redefinitions", 200, StressAll::redefineRunningClass);
+        repeat("threads", 20, StressAll::runBriefThreads);
+        repeat("stacks", 10, StressAll::runNewStack);
         repeat("overflows", 50, Steps::overflowStack);
-        repeat("exceptions", 10, Turmoil::throwAndAllocate);
-        repeat("children", 250, Turmoil::runChild);
+        repeat("exceptions", 10, StressAll::throwAndAllocate);
+        repeat("children", 250, StressAll::runChild);
         repeat("collections", 500, System::gc);
         System.out.println("ready");
         while (System.in.read() >= 0) {

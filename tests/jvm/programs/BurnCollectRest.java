@@ -1,7 +1,7 @@
 import java.lang.management.ManagementFactory;
 
 /** Burns CPU under first(), collects the heap, rests, and burns CPU under second() in a thread of the given name. */
-public class Acts {
+public class BurnCollectRest {
     static volatile Object sink;
 
     static void burn() {
@@ -27,7 +27,7 @@ public class Acts {
         Thread.sleep(500);
         System.out.println("interval=" + System.currentTimeMillis());
         Thread.sleep(500);
-        Thread thread = new Thread(Acts::second, args[0]);
+        Thread thread = new Thread(BurnCollectRest::second, args[0]);
         thread.start();
         thread.join();
     }

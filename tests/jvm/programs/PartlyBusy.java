@@ -1,9 +1,9 @@
 import java.io.IOException;
 
-/** Simmer: prints "ready", then uses about a quarter of a CPU under Spin.hot until its input ends. */
-public final class Simmer {
+/** PartlyBusy: prints "ready", then uses about a quarter of a CPU under Spin.hot until its input ends. */
+public final class PartlyBusy {
     public static void main(String[] args) throws IOException {
-        Thread worker = new Thread(Simmer::work, "simmer");
+        Thread worker = new Thread(PartlyBusy::work, "partly busy");
         worker.setDaemon(true);
         worker.start();
         System.out.println("ready");
