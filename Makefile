@@ -59,7 +59,7 @@ all: $(BUILD)/libringprof.so $(BUILD)/ringprof-exporter $(BUILD)/ringprof
 
 $(BUILD)/libringprof.so: $(call objects,pic,agent/main) $(AGENT_ARCHIVES) agent/main/exports.map
 	$(call step,LINK)$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,defs,-z,nodelete,--gc-sections \
-		-Wl,--version-script=$(filter %.map,$^) -o $@ -Wl,--start-group $(filter-out %.map,$^) -Wl,--end-group $(AGENT_LIBS)
+		-Wl,--version-script=$(filter %.map,$^) -o $@ $(filter-out %.map,$^) $(AGENT_LIBS)
 
 $(BUILD)/ringprof-exporter: $(BUILD)/obj/exporter/main.o $(EXPORTER_ARCHIVES)
 	$(LINK_TOOL)

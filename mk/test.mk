@@ -79,7 +79,7 @@ $(UNITS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(SUPPORT_OBJECTS) $(TES
 	$(LINK_TOOL) -lcmocka
 
 $(AGENT_UNITS): $(BUILD)/tests/%: $(BUILD)/pic/tests/unit/%.o $(AGENT_ARCHIVES)
-	$(call step,LINK)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ -Wl,--start-group $^ -Wl,--end-group $(AGENT_LIBS) -lcmocka -lm
+	$(call step,LINK)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(AGENT_LIBS) -lcmocka -lm
 
 $(FUZZERS): $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(TESTED_ARCHIVES)
 	$(LINK_TOOL) -fsanitize=fuzzer

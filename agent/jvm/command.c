@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "agent/jvm/capabilities.h"
 #include "agent/jvm/jvmti.h"
-#include "agent/jvm/layout.h"
 #include "agent/jvm/structs.h"
 
 typedef void *JNICALL management_function(jint version);
@@ -19,13 +19,11 @@ typedef jstring JNICALL slot_function(JNIEnv *, jstring);
 /* The JDK's own native method, which knows its JVM's management table. */
 static native_function *from_library(JNIEnv *jni, management_function *management)
 {
-    const bool old = hotspot.version == 8;
+    const bool old = !jvm_has(JVM_MODULES);
     char path[PATH_MAX];
     Dl_info libjvm;
-    JavaVM *vm;
 
-    if (!dladdr((void *)management, &libjvm) || !strrchr(libjvm.dli_fname, '/') ||
-        (*jni)->GetJavaVM(jni, &vm) != JNI_OK)
+    if (!dladdr((void *)management, &libjvm) || !strrchr(libjvm.dli_fname, '/'))
         return NULL;
     (void)snprintf(path, sizeof(path), "%.*s/../libmanagement%s.so",
                    (int)(strrchr(libjvm.dli_fname, '/') - libjvm.dli_fname), libjvm.dli_fname, old ? "" : "_ext");
@@ -33,31 +31,20 @@ static native_function *from_library(JNIEnv *jni, management_function *managemen
     void *library = dlopen(path, RTLD_LAZY);
     on_load_function *on_load = library ? (on_load_function *)dlsym(library, "JNI_OnLoad") : NULL;
 
-    if (!on_load || on_load(vm, NULL) < JNI_VERSION_1_1 || jni_failed(jni))
+    if (!on_load || on_load(java_vm, NULL) < JNI_VERSION_1_1 || jni_failed(jni))
         return NULL;
     return (native_function *)dlsym(
         library, old ? "Java_sun_management_DiagnosticCommandImpl_executeDiagnosticCommand"
                      : "Java_com_sun_management_internal_DiagnosticCommandImpl_executeDiagnosticCommand");
 }
 
-/* For an image without jdk.management. The slot moves between releases, and a wrong one crashes: never guess it. */
+/* For an image without jdk.management. */
 static slot_function *from_table(management_function *management)
 {
-    static const struct {
-        uint32_t release;
-        jint table_version;
-        size_t slot;
-    } known[] = {
-        {8, 0x20010000, 39}, {11, 0x20020000, 37}, {17, 0x20030000, 38}, {21, 0x20040000, 39}, {25, 0x20040000, 39},
-    };
+    const struct command_slot known = capabilities_command_slot();
+    void **table = known.table_version ? (void **)management(known.table_version) : NULL;
 
-    for (size_t i = 0; i < sizeof(known) / sizeof(known[0]); i++) {
-        void **table = known[i].release == hotspot.version ? (void **)management(known[i].table_version) : NULL;
-
-        if (table)
-            return (slot_function *)table[known[i].slot];
-    }
-    return NULL;
+    return table ? (slot_function *)table[known.index] : NULL;
 }
 
 static int execute(JNIEnv *jni, jstring command, jstring *output)

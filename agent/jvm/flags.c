@@ -71,9 +71,9 @@ bool flag_is_on(const char *name)
     return value && *value;
 }
 
-void flag_prefer_on(const char *name)
+void flag_prefer_on(enum patch patch)
 {
-    const char *flag = find(name);
+    const char *flag = find(patches[patch].name);
     const int32_t origin = structs_offset("JVMFlag::_flags|Flag::_flags");
     bool *value = address_of(flag);
 

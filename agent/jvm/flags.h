@@ -1,6 +1,7 @@
 /* The JVM's -XX flags. */
 #pragma once
 
+#include "agent/jvm/patches.h"
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -12,7 +13,7 @@ void *flag_address(const char *name);
 bool flag_is_on(const char *name);
 
 /* Turns a boolean flag on, unless the user chose its value. */
-void flag_prefer_on(const char *name);
+void flag_prefer_on(enum patch patch);
 
 /* Of a flag of any integer type; 0 if there is no such flag. */
 int64_t flag_number(const char *name);

@@ -14,7 +14,7 @@
 #include "agent/jvm/structs.h"
 
 struct library {
-    uintptr_t inside; /* any address in it, or else: */
+    uintptr_t inside; /* any address in it, unless there is a: */
     const char *file_name;
     uintptr_t bias;
     uintptr_t low, high;
@@ -121,9 +121,11 @@ static void redirect_in(const struct library *library, const Elf64_Rela *relocat
     }
 }
 
-static int redirect(struct library library, const char *name, void *replacement, void **original)
+int imports_redirect(enum patch patch, void *replacement, void **original)
 {
-    struct redirection job = {name, replacement, original, -ENOENT};
+    struct library library = {.inside = (uintptr_t)structs_symbol("JNI_CreateJavaVM"),
+                              .file_name = patches[patch].detail};
+    struct redirection job = {patches[patch].name, replacement, original, -ENOENT};
 
     if (!dl_iterate_phdr(find_library, &library) || !library.dynamic)
         return -ENOENT;
@@ -133,16 +135,4 @@ static int redirect(struct library library, const char *name, void *replacement,
     redirect_in(&library, dynamic_pointer(&library, DT_RELA), dynamic_value(&library, DT_RELACOUNT),
                 dynamic_value(&library, DT_RELASZ) / sizeof(Elf64_Rela), &job);
     return job.result;
-}
-
-int imports_redirect(const char *name, void *replacement, void **original)
-{
-    const struct library jvm = {.inside = (uintptr_t)structs_symbol("JNI_CreateJavaVM")};
-
-    return redirect(jvm, name, replacement, original);
-}
-
-int imports_redirect_in(const char *file_name, const char *name, void *replacement, void **original)
-{
-    return redirect((struct library){.file_name = file_name}, name, replacement, original);
 }

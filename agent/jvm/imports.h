@@ -1,12 +1,11 @@
-/* Redirecting the calls that libjvm makes to a function of libc. No other library is affected. */
+/* Redirecting the calls that libjvm, or the library that an entry names, makes to libc. No other is affected. */
 #pragma once
 
-/*
- * imports_redirect() - point libjvm's entries for `name` at `replacement`, for good.
- * `*original` is set first, to what they led to, which the replacement must call.
- * Return: 0, -ENOENT if libjvm does not import it, or another negative errno.
- */
-int imports_redirect(const char *name, void *replacement, void **original);
+#include "agent/jvm/patches.h"
 
-/* The same for another library of the JDK's, which must be loaded. */
-int imports_redirect_in(const char *file_name, const char *name, void *replacement, void **original);
+/*
+ * imports_redirect() - point that library's entries for a function at `replacement`, for good.
+ * `*original` is set first, to what they led to, which the replacement must call.
+ * Return: 0, -ENOENT if it is not loaded or does not import it, or another negative errno.
+ */
+int imports_redirect(enum patch patch, void *replacement, void **original);

@@ -6,6 +6,7 @@
 
 #include "agent/jvm/jvmti.h"
 #include "base/clock.h"
+#include "base/thread.h"
 #include "ring/control.h"
 
 #define RETRY_NS (5 * NS_PER_S)
@@ -13,10 +14,10 @@
 /* Guards all below. Never held across a call into the JVM. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct jni_job *first;
-static JavaVM *java_vm;
 static JNIEnv *lent;
 static pthread_t lender;
-static sigset_t java_mask;
+static sigset_t java_mask; /* of the first lender */
+static bool has_mask;
 static uint64_t retry_at;
 static _Atomic uint32_t running; /* futex: whether there is a thread */
 static _Atomic bool exiting;
@@ -48,21 +49,19 @@ static struct jni_job *take(void)
 
 static void *serve(void *unused)
 {
-    JavaVMAttachArgs arguments = {.version = JNI_VERSION_1_6, .name = (char *)JNI_JOB_THREAD_NAME};
-    bool attached;
     JNIEnv *jni;
 
     (void)unused;
     /* A thread that a JNI job starts inherits this, and must be like any other of the JVM's. */
     pthread_sigmask(SIG_SETMASK, &java_mask, NULL);
-    attached = !exiting && (*java_vm)->AttachCurrentThreadAsDaemon(java_vm, (void **)&jni, &arguments) == JNI_OK;
-    if (attached) {
+    jni = exiting ? NULL : jni_attach(JNI_JOB_THREAD_NAME);
+    if (jni) {
         for (struct jni_job *job; (job = take());)
             perform(job, jni);
         (void)(*java_vm)->DetachCurrentThread(java_vm);
     }
     pthread_mutex_lock(&lock);
-    retry_at = attached ? 0 : ring_now() + RETRY_NS;
+    retry_at = jni ? 0 : ring_now() + RETRY_NS;
     running = 0;
     pthread_mutex_unlock(&lock);
     ring_wake(&running);
@@ -72,14 +71,10 @@ static void *serve(void *unused)
 /* With the lock held. */
 static void start_if_needed(void)
 {
-    pthread_t thread;
-
-    if (!first || running || lent || exiting || !java_vm || ring_now() < retry_at)
+    if (!first || running || lent || exiting || !has_mask || ring_now() < retry_at)
         return;
-    running = pthread_create(&thread, NULL, serve, NULL) == 0;
-    if (running)
-        (void)pthread_detach(thread);
-    else
+    running = thread_start((struct thread_plan){.run = serve}, NULL) == 0;
+    if (!running)
         retry_at = ring_now() + RETRY_NS;
 }
 
@@ -129,14 +124,10 @@ bool jni_jobs_are_done(void)
 
 void jni_jobs_lend(JNIEnv *jni)
 {
-    JavaVM *vm = NULL;
 
-    (void)(*jni)->GetJavaVM(jni, &vm);
     pthread_mutex_lock(&lock);
-    if (!java_vm) {
-        java_vm = vm;
-        pthread_sigmask(SIG_SETMASK, NULL, &java_mask);
-    }
+    if (!has_mask)
+        has_mask = pthread_sigmask(SIG_SETMASK, NULL, &java_mask) == 0;
     lent = jni;
     lender = pthread_self();
     pthread_mutex_unlock(&lock);

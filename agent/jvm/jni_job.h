@@ -36,7 +36,7 @@ bool jni_jobs_exiting(void);
 /* Whether none waits or runs. */
 bool jni_jobs_are_done(void);
 
-/* For the core. From lend to reclaim, jni_job_run() on the calling thread uses `jni`. */
+/* For agent/main. From lend to reclaim, jni_job_run() on the calling thread uses `jni`. */
 void jni_jobs_lend(JNIEnv *jni);
 void jni_jobs_reclaim(void);
 

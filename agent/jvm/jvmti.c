@@ -2,11 +2,13 @@
 
 #include <stdio.h>
 
-jvmtiEnv *jvmti_open(JavaVM *vm, const jvmtiCapabilities *capabilities, const jvmtiEventCallbacks *callbacks)
+JavaVM *java_vm;
+
+jvmtiEnv *jvmti_open(const jvmtiCapabilities *capabilities, const jvmtiEventCallbacks *callbacks)
 {
     jvmtiEnv *jvmti = NULL;
 
-    if ((*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_2) != JNI_OK)
+    if ((*java_vm)->GetEnv(java_vm, (void **)&jvmti, JVMTI_VERSION_1_2) != JNI_OK)
         return NULL;
     if ((capabilities && (*jvmti)->AddCapabilities(jvmti, capabilities) != JVMTI_ERROR_NONE) ||
         (callbacks && (*jvmti)->SetEventCallbacks(jvmti, callbacks, sizeof(*callbacks)) != JVMTI_ERROR_NONE)) {
@@ -31,6 +33,14 @@ bool jvmti_property(jvmtiEnv *jvmti, const char *name, char *out, size_t size)
     if (found)
         (*jvmti)->Deallocate(jvmti, (unsigned char *)value);
     return found;
+}
+
+JNIEnv *jni_attach(const char *name)
+{
+    JavaVMAttachArgs arguments = {.version = JNI_VERSION_1_6, .name = (char *)name};
+    JNIEnv *jni;
+
+    return (*java_vm)->AttachCurrentThreadAsDaemon(java_vm, (void **)&jni, &arguments) == JNI_OK ? jni : NULL;
 }
 
 bool jni_failed(JNIEnv *jni)

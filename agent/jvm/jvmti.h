@@ -5,14 +5,20 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* Set as the agent loads. */
+extern JavaVM *java_vm;
+
 /* Either of `capabilities` and `callbacks` may be NULL. Return: NULL if the JVM refuses. */
-jvmtiEnv *jvmti_open(JavaVM *vm, const jvmtiCapabilities *capabilities, const jvmtiEventCallbacks *callbacks);
+jvmtiEnv *jvmti_open(const jvmtiCapabilities *capabilities, const jvmtiEventCallbacks *callbacks);
 
 /* Turns an event on or off for all threads. Return: whether the JVM agreed. */
 bool jvmti_enable(jvmtiEnv *jvmti, jvmtiEvent event, bool on);
 
 /* Copies one of the JVM's own system properties, cut to fit. Return: false if it is not set; `out` is then "". */
 bool jvmti_property(jvmtiEnv *jvmti, const char *name, char *out, size_t size);
+
+/* Attaches the calling thread as a daemon of that name. Return: NULL if the JVM refuses. */
+JNIEnv *jni_attach(const char *name);
 
 /* Clears a pending Java exception. Return: whether there was one. */
 bool jni_failed(JNIEnv *jni);

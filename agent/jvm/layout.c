@@ -111,9 +111,8 @@ static const char *missing_alternative(void)
     return NULL;
 }
 
-const char *hotspot_learn(uint32_t version)
+const char *hotspot_learn(void)
 {
-    hotspot.version = version;
     for (size_t i = 0; i < sizeof(members) / sizeof(*members); i++) {
         const struct member *member = &members[i];
 
@@ -122,15 +121,4 @@ const char *hotspot_learn(uint32_t version)
             return member->names;
     }
     return missing_alternative();
-}
-
-bool hotspot_is_tested(void)
-{
-    const uint32_t version = hotspot.version;
-
-#if defined(__aarch64__)
-    return version == 17;
-#else
-    return version == 8 || version == 11 || version == 17 || version == 21 || version == 25;
-#endif
 }

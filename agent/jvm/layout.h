@@ -17,7 +17,8 @@ enum java_thread_state {
 
 /* Offsets and sizes in bytes. A member that only some releases have may be HOTSPOT_ABSENT. */
 struct hotspot {
-    uint32_t version; /* 8, 11, 17, ... */
+    uint32_t version;      /* for messages */
+    uint32_t capabilities; /* see jvm_has(); here, as a walk has this line in its cache anyway */
 
     struct {
         uint32_t anchor, state, stack_base, os_thread, os_id, vframes, pending_monitor;
@@ -68,7 +69,4 @@ struct hotspot {
 extern struct hotspot hotspot;
 
 /* Call after structs_open(). Return: NULL, or the name of something that the walker needs and this JVM lacks. */
-const char *hotspot_learn(uint32_t version);
-
-/* Whether the project's tests run on this release. */
-bool hotspot_is_tested(void);
+const char *hotspot_learn(void);

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "agent/base/guard/guard.h"
-#include "agent/jvm/layout.h"
+#include "agent/jvm/capabilities.h"
 
 static inline uint32_t stream_unsigned(uintptr_t *position)
 {
     /* From JDK 20 on, every byte is one higher, which keeps zero bytes out of the stream. */
-    const uint32_t excess = hotspot.version >= 20;
+    const uint32_t excess = jvm_has(JVM_EXCESS_ONE_STREAMS);
     uint32_t value = 0;
 
     for (uint32_t i = 0; i < 5; i++) {

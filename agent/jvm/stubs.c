@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
+#include "agent/jvm/capabilities.h"
 #include "agent/jvm/code.h"
 #include "agent/jvm/jvmti.h"
 #include "agent/jvm/method.h"
@@ -58,20 +59,20 @@ static void JNICALL on_generated(jvmtiEnv *env, const char *name, const void *ad
     pthread_mutex_unlock(&lock);
 }
 
-void stubs_listen(JavaVM *vm)
+void stubs_listen(void)
 {
     const jvmtiEventCallbacks callbacks = {.DynamicCodeGenerated = on_generated};
 
-    jvmti = jvmti_open(vm, NULL, &callbacks);
+    jvmti = jvmti_open(NULL, &callbacks);
     if (jvmti)
         (void)jvmti_enable(jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED, true);
 }
 
-void stubs_learn(JavaVM *vm)
+void stubs_learn(void)
 {
     /* Older JVMs may abort if the event is turned on just as a thread makes a stub. Their blobs' names must do. */
-    if (!jvmti && hotspot.version >= 17)
-        stubs_listen(vm);
+    if (!jvmti && jvm_has(JVM_LATE_STUB_EVENTS))
+        stubs_listen();
     if (jvmti)
         (void)(*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
 }

@@ -11,10 +11,10 @@ struct stub {
 };
 
 /* Listens for new routines. Call before the JVM has started, if at all. */
-void stubs_listen(JavaVM *vm);
+void stubs_listen(void);
 
 /* Learns the routines generated so far, and listens if it safely can. Call after code_start(). */
-void stubs_learn(JavaVM *vm);
+void stubs_learn(void);
 
 /* Context: signal handler. Return: NULL if `pc` is in none. */
 const struct stub *stubs_find(uintptr_t pc);

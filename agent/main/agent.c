@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/base/say.h"
+#include "agent/jvm/capabilities.h"
 #include "agent/jvm/flags.h"
 #include "agent/jvm/jni_job.h"
 #include "agent/jvm/structs.h"
@@ -17,14 +18,13 @@
 #include "agent/main/process_list.h"
 #include "agent/main/run.h"
 #include "agent/main/settings.h"
-#include "agent/main/source.h"
+#include "agent/main/sources.h"
 #include "agent/main/standby.h"
 #include "agent/walk/continuation.h"
 #include "agent/walk/native/native.h"
 #include "agent/walk/self_check.h"
 #include "agent/walk/walk.h"
 
-static JavaVM *java_vm;
 static char *options_while_off; /* of a load with enabled=false */
 
 static void say_not_understood(const char *missing)
@@ -41,7 +41,8 @@ static bool understand(jvmtiEnv *jvmti)
         say("not profiling: this JVM is not HotSpot");
         return false;
     }
-    missing = hotspot_learn(identity_java_version(jvmti));
+    capabilities_learn(identity_java_version(jvmti));
+    missing = hotspot_learn();
     if (missing)
         say_not_understood(missing);
     return !missing;
@@ -58,19 +59,19 @@ static bool can_walk(jvmtiEnv *jvmti, JNIEnv *jni)
     process_list_tend();
     err = guard_install();
     if (!err)
-        err = native_start(recording, settings()->store.dir);
+        err = native_start(ring_file, settings()->store.dir);
     if (err) {
         say("not profiling: cannot prepare to walk stacks: %s", strerror(-err));
         return false;
     }
     missing = walk_start();
     if (!missing)
-        missing = java_threads_start(java_vm, jni);
+        missing = java_threads_start(jni);
     if (missing) {
         say_not_understood(missing);
         return false;
     }
-    failure = hotspot_is_tested() ? NULL : walk_self_check(jvmti, jni);
+    failure = jvm_has(JVM_TESTED) ? NULL : walk_self_check(jvmti, jni);
     if (failure)
         say("not profiling: JDK %u is untested, and the stack walker failed its check there (%s); try a newer ringprof",
             hotspot.version, failure);
@@ -86,12 +87,12 @@ static void start_sampling(jvmtiEnv *jvmti, JNIEnv *jni)
         return;
     }
     run_begin();
-    stubs_learn(java_vm);
+    stubs_learn();
     if (!continuation_start(jni))
         say("the stacks of virtual threads will be cut short: this JVM's heap is not laid out as expected");
     discovery_scan();
     jni_jobs_lend(jni);
-    sources_start(java_vm, jni);
+    sources_start();
     sources_configure(settings());
     err = agent_thread_start();
     if (err) {
@@ -127,7 +128,7 @@ static bool open_run(jvmtiEnv *jvmti, struct conf *conf)
     if (identity_is_brief_tool(jvmti))
         return false;
     instance_claim();
-    settings_say_faults();
+    settings_say_errors();
     return understand(jvmti) && run_open(jvmti, conf);
 }
 
@@ -138,7 +139,7 @@ static void keep_options(const char *options)
 }
 
 /* What can be done before the JVM runs. Return: NULL if there is to be no profiling. */
-static jvmtiEnv *load(JavaVM *vm, const char *options, bool standby)
+static jvmtiEnv *load(const char *options, bool standby)
 {
     static atomic_flag loaded = ATOMIC_FLAG_INIT;
     const jvmtiEventCallbacks callbacks = {.VMInit = on_init, .VMDeath = on_death};
@@ -152,14 +153,13 @@ static jvmtiEnv *load(JavaVM *vm, const char *options, bool standby)
     }
     if (atomic_flag_test_and_set(&loaded))
         return NULL;
-    java_vm = vm;
     conf = settings_load(options);
     if (conf && !conf->enabled && !standby) {
         keep_options(options);
         atomic_flag_clear(&loaded);
         return NULL;
     }
-    jvmti = conf ? jvmti_open(vm, NULL, &callbacks) : NULL;
+    jvmti = conf ? jvmti_open(NULL, &callbacks) : NULL;
     if (!jvmti) {
         say("not profiling: this JVM gives no JVMTI environment");
         return NULL;
@@ -181,7 +181,7 @@ static jvmtiEnv *load(JavaVM *vm, const char *options, bool standby)
         return NULL;
     }
     /* Without it, compiled code says which line it is at only at calls and safepoint polls. */
-    flag_prefer_on("DebugNonSafepoints");
+    flag_prefer_on(PATCH_DEBUG_NON_SAFEPOINTS);
     discovery_hook();
     (void)jvmti_enable(jvmti, JVMTI_EVENT_VM_DEATH, true);
     return jvmti;
@@ -189,13 +189,15 @@ static jvmtiEnv *load(JavaVM *vm, const char *options, bool standby)
 
 JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved)
 {
-    jvmtiEnv *jvmti = load(vm, options, false);
+    jvmtiEnv *jvmti;
 
     (void)reserved;
+    java_vm = vm;
+    jvmti = load(options, false);
     if (jvmti) {
-        java_threads_watch_renames(vm);
-        stubs_listen(vm);
-        sources_load(vm, settings());
+        java_threads_watch_renames();
+        stubs_listen();
+        sources_load(settings());
         (void)jvmti_enable(jvmti, JVMTI_EVENT_VM_INIT, true);
     }
     return JNI_OK;
@@ -204,7 +206,7 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved)
 static void attach(JavaVM *vm, const char *options, bool standby)
 {
     JNIEnv *jni;
-    jvmtiEnv *jvmti = (*vm)->GetEnv(vm, (void **)&jni, JNI_VERSION_1_6) == JNI_OK ? load(vm, options, standby) : NULL;
+    jvmtiEnv *jvmti = (*vm)->GetEnv(vm, (void **)&jni, JNI_VERSION_1_6) == JNI_OK ? load(options, standby) : NULL;
 
     if (jvmti)
         start_sampling(jvmti, jni);
@@ -213,12 +215,13 @@ static void attach(JavaVM *vm, const char *options, bool standby)
 JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options, void *reserved)
 {
     (void)reserved;
+    java_vm = vm;
     if (!standby_is_asked(options)) {
         attach(vm, options, false);
     } else if (!instance_exists()) {
         char *all = standby_begin(options, options_while_off);
 
-        standby_await_jvm(vm);
+        standby_await_jvm();
         if (all)
             attach(vm, all, true);
         standby_reply(options);

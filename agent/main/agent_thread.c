@@ -1,7 +1,5 @@
 #include "agent/main/agent_thread.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <sys/prctl.h>
 
 #include "agent/base/guard/guard.h"
@@ -9,18 +7,19 @@
 #include "agent/base/say.h"
 #include "agent/jvm/jni_job.h"
 #include "agent/jvm/threads/discovery.h"
-#include "agent/main/budget.h"
 #include "agent/main/exporter.h"
 #include "agent/main/process_list.h"
 #include "agent/main/requests.h"
 #include "agent/main/run.h"
 #include "agent/main/settings.h"
-#include "agent/main/source.h"
+#include "agent/main/sources.h"
+#include "agent/sample/budget.h"
 #include "agent/sample/renewal.h"
 #include "agent/sample/sample.h"
 #include "agent/walk/intern.h"
 #include "agent/walk/native/native.h"
 #include "base/clock.h"
+#include "base/thread.h"
 #include "ring/control.h"
 #include "ring/ring.h"
 
@@ -37,12 +36,6 @@ enum agent_thread_state {
 
 static _Atomic uint32_t state;
 static _Atomic bool stopping;
-static _Atomic uintptr_t keeper;
-
-bool agent_thread_is_here(void)
-{
-    return atomic_load(&keeper) == (uintptr_t)pthread_self();
-}
 
 /* For a counter that has one writer and mirrors a clock. */
 static void follow_clock(enum ring_counter counter, clockid_t clock, uint64_t *last)
@@ -50,7 +43,7 @@ static void follow_clock(enum ring_counter counter, clockid_t clock, uint64_t *l
     const uint64_t now = clock_ns(clock);
 
     if (now > *last)
-        ring_count(recording, counter, now - *last);
+        ring_count(ring_file, counter, now - *last);
     *last = now > *last ? now : *last;
 }
 
@@ -58,18 +51,18 @@ static uint64_t process_cpu;
 
 static void beat(uint64_t now)
 {
-    atomic_store(&recording->state->epoch_offset, (int64_t)(clock_ns(CLOCK_REALTIME) - ring_now()));
-    atomic_store(&recording->state->heartbeat, now);
+    atomic_store(&ring_file->state->epoch_offset, (int64_t)(clock_ns(CLOCK_REALTIME) - ring_now()));
+    atomic_store(&ring_file->state->heartbeat, now);
     follow_clock(RING_COUNTER_PROCESS_CPU_NS, CLOCK_PROCESS_CPUTIME_ID, &process_cpu);
 }
 
 static void alert_exporter(void)
 {
     static uint32_t tables_announced;
-    const uint32_t tables_wanted = atomic_load(&recording->state->tables_wanted);
+    const uint32_t tables_wanted = atomic_load(&ring_file->state->tables_wanted);
 
-    if (tables_wanted != tables_announced || ring_half_full(recording))
-        ring_bell(&recording->state->exporter_bell);
+    if (tables_wanted != tables_announced || ring_half_full(ring_file))
+        ring_bell(&ring_file->state->exporter_bell);
     tables_announced = tables_wanted;
 }
 
@@ -78,12 +71,12 @@ static void prefault(uint64_t now)
 {
     static bool done;
 
-    if (done || now - recording->header.start_time < LONGEST_SLEEP_NS)
+    if (done || now - ring_file->header.start_time < LONGEST_SLEEP_NS)
         return;
     done = true;
     pages_prefault_hashed();
     intern_prefault(scratch_generation());
-    pages_prefault(recording->mapping, recording->header.file_size);
+    pages_prefault(ring_file->mapping, ring_file->header.file_size);
 }
 
 static void measure_memory(uint64_t now)
@@ -93,7 +86,7 @@ static void measure_memory(uint64_t now)
     if (now < next || !conf_sends(settings(), CONF_METRICS))
         return;
     next = now + settings()->window_ns / 2;
-    atomic_store(&recording->state->resident_kib, (uint32_t)(pages_resident() / 1024));
+    atomic_store(&ring_file->state->resident_kib, (uint32_t)(pages_resident() / 1024));
 }
 
 /* Return: whether stacks can still be walked. Once they cannot, it stops the sources and says why. */
@@ -109,7 +102,7 @@ static bool tend_guard(void)
     } else if (guard == GUARD_TRUNCATED && before != guard) {
         sources_configure(NULL);
         run_abandon();
-        say("profiling has stopped: another process has truncated %s; keep it away from ring.dir", recording->path);
+        say("profiling has stopped: another process has truncated %s; keep it away from ring.dir", ring_file->path);
     }
     if (guard > GUARD_DISPLACED)
         atomic_store(&stopping, true);
@@ -139,8 +132,8 @@ static uint64_t work(uint64_t now)
 
     if (atomic_load(&stopping))
         return now;
-    requests_tend(recording);
-    if (settings_tend(recording, now) && can_walk)
+    requests_tend(ring_file);
+    if (settings_tend(ring_file, now) && can_walk)
         sources_configure(settings());
     renewal_tend(sources_carry_names);
     tend_libraries(now);
@@ -171,10 +164,10 @@ static uint64_t work(uint64_t now)
 
 static void *run(void *unused)
 {
-    _Atomic uint32_t *bell = &recording->state->agent_bell;
+    _Atomic uint32_t *bell = &ring_file->state->agent_bell;
 
     (void)unused;
-    atomic_store(&keeper, (uintptr_t)pthread_self());
+    agent_thread_set_here();
     (void)prctl(PR_SET_NAME, "ringprof");
     for (;;) {
         const uint32_t rung = atomic_load(bell);
@@ -193,28 +186,8 @@ static void *run(void *unused)
 
 int agent_thread_start(void)
 {
-    pthread_attr_t attributes;
-    pthread_t thread;
-    sigset_t blocked;
-    sigset_t before;
-    int err = pthread_attr_init(&attributes);
-
-    if (err)
-        return -err;
     /* It takes none of the application's signals, only the faults of its own guarded reads. */
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    sigdelset(&blocked, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    (void)pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    (void)pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    err = pthread_create(&thread, &attributes, run, NULL);
-    /* A library with much thread-local storage can leave too little of a small stack. */
-    if (err)
-        err = pthread_create(&thread, NULL, run, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_attr_destroy(&attributes);
-    return -err;
+    return thread_start((struct thread_plan){.run = run, .stack_size = STACK_SIZE, .blocks_signals = true}, NULL);
 }
 
 bool agent_thread_stop(uint64_t deadline)

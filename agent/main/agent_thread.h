@@ -7,8 +7,5 @@
 /* Return: 0 or a negative errno. */
 int agent_thread_start(void);
 
-/* Whether the caller is that thread. Context: any. */
-bool agent_thread_is_here(void);
-
 /* Ends its work for good. Return: false if it was still busy at `deadline`; what it owns must then be left alone. */
 bool agent_thread_stop(uint64_t deadline);

@@ -18,8 +18,8 @@
 #include "agent/base/say.h"
 #include "agent/jvm/flags.h"
 #include "agent/jvm/imports.h"
-#include "agent/main/agent_thread.h"
-#include "agent/sources/probe/watch.h"
+#include "agent/jvm/threads/thread.h"
+#include "agent/sources/probe/kernel/watch.h"
 #include "agent/walk/scratch.h"
 #include "base/clock.h"
 #include "ring/control.h"
@@ -108,7 +108,7 @@ static void on_crash(void)
     uint32_t running = RING_PHASE_RUNNING;
 
     /* A child forked by native code has no ring file. */
-    if ((uint32_t)getpid() != recording->header.pid || atomic_flag_test_and_set(&seen))
+    if ((uint32_t)getpid() != ring_file->header.pid || atomic_flag_test_and_set(&seen))
         return;
     guard_close(GUARD_CRASHING);
     watchers_halt();
@@ -117,9 +117,9 @@ static void on_crash(void)
     /* A walk that is under way on another thread still needs the guard. */
     for (int i = 0; i < DRAIN_TRIES && !scratch_drained(); i++)
         continue;
-    atomic_store(&recording->state->end_detail, (uint32_t)fault.signal);
-    if (atomic_compare_exchange_strong(&recording->state->phase, &running, RING_PHASE_CRASHED))
-        ring_bell(&recording->state->exporter_bell);
+    atomic_store(&ring_file->state->end_detail, (uint32_t)fault.signal);
+    if (atomic_compare_exchange_strong(&ring_file->state->phase, &running, RING_PHASE_CRASHED))
+        ring_bell(&ring_file->state->exporter_bell);
 }
 
 static RELAY int watched_sigaction(int number, const struct sigaction *action, struct sigaction *old)
@@ -144,9 +144,9 @@ static RELAY void *watched_dlsym(void *library, const char *name)
 void crash_watch(void)
 {
     /* Without it a crash is stored as a kill. */
-    if (imports_redirect("sigaction", (void *)watched_sigaction, &jvm_sigaction) != 0)
+    if (imports_redirect(PATCH_SIGACTION, (void *)watched_sigaction, &jvm_sigaction) != 0)
         return;
     /* -Xcheck:jni looks sigaction up by name, and would warn on stdout that the guard has replaced its handler. */
     if (flag_is_on("CheckJNICalls"))
-        (void)imports_redirect("dlsym", (void *)watched_dlsym, &jvm_dlsym);
+        (void)imports_redirect(PATCH_DLSYM, (void *)watched_dlsym, &jvm_dlsym);
 }

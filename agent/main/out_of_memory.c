@@ -52,7 +52,7 @@ static RELAY ssize_t watched_write(int fd, const void *text, size_t size)
 
     if (run_has_crashed() && atomic_load(&lines) < REPORT_HEAD_LINES) {
         if (blames_memory(text, size))
-            atomic_fetch_or(&recording->state->end_detail, RING_END_OUT_OF_MEMORY);
+            atomic_fetch_or(&ring_file->state->end_detail, RING_END_OUT_OF_MEMORY);
         lines += memchr(text, '#', size) != NULL;
     }
     return ((write_function *)real_write)(fd, text, size);
@@ -60,9 +60,9 @@ static RELAY ssize_t watched_write(int fd, const void *text, size_t size)
 
 void out_of_memory_watch(void)
 {
-    (void)imports_redirect("write", (void *)watched_write, &real_write);
+    (void)imports_redirect(PATCH_WRITE, (void *)watched_write, &real_write);
     if (!flag_is_on("ExitOnOutOfMemoryError"))
         return;
-    (void)imports_redirect("exit", (void *)watched_exit, &real_exit);
-    (void)imports_redirect("_exit", (void *)watched_exit_at_once, &real_exit_at_once);
+    (void)imports_redirect(PATCH_EXIT, (void *)watched_exit, &real_exit);
+    (void)imports_redirect(PATCH_EXIT_AT_ONCE, (void *)watched_exit_at_once, &real_exit_at_once);
 }

@@ -77,8 +77,8 @@ void process_list_tend(void)
     if (!adopts && adopts_orphans()) {
         adopts = true;
         /* The two are one function in a 64-bit process, and a JDK imports either. */
-        (void)imports_redirect_in("libjava.so", "readdir64", (void *)read_others, &real_read);
-        (void)imports_redirect_in("libjava.so", "readdir", (void *)read_others, &real_read);
+        (void)imports_redirect(PATCH_READDIR64, (void *)read_others, &real_read);
+        (void)imports_redirect(PATCH_READDIR, (void *)read_others, &real_read);
     }
     if (adopts)
         reap();

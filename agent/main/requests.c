@@ -10,7 +10,7 @@
 #include "agent/sources/bridge/bridge.h"
 #include "agent/sources/bridge/listing.h"
 #include "agent/sources/probe/java/search.h"
-#include "agent/sources/probe/probe.h"
+#include "agent/sources/probe/probes.h"
 #include "ring/control.h"
 
 static int answer_obstacles(const struct ring_letter *request, char reply[RING_REQUEST_SIZE])

@@ -17,7 +17,7 @@
 #include "agent/main/exporter.h"
 #include "agent/main/identity.h"
 #include "agent/main/settings.h"
-#include "agent/main/source.h"
+#include "agent/main/sources.h"
 #include "agent/sample/sample.h"
 #include "agent/walk/intern.h"
 #include "base/clock.h"
@@ -194,7 +194,7 @@ void run_close(void)
     if (atomic_load(&file->state->phase) == RING_PHASE_CRASHED)
         return;
     jni_jobs_stop(now + AGENT_THREAD_PATIENCE_NS);
-    /* A keeper that is still at work owns the sources and the exporter, but the window can be stored without them. */
+    /* A busy agent's thread still owns the sources and the exporter, but the window can be stored without them. */
     alone = agent_thread_stop(ring_now() + AGENT_THREAD_PATIENCE_NS);
     if (alone)
         sources_configure(NULL);

@@ -22,7 +22,7 @@ static struct conf *in_force;
 static char override[RING_REQUEST_SIZE];
 static uint64_t override_until;
 static bool overridden_anew;
-static bool had_faults;
+static bool had_errors;
 static _Atomic uint64_t min_uptime_ns;
 static _Atomic uint64_t exit_timeout_ns;
 
@@ -50,15 +50,15 @@ static void load_aloud(struct conf *conf)
     conf_printer_finish(&printer);
 }
 
-static void note_fault(void *context, const struct conf_error *fault)
+static void note_error(void *context, const struct conf_error *error)
 {
-    (void)fault;
+    (void)error;
     *(bool *)context = true;
 }
 
-void settings_say_faults(void)
+void settings_say_errors(void)
 {
-    if (had_faults)
+    if (had_errors)
         load_aloud(standing);
 }
 
@@ -70,7 +70,7 @@ struct conf *settings_load(const char *options)
     in_force = standing;
     if (!agent_options || !environment || !standing)
         return NULL;
-    (void)conf_load(standing, agent_options, environment, &(struct conf_reporter){note_fault, &had_faults});
+    (void)conf_load(standing, agent_options, environment, &(struct conf_reporter){note_error, &had_errors});
     return standing;
 }
 
@@ -95,7 +95,7 @@ void settings_adopt_properties(jvmtiEnv *jvmti)
     conf_adopt_agent_file(&adoption);
     environment = adoption.environment;
     if (adoption.count)
-        had_faults = conf_load(standing, agent_options, environment, NULL) > 0;
+        had_errors = conf_load(standing, agent_options, environment, NULL) > 0;
 }
 
 void settings_publish(const struct ring_file *file)
@@ -117,9 +117,9 @@ static void say_if_fixed(void *context, const char *key, bool needs_restart)
         say("the change to %s takes effect only when the JVM is started again", key);
 }
 
-static void count_file_fault(void *context, const struct conf_error *fault)
+static void count_file_error(void *context, const struct conf_error *error)
 {
-    if (strcmp(fault->where, standing->config) == 0)
+    if (strcmp(error->where, standing->config) == 0)
         *(unsigned *)context += 1;
 }
 
@@ -136,14 +136,14 @@ static void keep_derived(struct conf *fresh)
 
 static void reload(void)
 {
-    unsigned file_faults = 0;
-    const struct conf_reporter counter = {count_file_fault, &file_faults};
+    unsigned file_errors = 0;
+    const struct conf_reporter counter = {count_file_error, &file_errors};
     struct conf *fresh = malloc(sizeof(*fresh));
 
     if (!fresh)
         return;
     (void)conf_load(fresh, agent_options, environment, &counter);
-    if (file_faults) {
+    if (file_errors) {
         load_aloud(fresh);
         say("%s has faults, so the settings from before it changed stay in force", standing->config);
     } else {
@@ -155,10 +155,10 @@ static void reload(void)
     free(fresh);
 }
 
-static void keep_first_fault(void *context, const struct conf_error *fault)
+static void keep_first_error(void *context, const struct conf_error *error)
 {
     if (!*(char *)context)
-        (void)snprintf(context, RING_REQUEST_SIZE, "%s", fault->message);
+        (void)snprintf(context, RING_REQUEST_SIZE, "%s", error->message);
 }
 
 static void refuse_if_fixed(void *context, const char *key, bool needs_restart)
@@ -170,7 +170,7 @@ static void refuse_if_fixed(void *context, const char *key, bool needs_restart)
 /* Return: 0, or a negative errno with the reason in `reason`; what was in force then stays. */
 static int apply_override(const char *options, char reason[RING_REQUEST_SIZE])
 {
-    const struct conf_reporter reporter = {keep_first_fault, reason};
+    const struct conf_reporter reporter = {keep_first_error, reason};
     struct conf *fresh = options[0] ? malloc(sizeof(*fresh)) : standing;
 
     reason[0] = '\0';

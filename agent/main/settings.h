@@ -2,14 +2,14 @@
 #pragma once
 
 #include "agent/jvm/jvmti.h"
-#include "agent/main/requests.h"
+#include "agent/sample/source.h"
 #include "conf/conf.h"
 
 /* Prints nothing. Return: the settings, for the caller to complete, or NULL if there is no memory. */
 struct conf *settings_load(const char *options);
 
-/* Prints the faults that settings_load() met. */
-void settings_say_faults(void);
+/* Prints the errors that settings_load() met. */
+void settings_say_errors(void);
 
 /* Loads the settings once more if the JVM has any otel.* properties that concern us. */
 void settings_adopt_properties(jvmtiEnv *jvmti);

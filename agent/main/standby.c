@@ -48,9 +48,9 @@ char *standby_begin(const char *options, const char *earlier)
     return all;
 }
 
-static bool is_live(JavaVM *vm)
+static bool is_live(void)
 {
-    jvmtiEnv *jvmti = jvmti_open(vm, NULL, NULL);
+    jvmtiEnv *jvmti = jvmti_open(NULL, NULL);
     jvmtiPhase phase = JVMTI_PHASE_PRIMORDIAL;
 
     if (jvmti) {
@@ -60,9 +60,9 @@ static bool is_live(JavaVM *vm)
     return phase == JVMTI_PHASE_LIVE;
 }
 
-void standby_await_jvm(JavaVM *vm)
+void standby_await_jvm(void)
 {
-    for (int try = 0; try < LIVE_TRIES && !is_live(vm); try++)
+    for (int try = 0; try < LIVE_TRIES && !is_live(); try++)
         (void)usleep(LIVE_PAUSE_US);
 }
 

@@ -1,7 +1,6 @@
 /* An agent that the command attaches: it prepares all, and then records only while an override says so. */
 #pragma once
 
-#include <jni.h>
 #include <stdbool.h>
 
 /* Whether these options of Agent_OnAttach start with RING_STANDBY_OPTION. */
@@ -15,7 +14,7 @@ bool standby_is_asked(const char *options);
 char *standby_begin(const char *options, const char *earlier);
 
 /* The attach listener starts a moment before the JVM is live. Waits for that, a few seconds at most. */
-void standby_await_jvm(JavaVM *vm);
+void standby_await_jvm(void);
 
 /* Hands the command what the agent has said since. */
 void standby_reply(const char *options);

@@ -20,7 +20,7 @@ static struct symbol name_in(const char *signature)
 
 static bool is_stub(const struct scratch *scratch, uint32_t word)
 {
-    const uint8_t *names = (const uint8_t *)ring_generation(recording, scratch->generation);
+    const uint8_t *names = (const uint8_t *)ring_generation(ring_file, scratch->generation);
 
     return (word & RING_WORD_TAG) == RING_WORD_NAME &&
            ((const struct ring_name *)(names + word))->detail == RING_FRAME_STUB;

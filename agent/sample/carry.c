@@ -18,7 +18,7 @@ struct carry {
 
 struct carry *carry_new(uint32_t generation, uint32_t room)
 {
-    const size_t slots = recording->header.generation_size / SMALLEST_NAME + 1;
+    const size_t slots = ring_file->header.generation_size / SMALLEST_NAME + 1;
     struct carry *carry = calloc(1, sizeof(*carry) + slots * sizeof(ring_ref));
 
     if (carry)
@@ -42,7 +42,7 @@ void carry_free(struct carry *carry)
 
 static int read_old(struct carry *carry, ring_ref old)
 {
-    return ring_names_read(recording, carry->scratch->generation - 1, old, &carry->buffer);
+    return ring_names_read(ring_file, carry->scratch->generation - 1, old, &carry->buffer);
 }
 
 static ring_ref put(struct carry *carry)
@@ -53,7 +53,7 @@ static ring_ref put(struct carry *carry)
         return 0;
     carry->room -= size;
     if (carry->buffer.name.kind == RING_NAME_MAPPING)
-        return ring_names_append_mapping(recording, carry->scratch->generation, &carry->buffer.mapping);
+        return ring_names_append_mapping(ring_file, carry->scratch->generation, &carry->buffer.mapping);
     return intern_name(carry->scratch, &carry->buffer.name, size);
 }
 
@@ -91,7 +91,7 @@ static ring_ref copy(struct carry *carry, ring_ref old)
 
 ring_ref carry_name(struct carry *carry, ring_ref old)
 {
-    if (!old || old >= recording->header.generation_size)
+    if (!old || old >= ring_file->header.generation_size)
         return 0;
 
     ring_ref *done = &carry->done[old / SMALLEST_NAME];

@@ -41,8 +41,8 @@ static uintptr_t context_of(uintptr_t thread)
     const uintptr_t table = heap_field(heap_field(thread, layout.map), layout.table);
     const uint32_t length = heap_array_length(table);
 
-    for (uint32_t probe = 0; probe < length && probe < LONGEST_RUN; probe++) {
-        const uintptr_t entry = heap_array_element(table, (layout.hash + probe) & (length - 1));
+    for (uint32_t step = 0; step < length && step < LONGEST_RUN; step++) {
+        const uintptr_t entry = heap_array_element(table, (layout.hash + step) & (length - 1));
         const uintptr_t value = heap_field(entry, layout.value);
 
         if (!entry)
@@ -102,7 +102,7 @@ void links_enable(bool on)
     atomic_store(&enabled, on);
 }
 
-static uintptr_t mounted_record(uintptr_t java_thread)
+static uintptr_t mounted_context(uintptr_t java_thread)
 {
     return heap_array_start(heap_field(context_of(virtual_thread_mounted(java_thread)), layout.words));
 }
@@ -114,12 +114,12 @@ static bool read_from_heap(uintptr_t java_thread, struct thread_context *context
     if (!atomic_load_explicit(&heap_is_known, memory_order_acquire) || !heap_begin(&collections))
         return false;
 
-    const uintptr_t record = mounted_record(java_thread);
+    const uintptr_t address = mounted_context(java_thread);
 
-    if (!record || !guard_copy(context, record, sizeof(*context)))
+    if (!address || !guard_copy(context, address, sizeof(*context)))
         return false;
     atomic_thread_fence(memory_order_acquire);
-    return mounted_record(java_thread) == record && heap_unmoved(collections);
+    return mounted_context(java_thread) == address && heap_unmoved(collections);
 }
 
 /* Some pools erase a thread's locals between tasks. That ends a span that was left open, and tells nobody. */

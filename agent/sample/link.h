@@ -4,8 +4,9 @@
 #include <jni.h>
 
 #include "agent/jvm/threads/thread.h"
+#include "agent/walk/scratch.h"
 
-/* Learns where threads keep their records: `own` is the ThreadLocal, and `class` that of its values. */
+/* Learns where threads keep their contexts: `own` is the ThreadLocal, and `class` that of its values. */
 void links_learn(JNIEnv *jni, jclass class, jobject own);
 
 void links_enable(bool on);

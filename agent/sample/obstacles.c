@@ -33,7 +33,7 @@ void obstacle_say(enum obstacle_kind kind, const char *format, ...)
 /* This one can pass, and the others last. */
 static bool holds(enum obstacle_kind kind)
 {
-    return kind != OBSTACLE_HEAP_SAMPLER || atomic_load(&recording->state->sources) & RING_SOURCE_ALLOC_UNAVAILABLE;
+    return kind != OBSTACLE_HEAP_SAMPLER || atomic_load(&ring_file->state->sources) & RING_SOURCE_ALLOC_UNAVAILABLE;
 }
 
 void obstacles_describe(struct textbuf *out)

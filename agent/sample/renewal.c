@@ -17,33 +17,33 @@ static bool asked_for_seal;
 static void release_previous(uint32_t generation, renewal_carry *carry)
 {
     if (held == HELD_BY_WRITERS && scratch_drained() && carry(generation)) {
-        ring_heads(recording, last_heads);
+        ring_heads(ring_file, last_heads);
         intern_forget(generation - 1);
         held = HELD_BY_RECORDS;
         asked_for_seal = false;
     }
-    if (held == HELD_BY_RECORDS && ring_released(recording, last_heads))
+    if (held == HELD_BY_RECORDS && ring_released(ring_file, last_heads))
         held = HELD_BY_NOBODY;
 }
 
 void renewal_tend(renewal_carry *carry)
 {
     const uint32_t generation = scratch_generation();
-    const uint32_t used = atomic_load(&ring_generation(recording, generation)->used);
+    const uint32_t used = atomic_load(&ring_generation(ring_file, generation)->used);
     const bool full = intern_is_full(generation);
 
     release_previous(generation, carry);
     if (held == HELD_BY_NOBODY && (full || used >= intern_renewal_mark())) {
         intern_prefault(generation + 1);
-        ring_names_renew(recording, generation + 1);
+        ring_names_renew(ring_file, generation + 1);
         /* Before others can use up the room. What this misses is carried once the writers have moved on. */
         (void)carry(generation + 1);
         scratch_set_generation(generation + 1);
         held = HELD_BY_WRITERS;
         release_previous(generation + 1, carry);
-    } else if (held == HELD_BY_RECORDS && !asked_for_seal && (full || used >= recording->header.generation_size / 2)) {
+    } else if (held == HELD_BY_RECORDS && !asked_for_seal && (full || used >= ring_file->header.generation_size / 2)) {
         asked_for_seal = true;
-        atomic_fetch_add(&recording->state->seals_wanted, 1);
-        ring_bell(&recording->state->exporter_bell);
+        atomic_fetch_add(&ring_file->state->seals_wanted, 1);
+        ring_bell(&ring_file->state->exporter_bell);
     }
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "agent/sample/thread_name.h"
 #include "base/clock.h"
 #include "ring/ring.h"
 
@@ -46,18 +47,18 @@ static int try_write(struct scratch *scratch, struct thread *thread, const struc
         fixed.parts |= RING_PART_LINK;
     }
     fixed.record.size = (uint32_t)(sizeof(fixed) + (size_t)(end - start));
-    return ring_write(recording, scratch->cpu, (const struct ring_record *)prepend(start, &fixed, sizeof(fixed)));
+    return ring_write(ring_file, scratch->cpu, (const struct ring_record *)prepend(start, &fixed, sizeof(fixed)));
 }
 
 static void count_shortfall(enum ring_mark mark)
 {
     if (mark == RING_MARK_TRUNCATED)
-        ring_count(recording, RING_COUNTER_STACKS_TRUNCATED, 1);
+        ring_count(ring_file, RING_COUNTER_STACKS_TRUNCATED, 1);
     else if (mark == RING_MARK_NAMES_FULL)
-        ring_count(recording, RING_COUNTER_STACKS_UNNAMED, 1);
+        ring_count(ring_file, RING_COUNTER_STACKS_UNNAMED, 1);
     else if (mark == RING_MARK_BROKEN || mark == RING_MARK_DEOPTIMIZING || mark == RING_MARK_NO_RULES ||
              mark == RING_MARK_UNKNOWN_CODE || mark == RING_MARK_CONTINUATION)
-        ring_count(recording, RING_COUNTER_STACKS_UNFINISHED, 1);
+        ring_count(ring_file, RING_COUNTER_STACKS_UNFINISHED, 1);
 }
 
 bool sample_try_write(struct scratch *scratch, struct thread *thread, const struct sample *sample)
@@ -93,9 +94,9 @@ void sample_lose(enum ring_sample_kind kind, uint64_t weight)
 
 bool sample_rings_have_room(void)
 {
-    const uint64_t capacity = (uint64_t)recording->header.ring_count * recording->header.ring_size;
+    const uint64_t capacity = (uint64_t)ring_file->header.ring_count * ring_file->header.ring_size;
 
-    return ring_used(recording) < capacity / 8 * 7;
+    return ring_used(ring_file) < capacity / 8 * 7;
 }
 
 void sample_flush_lost(void)
@@ -112,5 +113,5 @@ void sample_charge(uint64_t start)
     const uint64_t longest = NS_PER_MS / 2;
     const uint64_t spent = ring_now() - start;
 
-    ring_count(recording, RING_COUNTER_COST_HANDLER_NS, spent < longest ? spent : longest);
+    ring_count(ring_file, RING_COUNTER_COST_HANDLER_NS, spent < longest ? spent : longest);
 }

@@ -1,7 +1,7 @@
 #include "agent/sample/throttle.h"
 
 #include "agent/base/mix.h"
-#include "agent/main/budget.h"
+#include "agent/sample/budget.h"
 #include "base/clock.h"
 
 #define CERTAIN (1ULL << 32)

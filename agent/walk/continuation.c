@@ -7,6 +7,7 @@
 
 #include <string.h>
 
+#include "agent/jvm/capabilities.h"
 #include "agent/jvm/flags.h"
 #include "agent/jvm/heap/virtual_thread.h"
 #include "agent/jvm/structs.h"
@@ -49,7 +50,7 @@ static bool find_stubs(void)
 bool continuation_start(JNIEnv *jni)
 {
     /* These layouts are private to HotSpot, so only the releases that the tests cover. */
-    if (hotspot.version < 21 || !hotspot_is_tested() || !flag_is_on("VMContinuations"))
+    if (!jvm_has(JVM_VIRTUAL_THREADS) || !jvm_has(JVM_TESTED) || !flag_is_on("VMContinuations"))
         return true;
 
     const uint32_t offset = find_stubs() ? entry_offset_in_stubs(&stubs) : 0;

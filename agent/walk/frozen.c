@@ -16,7 +16,7 @@ enum {
 /* The names are asked, not the JVM: they cover inlined frames, and a class that has been redefined. */
 static uintptr_t name_at(const struct scratch *scratch, ring_ref ref)
 {
-    return (uintptr_t)ring_generation(recording, scratch->generation) + ref;
+    return (uintptr_t)ring_generation(ring_file, scratch->generation) + ref;
 }
 
 static uintptr_t name_in(const struct scratch *scratch, uintptr_t field)

@@ -9,7 +9,7 @@
 #include "ring/names.h"
 
 enum {
-    MAX_PROBES = 8,
+    MAX_STEPS = 8,
     BYTES_PER_SLOT = 16,
     LONGEST_TEXT = 2048,
     LONGEST_DESCRIPTOR = SCRATCH_NAME_SIZE - LONGEST_TEXT - 64,
@@ -23,7 +23,7 @@ static size_t slot_count;
 
 int intern_start(void)
 {
-    for (slot_count = 1024; slot_count < recording->header.generation_size / BYTES_PER_SLOT;)
+    for (slot_count = 1024; slot_count < ring_file->header.generation_size / BYTES_PER_SLOT;)
         slot_count *= 2;
     for (size_t i = 0; i < 2; i++) {
         indexes[i].slots = pages_reserve_hashed(slot_count * sizeof(ring_ref));
@@ -46,7 +46,7 @@ void intern_prefault(uint32_t generation)
 
 uint32_t intern_renewal_mark(void)
 {
-    return recording->header.generation_size / 8 * 7;
+    return ring_file->header.generation_size / 8 * 7;
 }
 
 bool intern_is_full(uint32_t generation)
@@ -56,17 +56,17 @@ bool intern_is_full(uint32_t generation)
 
 static ring_ref append(uint32_t generation, const struct ring_name *name)
 {
-    const ring_ref ref = ring_names_append(recording, generation, name);
+    const ring_ref ref = ring_names_append(ring_file, generation, name);
     const uint32_t mark = intern_renewal_mark();
 
     if (ref ? ref < mark && ref + name->words * 4U >= mark : !atomic_exchange(&indexes[generation % 2].full, true))
-        ring_bell(&recording->state->agent_bell);
+        ring_bell(&ring_file->state->agent_bell);
     return ref;
 }
 
 ring_ref intern_name(const struct scratch *scratch, struct ring_name *name, size_t size)
 {
-    const uint8_t *names = (const uint8_t *)ring_generation(recording, scratch->generation);
+    const uint8_t *names = (const uint8_t *)ring_generation(ring_file, scratch->generation);
     _Atomic ring_ref *slots = indexes[scratch->generation % 2].slots;
     uint8_t *bytes = (uint8_t *)name;
     uint64_t hash = 0;
@@ -80,8 +80,8 @@ ring_ref intern_name(const struct scratch *scratch, struct ring_name *name, size
         memcpy(&word, bytes + done, sizeof(word));
         hash = mix(hash, word);
     }
-    for (size_t probe = 0; probe < MAX_PROBES; probe++) {
-        _Atomic ring_ref *slot = &slots[((hash >> 20) + probe) & (slot_count - 1)];
+    for (size_t step = 0; step < MAX_STEPS; step++) {
+        _Atomic ring_ref *slot = &slots[((hash >> 20) + step) & (slot_count - 1)];
         /* (N) Acquire, pairs with (O). */
         ring_ref ref = atomic_load_explicit(slot, memory_order_acquire);
 
@@ -92,7 +92,7 @@ ring_ref intern_name(const struct scratch *scratch, struct ring_name *name, size
                 atomic_store_explicit(slot, ref, memory_order_release);
             return ref;
         }
-        if (ref + size <= recording->header.generation_size && memcmp(names + ref, name, size) == 0)
+        if (ref + size <= ring_file->header.generation_size && memcmp(names + ref, name, size) == 0)
             return ref;
     }
     return append(scratch->generation, name);

@@ -15,7 +15,7 @@ enum {
     DRAIN_TRIES = 10,
 };
 
-const struct ring_file *recording;
+const struct ring_file *ring_file;
 
 static struct scratch *pool;
 static uint32_t pool_size;
@@ -25,7 +25,7 @@ int scratch_start(const struct ring_file *file, uint32_t cpus)
 {
     pool_size = cpus < MAX_SCRATCHES - SPARE_SCRATCHES ? cpus + SPARE_SCRATCHES : MAX_SCRATCHES;
     pool = pages_reserve(pool_size * sizeof(*pool));
-    recording = file;
+    ring_file = file;
     return pool ? 0 : -ENOMEM;
 }
 
@@ -52,7 +52,7 @@ struct scratch *scratch_claim(void)
             return scratch;
         }
     }
-    ring_count(recording, RING_COUNTER_LOST_NO_SCRATCH, 1);
+    ring_count(ring_file, RING_COUNTER_LOST_NO_SCRATCH, 1);
     return NULL;
 }
 

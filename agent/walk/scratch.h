@@ -37,7 +37,7 @@ struct scratch {
 };
 
 /* The run's ring file. Set by scratch_start(), and never closed. */
-extern const struct ring_file *recording;
+extern const struct ring_file *ring_file;
 
 /* Return: 0 or a negative errno. */
 int scratch_start(const struct ring_file *file, uint32_t cpus);

@@ -25,7 +25,7 @@ static void pause_briefly(void)
 
 static const void *name_at(const struct scratch *scratch, ring_ref ref)
 {
-    return (const uint8_t *)ring_generation(recording, scratch->generation) + ref;
+    return (const uint8_t *)ring_generation(ring_file, scratch->generation) + ref;
 }
 
 static bool frame_matches(jvmtiEnv *jvmti, const struct scratch *scratch, const struct ring_name_frame *frame,

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "agent/base/guard/guard.h"
+#include "agent/jvm/capabilities.h"
 #include "agent/jvm/flags.h"
-#include "agent/jvm/layout.h"
 #include "agent/jvm/structs.h"
 
 #if defined(__x86_64__)
@@ -19,7 +19,7 @@ enum {
     ENTRY_OFFSET_BITS = 45,
     ENTRY_INDEX_SHIFT = 46,
     /* Tables are at most half full. */
-    MAX_PROBES = 256,
+    MAX_STEPS = 256,
     YOUNG_FLIPPED = 1,
     OLD_FLIPPED = 2,
     REMEMBERED_BITS = 0x30,
@@ -101,7 +101,7 @@ bool zgc_start(uintptr_t collected_heap)
     uintptr_t offset_mask;
     uint32_t heap;
 
-    zgc.generational = hotspot.version > 21 || flag_is_on("ZGenerational");
+    zgc.generational = jvm_has(JVM_GENERATIONAL_ZGC);
     if (zgc.generational) {
         offset_mask = global("GlobalsForVMStructs::_ZAddressOffsetMask");
         zgc.good_mask = global("GlobalsForVMStructs::_ZPointerLoadGoodMask");
@@ -122,7 +122,7 @@ bool zgc_start(uintptr_t collected_heap)
 }
 
 /* Thomas Wang's 32-bit mix, by which ZGC places its entries. */
-static uint32_t first_probe(uint32_t index)
+static uint32_t first_place(uint32_t index)
 {
     uint32_t hash = index * 32767 - 1;
 
@@ -145,10 +145,10 @@ static uintptr_t forward(uintptr_t forwarding, uintptr_t address)
     const uintptr_t in_page = (address & zgc.offset_mask) - guard_word(forwarding + zgc.page_start);
     const uintptr_t index = in_page >> guard_u8(forwarding + zgc.alignment_shift) % 64;
     const uintptr_t last = guard_word(forwarding + zgc.entry_count) - 1;
-    const uintptr_t first = first_probe((uint32_t)index);
+    const uintptr_t first = first_place((uint32_t)index);
 
-    for (uintptr_t probe = first; probe < first + MAX_PROBES; probe++) {
-        const uintptr_t entry = guard_word(forwarding + zgc.entries + (probe & last) * WORD);
+    for (uintptr_t step = first; step < first + MAX_STEPS; step++) {
+        const uintptr_t entry = guard_word(forwarding + zgc.entries + (step & last) * WORD);
 
         if (!(entry & 1))
             return address;

@@ -57,7 +57,7 @@ static RELAY int create_entered(pthread_t *id, const pthread_attr_t *attributes,
 void discovery_hook(void)
 {
     /* Without it the JVM's threads are still found, by their start event or by a scan, only later. */
-    (void)imports_redirect("pthread_create", (void *)create_entered, &real_create);
+    (void)imports_redirect(PATCH_PTHREAD_CREATE, (void *)create_entered, &real_create);
 }
 
 void discovery_scan(void)

@@ -1,7 +1,10 @@
 #include "agent/jvm/threads/java.h"
 
+#include "agent/base/guard/guard.h"
 #include "agent/base/own_code.h"
 #include "agent/jvm/jvmti.h"
+#include "agent/jvm/layout.h"
+#include "agent/jvm/patches.h"
 #include "agent/jvm/structs.h"
 #include "agent/jvm/threads/thread.h"
 
@@ -110,13 +113,13 @@ static void JNICALL on_bind(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jmetho
         *replacement = (void *)set_name;
 }
 
-void java_threads_watch_renames(JavaVM *vm)
+void java_threads_watch_renames(void)
 {
     const jvmtiCapabilities capabilities = {.can_generate_native_method_bind_events = 1};
     const jvmtiEventCallbacks callbacks = {.NativeMethodBind = on_bind};
-    jvmtiEnv *jvmti = jvmti_open(vm, &capabilities, &callbacks);
+    jvmtiEnv *jvmti = jvmti_open(&capabilities, &callbacks);
 
-    real_set_name = structs_symbol("JVM_SetNativeThreadName");
+    real_set_name = structs_symbol(patches[PATCH_SET_NAME].detail);
     if (jvmti && real_set_name)
         (void)jvmti_enable(jvmti, JVMTI_EVENT_NATIVE_METHOD_BIND, true);
 }
@@ -138,7 +141,7 @@ static void describe_running(JNIEnv *jni)
     (*thread_events)->Deallocate(thread_events, (unsigned char *)threads);
 }
 
-const char *java_threads_start(JavaVM *vm, JNIEnv *jni)
+const char *java_threads_start(JNIEnv *jni)
 {
     const jvmtiEventCallbacks callbacks = {.ThreadStart = on_start, .ThreadEnd = on_end};
     jclass class = (*jni)->FindClass(jni, "java/lang/Thread");
@@ -151,7 +154,7 @@ const char *java_threads_start(JavaVM *vm, JNIEnv *jni)
     id_field = (*jni)->GetFieldID(jni, class, "tid", "J");
     if (jni_failed(jni))
         return "Thread.tid";
-    thread_events = jvmti_open(vm, NULL, &callbacks);
+    thread_events = jvmti_open(NULL, &callbacks);
     if (!thread_events || !jvmti_enable(thread_events, JVMTI_EVENT_THREAD_END, true) ||
         !jvmti_enable(thread_events, JVMTI_EVENT_THREAD_START, true))
         return "JVMTI's thread events";

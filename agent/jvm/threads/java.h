@@ -5,10 +5,10 @@
 #include <stdint.h>
 
 /* Follows Thread.setName(). It works only if called before the JVM has started. */
-void java_threads_watch_renames(JavaVM *vm);
+void java_threads_watch_renames(void);
 
 /* Takes in the threads that are running, and those that start. Return: NULL, or the name of what is missing. */
-const char *java_threads_start(JavaVM *vm, JNIEnv *jni);
+const char *java_threads_start(JNIEnv *jni);
 
 /* HotSpot's JavaThread of a started platform thread; otherwise 0. */
 uintptr_t java_thread_of(JNIEnv *jni, jobject thread);

@@ -7,6 +7,8 @@
 
 #include "agent/base/pages.h"
 #include "base/clock.h"
+#include "base/utf8.h"
+#include <string.h>
 
 enum {
     DEPARTURES_KEPT = 256,
@@ -26,6 +28,7 @@ static uint32_t thread_count;
 static _Atomic uint32_t found_count;
 static _Atomic uint32_t java_count;
 static pid_t process;
+static _Atomic uintptr_t agent_thread;
 
 static struct {
     pid_t tid;
@@ -36,6 +39,16 @@ static uint32_t departure_count;
 pid_t current_tid(void)
 {
     return (pid_t)syscall(SYS_gettid);
+}
+
+void agent_thread_set_here(void)
+{
+    atomic_store(&agent_thread, (uintptr_t)pthread_self());
+}
+
+bool agent_thread_is_here(void)
+{
+    return atomic_load(&agent_thread) == (uintptr_t)pthread_self();
 }
 
 void threads_lock(void)
@@ -66,6 +79,22 @@ void thread_set_java(struct thread *thread, uintptr_t java_thread)
     if (!java_thread)
         thread->trace.valid = 0;
     atomic_fetch_add(&java_count, (uint32_t)((java_thread != 0) - (before != 0)));
+}
+
+void thread_set_java_name(struct thread *thread, uint64_t java_id, const char *name)
+{
+    size_t length = strnlen(name, THREAD_NAME_SIZE);
+
+    /* Cut between characters. */
+    while (length && utf8_continues(name[length]))
+        length--;
+    /* (R) Sequentially consistent, pairs with (S): a reader sees an odd or changed edition around any of this. */
+    atomic_fetch_add(&thread->edition, 1);
+    atomic_thread_fence(memory_order_release);
+    thread->java_id = java_id;
+    thread->name_length = (uint8_t)length;
+    memcpy(thread->name, name, length);
+    atomic_fetch_add(&thread->edition, 1);
 }
 
 uint32_t threads_slot_count(void)

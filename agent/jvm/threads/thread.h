@@ -1,10 +1,11 @@
 /* The agent's own table of the process's threads. It stands in for thread-local storage, which handlers cannot use. */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 #include "agent/jvm/threads/context.h"
-#include "agent/walk/scratch.h"
+#include "ring/layout.h"
 
 enum {
     MAX_THREADS = 1 << 16,
@@ -103,8 +104,9 @@ uint32_t thread_index(const struct thread *thread);
 /* The calling thread, or NULL if it is not in the table. */
 struct thread *thread_current(void);
 
-/* The thread's name in the scratch's generation, or 0. */
-ring_ref thread_ref(struct thread *thread, struct scratch *scratch);
+/* The agent's own thread, which is not in the table, says once that it is. */
+void agent_thread_set_here(void);
+bool agent_thread_is_here(void);
 
 pid_t current_tid(void);
 

@@ -1,14 +1,17 @@
 /*
- * Sampling has two stages. The JVM reports objects at a short interval, which is cheap, and keeps the faults of its
+ * Allocation samples. They feed the live heap too.
+ *
+ * Sampling has two stages. The JVM reports objects at a short interval, which is cheap, and keeps the errors of its
  * sampler small; the throttle then picks those that are worth a walk.
  */
-#include "agent/sources/alloc/alloc.h"
 
+#include "agent/jvm/capabilities.h"
 #include "agent/jvm/jni_job.h"
 #include "agent/jvm/jvmti.h"
-#include "agent/main/budget.h"
+#include "agent/sample/budget.h"
 #include "agent/sample/callback.h"
 #include "agent/sample/obstacles.h"
+#include "agent/sample/source.h"
 #include "agent/sample/throttle.h"
 #include "agent/sources/alloc/live.h"
 #include "agent/sources/alloc/weight.h"
@@ -23,7 +26,6 @@ static const jvmtiCapabilities capability = {.can_generate_sampled_object_alloc_
 
 static _Atomic uint32_t wanted; /* RING_SOURCE_ALLOC and RING_SOURCE_LIVE */
 
-static JavaVM *java_vm;
 static jvmtiEnv *sampler;
 static struct throttle throttle = {.unit = SHORTEST_INTERVAL};
 static _Atomic uint32_t interval = WEIGHT_JVM_INTERVAL;
@@ -65,7 +67,7 @@ static void take(JNIEnv *jni, struct thread *thread, jobject object, jclass clas
         scratch_release(scratch);
     if (candidate.object && !followed)
         (*jni)->DeleteWeakGlobalRef(jni, candidate.object);
-    ring_count(recording, RING_COUNTER_SAMPLES_ALLOC, recorded);
+    ring_count(ring_file, RING_COUNTER_SAMPLES_ALLOC, recorded);
 }
 
 static void JNICALL on_allocation(jvmtiEnv *jvmti, JNIEnv *jni, jthread java, jobject object, jclass class, jlong size)
@@ -91,7 +93,7 @@ static void JNICALL on_allocation(jvmtiEnv *jvmti, JNIEnv *jni, jthread java, jo
         sample.tally = (struct ring_tally){throttle_count(sample.weight, (uint64_t)size, now), (uint64_t)size};
         take(jni, thread, object, class, &sample);
     } else {
-        ring_count(recording, RING_COUNTER_LEFT_OUT_ALLOC, 1);
+        ring_count(ring_file, RING_COUNTER_LEFT_OUT_ALLOC, 1);
     }
     sample_charge(now - EVENT_COST_NS);
 }
@@ -103,7 +105,7 @@ static bool acquire(void)
 
     if (!sampler) {
         weight_start();
-        sampler = jvmti_open(java_vm, NULL, &callbacks);
+        sampler = jvmti_open(NULL, &callbacks);
     }
     if (sampler && (*sampler)->AddCapabilities(sampler, &capability) == JVMTI_ERROR_NONE)
         return true;
@@ -153,7 +155,7 @@ static void say_unavailable(const struct conf *conf)
         return;
     obstacle_say(OBSTACLE_HEAP_SAMPLER,
                  "allocation and live-heap samples are unavailable on JDK %u; they need JDK %d or later",
-                 hotspot.version, ALLOC_FIRST_JDK);
+                 hotspot.version, HEAP_SAMPLER_FIRST_JDK);
     said = true;
 }
 
@@ -163,7 +165,7 @@ static void configure(const struct conf *conf)
     const uint32_t on =
         conf ? (conf->alloc.enabled ? RING_SOURCE_ALLOC : 0U) | (conf->live.enabled ? RING_SOURCE_LIVE : 0U) : 0;
 
-    if (hotspot.version < ALLOC_FIRST_JDK) {
+    if (!jvm_has(JVM_HEAP_SAMPLER)) {
         publish(on, false);
         if (conf)
             say_unavailable(conf);
@@ -176,12 +178,6 @@ static void configure(const struct conf *conf)
         jni_job_run(&job);
 }
 
-static void start(JavaVM *vm, JNIEnv *jni)
-{
-    (void)jni;
-    java_vm = vm;
-}
-
 /* The JVM draws the distance to a thread's first sample as it makes the thread. */
 static void thread_added(struct thread *thread, bool own)
 {
@@ -189,4 +185,4 @@ static void thread_added(struct thread *thread, bool own)
     thread->alloc = (struct thread_allocation){.interval = atomic_load(&interval)};
 }
 
-const struct source alloc_source = {.start = start, .configure = configure, .thread_added = thread_added};
+const struct source alloc_source = {.configure = configure, .thread_added = thread_added};

@@ -10,9 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/jvm/capabilities.h"
 #include "agent/jvm/jni_job.h"
 #include "agent/sample/throttle.h"
-#include "agent/sources/alloc/alloc.h"
 #include "agent/sources/alloc/sites.h"
 #include "base/clock.h"
 #include "ring/control.h"
@@ -56,7 +56,7 @@ struct live_candidate live_consider(JNIEnv *jni, jobject object, uint64_t bytes)
         threshold = (threshold > bytes ? threshold : bytes) << (count - CROWDED) / PER_HALVING;
     candidate.bytes = count < MOST ? throttle_pick(&admission, bytes, (struct pace){.threshold = threshold}, 0) : 0;
     if (!candidate.bytes) {
-        ring_count(recording, RING_COUNTER_LEFT_OUT_LIVE, 1);
+        ring_count(ring_file, RING_COUNTER_LEFT_OUT_LIVE, 1);
         return candidate;
     }
     candidate.object = (*jni)->NewWeakGlobalRef(jni, object);
@@ -79,7 +79,7 @@ static uint32_t words_to_keep(const struct scratch *scratch)
 
 static bool is_primitive_array(const struct scratch *scratch, ring_ref class)
 {
-    const uint8_t *names = (const uint8_t *)ring_generation(recording, scratch->generation);
+    const uint8_t *names = (const uint8_t *)ring_generation(ring_file, scratch->generation);
     const struct ring_name_text *name = (const struct ring_name_text *)(names + class);
 
     return class && name->length == 2 && name->text[0] == '[';
@@ -106,7 +106,7 @@ bool live_follow(struct live_candidate candidate, const struct scratch *scratch,
     if (count < scratch->word_count)
         tracked->words[count - 1] = RING_WORD_MARK | RING_MARK_TRUNCATED;
     if (atomic_fetch_add(&population, 1) == SWEEP_NOW)
-        ring_bell(&recording->state->agent_bell);
+        ring_bell(&ring_file->state->agent_bell);
     while (!atomic_compare_exchange_weak(&arrivals, &tracked->next, tracked))
         continue;
     return true;
@@ -209,7 +209,7 @@ static void thin(JNIEnv *jni, uint32_t count)
                 link = &(*link)->next;
             } else {
                 forget(jni, link);
-                ring_count(recording, RING_COUNTER_LEFT_OUT_LIVE, 1);
+                ring_count(ring_file, RING_COUNTER_LEFT_OUT_LIVE, 1);
                 count--;
             }
         }
@@ -228,9 +228,9 @@ static void sweep(JNIEnv *jni)
     while (followed && !atomic_load(&on))
         forget(jni, &followed);
     pthread_mutex_unlock(&lock);
-    ring_count(recording, RING_COUNTER_COST_HANDLER_NS, clock_ns(CLOCK_THREAD_CPUTIME_ID) - start);
+    ring_count(ring_file, RING_COUNTER_COST_HANDLER_NS, clock_ns(CLOCK_THREAD_CPUTIME_ID) - start);
     atomic_store(&snapshot_due, true);
-    ring_bell(&recording->state->agent_bell);
+    ring_bell(&ring_file->state->agent_bell);
 }
 
 static struct jni_job sweeping = {.run = sweep};
@@ -244,7 +244,7 @@ static bool write_snapshot(void)
     const bool written = sites_write(followed);
 
     pthread_mutex_unlock(&lock);
-    ring_count(recording, RING_COUNTER_LIVE_SNAPSHOTS, written);
+    ring_count(ring_file, RING_COUNTER_LIVE_SNAPSHOTS, written);
     return written;
 }
 
@@ -265,7 +265,7 @@ static uint64_t tend(uint64_t now)
     static uint64_t last_sweep;
     static uint64_t last_seal = UINT64_MAX;
     static uint32_t swept_pauses;
-    const uint64_t seal = atomic_load(&recording->seals->published);
+    const uint64_t seal = atomic_load(&ring_file->seals->published);
     const uint32_t count = atomic_load(&population);
 
     if (!atomic_load(&on))
@@ -288,7 +288,7 @@ static uint64_t tend(uint64_t now)
 
 static void configure(const struct conf *conf)
 {
-    const bool wanted = conf && conf->live.enabled && hotspot.version >= ALLOC_FIRST_JDK;
+    const bool wanted = conf && conf->live.enabled && jvm_has(JVM_HEAP_SAMPLER);
 
     if (wanted) {
         if (!sweep_period)

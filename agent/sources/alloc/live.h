@@ -1,10 +1,10 @@
 /* The live heap: sampled objects, followed through weak references until they are collected. */
 #pragma once
 
-#include "agent/main/source.h"
-#include "agent/sample/sample.h"
+#include <jni.h>
 
-extern const struct source live_source;
+#include "agent/sample/sample.h"
+#include "agent/sample/source.h"
 
 /* An object that is to be followed. */
 struct live_candidate {

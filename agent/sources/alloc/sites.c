@@ -10,9 +10,9 @@
 #include "ring/ring.h"
 
 /* Together they must stay well under the mark at which names are renewed, or each renewal would bring on the next. */
-#define ROOM_FOR_FRAMES (recording->header.generation_size / 8 * 3)
-#define ROOM_FOR_STACKS (recording->header.generation_size / 4)
-#define ROOM_FOR_RECORD (recording->header.ring_size / 8)
+#define ROOM_FOR_FRAMES (ring_file->header.generation_size / 8 * 3)
+#define ROOM_FOR_STACKS (ring_file->header.generation_size / 4)
+#define ROOM_FOR_RECORD (ring_file->header.ring_size / 8)
 
 struct member {
     uint64_t site; /* a hash of stack and class */
@@ -106,7 +106,7 @@ static void carry_one(struct carry *carry, struct tracked *tracked)
         } else {
             tracked->words[i] = RING_WORD_MARK | RING_MARK_NAMES_FULL;
             tracked->word_count = i + 1;
-            ring_count(recording, RING_COUNTER_STACKS_UNNAMED, 1);
+            ring_count(ring_file, RING_COUNTER_STACKS_UNNAMED, 1);
         }
     }
 }
@@ -186,7 +186,7 @@ bool sites_write(struct tracked *list)
             .generation = scratch->generation,
             .time = ring_now(),
         };
-        written = ring_write(recording, scratch->cpu, record) == 0;
+        written = ring_write(ring_file, scratch->cpu, record) == 0;
         scratch_release(scratch);
     }
     free(record);

@@ -12,11 +12,10 @@
 #include "agent/sources/alloc/weight.h"
 
 #include "agent/base/guard/guard.h"
-#include "agent/jvm/layout.h"
+#include "agent/jvm/capabilities.h"
 #include "agent/jvm/structs.h"
 
 enum {
-    FIRST_EXACT_JDK = 25,
     LARGE = 16 << 10,
     EXACT_INTERVAL = 2 << 20, /* any longer, and a burst would be seen by too few samples */
     CAREFUL_INTERVAL = 128 << 10,
@@ -42,7 +41,7 @@ struct buffer_use {
 
 void weight_start(void)
 {
-    if (hotspot.version >= FIRST_EXACT_JDK)
+    if (jvm_has(JVM_EXACT_HEAP_SAMPLER))
         return;
 
     const int32_t tlab = structs_offset("Thread::_tlab");
@@ -121,14 +120,14 @@ uint64_t weight_of(struct thread *thread, uint64_t size, uint32_t interval)
 
     if (thread)
         thread->alloc.interval = interval;
-    if (hotspot.version < FIRST_EXACT_JDK)
+    if (!jvm_has(JVM_EXACT_HEAP_SAMPLER))
         note_size(size);
     if (!offsets.known || !java_thread)
         return (uint64_t)weight;
 
     const struct buffer_use buffer = buffer_of(java_thread);
 
-    if (hotspot.version > 11)
+    if (jvm_has(JVM_SAMPLER_SURPLUS))
         return (uint64_t)without_surplus(weight, size, buffer);
     return (uint64_t)to_scale(thread, weight, size, drawn_with,
                               guard_word(java_thread + offsets.retired_bytes) + buffer.used);
@@ -136,7 +135,7 @@ uint64_t weight_of(struct thread *thread, uint64_t size, uint32_t interval)
 
 uint32_t weight_longest_interval(void)
 {
-    if (hotspot.version >= FIRST_EXACT_JDK)
+    if (jvm_has(JVM_EXACT_HEAP_SAMPLER))
         return EXACT_INTERVAL;
     return atomic_load_explicit(&careful, memory_order_relaxed) ? CAREFUL_INTERVAL : WEIGHT_JVM_INTERVAL;
 }

@@ -13,7 +13,7 @@ void weight_start(void);
 /*
  * weight_of() - the bytes that an object of `size` stands for, which the caller has just allocated.
  * `interval` is the JVM's at this moment. `thread` is the caller, or NULL.
- * Return: 0 for an object that was reported only through a fault of the sampler.
+ * Return: 0 for an object that was reported only through an error of the sampler.
  */
 uint64_t weight_of(struct thread *thread, uint64_t size, uint32_t interval);
 

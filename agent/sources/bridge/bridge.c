@@ -13,6 +13,7 @@
 #include "agent/sources/bridge/policy.h"
 #include "agent/walk/scratch.h"
 #include "base/clock.h"
+#include "base/thread.h"
 #include "ring/control.h"
 
 #define WATCH_PERIOD_NS (500 * NS_PER_MS)
@@ -45,7 +46,7 @@ static bool launched;
 
 static bool take_turn(JNIEnv *jni)
 {
-    struct ring_state *state = recording->state;
+    struct ring_state *state = ring_file->state;
     const uint32_t rotation = atomic_load(&state->bridge_rotations_wanted);
     const uint32_t edition = wishes_made;
     bool watchful = true;
@@ -66,14 +67,13 @@ static bool take_turn(JNIEnv *jni)
     return watchful;
 }
 
-static void *serve(void *context)
+static void *serve(void *unused)
 {
-    JavaVMAttachArgs arguments = {.version = JNI_VERSION_1_6, .name = (char *)"ringprof JFR bridge"};
-    _Atomic uint32_t *bell = &recording->state->bridge_bell;
-    JavaVM *vm = context;
-    JNIEnv *jni;
+    _Atomic uint32_t *bell = &ring_file->state->bridge_bell;
+    JNIEnv *jni = jni_attach("ringprof JFR bridge");
 
-    attachment = (*vm)->AttachCurrentThreadAsDaemon(vm, (void **)&jni, &arguments) == JNI_OK ? ATTACHED : REFUSED;
+    (void)unused;
+    attachment = jni ? ATTACHED : REFUSED;
     ring_wake(&attachment);
     while (attachment == ATTACHED) {
         const uint32_t rung = atomic_load(bell);
@@ -87,15 +87,12 @@ static void *serve(void *context)
 /* It lasts until the thread is in the JVM, so that the JVM's exit waits for that as for any job. */
 static void launch(JNIEnv *jni)
 {
-    pthread_t thread;
-    JavaVM *vm = NULL;
-    int err = tap_install();
+    int err = chunks_watch();
 
-    (void)(*jni)->GetJavaVM(jni, &vm);
+    (void)jni;
     if (!err)
-        err = -pthread_create(&thread, NULL, serve, vm);
+        err = thread_start((struct thread_plan){.run = serve}, NULL);
     if (!err) {
-        (void)pthread_detach(thread);
         while (attachment == ATTACHING)
             ring_wait(&attachment, ATTACHING, ring_now() + WATCH_PERIOD_NS);
         err = attachment == ATTACHED ? 0 : -ENOMEM;
@@ -115,7 +112,7 @@ static void await_stop(void)
 
 static void configure(const struct conf *conf)
 {
-    const bool running = atomic_load(&recording->state->bridge_running);
+    const bool running = atomic_load(&ring_file->state->bridge_running);
 
     wanted = conf && conf->jfr.events[0];
     if (!wanted && !launched)
@@ -125,9 +122,9 @@ static void configure(const struct conf *conf)
     wish.min_free = wanted ? conf->jfr.min_free : 0;
     pthread_mutex_unlock(&lock);
     wishes_made++;
-    ring_bell(&recording->state->bridge_bell);
+    ring_bell(&ring_file->state->bridge_bell);
     if (conf) {
-        const uint64_t grown_up = recording->header.start_time + conf->min_uptime_ns;
+        const uint64_t grown_up = ring_file->header.start_time + conf->min_uptime_ns;
 
         not_before = grown_up > not_before ? grown_up : not_before;
         exit_patience = conf->exit_timeout_ns / 2;
@@ -136,10 +133,8 @@ static void configure(const struct conf *conf)
     }
 }
 
-static void start(JavaVM *vm, JNIEnv *jni)
+static void start(void)
 {
-    (void)vm;
-    (void)jni;
     not_before = ring_now() + JVM_HEAD_START_NS;
 }
 

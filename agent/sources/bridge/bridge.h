@@ -1,9 +1,7 @@
 /* The JFR bridge: runs the JVM's own recorder with the events of jfr.events. See docs/jfr-bridge.md. */
 #pragma once
 
-#include "agent/main/source.h"
-
-extern const struct source bridge_source;
+#include "agent/sample/source.h"
 
 /* For the agent's thread, while there is no job: whether jfr.events has been acted on. */
 bool bridge_is_settled(void);

@@ -14,7 +14,7 @@
 #include "ring/bridge.h"
 
 #define CONFIGURATION "jdk/jfr/Configuration"
-#define SPAN(span) (int)(span).length, (span).at
+#define SLICE(slice) (int)(slice).length, (slice).at
 
 /* They walk the heap in a pause, or take over SIGPROF: too much to get by way of a pattern. */
 #define BY_NAME_ONLY "jdk.ObjectCount jdk.ObjectCountAfterGC jdk.CPUTimeSample"
@@ -37,8 +37,8 @@ static void put(const struct choice *choice, struct slice event, struct slice se
     char key[2 * CATALOGUE_TEXT_MAX];
     char text[CONF_PATH_MAX];
 
-    (void)snprintf(key, sizeof(key), "%.*s#%.*s", SPAN(event), SPAN(setting));
-    (void)snprintf(text, sizeof(text), "%.*s", SPAN(value));
+    (void)snprintf(key, sizeof(key), "%.*s#%.*s", SLICE(event), SLICE(setting));
+    (void)snprintf(text, sizeof(text), "%.*s", SLICE(value));
     if ((*jni)->PushLocalFrame(jni, FRAME_SIZE) != JNI_OK)
         return;
     (void)java_call(jni, choice->settings, "put", "(" JAVA_OBJECT JAVA_OBJECT ")" JAVA_OBJECT, java_string(jni, key),
@@ -48,7 +48,7 @@ static void put(const struct choice *choice, struct slice event, struct slice se
 
 const char *choice_objection(const char *event)
 {
-    const uint32_t engine = atomic_load(&recording->state->engine);
+    const uint32_t engine = atomic_load(&ring_file->state->engine);
 
     if (ring_bridge_is_private(event))
         return "it can hold secrets";
@@ -62,9 +62,9 @@ static void say_unknown(const struct choice *choice, struct slice name)
     const char *nearest = catalogue_nearest(&choice->catalogue, name);
 
     if (nearest)
-        say("jfr.events: this JVM has no event %.*s; did you mean %s?", SPAN(name), nearest);
+        say("jfr.events: this JVM has no event %.*s; did you mean %s?", SLICE(name), nearest);
     else
-        say("jfr.events: this JVM has no event %.*s; `jfr metadata` lists those of a JDK", SPAN(name));
+        say("jfr.events: this JVM has no event %.*s; `jfr metadata` lists those of a JDK", SLICE(name));
 }
 
 static bool is_valid(struct slice event, struct slice setting, struct slice value)
@@ -72,7 +72,7 @@ static bool is_valid(struct slice event, struct slice setting, struct slice valu
     const char *cure = catalogue_judge_value(setting, value);
 
     if (cure)
-        say("jfr.events: ignoring %.*s#%.*s=%.*s; write %s", SPAN(event), SPAN(setting), SPAN(value), cure);
+        say("jfr.events: ignoring %.*s#%.*s=%.*s; write %s", SLICE(event), SLICE(setting), SLICE(value), cure);
     return !cure;
 }
 
@@ -124,7 +124,7 @@ static void add_configuration(struct choice *choice, struct slice item, bool is_
     char why[CATALOGUE_TEXT_MAX];
     struct stat status;
 
-    (void)snprintf(name, sizeof(name), "%.*s", SPAN(item));
+    (void)snprintf(name, sizeof(name), "%.*s", SLICE(item));
     if (is_file && (stat(name, &status) != 0 || !S_ISREG(status.st_mode))) {
         say("jfr.events: there is no file %s; a relative path starts from the JVM's working folder", name);
         return;
@@ -199,13 +199,13 @@ static void add_setting(const struct choice *choice, struct slice pattern, struc
     if (!known)
         say("jfr.events: %.*s has no setting %.*s; the usual ones are enabled, threshold, stackTrace, period and "
             "throttle",
-            SPAN(pattern), SPAN(typed));
+            SLICE(pattern), SLICE(typed));
 }
 
 /* An application's event is in the catalogue only once its class is in use. */
 static void add_future_event(const struct choice *choice, struct slice name, struct slice settings)
 {
-    say("jfr.events: this JVM has no event %.*s yet; it is recorded if the application defines it", SPAN(name));
+    say("jfr.events: this JVM has no event %.*s yet; it is recorded if the application defines it", SLICE(name));
     put(choice, name, slice_of("enabled"), slice_of("true"));
     while (settings.length > 0) {
         struct slice value = slice_take(&settings, "#");

@@ -25,7 +25,7 @@ typedef int open_function(const char *path, int flags, ...);
 static open_function *real_open;
 static open_function *real_open64;
 static char index_path[PATH_MAX];
-static _Atomic bool tapping;
+static _Atomic bool claiming;
 static _Atomic uint32_t count;
 static _Atomic int error;
 
@@ -62,7 +62,7 @@ static int link_chunk(int index, const char *chunk, const char *number)
         return -ENAMETOOLONG;
     if (symlinkat(path, index, ".new") == 0)
         (void)renameat(index, ".new", index, RING_BRIDGE_REPOSITORY);
-    if (!ring_bridge_go_up(path) || !ring_bridge_spool(recording, path, spool) ||
+    if (!ring_bridge_go_up(path) || !ring_bridge_spool(ring_file, path, spool) ||
         snprintf(path, sizeof(path), "%s/%s", spool, number) >= (int)sizeof(path))
         return -ENAMETOOLONG;
     return symlinkat(path, index, number) == 0 ? link_into(spool, chunk, number) : -errno;
@@ -74,7 +74,7 @@ static void take(const char *chunk)
     char number[NUMBER_SIZE];
 
     /* The recorder has one chunk open at a time. */
-    tap_finish();
+    chunks_finish();
     (void)snprintf(number, sizeof(number), "%u", ++count);
 
     const int err = index < 0 ? index : link_chunk(index, chunk, number);
@@ -83,7 +83,7 @@ static void take(const char *chunk)
         close(index);
     if (err)
         error = err;
-    ring_bell(&recording->state->bridge_bell);
+    ring_bell(&ring_file->state->bridge_bell);
 }
 
 static RELAY int open_through(open_function *real, const char *path, int flags, va_list rest)
@@ -92,7 +92,7 @@ static RELAY int open_through(open_function *real, const char *path, int flags, 
     const int fd = real(path, flags, has_mode ? va_arg(rest, int) : 0);
     const int saved = errno;
 
-    if (fd >= 0 && tapping && (flags & O_CREAT) && ring_bridge_is_dated(path)) {
+    if (fd >= 0 && claiming && (flags & O_CREAT) && ring_bridge_is_dated(path)) {
         char folder[PATH_MAX];
 
         (void)snprintf(folder, sizeof(folder), "%s", path);
@@ -115,48 +115,48 @@ static RELAY int on_open(const char *path, int flags, ...)
     return fd;
 }
 
-int tap_install(void)
+int chunks_watch(void)
 {
-    const int index = ring_bridge_index(recording, index_path) ? make_folder(index_path) : -ENAMETOOLONG;
+    const int index = ring_bridge_index(ring_file, index_path) ? make_folder(index_path) : -ENAMETOOLONG;
 
     if (index < 0)
         return index;
     close(index);
 
     /* Which of the two it calls depends on the JDK and the C library. In a 64-bit process they are one function. */
-    const int large = imports_redirect("open64", (void *)on_open, (void **)&real_open64);
-    const int plain = imports_redirect("open", (void *)on_open, (void **)&real_open);
+    const int large = imports_redirect(PATCH_OPEN64, (void *)on_open, (void **)&real_open64);
+    const int plain = imports_redirect(PATCH_OPEN, (void *)on_open, (void **)&real_open);
 
     return large == 0 ? 0 : plain;
 }
 
-void tap_set(bool on)
+void chunks_claim(bool on)
 {
-    tapping = on;
+    claiming = on;
 }
 
-void tap_finish(void)
+void chunks_finish(void)
 {
-    if (atomic_exchange(&recording->state->bridge_finished, count) != count)
-        ring_bell(&recording->state->exporter_bell);
+    if (atomic_exchange(&ring_file->state->bridge_finished, count) != count)
+        ring_bell(&ring_file->state->exporter_bell);
 }
 
-uint32_t tap_count(void)
+uint32_t chunks_count(void)
 {
     return count;
 }
 
-int tap_take_error(void)
+int chunks_take_error(void)
 {
     return atomic_exchange(&error, 0);
 }
 
-bool tap_is_clogged(void)
+bool chunks_are_clogged(void)
 {
-    return count - atomic_load(&recording->state->bridge_taken) > MOST_WAITING;
+    return count - atomic_load(&ring_file->state->bridge_taken) > MOST_WAITING;
 }
 
-void tap_repository(char *path)
+void chunks_repository(char *path)
 {
     const int index = ring_bridge_open(index_path);
     const ssize_t length = index < 0 ? -1 : readlinkat(index, RING_BRIDGE_REPOSITORY, path, PATH_MAX - 1);

@@ -5,22 +5,22 @@
 #include <stdint.h>
 
 /* Once, from a JNI job. Return: 0 or a negative errno. */
-int tap_install(void);
+int chunks_watch(void);
 
 /* Whether the chunks that are opened from now on are ours. */
-void tap_set(bool on);
+void chunks_claim(bool on);
 
 /* The recorder has closed the last chunk that was ours. */
-void tap_finish(void);
+void chunks_finish(void);
 
 /* How many chunks have been ours. Each new one rings `bridge_bell`. */
-uint32_t tap_count(void);
+uint32_t chunks_count(void);
 
 /* Return: why a chunk could not be linked since the last call, as a negative errno, or 0. */
-int tap_take_error(void);
+int chunks_take_error(void);
 
 /* Whether so many chunks wait that the exporter cannot be taking them. */
-bool tap_is_clogged(void);
+bool chunks_are_clogged(void);
 
 /* Copies the path of the latest chunk's repository into PATH_MAX bytes, if there has been one. */
-void tap_repository(char *path);
+void chunks_repository(char *path);

@@ -20,7 +20,7 @@
 enum {
     MIB = 1 << 20,
     FEWEST_INODES = 64,
-    FAULT_MAX = 300,
+    EXCEPTION_MAX = 300,
 };
 
 enum obstacle {
@@ -40,11 +40,11 @@ static uint32_t chunks_seen;
 
 static void stop(JNIEnv *jni)
 {
-    atomic_store(&recording->state->bridge_running, 0);
-    atomic_store(&recording->state->bridge_alone, 0);
-    tap_set(false);
+    atomic_store(&ring_file->state->bridge_running, 0);
+    atomic_store(&ring_file->state->bridge_alone, 0);
+    chunks_claim(false);
     if (recorder.recording && recorder_stop(jni, &recorder))
-        tap_finish();
+        chunks_finish();
 }
 
 static void forget_settings(JNIEnv *jni)
@@ -100,7 +100,7 @@ static enum obstacle find_obstacle(const char *base, uint64_t min_free)
         return LOW_SPACE;
     if (getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur < min_free)
         return FILE_SIZE_LIMIT;
-    return tap_is_clogged() ? CLOGGED : NO_OBSTACLE;
+    return chunks_are_clogged() ? CLOGGED : NO_OBSTACLE;
 }
 
 static void say_obstacle(const char *base, uint64_t min_free)
@@ -133,24 +133,24 @@ static void say_obstacle(const char *base, uint64_t min_free)
 /* Whoever starts or stops a recording, or moves the repository, also begins a chunk. */
 static void look_around(JNIEnv *jni)
 {
-    if (recorder.recording && chunks_seen == tap_count())
+    if (recorder.recording && chunks_seen == chunks_count())
         return;
-    chunks_seen = tap_count();
+    chunks_seen = chunks_count();
     if (recorder.recording)
-        tap_repository(recorder.repository);
+        chunks_repository(recorder.repository);
     company = recorder_company(jni, &recorder);
-    atomic_store(&recording->state->bridge_alone, recorder.recording && !company.count && !recorder.preserves);
+    atomic_store(&ring_file->state->bridge_alone, recorder.recording && !company.count && !recorder.preserves);
 }
 
 static void start(JNIEnv *jni)
 {
-    const uint32_t before = tap_count();
+    const uint32_t before = chunks_count();
 
-    tap_set(true);
+    chunks_claim(true);
     recorder_apply(jni, &recorder, settings);
     if (!recorder_is_running(jni, &recorder)) {
         forget_settings(jni);
-    } else if (tap_count() == before) {
+    } else if (chunks_count() == before) {
         say("jfr.events is ignored: this JVM opens its chunks in a way that the bridge cannot follow; try a newer "
             "ringprof");
         forget_settings(jni);
@@ -158,7 +158,7 @@ static void start(JNIEnv *jni)
         look_around(jni);
         if (recorder.was_unused && !company.count)
             (void)chmod(recorder.repository, 0700);
-        atomic_store(&recording->state->bridge_running, 1);
+        atomic_store(&ring_file->state->bridge_running, 1);
     }
 }
 
@@ -166,7 +166,7 @@ static void keep_going(JNIEnv *jni, uint64_t min_free, bool rotate)
 {
     char base[PATH_MAX];
 
-    if ((rotate || chunks_seen != tap_count()) && recorder.recording && !recorder_is_running(jni, &recorder)) {
+    if ((rotate || chunks_seen != chunks_count()) && recorder.recording && !recorder_is_running(jni, &recorder)) {
         if (!(*jni)->ExceptionCheck(jni) && !recorder_is_too_late(jni))
             say("the JFR bridge has stopped: somebody stopped its recording; change jfr.events to start it again");
         forget_settings(jni);
@@ -193,18 +193,18 @@ static void keep_going(JNIEnv *jni, uint64_t min_free, bool rotate)
 
 bool policy_tend(JNIEnv *jni, const struct wish *wish, bool rotate)
 {
-    char fault[FAULT_MAX];
+    char exception[EXCEPTION_MAX];
 
     if (strcmp(wish->events, chosen) != 0)
         choose(jni, wish->events);
     if (settings && !(*jni)->ExceptionCheck(jni))
         keep_going(jni, wish->min_free, rotate);
 
-    const bool threw = java_caught(jni, fault, sizeof(fault));
-    const int unlinked = tap_take_error();
+    const bool threw = java_caught(jni, exception, sizeof(exception));
+    const int unlinked = chunks_take_error();
 
     if (threw && !recorder_is_too_late(jni))
-        say("the JFR bridge has stopped: Flight Recorder failed with %s%s", fault,
+        say("the JFR bridge has stopped: Flight Recorder failed with %s%s", exception,
             recorder.flight_recorder ? "" : "; if it has nowhere to write, give the JVM " MOVE_IT);
     if (unlinked)
         say("the JFR bridge has stopped: cannot make a hard link to a chunk in %s: %s; give the JVM " MOVE_IT,

@@ -1,13 +1,16 @@
-#include "agent/sources/code/code.h"
-
+/*
+ * Machine code for `ringprof asm`. A sample's own handler copies the piece of code that its thread was stopped in. The
+ * JVM frees neither code that is on a stack nor the methods inlined into it, so the copy is of the very code that ran.
+ */
 #include "agent/base/say.h"
+#include "agent/sample/interrupt.h"
+#include "agent/sample/source.h"
 #include "agent/sources/code/heat.h"
 #include "agent/sources/code/piece.h"
 #include "agent/walk/walk.h"
 
-_Atomic bool code_is_kept;
-
-struct ring_place code_locate(struct scratch *scratch, const ucontext_t *context)
+/* It also records the code there, if the open window should have it by now. */
+static struct ring_place locate(struct scratch *scratch, const ucontext_t *context)
 {
     const uintptr_t pc = context_pc(context);
     struct routine routine;
@@ -18,7 +21,7 @@ struct ring_place code_locate(struct scratch *scratch, const ucontext_t *context
     const struct ring_place place = {routine.start, (uint32_t)(pc - routine.start), routine.compile_id};
     const uint32_t piece = piece_index(place.offset);
     /* Seal n is published after its heads are read, so what is written from then on is in a later window. */
-    const uint64_t window = atomic_load(&recording->seals->published);
+    const uint64_t window = atomic_load(&ring_file->seals->published);
     _Atomic uint64_t *entry = heat_count(window, routine.start + piece, routine.compile_id);
 
     if (entry) {
@@ -42,8 +45,9 @@ static bool prepare(void)
 
 static void configure(const struct conf *conf)
 {
-    /* (V) Release, pairs with (W) in code_is_wanted(): the tables are whole. */
-    atomic_store_explicit(&code_is_kept, conf && conf->code.enabled && prepare(), memory_order_release);
+    /* (V) Release, pairs with (W) in interrupt_sample(): the tables are whole. */
+    atomic_store_explicit(&interrupt_hooks.locate, conf && conf->code.enabled && prepare() ? locate : NULL,
+                          memory_order_release);
 }
 
 const struct source code_source = {.configure = configure};

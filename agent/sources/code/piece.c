@@ -135,5 +135,5 @@ bool piece_write(struct scratch *scratch, const struct routine *routine, uint32_
         add_scopes(scratch, &routine->blob);
     add_targets(scratch, routine);
     code->record.size = pack();
-    return ring_write(recording, scratch->cpu, &code->record) == 0;
+    return ring_write(ring_file, scratch->cpu, &code->record) == 0;
 }

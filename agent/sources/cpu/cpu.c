@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "agent/base/say.h"
-#include "agent/main/budget.h"
+#include "agent/sample/budget.h"
+#include "agent/sample/interrupt.h"
 #include "agent/sample/sample.h"
 #include "agent/sources/cpu/engine.h"
-#include "agent/sources/cpu/interrupt.h"
 #include "base/clock.h"
 #include "base/machine.h"
 
@@ -35,7 +35,7 @@ static void attach(struct thread *thread, bool own)
 
     /* These two mean that the thread has just ended. */
     if (err && err != -ESRCH && err != -EINVAL) {
-        ring_count(recording, RING_COUNTER_THREADS_UNSAMPLED, 1);
+        ring_count(ring_file, RING_COUNTER_THREADS_UNSAMPLED, 1);
         attach_error = err;
     }
     if (used && !err && engine->attach)
@@ -112,8 +112,8 @@ static void publish(void)
 {
     if (!engine)
         atomic_store(&period_ns, 0);
-    atomic_store(&recording->state->cpu_period_ns, cpu_period());
-    atomic_store(&recording->state->engine, engine ? engine->id : RING_ENGINE_NONE);
+    atomic_store(&ring_file->state->cpu_period_ns, cpu_period());
+    atomic_store(&ring_file->state->engine, engine ? engine->id : RING_ENGINE_NONE);
 }
 
 static void set_period(uint64_t period)
@@ -122,9 +122,8 @@ static void set_period(uint64_t period)
         engine->retune();
 }
 
-static void load(JavaVM *vm, const struct conf *conf)
+static void load(const struct conf *conf)
 {
-    (void)vm;
     from_the_start = conf->cpu.enabled;
 }
 

@@ -1,5 +1,4 @@
-/* What makes the signals for CPU samples. Internal to agent/sources/cpu/; every call is made with the thread table
- * locked. */
+/* What makes the signals for CPU samples. Every call is made with the thread table locked. */
 #pragma once
 
 #include "agent/jvm/threads/thread.h"

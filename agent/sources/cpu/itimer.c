@@ -2,9 +2,9 @@
 #include <errno.h>
 #include <sys/time.h>
 
+#include "agent/sample/interrupt.h"
 #include "agent/sources/cpu/cpu.h"
 #include "agent/sources/cpu/engine.h"
-#include "agent/sources/cpu/interrupt.h"
 #include "base/clock.h"
 
 static _Atomic bool running;

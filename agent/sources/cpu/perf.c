@@ -6,12 +6,11 @@
 #include <unistd.h>
 
 #include "agent/base/descriptors.h"
+#include "agent/sample/interrupt.h"
 #include "agent/sample/sample.h"
 #include "agent/sources/cpu/cpu.h"
 #include "agent/sources/cpu/engine.h"
-#include "agent/sources/cpu/interrupt.h"
 #include "agent/sources/cpu/phase.h"
-#include "agent/sources/probe/hit.h"
 #include "base/clock.h"
 #include "base/perf.h"
 
@@ -126,10 +125,10 @@ static bool on_overflow(const siginfo_t *info, const ucontext_t *context)
     if (!thread || atomic_load(&thread->cpu.perf_fd) != info->si_fd + 1)
         return false;
 
-    const struct hit_pause pause = hit_pause();
+    const struct paused_watches pause = interrupt_pause_watches();
 
     take_sample(thread, info->si_fd, context);
-    hit_resume(pause);
+    interrupt_resume_watches(pause);
     return true;
 }
 

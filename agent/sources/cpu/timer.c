@@ -16,10 +16,10 @@
 #include <string.h>
 
 #include "agent/base/say.h"
+#include "agent/sample/interrupt.h"
 #include "agent/sample/sample.h"
 #include "agent/sources/cpu/cpu.h"
 #include "agent/sources/cpu/engine.h"
-#include "agent/sources/cpu/interrupt.h"
 #include "agent/sources/cpu/phase.h"
 #include "agent/sources/cpu/untimed.h"
 #include "base/clock.h"
@@ -41,16 +41,6 @@ static uint64_t births;         /* CPU time from threads' starts that is not yet
 static _Atomic int64_t arrears; /* CPU time of short threads, less the weight of their samples */
 static struct phases points = {.step = PHASE_STEP_GOLDEN};
 static struct phases draws = {.step = PHASE_STEP_ROOT_2};
-
-static int start(void)
-{
-    struct timespec resolution;
-
-    tick_ns = clock_getres(CLOCK_MONOTONIC_COARSE, &resolution) == 0 ? (uint64_t)resolution.tv_nsec : 4 * NS_PER_MS;
-    phases_shuffle(&points);
-    phases_shuffle(&draws);
-    return 0;
-}
 
 /* What no later sample was there to make up. */
 static void stop(void)
@@ -210,7 +200,7 @@ static uint64_t weigh_periodic(struct thread *thread, uint32_t overruns, uint64_
     return weight;
 }
 
-uint64_t timer_engine_expired(struct thread *thread, uint32_t overruns)
+static uint64_t expired(struct thread *thread, uint32_t overruns)
 {
     const uint64_t wanted = cpu_period();
     const bool drawn = thread->cpu.every_tick;
@@ -226,6 +216,17 @@ uint64_t timer_engine_expired(struct thread *thread, uint32_t overruns)
         return 0;
     thread->cpu.sampled += weight;
     return used < short_life() ? with_arrears(weight) : weight;
+}
+
+static int start(void)
+{
+    struct timespec resolution;
+
+    tick_ns = clock_getres(CLOCK_MONOTONIC_COARSE, &resolution) == 0 ? (uint64_t)resolution.tv_nsec : 4 * NS_PER_MS;
+    phases_shuffle(&points);
+    phases_shuffle(&draws);
+    interrupt_hooks.expired = expired;
+    return 0;
 }
 
 static bool blocks_our_signal(const struct thread *thread)
@@ -255,7 +256,7 @@ static void account_if_masked(struct thread *thread)
     thread->cpu.every_tick = false;
     (void)arm_from_now(thread);
     sample_write_mark(thread, RING_SAMPLE_CPU, used - covered, RING_MARK_SIGNALS_BLOCKED);
-    ring_count(recording, RING_COUNTER_THREADS_UNSAMPLED, !thread->cpu.masked);
+    ring_count(ring_file, RING_COUNTER_THREADS_UNSAMPLED, !thread->cpu.masked);
     thread->cpu.masked = true;
     if (!said)
         say("thread %d blocks signal %d, so its CPU time has no stacks and shows as %s; have the native code that "

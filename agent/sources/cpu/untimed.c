@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "agent/base/say.h"
+#include "agent/sample/interrupt.h"
 #include "agent/sample/sample.h"
-#include "agent/sources/cpu/interrupt.h"
 #include "base/clock.h"
 
 enum {
@@ -27,7 +27,7 @@ void untimed_add(struct thread *thread, int err)
     want_timer();
     thread->cpu.untimed = true;
     thread->cpu.covered = clock_ns(thread_cpu_clock(thread->tid));
-    ring_count(recording, RING_COUNTER_THREADS_UNSAMPLED, 1);
+    ring_count(ring_file, RING_COUNTER_THREADS_UNSAMPLED, 1);
 }
 
 /* Return: whether the thread had run. */

@@ -1,7 +1,6 @@
 /*
  * Threads that could get no timer. Their CPU time is read from their clocks and written under [no timer], and threads
- * that are idle give up their timers to them. Internal to agent/sources/cpu/; every call is made with the thread table
- * locked.
+ * that are idle give up their timers to them. Every call is made with the thread table locked.
  */
 #pragma once
 

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "agent/main/budget.h"
+#include "agent/sample/budget.h"
+#include "agent/sample/thread_name.h"
 #include "agent/walk/intern.h"
 #include "agent/walk/walk.h"
 #include "base/clock.h"
@@ -30,7 +31,7 @@ _Static_assert(RING_COUNTER_LEFT_OUT_THREAD - RING_COUNTER_LEFT_OUT_GC == CONF_E
 
 static void count_left_out(enum conf_event_group group)
 {
-    ring_count(recording, RING_COUNTER_LEFT_OUT_GC + (unsigned)group, 1);
+    ring_count(ring_file, RING_COUNTER_LEFT_OUT_GC + (unsigned)group, 1);
 }
 
 bool event_group_is_on(enum conf_event_group group)
@@ -40,7 +41,7 @@ bool event_group_is_on(enum conf_event_group group)
 
 static bool has_room(uint64_t eighths)
 {
-    return ring_used(recording) < (uint64_t)recording->header.ring_count * recording->header.ring_size / 8 * eighths;
+    return ring_used(ring_file) < (uint64_t)ring_file->header.ring_count * ring_file->header.ring_size / 8 * eighths;
 }
 
 bool event_has_room(void)
@@ -52,7 +53,7 @@ bool event_has_room(void)
 static bool has_room_for_names(enum conf_event_group group)
 {
     return group < CONF_EVENTS_COMPILE ||
-           atomic_load(&ring_generation(recording, scratch_generation())->used) <= intern_renewal_mark();
+           atomic_load(&ring_generation(ring_file, scratch_generation())->used) <= intern_renewal_mark();
 }
 
 static bool take_token(struct group *group)
@@ -200,7 +201,7 @@ static bool build_and_write(struct scratch *scratch, const struct event *event)
         .word_count = scratch->word_count,
     };
 
-    return ring_write(recording, scratch->cpu, memcpy(start, &header, sizeof(header))) == 0;
+    return ring_write(ring_file, scratch->cpu, memcpy(start, &header, sizeof(header))) == 0;
 }
 
 void event_write(enum conf_event_group group, const struct event *event)
@@ -208,7 +209,7 @@ void event_write(enum conf_event_group group, const struct event *event)
     struct scratch *scratch = scratch_claim();
 
     if (scratch && build_and_write(scratch, event))
-        ring_count(recording, RING_COUNTER_EVENTS, 1);
+        ring_count(ring_file, RING_COUNTER_EVENTS, 1);
     else
         count_left_out(group);
     if (scratch)

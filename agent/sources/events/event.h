@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/jvm/threads/thread.h"
+#include "agent/walk/scratch.h"
 #include "base/slice.h"
 #include "conf/conf.h"
 #include "schema/event_types.h"
@@ -31,11 +32,11 @@ struct event_value {
     {                                       \
         .kind = VALUE_REAL, .real = (value) \
     }
-#define SPAN(value)                         \
+#define SLICE(value)                        \
     {                                       \
         .kind = VALUE_TEXT, .text = (value) \
     }
-#define TEXT(value) SPAN(slice_of(value))
+#define TEXT(value) SLICE(slice_of(value))
 #define METHOD(value)                           \
     {                                           \
         .kind = VALUE_METHOD, .method = (value) \

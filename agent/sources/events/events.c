@@ -1,6 +1,7 @@
-#include "agent/sources/events/events.h"
-
+/* The JVM's events: safepoints, collections and the other groups of the setting `events`. */
+#include "agent/jvm/capabilities.h"
 #include "agent/jvm/jni_job.h"
+#include "agent/sample/source.h"
 #include "agent/sources/events/groups.h"
 #include "agent/sources/events/jdk8.h"
 #include "agent/sources/events/log.h"
@@ -18,7 +19,7 @@ static uint64_t next_sample;
 
 static void listen_to_jvm(JNIEnv *jni)
 {
-    if (hotspot.version == 8)
+    if (!jvm_has(JVM_UNIFIED_LOG))
         jdk8_listen();
     else
         log_listen(jni);
@@ -33,7 +34,7 @@ static struct jni_job flushing = {.run = log_flush};
 static void describe(uint64_t now)
 {
     static uint64_t described[CONF_EVENT_GROUPS];
-    const uint64_t window = atomic_load(&recording->seals->published) + 1;
+    const uint64_t window = atomic_load(&ring_file->seals->published) + 1;
 
     for (enum conf_event_group group = 0; group < CONF_EVENT_GROUPS; group++) {
         if (describers[group] && described[group] != window && event_group_is_on(group) && event_has_room()) {
@@ -56,7 +57,7 @@ static uint64_t tend(uint64_t now)
         return SOURCE_IDLE;
     event_refill(now);
     if (log_was_removed() && !jni_jobs_exiting()) {
-        ring_count(recording, RING_COUNTER_LOG_REOPENED, 1);
+        ring_count(ring_file, RING_COUNTER_LOG_REOPENED, 1);
         jni_job_run(&listening);
     }
     codecache_tend();
@@ -83,8 +84,10 @@ static void configure(const struct conf *conf)
 
     if (groups_on && jni_jobs_exiting() && guard_ready())
         finish();
-    if (conf)
+    if (conf) {
         safepoint_configure(conf);
+        jvm_configure(conf);
+    }
     event_configure(conf);
     groups_on = 0;
     for (enum conf_event_group group = 0; group < CONF_EVENT_GROUPS; group++)
@@ -93,12 +96,11 @@ static void configure(const struct conf *conf)
         jni_job_run(&listening);
 }
 
-static void start(JavaVM *vm, JNIEnv *jni)
+static void start(void)
 {
-    (void)jni;
     safepoint_start();
     gc_start();
-    jvm_start(vm);
+    jvm_start();
     compile_start();
 }
 

@@ -1,4 +1,5 @@
 /* Collections, and how the collector and the heap are set up. */
+#include "agent/jvm/capabilities.h"
 #include "agent/jvm/counters.h"
 #include "agent/jvm/flags.h"
 #include "agent/jvm/structs.h"
@@ -31,8 +32,7 @@ static enum collector find_collector(void)
     for (enum collector i = COLLECTOR_SERIAL; i <= COLLECTOR_SHENANDOAH; i++)
         if (flag_is_on(flags[i]))
             return i;
-    /* JDK 8 falls back on Serial without setting its flag. */
-    return hotspot.version == 8 ? COLLECTOR_SERIAL : COLLECTOR_OTHER;
+    return jvm_has(JVM_SILENT_SERIAL_GC) ? COLLECTOR_SERIAL : COLLECTOR_OTHER;
 }
 
 void gc_start(void)
@@ -94,9 +94,7 @@ void gc_record_collection(const struct collection *collection)
 
 static void describe_collector(uint64_t now)
 {
-    /* ZGC has only generations from JDK 24 on. */
-    const bool z_has_generations = hotspot.version >= 24 || flag_is_on("ZGenerational");
-    const bool has_young = collector == COLLECTOR_Z ? z_has_generations : collector != COLLECTOR_SHENANDOAH;
+    const bool has_young = collector == COLLECTOR_Z ? jvm_has(JVM_GENERATIONAL_ZGC) : collector != COLLECTOR_SHENANDOAH;
     const char *old = collector == COLLECTOR_Z && has_young ? "ZGC Major" : collector_name(collector, COLLECTION_CYCLE);
     /* No target is the largest number that the flag can hold. */
     const int64_t target = flag_number("MaxGCPauseMillis");

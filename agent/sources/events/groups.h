@@ -30,7 +30,8 @@ void codecache_describe(uint64_t now);
 void process_sample(uint64_t now);
 void process_describe(uint64_t now);
 
-void jvm_start(JavaVM *vm);
+void jvm_start(void);
+void jvm_configure(const struct conf *conf);
 void jvm_describe(uint64_t now);
 
 /* Whether one of the JVM's options starts with `prefix`. */

@@ -195,7 +195,7 @@ static void watch_polling_page(void)
     sync_time = jvm_counter("sun.rt.safepointSyncTime");
     full_collections = jvm_counter("sun.gc.collector.1.invocations");
     gc_cause = jvm_counter_text("sun.gc.cause");
-    if (!polling_page || imports_redirect("mprotect", (void *)hooked_protect, &real_protect) != 0)
+    if (!polling_page || imports_redirect(PATCH_MPROTECT, (void *)hooked_protect, &real_protect) != 0)
         obstacle_say(OBSTACLE_LOG,
                      "no safepoint or GC events: cannot watch this JVM's polling page; set events=process+jvm");
 }
@@ -210,7 +210,7 @@ void jdk8_listen(void)
     }
     if (!listening && event_group_is_on(CONF_EVENTS_CODECACHE)) {
         listening = true;
-        (void)imports_redirect("vfprintf", (void *)hooked_print, &real_print);
-        (void)imports_redirect("__vfprintf_chk", (void *)hooked_checked_print, &real_checked_print);
+        (void)imports_redirect(PATCH_VFPRINTF, (void *)hooked_print, &real_print);
+        (void)imports_redirect(PATCH_VFPRINTF_CHK, (void *)hooked_checked_print, &real_checked_print);
     }
 }

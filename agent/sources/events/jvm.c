@@ -7,7 +7,6 @@
 #include "agent/jvm/flags.h"
 #include "agent/jvm/jvmti.h"
 #include "agent/jvm/structs.h"
-#include "agent/main/settings.h"
 #include "agent/sources/events/groups.h"
 #include "agent/sources/events/text/secrets.h"
 #include "base/clock.h"
@@ -21,6 +20,14 @@ enum {
 };
 
 static char vm_name[128];
+static char keep[CONF_PATH_MAX];
+static bool is_masked; /* the arguments, by what `keep` says now */
+
+void jvm_configure(const struct conf *conf)
+{
+    is_masked = is_masked && strcmp(keep, conf->jvm.keep) == 0;
+    memcpy(keep, conf->jvm.keep, sizeof(keep));
+}
 
 bool jvm_has_option(const char *prefix)
 {
@@ -32,9 +39,9 @@ bool jvm_has_option(const char *prefix)
     return false;
 }
 
-void jvm_start(JavaVM *vm)
+void jvm_start(void)
 {
-    jvmtiEnv *jvmti = jvmti_open(vm, NULL, NULL);
+    jvmtiEnv *jvmti = jvmti_open(NULL, NULL);
 
     if (jvmti) {
         (void)jvmti_property(jvmti, "java.vm.name", vm_name, sizeof(vm_name));
@@ -57,8 +64,7 @@ static void mask_command(struct textbuf *out)
     const bool known = conf_read_content("/proc/self/cmdline", &process) == 0;
 
     secrets_mask_command(slice_of(static_text("Arguments::_java_command")),
-                         known ? (struct slice){process.bytes, process.length} : slice_of(""), settings()->jvm.keep,
-                         out);
+                         known ? (struct slice){process.bytes, process.length} : slice_of(""), keep, out);
     free(process.bytes);
 }
 
@@ -69,34 +75,30 @@ static const char *join_masked(struct arguments arguments, char *text, size_t si
     for (size_t i = 0; i < arguments.count && out.length + 1 < size; i++) {
         if (i)
             textbuf_add_char(&out, ' ');
-        secrets_mask_option(slice_of(arguments.items[i]), settings()->jvm.keep, is_number_flag, &out);
+        secrets_mask_option(slice_of(arguments.items[i]), keep, is_number_flag, &out);
     }
     return text;
 }
 
 static void describe_information(uint64_t now)
 {
-    /* Masked anew only when jvm.keep changes. */
     static char jvm_arguments[ARGUMENTS_SIZE], file_flags[TEXT_SIZE], command[TEXT_SIZE];
-    static char masked_by[CONF_PATH_MAX];
-    static bool masked;
     const int64_t start_ms = jvm_counter_or("sun.rt.createVmBeginTime", 0);
 
-    if (!masked || strcmp(masked_by, settings()->jvm.keep) != 0) {
+    if (!is_masked) {
         struct textbuf out = textbuf_in(command, sizeof(command));
 
         mask_command(&out);
         join_masked(arguments_options(), jvm_arguments, sizeof(jvm_arguments));
         join_masked(arguments_in("Arguments::_jvm_flags_array", "Arguments::_num_jvm_flags"), file_flags,
                     sizeof(file_flags));
-        memcpy(masked_by, settings()->jvm.keep, sizeof(masked_by));
-        masked = true;
+        is_masked = true;
     }
     EVENT_WRITE(GROUP, .type = EVENT_JVM_INFORMATION, .end = now,
                 VALUES(TEXT(vm_name), TEXT(static_text("Abstract_VM_Version::_s_internal_vm_info_string")),
                        TEXT(jvm_arguments), TEXT(file_flags), TEXT(command),
-                       INTEGER(start_ms ? (uint64_t)start_ms * NS_PER_MS : recording->header.start_epoch_ns),
-                       INTEGER(recording->header.pid)));
+                       INTEGER(start_ms ? (uint64_t)start_ms * NS_PER_MS : ring_file->header.start_epoch_ns),
+                       INTEGER(ring_file->header.pid)));
 }
 
 static void describe_agents(uint64_t now)
@@ -114,9 +116,9 @@ static void describe_agents(uint64_t now)
         const struct slice name = {rest.at, slice_find(rest, "=")};
         struct textbuf masked = textbuf_in(text, sizeof(text));
 
-        secrets_mask_agent(name, slice_after(rest, name.length + 1), settings()->jvm.keep, &masked);
+        secrets_mask_agent(name, slice_after(rest, name.length + 1), keep, &masked);
         EVENT_WRITE(GROUP, .type = is_java ? EVENT_JAVA_AGENT : EVENT_NATIVE_AGENT, .end = now,
-                    VALUES(SPAN(name), TEXT(text), INTEGER(UNKNOWN), INTEGER(UNKNOWN)));
+                    VALUES(SLICE(name), TEXT(text), INTEGER(UNKNOWN), INTEGER(UNKNOWN)));
     }
 }
 
@@ -153,7 +155,7 @@ static void describe_flag(const struct flag *flag, uint64_t now)
         struct textbuf out = textbuf_in(masked, sizeof(masked));
 
         copy_guarded(&plain, *(const uintptr_t *)flag->address);
-        secrets_mask_flag(slice_of(flag->name), slice_of(text), settings()->jvm.keep, &out);
+        secrets_mask_flag(slice_of(flag->name), slice_of(text), keep, &out);
         value = (struct event_value)TEXT(masked);
     }
     EVENT_WRITE(GROUP, .type = types[flag->type], .end = now,

@@ -31,7 +31,7 @@ void class_record_unload(struct slice name, uint64_t time)
 
     if (event_admit(CONF_EVENTS_CLASS, 0))
         EVENT_WRITE(CONF_EVENTS_CLASS, .type = EVENT_CLASS_UNLOAD, .end = time, .thread = thread_current(),
-                    VALUES(SPAN(spelt_inside(name, text))));
+                    VALUES(SLICE(spelt_inside(name, text))));
 }
 
 void class_record_redefinition(const char *name, int count, uint64_t time)
@@ -40,7 +40,7 @@ void class_record_redefinition(const char *name, int count, uint64_t time)
 
     if (event_admit(CONF_EVENTS_CLASS, 0))
         EVENT_WRITE(CONF_EVENTS_CLASS, .type = EVENT_CLASS_REDEFINITION, .end = time,
-                    VALUES(SPAN(spelt_inside(slice_of(name), text)), INTEGER(count)));
+                    VALUES(SLICE(spelt_inside(slice_of(name), text)), INTEGER(count)));
 }
 
 void class_describe(uint64_t now)
@@ -68,7 +68,7 @@ static void JNICALL on_class_load(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, 
         if (slice_take_prefix(&name, "L") && name.length)
             name.length--;
         EVENT_WRITE(CONF_EVENTS_CLASS, .type = EVENT_CLASS_LOAD, .end = now, .thread = thread_current(),
-                    .with_stack = true, VALUES(SPAN(name)));
+                    .with_stack = true, VALUES(SLICE(name)));
         (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
     }
     sample_charge(now);
@@ -108,12 +108,12 @@ void lifecycle_listen(JNIEnv *jni)
         .ClassLoad = on_class_load, .ThreadStart = on_thread_start, .ThreadEnd = on_thread_end};
     const bool classes = event_group_is_on(CONF_EVENTS_CLASS);
     const bool threads = event_group_is_on(CONF_EVENTS_THREAD);
-    JavaVM *vm;
 
+    (void)jni;
     if (!jvmti && !classes && !threads)
         return;
-    if (!jvmti && (*jni)->GetJavaVM(jni, &vm) == JNI_OK)
-        jvmti = jvmti_open(vm, NULL, &callbacks);
+    if (!jvmti)
+        jvmti = jvmti_open(NULL, &callbacks);
     if (!jvmti || !jvmti_enable(jvmti, JVMTI_EVENT_CLASS_LOAD, classes) ||
         !jvmti_enable(jvmti, JVMTI_EVENT_THREAD_START, threads) ||
         !jvmti_enable(jvmti, JVMTI_EVENT_THREAD_END, threads))

@@ -51,7 +51,7 @@ static void take_line(struct slice text)
         if (log_line_unloaded(line.text).length)
             class_record_unload(log_line_unloaded(line.text), line.time);
     } else {
-        ring_count(recording, RING_COUNTER_LOST_LOG_LINES, log_line_dropped(line.text));
+        ring_count(ring_file, RING_COUNTER_LOST_LOG_LINES, log_line_dropped(line.text));
     }
 }
 
@@ -75,7 +75,7 @@ static int on_close(void *cookie)
     atomic_store(&is_open, false);
     if (atomic_load(&is_wanted)) {
         atomic_store(&was_removed, true);
-        ring_bell(&recording->state->agent_bell);
+        ring_bell(&ring_file->state->agent_bell);
     }
     return 0;
 }
@@ -113,8 +113,8 @@ static bool hook(void)
     if (!tried) {
         tried = true;
         is_async = jvm_has_option("-Xlog:async");
-        hooked = imports_redirect("fopen", (void *)hooked_open, &real_open) == 0;
-        hooked |= imports_redirect("fopen64", (void *)hooked_open64, &real_open64) == 0;
+        hooked = imports_redirect(PATCH_FOPEN, (void *)hooked_open, &real_open) == 0;
+        hooked |= imports_redirect(PATCH_FOPEN64, (void *)hooked_open64, &real_open64) == 0;
     }
     return hooked;
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "agent/base/own_code.h"
+#include "agent/jvm/capabilities.h"
 #include "agent/jvm/flags.h"
 #include "agent/jvm/imports.h"
 #include "agent/sample/obstacles.h"
@@ -143,10 +144,10 @@ static RELAY int hooked_checked(char *text, size_t size, int level, size_t room,
 
 static void hook(void)
 {
-    const bool plain = imports_redirect("vsnprintf", (void *)hooked_plain, &real_plain) == 0;
-    const bool checked = imports_redirect("__vsnprintf_chk", (void *)hooked_checked, &real_checked) == 0;
-    const char *missing = hotspot.version == 8 ? "safepoint operations, collections, compilations, deoptimizations"
-                                               : "compilations, deoptimizations";
+    const bool plain = imports_redirect(PATCH_VSNPRINTF, (void *)hooked_plain, &real_plain) == 0;
+    const bool checked = imports_redirect(PATCH_VSNPRINTF_CHK, (void *)hooked_checked, &real_checked) == 0;
+    const char *missing = !jvm_has(JVM_UNIFIED_LOG) ? "safepoint operations, collections, compilations, deoptimizations"
+                                                    : "compilations, deoptimizations";
 
     if (!plain && !checked)
         obstacle_say(OBSTACLE_MESSAGES,
@@ -162,7 +163,7 @@ void messages_listen(void)
     uint32_t bits = 0;
 
     for (size_t i = 0; i < sizeof(messages) / sizeof(messages[0]); i++)
-        if (event_group_is_on(messages[i].group) && (!messages[i].jdk8_only || hotspot.version == 8))
+        if (event_group_is_on(messages[i].group) && (!messages[i].jdk8_only || !jvm_has(JVM_UNIFIED_LOG)))
             bits |= 1U << i;
     atomic_store(&wanted, bits);
     if (bits && !tried) {

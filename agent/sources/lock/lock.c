@@ -1,7 +1,7 @@
-#include "agent/sources/lock/lock.h"
-
+/* Waits for monitors and for the locks of java.util.concurrent. */
 #include "agent/base/say.h"
 #include "agent/jvm/jni_job.h"
+#include "agent/sample/source.h"
 #include "agent/sources/lock/monitor.h"
 #include "agent/sources/lock/park.h"
 #include "agent/sources/lock/wait.h"
@@ -10,13 +10,12 @@ static void follow_settings(JNIEnv *jni)
 {
     static bool was_ever_on;
     const bool on = waits_since() != 0;
-    JavaVM *vm;
 
-    if (jni_jobs_exiting() || !(on || was_ever_on) || (*jni)->GetJavaVM(jni, &vm) != JNI_OK)
+    if (jni_jobs_exiting() || !(on || was_ever_on))
         return;
-    if (!monitors_watch(vm, on) && !was_ever_on)
+    if (!monitors_watch(on) && !was_ever_on)
         say("waits for monitors are not sampled: this JVM does not report them");
-    if (!was_ever_on && !parks_watch(vm, jni))
+    if (!was_ever_on && !parks_watch(jni))
         say("waits for java.util.concurrent locks are not sampled: this JVM parks threads in an unknown way; try a "
             "newer ringprof");
     was_ever_on = true;

@@ -11,8 +11,8 @@
 
 enum {
     SLOTS = 32768,
-    PROBES = 5,
-    STRIDE = PROBES, /* odd, so that ids in a row use every slot, and far enough to part their cache lines */
+    STEPS = 5,
+    STRIDE = STEPS, /* odd, so that ids in a row use every slot, and far enough to part their cache lines */
 };
 
 static struct wait {
@@ -20,16 +20,16 @@ static struct wait {
     _Atomic uint64_t start;
 } * waits;
 
-static struct wait *slot_of(uint64_t thread, uint32_t probe)
+static struct wait *slot_of(uint64_t thread, uint32_t step)
 {
-    return &waits[(thread * STRIDE + probe) % SLOTS];
+    return &waits[(thread * STRIDE + step) % SLOTS];
 }
 
 static struct wait *find(uint64_t thread)
 {
-    for (uint32_t probe = 0; thread && probe < PROBES; probe++)
-        if (atomic_load_explicit(&slot_of(thread, probe)->thread, memory_order_relaxed) == thread)
-            return slot_of(thread, probe);
+    for (uint32_t step = 0; thread && step < STEPS; step++)
+        if (atomic_load_explicit(&slot_of(thread, step)->thread, memory_order_relaxed) == thread)
+            return slot_of(thread, step);
     return NULL;
 }
 
@@ -37,11 +37,11 @@ static struct wait *claim(uint64_t thread)
 {
     struct wait *own = find(thread);
 
-    for (uint32_t probe = 0; !own && thread && probe < PROBES; probe++) {
+    for (uint32_t step = 0; !own && thread && step < STEPS; step++) {
         uint64_t nobody = 0;
 
-        if (atomic_compare_exchange_strong(&slot_of(thread, probe)->thread, &nobody, thread))
-            own = slot_of(thread, probe);
+        if (atomic_compare_exchange_strong(&slot_of(thread, step)->thread, &nobody, thread))
+            own = slot_of(thread, step);
     }
     return own;
 }
@@ -60,7 +60,7 @@ static void JNICALL on_enter(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobje
     if (wait)
         atomic_store_explicit(&wait->start, ring_now(), memory_order_relaxed);
     else
-        ring_count(recording, RING_COUNTER_LOST_LOCK_WAITS, 1);
+        ring_count(ring_file, RING_COUNTER_LOST_LOCK_WAITS, 1);
 }
 
 static void JNICALL on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor)
@@ -78,7 +78,7 @@ static void JNICALL on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, job
         wait_ended(jvmti, jni, RING_SAMPLE_LOCK, monitor, start);
 }
 
-bool monitors_watch(JavaVM *vm, bool on)
+bool monitors_watch(bool on)
 {
     const jvmtiCapabilities capabilities = {.can_generate_monitor_events = 1};
     const jvmtiEventCallbacks callbacks = {.MonitorContendedEnter = on_enter, .MonitorContendedEntered = on_entered};
@@ -87,7 +87,7 @@ bool monitors_watch(JavaVM *vm, bool on)
     if (!waits)
         waits = pages_reserve(SLOTS * sizeof(*waits));
     if (waits && !jvmti)
-        jvmti = jvmti_open(vm, &capabilities, &callbacks);
+        jvmti = jvmti_open(&capabilities, &callbacks);
     if (!jvmti || !jvmti_enable(jvmti, JVMTI_EVENT_MONITOR_CONTENDED_ENTERED, on) ||
         !jvmti_enable(jvmti, JVMTI_EVENT_MONITOR_CONTENDED_ENTER, on))
         return false;

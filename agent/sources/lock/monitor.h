@@ -5,4 +5,4 @@
 #include <stdbool.h>
 
 /* For a JNI job. Return: false if this JVM refuses. */
-bool monitors_watch(JavaVM *vm, bool on);
+bool monitors_watch(bool on);

@@ -1,14 +1,11 @@
 #include "agent/sources/lock/park.h"
 
-#include <dlfcn.h>
 #include <stdatomic.h>
-#include <string.h>
 
 #include "agent/base/own_code.h"
+#include "agent/jvm/capabilities.h"
 #include "agent/jvm/jvmti.h"
-#include "agent/jvm/method.h"
-#include "agent/jvm/structs.h"
-#include "agent/sources/lock/rebind.h"
+#include "agent/jvm/natives.h"
 #include "agent/sources/lock/wait.h"
 #include "base/clock.h"
 #include "schema/locks.h"
@@ -21,7 +18,7 @@ typedef void JNICALL park_function(JNIEnv *, jobject, jboolean, jlong);
 
 static jvmtiEnv *jvmti;
 static jfieldID blocker_field;
-static _Atomic(park_function *) real_park;
+static _Atomic(void *) real_park;
 
 /* The classes that threads have parked for, since comparing is much cheaper than asking for a name. */
 static struct {
@@ -85,29 +82,13 @@ static RELAY void JNICALL park(JNIEnv *jni, jobject unsafe, jboolean absolute, j
     jobject lock = awaited_lock(jni);
     const uint64_t start = lock ? ring_now() : 0;
 
-    (*atomic_load(&real_park))(jni, unsafe, absolute, time);
+    ((park_function *)atomic_load(&real_park))(jni, unsafe, absolute, time);
     if (lock)
         wait_ended(jvmti, jni, RING_SAMPLE_PARK, lock, start);
 }
 
-/* Where the JVM keeps the method's function, which is right behind the Method. Return: NULL if anything looks odd. */
-static _Atomic(park_function *) *function_slot(uintptr_t address)
+bool parks_watch(JNIEnv *jni)
 {
-    const int32_t size = structs_size("Method");
-    struct method_names names;
-    struct method method;
-    Dl_info library;
-
-    if (size <= 0 || !method_read(address, &method) || !(method_modifiers(&method) & ACCESS_NATIVE) ||
-        !method_names(&method, &names) || !symbol_starts_with(names.name, "park") ||
-        !dladdr((void *)guard_word(address + (uint32_t)size), &library))
-        return NULL;
-    return (_Atomic(park_function *) *)(address + (uint32_t)size);
-}
-
-bool parks_watch(JavaVM *vm, JNIEnv *jni)
-{
-    const int32_t code_offset = structs_offset("Method::_code");
     jclass thread = (*jni)->FindClass(jni, "java/lang/Thread");
 
     if (jni_failed(jni))
@@ -116,26 +97,10 @@ bool parks_watch(JavaVM *vm, JNIEnv *jni)
     if (jni_failed(jni))
         return false;
 
-    jclass unsafe = (*jni)->FindClass(jni, hotspot.version > 8 ? "jdk/internal/misc/Unsafe" : "sun/misc/Unsafe");
+    jclass unsafe = (*jni)->FindClass(jni, jvm_unsafe_class());
 
     if (jni_failed(jni))
         return false;
-
-    jmethodID park_method = (*jni)->GetMethodID(jni, unsafe, "park", "(ZJ)V");
-
-    if (jni_failed(jni) || !guard_ready())
-        return false;
-
-    const uintptr_t method = guard_word((uintptr_t)park_method);
-    _Atomic(park_function *) *slot = function_slot(method);
-
-    jvmti = slot && code_offset >= 0 ? jvmti_open(vm, NULL, NULL) : NULL;
-    if (!jvmti)
-        return false;
-    atomic_store(&real_park, atomic_load(slot));
-    /* Compiled code has the old function built in, and only the JVM can discard it. */
-    if (guard_word(method + (uint32_t)code_offset))
-        return rebind(jni, unsafe, &(JNINativeMethod){(char *)"park", (char *)"(ZJ)V", (void *)park});
-    atomic_store(slot, park);
-    return true;
+    jvmti = jvmti_open(NULL, NULL);
+    return jvmti && natives_wrap(jni, unsafe, PATCH_PARK, (void *)park, &real_park);
 }

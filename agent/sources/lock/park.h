@@ -6,4 +6,4 @@
 
 /* For a JNI job, once. The stand-in stays, and only passes calls on while sampling is off. Return: false if it cannot.
  */
-bool parks_watch(JavaVM *vm, JNIEnv *jni);
+bool parks_watch(JNIEnv *jni);

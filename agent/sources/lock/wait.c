@@ -40,7 +40,7 @@ void wait_ended(jvmtiEnv *jvmti, JNIEnv *jni, enum ring_sample_kind kind, jobjec
 
     /* The thread may hold the lock by now, so all but a few waits end here. */
     if (!sample.weight) {
-        ring_count(recording, RING_COUNTER_LEFT_OUT_LOCK, 1);
+        ring_count(ring_file, RING_COUNTER_LEFT_OUT_LOCK, 1);
         return;
     }
     sample.tally = (struct ring_tally){throttle_count(sample.weight, waited, now), waited};
@@ -55,6 +55,6 @@ void wait_ended(jvmtiEnv *jvmti, JNIEnv *jni, enum ring_sample_kind kind, jobjec
     } else {
         sample_lose(kind, sample.weight);
     }
-    ring_count(recording, RING_COUNTER_SAMPLES_LOCK, 1);
+    ring_count(ring_file, RING_COUNTER_SAMPLES_LOCK, 1);
     sample_charge(now);
 }

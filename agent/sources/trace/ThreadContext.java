@@ -5,8 +5,8 @@ import java.nio.ByteOrder;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * Writes the calling thread's record, a struct thread_context. The agent carries this class and defines it in the boot
- * loader, so the record's layout and its reader are always of one release.
+ * Writes the calling thread's context, a struct thread_context. The agent carries this class and defines it in the boot
+ * loader, so the context's layout and its reader are always of one release.
  *
  * <p>Jars of every release call the public methods: never change one.
  */
@@ -23,7 +23,7 @@ public final class ThreadContext {
 
     private final Thread thread = Thread.currentThread();
 
-    /** A platform thread's record is in the agent's table. */
+    /** A platform thread's context is in the agent's table. */
     private final ByteBuffer inTable;
 
     /** A virtual thread's is on the heap, so it moves with the thread and goes when that does. */
@@ -39,15 +39,15 @@ public final class ThreadContext {
         String kind = thread.getClass().getName();
         // A carrier's own context is at most that of whoever woke the virtual thread, so it is put where none looks.
         boolean platform = !kind.equals("java.lang.VirtualThread") && !kind.equals("jdk.internal.misc.CarrierThread");
-        ByteBuffer record = platform ? recordInTable() : null;
-        inTable = record == null ? null : record.order(ByteOrder.LITTLE_ENDIAN);
-        onHeap = record == null ? new long[WORDS] : null;
+        ByteBuffer slot = platform ? contextInTable() : null;
+        inTable = slot == null ? null : slot.order(ByteOrder.LITTLE_ENDIAN);
+        onHeap = slot == null ? new long[WORDS] : null;
     }
 
     /** Returns whether a jar that speaks this protocol may call the other methods. */
     public static synchronized boolean open(int protocol) {
         if (protocol == PROTOCOL && !opened) {
-            // The agent checks that it can find the record of this thread.
+            // The agent checks that it can find the context of this thread.
             own();
             startReading(OWN);
             opened = true;
@@ -90,7 +90,7 @@ public final class ThreadContext {
         return onHeap != null ? onHeap[word] : inTable.getLong(word * Long.BYTES);
     }
 
-    /** (T) A thread that is stopped anywhere in here has a whole record or an invalid one. See link_capture(). */
+    /** (T) A thread that is stopped anywhere in here has a whole context or an invalid one. See link_capture(). */
     public void write(long traceFirst, long traceLast, long span, long state) {
         put(STATE_WORD, 0);
         fence.lazySet(0);
@@ -126,5 +126,5 @@ public final class ThreadContext {
     private static native void startReading(ThreadLocal<ThreadContext> own);
 
     /** Returns null if the agent's table has no room for this thread. */
-    private static native ByteBuffer recordInTable();
+    private static native ByteBuffer contextInTable();
 }

@@ -1,8 +1,9 @@
 /*
+ * Trace links: giving the jar in otel/ a class through which to say which span is current.
+ *
  * Either may come first. A jar that starts later looks for the class that is defined here; one that is running already
  * is found among the loaded classes, and told to look again. The jar loads no library, and the agent exports no name.
  */
-#include "agent/sources/trace/trace.h"
 
 #include <string.h>
 
@@ -12,6 +13,7 @@
 #include "agent/jvm/jvmti.h"
 #include "agent/jvm/structs.h"
 #include "agent/sample/link.h"
+#include "agent/sample/source.h"
 
 __asm__(".pushsection .rodata\n"
         "context_class: .incbin \"ringprof/agent/ThreadContext.class\"\n"
@@ -24,7 +26,7 @@ static _Atomic bool before_main;
 
 /* Slots are never unmapped, and the buffer is known only to the thread, so it is not used once the slot is another's.
  */
-static jobject JNICALL record_in_table(JNIEnv *jni, jclass class)
+static jobject JNICALL context_in_table(JNIEnv *jni, jclass class)
 {
     struct thread *thread = thread_enter(false);
 
@@ -40,7 +42,7 @@ static bool define_class(JNIEnv *jni)
 {
     const JNINativeMethod natives[] = {
         {(char *)"startReading", (char *)"(Ljava/lang/ThreadLocal;)V", (void *)links_learn},
-        {(char *)"recordInTable", (char *)"()Ljava/nio/ByteBuffer;", (void *)record_in_table},
+        {(char *)"contextInTable", (char *)"()Ljava/nio/ByteBuffer;", (void *)context_in_table},
     };
     const jsize size = (jsize)((uintptr_t)context_class_end - (uintptr_t)context_class);
     jclass class = boot_class_define(jni, "ringprof/agent/ThreadContext", context_class, size);
@@ -95,28 +97,26 @@ static bool jar_may_be_running(JNIEnv *jni)
 
 static void offer(JNIEnv *jni)
 {
-    JavaVM *vm;
     jvmtiEnv *jvmti;
 
     if (!define_class(jni)) {
         say("samples will not be linked to traces: the JVM refuses the agent's class; set trace.enabled=false");
         return;
     }
-    jvmti = jar_may_be_running(jni) && (*jni)->GetJavaVM(jni, &vm) == JNI_OK ? jvmti_open(vm, NULL, NULL) : NULL;
+    jvmti = jar_may_be_running(jni) ? jvmti_open(NULL, NULL) : NULL;
     if (jvmti) {
         wake_jars(jvmti, jni);
         (*jvmti)->DisposeEnvironment(jvmti);
     }
 }
 
-static void load(JavaVM *vm, const struct conf *conf)
+static void load(const struct conf *conf)
 {
-    (void)vm;
     (void)conf;
     before_main = true;
 }
 
-/* Jars go on writing while links are off, so every record is right when they are turned on again. */
+/* Jars go on writing while links are off, so every context is right when they are turned on again. */
 static void configure(const struct conf *conf)
 {
     static struct jni_job job = {.run = offer};

@@ -8,10 +8,10 @@
 #include <string.h>
 
 #include "agent/sample/callback.h"
+#include "agent/sample/interrupt.h"
 #include "agent/sample/link.h"
 #include "agent/sample/sample.h"
-#include "agent/sources/cpu/cpu.h"
-#include "agent/sources/cpu/interrupt.h"
+#include "agent/sample/thread_name.h"
 #include "agent/walk/intern.h"
 #include "agent/walk/walk.h"
 #include "base/clock.h"
@@ -64,7 +64,7 @@ static void write_repeats(struct repeats *repeats)
         .generation = round_state.scratch->generation,
         .time = round_state.now,
     };
-    if (repeats->count && ring_write(recording, round_state.scratch->cpu, &repeats->record) != 0)
+    if (repeats->count && ring_write(ring_file, round_state.scratch->cpu, &repeats->record) != 0)
         sample_lose(RING_SAMPLE_WALL, repeats->count * round_state.weight);
     repeats->count = 0;
 }
@@ -73,7 +73,7 @@ void visit_end(void)
 {
     write_repeats(&plain_repeats);
     write_repeats(&linked_repeats);
-    ring_count(recording, RING_COUNTER_SAMPLES_WALL, round_state.visits);
+    ring_count(ring_file, RING_COUNTER_SAMPLES_WALL, round_state.visits);
     scratch_release(round_state.scratch);
 }
 
@@ -104,7 +104,7 @@ void visit_settle(struct thread *thread)
 
 static void owe(struct thread *thread, uint32_t edition)
 {
-    const uint64_t period = cpu_period();
+    const uint64_t period = atomic_load(&ring_file->state->cpu_period_ns);
 
     atomic_fetch_add(&thread->wall.owed, round_state.weight);
     thread->wall.owed_since = round_state.now;

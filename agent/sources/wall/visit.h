@@ -1,4 +1,4 @@
-/* Taking one thread's wall sample from the agent's thread, without disturbing it. Internal to agent/sources/wall/. */
+/* Taking one thread's wall sample from the agent's thread, without disturbing it. */
 #pragma once
 
 #include "agent/jvm/threads/thread.h"

@@ -1,9 +1,9 @@
-/* When to visit which threads, and what each visit weighs. */
-#include "agent/sources/wall/wall.h"
+/* Wall samples: where each Java thread is, whether it runs or waits. Here is when to visit which, at what weight. */
 
 #include "agent/base/mix.h"
-#include "agent/main/budget.h"
-#include "agent/sources/cpu/interrupt.h"
+#include "agent/sample/budget.h"
+#include "agent/sample/interrupt.h"
+#include "agent/sample/source.h"
 #include "agent/sources/wall/visit.h"
 #include "base/clock.h"
 
@@ -71,7 +71,7 @@ static void schedule(uint64_t now, uint64_t interval)
 {
     /* Uneven, so that the rounds cannot keep step with a program's own rhythm. */
     next_round = now + interval * 3 / 4 + random_below(interval / 2, now);
-    atomic_store(&recording->state->wall_period_ns, interval);
+    atomic_store(&ring_file->state->wall_period_ns, interval);
 }
 
 static uint64_t tend(uint64_t now)
@@ -104,7 +104,7 @@ static void configure(const struct conf *conf)
         last_round = was_on ? last_round : ring_now();
         schedule(last_round, pace().interval);
     } else if (was_on) {
-        atomic_store(&recording->state->wall_period_ns, 0);
+        atomic_store(&ring_file->state->wall_period_ns, 0);
         threads_lock();
         for (uint32_t i = 0; i < threads_slot_count(); i++)
             if (thread_slot(i)->tid)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/base/guard/aarch64/opcodes.h"
+#include "agent/jvm/capabilities.h"
 
 enum {
     SLOT_CALL_WRAPPER = 8,
@@ -12,7 +13,7 @@ enum {
 /* JDK 9 added a slot for the class's mirror, and one to keep the stack aligned. */
 static inline uintptr_t slot_of_bcp(void)
 {
-    return hotspot.version == 8 ? 7 : 9;
+    return jvm_has(JVM_MIRROR_IN_FRAME) ? 9 : 7;
 }
 
 /* An interpreted caller's sp lies below its whole expression stack, and the callee's frame overlays the unused part. */
@@ -29,7 +30,7 @@ static inline struct registers caller_of_interpreted(uintptr_t fp)
 /* From a C++ `frame` object: sp, pc, the blob, from JDK 19 on the oop map, a word of state, fp, the unextended sp. */
 static inline struct registers saved_frame(uintptr_t object)
 {
-    const uintptr_t fp_at = object + (hotspot.version < 19 ? 4 : 5) * WORD;
+    const uintptr_t fp_at = object + (jvm_has(JVM_OOP_MAP_IN_FRAME) ? 5 : 4) * WORD;
 
     return (struct registers){.pc = guard_word(object + WORD), .sp = guard_word(fp_at + WORD), .fp = guard_word(fp_at)};
 }

@@ -2,6 +2,7 @@
  * Calls into and out of the interpreter on arm64. Compiled code may leave both fp and the bytecode pointer as an older
  * interpreted frame had them, so an entry or an exit must be told from the instructions, before fp is believed.
  */
+#include "agent/jvm/capabilities.h"
 #include "agent/walk/top.h"
 
 #define RESTORE_LINK 0xaa1303feU /* mov x30, x19 */
@@ -22,7 +23,7 @@ enum {
 /* It holds the sender's sp while a call is under way. */
 static int sender_register(void)
 {
-    return hotspot.version < 20 ? 13 : 19;
+    return jvm_has(JVM_SENDER_SP_IN_X19) ? 19 : 13;
 }
 
 /* add x29, sp, #offset */

@@ -1,6 +1,7 @@
 /* HotSpot's frames on x86-64. */
 #pragma once
 
+#include "agent/jvm/capabilities.h"
 enum {
     SLOT_CALL_WRAPPER = 6,
 };
@@ -8,7 +9,7 @@ enum {
 /* JDK 9 added a slot for the class's mirror. */
 static inline uintptr_t slot_of_bcp(void)
 {
-    return hotspot.version == 8 ? 7 : 8;
+    return jvm_has(JVM_MIRROR_IN_FRAME) ? 8 : 7;
 }
 
 static inline struct registers caller_of_interpreted(uintptr_t fp)

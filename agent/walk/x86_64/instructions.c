@@ -1,5 +1,6 @@
 #include "agent/walk/instructions.h"
 
+#include "agent/jvm/capabilities.h"
 #include "agent/walk/segment.h"
 
 enum {
@@ -116,7 +117,7 @@ uintptr_t pushed_by_intrinsic(const struct blob *blob, const ucontext_t *context
     const uintptr_t pc = context_pc(context);
     uintptr_t pushed = 0;
 
-    if (hotspot.version != 8 || !context->uc_mcontext.fpregs || !context->uc_mcontext.fpregs->ftw)
+    if (!jvm_has(JVM_X87_INTRINSICS) || !context->uc_mcontext.fpregs || !context->uc_mcontext.fpregs->ftw)
         return 0;
     for (uintptr_t at = pc - INTRINSIC_REACH > blob->frame_complete ? pc - INTRINSIC_REACH : blob->frame_complete;
          at < pc; at++) {

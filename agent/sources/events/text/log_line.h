@@ -24,7 +24,7 @@ bool log_line_split(struct slice line, struct log_line *out);
 /* Return: how many lines -Xlog:async says that it dropped, if this is such a notice; else 0. */
 uint64_t log_line_dropped(struct slice text);
 
-/* Return: the name of the class, if the text says that one was unloaded; else an empty span. */
+/* Return: the name of the class, if the text says that one was unloaded; else an empty slice. */
 struct slice log_line_unloaded(struct slice text);
 
 /* Times are in nanoseconds. */

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "agent/jvm/capabilities.h"
 #include "agent/jvm/jni_job.h"
 #include "agent/jvm/jvmti.h"
 #include "agent/jvm/structs.h"
@@ -22,11 +23,6 @@ static uint64_t thread_id_offset;
 static struct {
     int32_t klass, methods, array_length, array_data, intrinsic;
 } offsets;
-
-const char *classes_unsafe_name(void)
-{
-    return hotspot.version > 8 ? "jdk/internal/misc/Unsafe" : "sun/misc/Unsafe";
-}
 
 uint64_t classes_thread_id_offset(void)
 {
@@ -48,8 +44,8 @@ static bool learn_offsets(void)
 /* Each lookup gives NULL exactly when it throws. */
 static bool find_unsafe(JNIEnv *jni)
 {
-    const char *type = hotspot.version > 8 ? "Ljdk/internal/misc/Unsafe;" : "Lsun/misc/Unsafe;";
-    jclass class = (*jni)->FindClass(jni, classes_unsafe_name());
+    const char *type = jvm_has(JVM_MODULES) ? "Ljdk/internal/misc/Unsafe;" : "Lsun/misc/Unsafe;";
+    jclass class = (*jni)->FindClass(jni, jvm_unsafe_class());
     jfieldID instance = class ? (*jni)->GetStaticFieldID(jni, class, "theUnsafe", type) : NULL;
     jmethodID offset_of =
         instance ? (*jni)->GetMethodID(jni, class, "objectFieldOffset", "(Ljava/lang/reflect/Field;)J") : NULL;
@@ -69,10 +65,9 @@ static bool find_unsafe(JNIEnv *jni)
 
 bool classes_start(JNIEnv *jni)
 {
-    JavaVM *vm;
 
-    if (!jvmti && learn_offsets() && find_unsafe(jni) && (*jni)->GetJavaVM(jni, &vm) == JNI_OK)
-        jvmti = jvmti_open(vm, NULL, NULL);
+    if (!jvmti && learn_offsets() && find_unsafe(jni))
+        jvmti = jvmti_open(NULL, NULL);
     return jvmti != NULL;
 }
 
@@ -178,7 +173,7 @@ static enum verdict judge_class(const struct loaded_class *class)
     if (class->is_hidden)
         return VERDICT_HIDDEN;
     (void)(*jvmti)->IsModifiableClass(jvmti, class->class, &modifiable);
-    if (!modifiable || strcmp(class->name, HOOK_CLASS) == 0 || strcmp(class->name, classes_unsafe_name()) == 0)
+    if (!modifiable || strcmp(class->name, HOOK_CLASS) == 0 || strcmp(class->name, jvm_unsafe_class()) == 0)
         return VERDICT_UNMODIFIABLE;
     return VERDICT_FINE;
 }
@@ -197,7 +192,7 @@ static enum verdict judge_method(const struct loaded_class *class, const struct 
     return verdict_of((struct method_facts){
         .modifiers = method_modifiers(method),
         .code_size = method->code_size,
-        .is_intrinsic = hotspot.version > 8 ? guard_u16(intrinsic) : guard_u8(intrinsic),
+        .is_intrinsic = jvm_has(JVM_WIDE_INTRINSIC_ID) ? guard_u16(intrinsic) : guard_u8(intrinsic),
         .is_finalizer = strcmp(name, "finalize") == 0 && symbol_starts_with(descriptor, "()V"),
     });
 }

@@ -18,8 +18,7 @@ enum {
 /* It takes no capability, and may be called again. Return: false for CLASSES_UNKNOWN. */
 bool classes_start(JNIEnv *jni);
 
-/* The class whose getLong() is native, and where in a Thread that finds its id. */
-const char *classes_unsafe_name(void);
+/* Where in a Thread Unsafe.getLong() finds its id. */
 uint64_t classes_thread_id_offset(void);
 
 struct loaded_class {

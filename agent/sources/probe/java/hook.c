@@ -5,9 +5,10 @@
 #include "agent/base/mix.h"
 #include "agent/base/pages.h"
 #include "agent/jvm/boot_class.h"
+#include "agent/jvm/capabilities.h"
 #include "agent/jvm/jvmti.h"
+#include "agent/jvm/natives.h"
 #include "agent/sample/sample.h"
-#include "agent/sources/lock/rebind.h"
 #include "agent/sources/probe/java/classes.h"
 #include "agent/walk/walk.h"
 #include "base/clock.h"
@@ -53,7 +54,7 @@ void hook_connect(unsigned slot, struct probe *probe)
 
 static const struct ring_name_frame *frame_at(const struct scratch *scratch, uint32_t index)
 {
-    const uint8_t *names = (const uint8_t *)ring_generation(recording, scratch->generation);
+    const uint8_t *names = (const uint8_t *)ring_generation(ring_file, scratch->generation);
     const bool is_frame = index < scratch->word_count && (scratch->words[index] & RING_WORD_TAG) == RING_WORD_NAME;
 
     return is_frame ? (const struct ring_name_frame *)(names + scratch->words[index]) : NULL;
@@ -136,7 +137,7 @@ static bool find_for_name(JNIEnv *jni)
 static const char *current_thread_method(JNIEnv *jni)
 {
     static const char carrier[] = "currentCarrierThread";
-    jclass thread = hotspot.version >= 21 ? (*jni)->FindClass(jni, "java/lang/Thread") : NULL;
+    jclass thread = jvm_has(JVM_VIRTUAL_THREADS) ? (*jni)->FindClass(jni, "java/lang/Thread") : NULL;
     jmethodID method = thread ? (*jni)->GetStaticMethodID(jni, thread, carrier, "()Ljava/lang/Thread;") : NULL;
 
     return !jni_failed(jni) && method ? carrier : "currentThread";
@@ -144,7 +145,7 @@ static const char *current_thread_method(JNIEnv *jni)
 
 static jclass define_class(JNIEnv *jni)
 {
-    const struct hook_plan plan = {classes_unsafe_name(), current_thread_method(jni), classes_thread_id_offset(), dice};
+    const struct hook_plan plan = {jvm_unsafe_class(), current_thread_method(jni), classes_thread_id_offset(), dice};
     struct writer out = {.start = malloc(HOOK_CLASS_MOST_SIZE), .capacity = HOOK_CLASS_MOST_SIZE};
     jclass class = NULL;
 
@@ -159,15 +160,14 @@ static jclass define_class(JNIEnv *jni)
 
 bool hook_define(JNIEnv *jni)
 {
-    static const JNINativeMethod native = {(char *)HOOK_SAMPLE, (char *)HOOK_SAMPLE_DESCRIPTOR, (void *)sample};
     static bool ready;
 
     if (!hook_class && (dice || prepare_dice()) && find_for_name(jni))
         hook_class = define_class(jni);
     if (hook_class && !ready) {
         /* Asking for a method initializes the class, which must not be left to the first probed call. */
-        (void)(*jni)->GetStaticMethodID(jni, hook_class, native.name, native.signature);
-        ready = !jni_failed(jni) && rebind(jni, hook_class, &native);
+        (void)(*jni)->GetStaticMethodID(jni, hook_class, HOOK_SAMPLE, HOOK_SAMPLE_DESCRIPTOR);
+        ready = !jni_failed(jni) && natives_bind(jni, hook_class, PATCH_PROBE_SAMPLE, (void *)sample);
     }
     return ready;
 }

@@ -1,11 +1,12 @@
 /* Where probed methods' calls arrive: the class of classfile/hook_class.h, and the samples that it asks for. */
 #pragma once
 
-#include "agent/sources/probe/java/classfile/hook_class.h"
-#include "agent/sources/probe/probe.h"
+#include <jni.h>
 
-/* In a JNI job, after classes_start(). It may be called again. The class stays for good. Return: whether it is there.
- */
+#include "agent/sources/probe/common/probe.h"
+#include "agent/sources/probe/java/classfile/hook_class.h"
+
+/* In a JNI job, after classes_start(). It may be called again. Return: whether the class is there, for good. */
 bool hook_define(JNIEnv *jni);
 
 /* Whether code of that loader would find the class. It may run the loader. Context: a Java thread. */

@@ -238,7 +238,7 @@ static const char *prepare(JNIEnv *jni, const struct conf_probe *spec)
         return survey.why;
     if (!hook_define(jni))
         return "the JVM would not define " HOOK_DOTTED_CLASS ", which probed methods call; try a newer ringprof";
-    if (!transform_start(probe_vm(), &transformer))
+    if (!transform_start(&transformer))
         return "this JVM cannot retransform classes; use one with all of JVMTI";
     return NULL;
 }

@@ -1,8 +1,8 @@
 /* What a probe would find among the loaded classes. It changes nothing. */
 #pragma once
 
+#include "agent/sources/probe/common/probe.h"
 #include "agent/sources/probe/java/classes.h"
-#include "agent/sources/probe/probe.h"
 
 #define SURVEY_WAITING "its class is not loaded yet"
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/jvm/capabilities.h"
 #include "agent/jvm/jvmti.h"
 
 static jvmtiEnv *jvmti;
@@ -55,17 +56,17 @@ static void JNICALL on_prepared(jvmtiEnv *env, JNIEnv *jni, jthread thread, jcla
 static bool enable(bool on)
 {
     return jvmti_enable(jvmti, JVMTI_EVENT_CLASS_FILE_LOAD_HOOK, on) &&
-           (hotspot.version > 8 || jvmti_enable(jvmti, JVMTI_EVENT_CLASS_PREPARE, on));
+           (jvm_has(JVM_HOOKS_SHARED_CLASS) || jvmti_enable(jvmti, JVMTI_EVENT_CLASS_PREPARE, on));
 }
 
-bool transform_start(JavaVM *vm, const struct transformer *transformer)
+bool transform_start(const struct transformer *transformer)
 {
     const jvmtiCapabilities capabilities = {.can_retransform_classes = 1};
     const jvmtiEventCallbacks callbacks = {.ClassFileLoadHook = on_class_file, .ClassPrepare = on_prepared};
 
     if (!jvmti) {
         client = transformer;
-        jvmti = jvmti_open(vm, &capabilities, &callbacks);
+        jvmti = jvmti_open(&capabilities, &callbacks);
     }
     return jvmti && enable(true);
 }

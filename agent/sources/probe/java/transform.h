@@ -27,7 +27,7 @@ struct transformer {
 };
 
 /* The rest is for JNI jobs. Return: whether the JVM agreed. */
-bool transform_start(JavaVM *vm, const struct transformer *transformer);
+bool transform_start(const struct transformer *transformer);
 void transform_stop(void);
 
 /* Has a loaded class pass through every agent's transformer again, from its original bytes. It needs a safepoint. */

@@ -2,10 +2,14 @@
  * The JVM warns on the program's stdout unless RegisterNatives() is called from a native method whose own caller
  * belongs to the same loader as the class. So we define a class there, with one native method that calls itself.
  */
-#include "agent/sources/lock/rebind.h"
+#include "agent/jvm/natives.h"
 
 #include "agent/jvm/boot_class.h"
 #include "agent/jvm/jvmti.h"
+#include "agent/jvm/method.h"
+#include "agent/jvm/structs.h"
+#include <dlfcn.h>
+#include <stdatomic.h>
 
 #define SIGNATURE "(Ljava/lang/Class;Z)Z"
 
@@ -19,7 +23,7 @@ static const char class_file[] = "\312\376\272\276\0\0\0\64"    /* Java 8 */
                                  "\0\1\1\12\0\5\0\6\0\0"                     /* the method */
                                  "\0\0";
 
-static const JNINativeMethod *replacement;
+static JNINativeMethod replacement;
 
 static jboolean call_run(JNIEnv *jni, jclass own, jclass class, jboolean nested)
 {
@@ -33,7 +37,7 @@ static jboolean JNICALL run(JNIEnv *jni, jclass own, jclass class, jboolean nest
 {
     if (!nested)
         return call_run(jni, own, class, JNI_TRUE);
-    return (*jni)->RegisterNatives(jni, class, replacement, 1) == JNI_OK;
+    return (*jni)->RegisterNatives(jni, class, &replacement, 1) == JNI_OK;
 }
 
 static jclass define(JNIEnv *jni)
@@ -47,12 +51,48 @@ static jclass define(JNIEnv *jni)
     return jni_failed(jni) ? NULL : (*jni)->NewGlobalRef(jni, own);
 }
 
-bool rebind(JNIEnv *jni, jclass class, const JNINativeMethod *method)
+bool natives_bind(JNIEnv *jni, jclass class, enum patch patch, void *function)
 {
     static jclass own;
 
     if (!own)
         own = define(jni);
-    replacement = method;
+    replacement = (JNINativeMethod){(char *)patches[patch].name, (char *)patches[patch].detail, function};
     return own && call_run(jni, own, class, JNI_FALSE);
+}
+
+/* Where the JVM keeps the method's function, which is right behind the Method. Return: NULL if anything looks odd. */
+static _Atomic(void *) *function_slot(uintptr_t address, const char *name)
+{
+    const int32_t size = structs_size("Method");
+    struct method_names names;
+    struct method method;
+    Dl_info library;
+
+    if (size <= 0 || !method_read(address, &method) || !(method_modifiers(&method) & ACCESS_NATIVE) ||
+        !method_names(&method, &names) || !symbol_starts_with(names.name, name) ||
+        !dladdr((void *)guard_word(address + (uint32_t)size), &library))
+        return NULL;
+    return (_Atomic(void *) *)(address + (uint32_t)size);
+}
+
+bool natives_wrap(JNIEnv *jni, jclass class, enum patch patch, void *function, _Atomic(void *) *original)
+{
+    const int32_t code_offset = structs_offset("Method::_code");
+    jmethodID id = (*jni)->GetMethodID(jni, class, patches[patch].name, patches[patch].detail);
+
+    if (jni_failed(jni) || !guard_ready())
+        return false;
+
+    const uintptr_t method = guard_word((uintptr_t)id);
+    _Atomic(void *) *slot = function_slot(method, patches[patch].name);
+
+    if (!slot || code_offset < 0)
+        return false;
+    atomic_store(original, atomic_load(slot));
+    /* Compiled code has the old function built in, and only the JVM can discard it. */
+    if (guard_word(method + (uint32_t)code_offset))
+        return natives_bind(jni, class, patch, function);
+    atomic_store(slot, function);
+    return true;
 }

@@ -1,7 +1,7 @@
-/* A probe, and what each kind of probe supplies. The source in probe.c keeps the set of them as the settings say. */
+/* A probe, and what each kind of probe supplies.  */
 #pragma once
 
-#include "agent/main/source.h"
+#include "agent/sample/source.h"
 #include "agent/sample/throttle.h"
 #include "conf/probe.h"
 #include "ring/probes.h"
@@ -38,11 +38,6 @@ struct probe_kind {
     enum ring_probe_state (*try)(const struct conf_probe *spec, struct textbuf *why);
 };
 
-extern const struct source probe_source;
-
-/* The JVM, for kinds that need it. */
-JavaVM *probe_vm(void);
-
 /*
  * probe_set_state() - tell `status` and `record`. A refusal also goes to stderr. `detail` is the cause and the cure,
  * as one phrase with no name of the probe and no full stop; for an active probe a remark, or "".
@@ -61,6 +56,3 @@ void probe_write(struct probe *probe, struct scratch *scratch, struct thread *th
 
 /* The same for occurrences that have no stack, if there are any. */
 void probe_write_mark(struct probe *probe, struct thread *thread, uint64_t weight, enum ring_mark mark);
-
-/* The request_handler of RING_REQUEST_TRY_PROBE. */
-int probe_answer_try(const struct ring_letter *request, char reply[RING_REQUEST_SIZE]);

@@ -1,4 +1,4 @@
-#include "agent/sources/cpu/interrupt.h"
+#include "agent/sample/interrupt.h"
 
 #include <errno.h>
 #include <sys/resource.h>
@@ -6,10 +6,9 @@
 #include <unistd.h>
 
 #include "agent/base/guard/chain.h"
+#include "agent/jvm/patches.h"
 #include "agent/sample/link.h"
 #include "agent/sample/sample.h"
-#include "agent/sources/code/code.h"
-#include "agent/sources/probe/hit.h"
 #include "agent/walk/walk.h"
 #include "base/clock.h"
 
@@ -29,12 +28,29 @@ static _Atomic(sigprof_function *) sigprof_handle;
 static _Atomic(overflow_function *) overflow_handles[OVERFLOW_USERS];
 static struct sigaction sigprof_before;
 
+struct interrupt_hooks interrupt_hooks;
+
+struct paused_watches interrupt_pause_watches(void)
+{
+    pause_function *pause = atomic_load_explicit(&interrupt_hooks.pause, memory_order_acquire);
+
+    return pause ? pause() : (struct paused_watches){0};
+}
+
+void interrupt_resume_watches(struct paused_watches pause)
+{
+    if (pause.thread)
+        interrupt_hooks.resume(pause);
+}
+
 void interrupt_sample(struct scratch *scratch, struct thread *thread, const ucontext_t *context, uint64_t time,
                       uint64_t cpu_weight)
 {
     const uintptr_t java_thread = thread ? atomic_load_explicit(&thread->java_thread, memory_order_relaxed) : 0;
     const uint64_t owed = thread ? atomic_exchange_explicit(&thread->wall.owed, 0, memory_order_relaxed) : 0;
     struct sample sample = {.kind = RING_SAMPLE_CPU, .time = time, .weight = cpu_weight};
+    /* (W) Acquire, pairs with (V) in the source of machine code. */
+    locate_function *locate = atomic_load_explicit(&interrupt_hooks.locate, memory_order_acquire);
     struct ring_place place;
 
     if (!scratch && (cpu_weight || owed))
@@ -44,15 +60,15 @@ void interrupt_sample(struct scratch *scratch, struct thread *thread, const ucon
         sample_lose(RING_SAMPLE_WALL, owed);
         return;
     }
-    if (cpu_weight && code_is_wanted()) {
-        place = code_locate(scratch, context);
+    if (cpu_weight && locate) {
+        place = locate(scratch, context);
         sample.place = &place;
     }
     walk_interrupted(scratch, java_thread, context);
     link_capture(scratch, thread);
     if (cpu_weight) {
         sample_write(scratch, thread, &sample);
-        ring_count(recording, RING_COUNTER_SAMPLES_CPU, 1);
+        ring_count(ring_file, RING_COUNTER_SAMPLES_CPU, 1);
     }
     if (owed) {
         const bool in_native = java_thread && guard_works_under(&context->uc_sigmask) &&
@@ -89,7 +105,7 @@ static __attribute__((noinline)) void on_expiry(const siginfo_t *info, const uco
         return;
     start = ring_now();
     interrupt_sample(NULL, thread, context, start,
-                     use == TIMER_FOR_CPU ? timer_engine_expired(thread, (uint32_t)info->si_overrun) : 0);
+                     use == TIMER_FOR_CPU ? interrupt_hooks.expired(thread, (uint32_t)info->si_overrun) : 0);
     sample_charge(start);
     errno = saved_errno;
 }
@@ -98,10 +114,10 @@ static void on_timer(int number, siginfo_t *info, void *context)
 {
     (void)number;
     if (info->si_code == SI_TIMER) {
-        const struct hit_pause pause = hit_pause();
+        const struct paused_watches pause = interrupt_pause_watches();
 
         on_expiry(info, context);
-        hit_resume(pause);
+        interrupt_resume_watches(pause);
     }
     if (info->si_code != POLL_IN && info->si_code != SI_SIGIO)
         return;
@@ -115,7 +131,7 @@ static void on_timer(int number, siginfo_t *info, void *context)
 
 static void on_sigprof(int number, siginfo_t *info, void *context)
 {
-    const struct hit_pause pause = hit_pause();
+    const struct paused_watches pause = interrupt_pause_watches();
     const int saved_errno = errno;
     const uint64_t start = ring_now();
     const bool ours = atomic_load(&sigprof_handle)(info, context, start);
@@ -123,13 +139,13 @@ static void on_sigprof(int number, siginfo_t *info, void *context)
     if (ours)
         sample_charge(start);
     errno = saved_errno;
-    hit_resume(pause);
+    interrupt_resume_watches(pause);
     if (!ours)
         (void)chain_signal(&sigprof_before, number, info, context);
 }
 
 /* Handlers stay for good: a signal may still be on its way when its timer has gone. */
-static int install(int number, void (*handler)(int, siginfo_t *, void *))
+static int install(enum patch patch, void (*handler)(int, siginfo_t *, void *))
 {
     /* SA_ONSTACK is for threads of runtimes, such as Go's, whose own stacks have no room for a handler. */
     struct sigaction action = {.sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
@@ -138,14 +154,14 @@ static int install(int number, void (*handler)(int, siginfo_t *, void *))
     sigfillset(&action.sa_mask);
     sigdelset(&action.sa_mask, SIGSEGV);
     sigdelset(&action.sa_mask, SIGBUS);
-    return sigaction(number, &action, NULL) == 0 ? 0 : -errno;
+    return patch_handler(patch, &action);
 }
 
 int interrupt_use_sigprof(sigprof_function *handle)
 {
     if (atomic_exchange(&sigprof_handle, handle))
         return interrupt_has_sigprof() ? 0 : -EBUSY;
-    return sigaction(SIGPROF, NULL, &sigprof_before) == 0 ? install(SIGPROF, on_sigprof) : -errno;
+    return sigaction(SIGPROF, NULL, &sigprof_before) == 0 ? install(PATCH_SIGPROF, on_sigprof) : -errno;
 }
 
 bool interrupt_is_handled_by(int number, void (*handler)(int, siginfo_t *, void *))
@@ -179,7 +195,7 @@ int interrupt_timer_signal(void)
  */
 static int choose_timer_signal(void)
 {
-    static const int harmless[] = {SIGURG, SIGWINCH};
+    static const enum patch harmless[] = {PATCH_SIGURG, PATCH_SIGWINCH};
     struct rlimit pending;
 
     /* Each timer holds one of the user's queued signals, and the application must be left its share. */
@@ -188,10 +204,10 @@ static int choose_timer_signal(void)
         struct sigaction current;
 
         /* A library that has put our handler back has given the signal back. */
-        if (sigaction(harmless[i], NULL, &current) == 0 &&
+        if (sigaction(patches[harmless[i]].signal, NULL, &current) == 0 &&
             (current.sa_handler == SIG_DFL || current.sa_sigaction == on_timer) &&
             install(harmless[i], on_timer) == 0) {
-            timer_signal = harmless[i];
+            timer_signal = patches[harmless[i]].signal;
             return 0;
         }
     }

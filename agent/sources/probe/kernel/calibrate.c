@@ -1,9 +1,9 @@
-#include "agent/sources/probe/calibrate.h"
+#include "agent/sources/probe/kernel/calibrate.h"
 
 #include <pthread.h>
 #include <signal.h>
 
-#include "agent/sources/probe/watch.h"
+#include "agent/sources/probe/kernel/watch.h"
 #include "base/clock.h"
 #include "base/perf.h"
 

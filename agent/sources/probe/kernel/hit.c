@@ -1,4 +1,4 @@
-#include "agent/sources/probe/hit.h"
+#include "agent/sources/probe/kernel/hit.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -6,10 +6,11 @@
 
 #include "agent/base/guard/chain.h"
 #include "agent/base/guard/guard.h"
-#include "agent/main/budget.h"
+#include "agent/jvm/patches.h"
+#include "agent/sample/budget.h"
+#include "agent/sample/interrupt.h"
 #include "agent/sample/sample.h"
-#include "agent/sources/cpu/interrupt.h"
-#include "agent/sources/probe/watch.h"
+#include "agent/sources/probe/kernel/watch.h"
 #include "agent/walk/walk.h"
 #include "base/clock.h"
 
@@ -130,7 +131,7 @@ static void sample_if_due(struct watcher *watcher, struct watch *watch, const st
     }
     watch->sampled = true;
     watch_set_period(watch, reading.count, period + echo);
-    duty_observe(&watch->duty, &watcher->ration, &reading, hit->thread);
+    duty_observe(&watch->duty, &watcher->allowance, &reading, hit->thread);
 }
 
 /* Return: false if the signal came out of turn, ahead of a fault; see install_for_traps(). */
@@ -167,13 +168,13 @@ static __attribute__((noinline)) void sample_all(uint32_t paused, struct hit *hi
  * A probe may be on anything that a sample needs, from memcpy() to read(). So the thread's watches are disabled
  * meanwhile, and outside that stretch no function of libc is called: not even the one behind errno.
  */
-struct hit_pause hit_pause(void)
+static struct paused_watches hit_pause(void)
 {
     struct thread *thread = watchers_at_work() ? thread_find((pid_t)bare_syscall(SYS_gettid, 0, 0, 0)) : NULL;
     uint32_t paused = 0;
 
     if (!thread || !watches_claim(thread))
-        return (struct hit_pause){0};
+        return (struct paused_watches){0};
     for (uint32_t rest = watchers_at_work(); rest;) {
         const int last = 31 - __builtin_clz(rest);
         const struct watch *watch = &watchers[last].watches[thread_index(thread)];
@@ -182,10 +183,10 @@ struct hit_pause hit_pause(void)
         if (watch->open && watch->duty.phase != DUTY_RESTING && event_switch(watch->fd, false))
             paused |= 1U << last;
     }
-    return (struct hit_pause){thread, paused};
+    return (struct paused_watches){thread, paused};
 }
 
-static void enable_again(struct hit_pause pause)
+static void enable_again(struct paused_watches pause)
 {
     for (uint32_t rest = pause.paused & watchers_at_work(); rest; rest &= rest - 1) {
         const struct watch *watch = &watchers[__builtin_ctz(rest)].watches[thread_index(pause.thread)];
@@ -197,7 +198,7 @@ static void enable_again(struct hit_pause pause)
         watches_release(pause.thread);
 }
 
-void hit_resume(struct hit_pause pause)
+static void hit_resume(struct paused_watches pause)
 {
     for (uint32_t rest = pause.paused; rest; rest &= rest - 1) {
         const struct watcher *watcher = &watchers[__builtin_ctz(rest)];
@@ -216,7 +217,7 @@ void hit_resume(struct hit_pause pause)
 
 static void on_hit(int fd, const ucontext_t *context, bool faults_blocked)
 {
-    const struct hit_pause pause = hit_pause();
+    const struct paused_watches pause = hit_pause();
     struct hit hit = {.thread = pause.thread, .context = context, .fd = fd, .faults_blocked = faults_blocked};
 
     if (pause.paused)
@@ -255,7 +256,7 @@ static bool install_for_traps(void)
     struct sigaction action = {.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
 
     sigfillset(&action.sa_mask);
-    return sigaction(SIGTRAP, NULL, &trap_before) == 0 && sigaction(SIGTRAP, &action, NULL) == 0;
+    return sigaction(SIGTRAP, NULL, &trap_before) == 0 && patch_handler(PATCH_SIGTRAP, &action) == 0;
 }
 
 bool hit_has_signal(int number)
@@ -268,6 +269,8 @@ int hit_choose_signal(bool deferred)
     static bool traps_installed;
     int number;
 
+    interrupt_hooks.resume = hit_resume;
+    interrupt_hooks.pause = hit_pause;
     if (!deferred) {
         threads_lock();
         number = interrupt_share_signal(OVERFLOW_FOR_PROBES, on_overflow);

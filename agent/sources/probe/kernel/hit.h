@@ -13,13 +13,3 @@ int hit_choose_signal(bool deferred);
 
 /* Whether that signal still reaches our handler. */
 bool hit_has_signal(int number);
-
-/* The watches that hit_pause() has disabled. */
-struct hit_pause {
-    struct thread *thread; /* NULL if it has claimed none */
-    uint32_t paused;
-};
-
-/* Keep what another handler of the agent does in between out of the counts. They call no function of libc. */
-struct hit_pause hit_pause(void);
-void hit_resume(struct hit_pause pause);

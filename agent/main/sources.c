@@ -1,45 +1,33 @@
-#include "agent/main/source.h"
+#include "agent/main/sources.h"
 
-#include "agent/sources/alloc/alloc.h"
-#include "agent/sources/alloc/live.h"
-#include "agent/sources/bridge/bridge.h"
-#include "agent/sources/code/code.h"
-#include "agent/sources/cpu/cpu.h"
-#include "agent/sources/events/events.h"
-#include "agent/sources/lock/lock.h"
-#include "agent/sources/probe/probe.h"
-#include "agent/sources/trace/trace.h"
-#include "agent/sources/wall/wall.h"
+#include "agent/sample/budget.h"
 
-static const struct source *const sources[] = {
-    &code_source,   &cpu_source,    &wall_source,  &alloc_source, &live_source, &lock_source,
-    &events_source, &bridge_source, &trace_source, &probe_source, NULL,
-};
+/* In the order in which they are called. `code` is first, so that it is ready for the first CPU sample. */
+#define SOURCES(X) X(code) X(cpu) X(wall) X(alloc) X(live) X(lock) X(events) X(bridge) X(trace) X(probe)
 
-void source_publish(enum ring_source source, bool on)
-{
-    if (on)
-        atomic_fetch_or(&recording->state->sources, source);
-    else
-        atomic_fetch_and(&recording->state->sources, ~(uint32_t)source);
-}
+#define DECLARE(name) extern const struct source name##_source;
+#define ADDRESS(name) &name##_source,
+SOURCES(DECLARE)
+static const struct source *const sources[] = {SOURCES(ADDRESS) NULL};
 
-void sources_load(JavaVM *vm, const struct conf *conf)
+void sources_load(const struct conf *conf)
 {
     for (const struct source *const *source = sources; *source; source++)
         if ((*source)->load)
-            (*source)->load(vm, conf);
+            (*source)->load(conf);
 }
 
-void sources_start(JavaVM *vm, JNIEnv *jni)
+void sources_start(void)
 {
     for (const struct source *const *source = sources; *source; source++)
         if ((*source)->start)
-            (*source)->start(vm, jni);
+            (*source)->start();
 }
 
 void sources_configure(const struct conf *conf)
 {
+    if (conf)
+        budget_configure(conf);
     for (const struct source *const *source = sources; *source; source++)
         if ((*source)->configure)
             (*source)->configure(conf && conf->enabled ? conf : NULL);

@@ -1,10 +1,9 @@
-/* A thread's names, which its own handler or the agent's thread may be reading while they change. */
+#include "agent/sample/thread_name.h"
+
 #include <string.h>
 #include <sys/prctl.h>
 
-#include "agent/jvm/threads/thread.h"
 #include "agent/walk/intern.h"
-#include "base/utf8.h"
 
 enum {
     OS_NAME_SIZE = 16,
@@ -13,22 +12,6 @@ enum {
     LATE_ASK_EVERY = 64,
     REF_BITS = 30,
 };
-
-void thread_set_java_name(struct thread *thread, uint64_t java_id, const char *name)
-{
-    size_t length = strnlen(name, THREAD_NAME_SIZE);
-
-    /* Cut between characters. */
-    while (length && utf8_continues(name[length]))
-        length--;
-    /* (R) Sequentially consistent, pairs with (S): a reader sees an odd or changed edition around any of this. */
-    atomic_fetch_add(&thread->edition, 1);
-    atomic_thread_fence(memory_order_release);
-    thread->java_id = java_id;
-    thread->name_length = (uint8_t)length;
-    memcpy(thread->name, name, length);
-    atomic_fetch_add(&thread->edition, 1);
-}
 
 static ring_ref intern_thread(const struct thread *thread, struct scratch *scratch, uint32_t edition)
 {
@@ -49,7 +32,7 @@ static ring_ref intern_thread(const struct thread *thread, struct scratch *scrat
         name->os_name_length = (uint16_t)strnlen(name->text, OS_NAME_SIZE);
     }
     memcpy(name->text + name->os_name_length, thread->name, java_length);
-    /* (S) Acquire, pairs with (R). */
+    /* (S) Acquire, pairs with (R) in thread_set_java_name(). */
     atomic_thread_fence(memory_order_acquire);
     if (edition % 2 || atomic_load(&thread->edition) != edition)
         return 0;

@@ -1,4 +1,4 @@
-#include "agent/sources/probe/watch.h"
+#include "agent/sources/probe/kernel/watch.h"
 
 #include <errno.h>
 
@@ -138,7 +138,7 @@ static void close_watch(struct watcher *watcher, struct thread *thread)
     event_switch(watch->fd, false);
     if (event_read(watch->fd, &reading)) {
         settle_overdue(watcher, watch, thread, reading.count);
-        probe_write_mark(watcher->probe, thread, duty_end(&watch->duty, &watcher->ration, &reading, thread),
+        probe_write_mark(watcher->probe, thread, duty_end(&watch->duty, &watcher->allowance, &reading, thread),
                          RING_MARK_UNWATCHED);
     }
     watch->open = false;
@@ -152,7 +152,7 @@ static void stop_locked(struct watcher *watcher)
         close_watch(watcher, thread_slot(i));
     /* Only now: a watch that handlers did not disable could make each of them bring on the next. */
     atomic_fetch_and(&at_work, ~(1U << watcher->probe->index));
-    ration_stop(&watcher->ration);
+    allowance_stop(&watcher->allowance);
 }
 
 int watcher_start(struct watcher *watcher)
@@ -238,7 +238,7 @@ static void visit(struct watcher *watcher, struct watch *watch, struct thread *t
     if (!event_read(watch->fd, &reading))
         return;
     settle_overdue(watcher, watch, thread, reading.count);
-    duty_observe(&watch->duty, &watcher->ration, &reading, thread);
+    duty_observe(&watch->duty, &watcher->allowance, &reading, thread);
     if (watch->duty.phase == DUTY_RESTING) {
         event_switch(watch->fd, false);
         return;
@@ -261,7 +261,7 @@ static void wake(struct watcher *watcher, struct watch *watch, const struct thre
 
     if (!event_read(watch->fd, &reading))
         return;
-    duty_wake(&watch->duty, &watcher->ration, &reading, thread);
+    duty_wake(&watch->duty, &watcher->allowance, &reading, thread);
     start_at_random_phase(watcher, watch, reading.count, now);
     watch->sampled = true;
     event_switch(watch->fd, true);
@@ -269,7 +269,7 @@ static void wake(struct watcher *watcher, struct watch *watch, const struct thre
 
 uint64_t watcher_tend(struct watcher *watcher, uint64_t now)
 {
-    const bool waking = ration_tend(&watcher->ration, now);
+    const bool waking = allowance_tend(&watcher->allowance, now);
     const bool visiting = now >= watcher->next_visit;
 
     if (waking || visiting) {
@@ -294,5 +294,5 @@ uint64_t watcher_tend(struct watcher *watcher, uint64_t now)
             watcher->next_visit = now + SHORTEST_VISIT_NS + threads_count() * VISIT_NS_PER_THREAD;
         threads_unlock();
     }
-    return ration_next(&watcher->ration, now);
+    return allowance_next(&watcher->allowance, now);
 }

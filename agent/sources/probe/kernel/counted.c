@@ -1,4 +1,4 @@
-#include "agent/sources/probe/counted.h"
+#include "agent/sources/probe/kernel/counted.h"
 
 #include <errno.h>
 #include <string.h>
@@ -7,11 +7,10 @@
 #include "agent/base/guard/guard.h"
 #include "agent/base/own_code.h"
 #include "agent/base/say.h"
-#include "agent/main/agent_thread.h"
-#include "agent/sources/probe/first_call.h"
-#include "agent/sources/probe/hit.h"
-#include "agent/sources/probe/symbol.h"
-#include "agent/sources/probe/watch.h"
+#include "agent/sources/probe/kernel/first_call.h"
+#include "agent/sources/probe/kernel/hit.h"
+#include "agent/sources/probe/kernel/symbol.h"
+#include "agent/sources/probe/kernel/watch.h"
 #include "base/clock.h"
 
 #define LONGEST_START_NS NS_PER_S
@@ -95,13 +94,13 @@ static enum ring_probe_state start(struct probe *probe, struct textbuf *why)
     watchers_pause_here(false);
     if (kernel_event_needs_pmu(&watcher->event))
         probe->throttle.unit = PMU_UNIT;
-    ration_start(&watcher->ration, trap_ns, ring_now());
+    allowance_start(&watcher->allowance, trap_ns, ring_now());
 
     const int err = watcher_start(watcher);
 
     if (!err)
         return RING_PROBE_ACTIVE;
-    ration_stop(&watcher->ration);
+    allowance_stop(&watcher->allowance);
     kernel_event_explain(&watcher->event, err, why);
     return RING_PROBE_REFUSED;
 }
@@ -109,8 +108,9 @@ static enum ring_probe_state start(struct probe *probe, struct textbuf *why)
 static void remark(const struct probe *probe, uint64_t now, struct textbuf *out)
 {
     const struct symbol_search *search = &table[probe->index].search;
-    const struct ration *ration = &watchers[probe->index].ration;
-    const uint64_t too_hot_at = atomic_load(&ration->too_hot_at), estimated_at = atomic_load(&ration->estimated_at);
+    const struct allowance *allowance = &watchers[probe->index].allowance;
+    const uint64_t too_hot_at = atomic_load(&allowance->too_hot_at),
+                   estimated_at = atomic_load(&allowance->estimated_at);
     const char *next = has_symbol(&probe->spec) ? "; " : "";
 
     if (has_symbol(&probe->spec)) {
@@ -139,7 +139,7 @@ static enum ring_probe_state keep_watching(struct probe *probe, struct textbuf *
         memset(&counted->search, 0, sizeof(counted->search));
         return RING_PROBE_ARMING;
     }
-    if (atomic_load(&watcher->ration.too_hot_at) && !counted->said_too_hot) {
+    if (atomic_load(&watcher->allowance.too_hot_at) && !counted->said_too_hot) {
         say("probe %s: %s", probe->spec.name, too_hot);
         counted->said_too_hot = true;
     }

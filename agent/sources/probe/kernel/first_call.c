@@ -1,10 +1,10 @@
-#include "agent/sources/probe/first_call.h"
+#include "agent/sources/probe/kernel/first_call.h"
 
 #include "agent/base/guard/guard.h"
 #include "agent/jvm/jni_job.h"
 #include "agent/jvm/jvmti.h"
-#include "agent/sources/probe/probe.h"
-#include "agent/sources/probe/symbol.h"
+#include "agent/sources/probe/common/probe.h"
+#include "agent/sources/probe/kernel/symbol.h"
 #include "base/clock.h"
 #include "ring/control.h"
 
@@ -29,7 +29,7 @@ static void JNICALL on_bind(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jmetho
             first_calls_admit(digest);
             return;
         }
-        ring_bell(&recording->state->agent_bell);
+        ring_bell(&ring_file->state->agent_bell);
         ring_wait(&admitted, seen, deadline);
     }
 }
@@ -42,7 +42,7 @@ static void follow(JNIEnv *jni)
 
     (void)jni;
     if (!jvmti && atomic_load(&holding))
-        jvmti = jvmti_open(probe_vm(), &capabilities, &callbacks);
+        jvmti = jvmti_open(&capabilities, &callbacks);
     if (jvmti && !jni_jobs_exiting())
         (void)jvmti_enable(jvmti, JVMTI_EVENT_NATIVE_METHOD_BIND, atomic_load(&holding));
 }

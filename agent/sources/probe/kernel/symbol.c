@@ -1,4 +1,4 @@
-#include "agent/sources/probe/symbol.h"
+#include "agent/sources/probe/kernel/symbol.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -156,7 +156,7 @@ static enum ring_probe_state give_up(const struct symbol_search *search, const s
 
 enum ring_probe_state symbol_search(struct symbol_search *search, const struct conf_probe *spec, struct textbuf *why)
 {
-    struct ring_lookup *lookup = &recording->probes->lookup;
+    struct ring_lookup *lookup = &ring_file->probes->lookup;
     const uint32_t asked = atomic_load(&lookup->asked);
 
     if (atomic_load(&lookup->answered) != asked)
@@ -176,13 +176,13 @@ enum ring_probe_state symbol_search(struct symbol_search *search, const struct c
     lookup->wants_data = spec->access != CONF_PROBE_EXECUTE;
     search->ticket = asked + 1;
     atomic_store(&lookup->asked, search->ticket);
-    ring_bell(&recording->state->exporter_bell);
+    ring_bell(&ring_file->state->exporter_bell);
     return RING_PROBE_ARMING;
 }
 
 void symbol_await_answer(uint64_t deadline)
 {
-    struct ring_lookup *lookup = &recording->probes->lookup;
+    struct ring_lookup *lookup = &ring_file->probes->lookup;
 
     ring_wait(&lookup->answered, atomic_load(&lookup->asked) - 1, deadline);
 }

@@ -10,16 +10,16 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
-#include "agent/sources/probe/calibrate.h"
-#include "agent/sources/probe/duty.h"
-#include "agent/sources/probe/probe.h"
+#include "agent/sources/probe/common/probe.h"
+#include "agent/sources/probe/kernel/calibrate.h"
+#include "agent/sources/probe/kernel/duty.h"
 #include "base/perf.h"
 #include "conf/perf_event.h"
 
 #if defined(__x86_64__)
-#include "agent/sources/probe/x86_64/processor.h"
+#include "agent/sources/probe/kernel/x86_64/processor.h"
 #else
-#include "agent/sources/probe/aarch64/processor.h"
+#include "agent/sources/probe/kernel/aarch64/processor.h"
 #endif
 
 struct watch {
@@ -41,7 +41,7 @@ struct watcher {
     struct probe *probe;
     struct kernel_event event;
     struct echo echo;
-    struct ration ration;
+    struct allowance allowance;
     int signal;
     _Atomic int failure;   /* the negative errno of a thread that cannot be watched */
     struct watch *watches; /* by the index of the thread */

@@ -4,6 +4,8 @@
 #include <signal.h>
 
 #include "agent/jvm/threads/thread.h"
+#include "agent/walk/scratch.h"
+#include "schema/machine_code.h"
 
 /* What a timer on a thread's CPU clock is for. */
 enum timer_use {
@@ -28,8 +30,30 @@ bool interrupt_lost_timer_signal(void);
 /* The least delay that is sure to end on a tick, rather than while the timer is being armed. */
 #define NEXT_TICK_NS 20000
 
-/* Supplied by the timer engine. Context: signal handler. Return: the weight of this expiry. */
-uint64_t timer_engine_expired(struct thread *thread, uint32_t overruns);
+/* The perf events of probes that are disabled while a handler runs. */
+struct paused_watches {
+    struct thread *thread; /* NULL if none was claimed */
+    uint32_t paused;
+};
+
+/* Return: the weight of this expiry of a thread's timer for CPU samples. */
+typedef uint64_t expired_function(struct thread *thread, uint32_t overruns);
+/* Return: where in machine code a CPU sample fell. The scratch's stack is empty before and after. */
+typedef struct ring_place locate_function(struct scratch *scratch, const ucontext_t *context);
+typedef struct paused_watches pause_function(void);
+typedef void resume_function(struct paused_watches pause);
+
+/* What sources add to a handler. Each is called once for a signal at most, and is NULL until its source needs it. */
+extern struct interrupt_hooks {
+    _Atomic(expired_function *) expired; /* set before any timer for CPU samples is made */
+    _Atomic(locate_function *) locate;
+    _Atomic(pause_function *) pause;
+    _Atomic(resume_function *) resume; /* set before `pause` */
+} interrupt_hooks;
+
+/* Keep what a handler does in between out of the probes' counts. They call no function of libc. */
+struct paused_watches interrupt_pause_watches(void);
+void interrupt_resume_watches(struct paused_watches pause);
 
 /* Context: signal handler. Return: false if the signal is somebody else's. */
 typedef bool sigprof_function(const siginfo_t *info, const ucontext_t *context, uint64_t start);

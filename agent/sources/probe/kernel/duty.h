@@ -1,7 +1,7 @@
 /*
  * Keeping breakpoints within the budget. Each hit traps into the kernel, sampled or not, so no throttle helps.
  *
- * A probe has a ration of time for traps. While some is left, every hit is counted. When it is gone, the watches of
+ * A probe has an allowance of time for traps. While some is left, every hit is counted. When it is gone, the watches of
  * the threads that spent it rest, and wake for a slice of CPU time when it has grown back. The hits of a rest are
  * estimated from the CPU time that the thread used meanwhile, and the hits per CPU time in the slice that follows,
  * once the traps' own time is taken off. If that is much of the slice, what remains cannot be measured: the estimate
@@ -13,8 +13,8 @@
 #include "conf/perf_event.h"
 
 /* Of a probe. */
-struct ration {
-    uint64_t trap_ns; /* 0 for an event that costs nothing between samples, and so is never rationed */
+struct allowance {
+    uint64_t trap_ns; /* 0 for an event that costs nothing between samples, and so is never limited */
     _Atomic int64_t left_ns;
     _Atomic uint32_t resting;
     _Atomic uint64_t estimated_at, too_hot_at; /* the last time that each happened */
@@ -32,7 +32,7 @@ struct duty {
     enum duty_phase phase;
     bool too_hot;
     uint32_t signals;     /* in this slice */
-    uint64_t paid;        /* the count whose traps have come off the ration */
+    uint64_t paid;        /* the count whose traps have come off the allowance */
     uint64_t spent_ns;    /* since the last rest */
     uint64_t rest_cpu_ns; /* the thread's CPU clock as a rest began; in a slice, how far it went during the rest */
     uint64_t slice_count, slice_running_ns; /* as the slice began */
@@ -41,21 +41,21 @@ struct duty {
 };
 
 /* These are for the agent's thread. */
-void ration_start(struct ration *ration, uint64_t trap_ns, uint64_t now);
-void ration_stop(struct ration *ration);
+void allowance_start(struct allowance *allowance, uint64_t trap_ns, uint64_t now);
+void allowance_stop(struct allowance *allowance);
 
 /* Return: whether watches that rest are to wake. */
-bool ration_tend(struct ration *ration, uint64_t now);
+bool allowance_tend(struct allowance *allowance, uint64_t now);
 
 /* Return: when to tend it next. */
-uint64_t ration_next(const struct ration *ration, uint64_t now);
+uint64_t allowance_next(const struct allowance *allowance, uint64_t now);
 
 /* The context of the rest is that of one who has claimed the thread's watches. */
 
 /* Pays for the hits so far, and may change the phase. The caller keeps a watch that rests disabled. */
-void duty_observe(struct duty *duty, struct ration *ration, const struct kernel_reading *reading,
+void duty_observe(struct duty *duty, struct allowance *allowance, const struct kernel_reading *reading,
                   const struct thread *thread);
-void duty_wake(struct duty *duty, struct ration *ration, const struct kernel_reading *reading,
+void duty_wake(struct duty *duty, struct allowance *allowance, const struct kernel_reading *reading,
                const struct thread *thread);
 
 /* Return: the weight of a sample of `hits`, with its part of those that were not seen. */
@@ -63,7 +63,7 @@ uint64_t duty_weigh(struct duty *duty, uint64_t hits);
 
 /* Each returns the hits that were not seen, and that no sample is to take along any more. */
 uint64_t duty_take_owed(struct duty *duty);
-uint64_t duty_end(struct duty *duty, struct ration *ration, const struct kernel_reading *reading,
+uint64_t duty_end(struct duty *duty, struct allowance *allowance, const struct kernel_reading *reading,
                   const struct thread *thread);
 
 /* Signals would drown a slice's measurement. */

@@ -1,20 +1,18 @@
-/* A source of samples or events, as the agent's core sees it. Any member may be NULL. */
+/* A source of samples or events, as agent/main/sources.c sees it. Each is named NAME_source; any member may be NULL. */
 #pragma once
 
-#include <jni.h>
-
 #include "agent/jvm/threads/thread.h"
+#include "agent/walk/scratch.h"
 #include "conf/conf.h"
 
 struct source {
     /* Before the JVM has started; not called when the agent is attached to a running one. */
-    void (*load)(JavaVM *vm, const struct conf *conf);
+    void (*load)(const struct conf *conf);
 
     /* Once, on a Java thread, when stacks can be walked. */
-    void (*start)(JavaVM *vm, JNIEnv *jni);
+    void (*start)(void);
 
-    /* After start(), and on the agent's thread whenever the settings change. With NULL: stop, and write what is held.
-     */
+    /* After start(), and on the agent's thread when the settings change. With NULL: stop, and write what is held. */
     void (*configure)(const struct conf *conf);
 
     /* On the agent's thread, which must not be kept long. Return: when it next has work; it may be called sooner. */
@@ -34,12 +32,17 @@ struct source {
 #define SOURCE_IDLE UINT64_MAX
 
 /* Tells `ringprof status`. */
-void source_publish(enum ring_source source, bool on);
+static inline void source_publish(enum ring_source source, bool on)
+{
+    if (on)
+        atomic_fetch_or(&ring_file->state->sources, source);
+    else
+        atomic_fetch_and(&ring_file->state->sources, ~(uint32_t)source);
+}
 
-/* These call each source in turn. */
-void sources_load(JavaVM *vm, const struct conf *conf);
-void sources_start(JavaVM *vm, JNIEnv *jni);
-void sources_configure(const struct conf *conf);
-uint64_t sources_tend(uint64_t now);
-bool sources_carry_names(uint32_t generation);
-extern const struct thread_observer sources_observer;
+/*
+ * Answers one kind of request from the command.
+ * Context: the agent's thread, which must not be kept long. `reply` starts empty.
+ * Return: 0; -EINPROGRESS to have the command ask again in a moment; or another negative errno, and why in `reply`.
+ */
+typedef int request_handler(const struct ring_letter *request, char reply[RING_REQUEST_SIZE]);

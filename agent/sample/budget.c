@@ -1,0 +1,101 @@
+#include "agent/sample/budget.h"
+
+#include "agent/base/say.h"
+#include "agent/walk/scratch.h"
+#include "base/cgroup.h"
+#include "base/clock.h"
+#include "base/machine.h"
+
+#define TRAP_SHARE 0.5
+/* The exporter spends in bursts, so its cost is averaged over a window; ours over about this long. */
+#define AGENT_MEMORY_NS (3.0 * NS_PER_S)
+#define CPUS_REREAD_NS (10 * NS_PER_S)
+
+static _Atomic double slowdown = 1;
+static double share; /* of the usable CPUs */
+
+double budget_slowdown(void)
+{
+    return atomic_load_explicit(&slowdown, memory_order_relaxed);
+}
+
+static double usable_cpus(uint64_t now)
+{
+    static uint64_t next_reading;
+    static double cpus;
+
+    if (now >= next_reading) {
+        const double quota = cgroup_cpu_quota();
+
+        cpus = machine_cpus();
+        cpus = quota > 0 && quota < cpus ? quota : cpus;
+        next_reading = now + CPUS_REREAD_NS;
+    }
+    return cpus;
+}
+
+void budget_configure(const struct conf *conf)
+{
+    share = (double)conf->budget.cpu_ppm / 1e6;
+}
+
+double budget_trap_cpus(void)
+{
+    return TRAP_SHARE * usable_cpus(ring_now()) * share;
+}
+
+static double update(struct budget_average *average, uint64_t total, double slowed, double elapsed, double memory)
+{
+    const double recent = total > average->last_total ? (double)(total - average->last_total) / elapsed : 0;
+
+    average->cpus += (recent * slowed - average->cpus) * elapsed / (elapsed + memory);
+    average->last_total = total;
+    return average->cpus;
+}
+
+double budget_weigh(struct budget *budget, const struct budget_reading *reading)
+{
+    const double elapsed = (double)reading->elapsed_ns;
+    const double window = reading->window_ns > AGENT_MEMORY_NS ? (double)reading->window_ns : AGENT_MEMORY_NS;
+    const double traps = (double)(reading->traps_ns - budget->last_traps_ns) / elapsed;
+    /* The traps' own allowance holds a burst to account. */
+    const double most_traps = TRAP_SHARE * reading->allowed_cpus;
+    double wanted = update(&budget->agent, reading->agent_ns, reading->slowdown, elapsed, AGENT_MEMORY_NS) +
+                    update(&budget->exporter, reading->exporter_ns, reading->slowdown, elapsed, window);
+
+    budget->last_traps_ns = reading->traps_ns;
+    wanted /= reading->allowed_cpus - (traps < most_traps ? traps : most_traps);
+    wanted = wanted < BUDGET_MOST_SLOWDOWN ? wanted : BUDGET_MOST_SLOWDOWN;
+    return wanted > 1 ? wanted : 1;
+}
+
+void budget_tend(const struct conf *conf, uint64_t now)
+{
+    static struct budget budget;
+    static uint64_t last;
+    static bool said;
+    struct budget_reading reading = {
+        .elapsed_ns = now - (last ? last : ring_file->header.start_time),
+        .agent_ns = ring_counter(ring_file, RING_COUNTER_COST_HANDLER_NS) +
+                    ring_counter(ring_file, RING_COUNTER_COST_THREAD_NS) +
+                    ring_counter(ring_file, RING_COUNTER_SAMPLES_CPU) * (uint64_t)BUDGET_SIGNAL_NS,
+        .exporter_ns = ring_counter(ring_file, RING_COUNTER_COST_EXPORTER_NS),
+        .traps_ns = ring_counter(ring_file, RING_COUNTER_COST_TRAPS_NS),
+        .window_ns = conf->window_ns,
+        .slowdown = budget_slowdown(),
+    };
+
+    if (reading.elapsed_ns < NS_PER_S / 2)
+        return;
+    last = now;
+    reading.allowed_cpus = usable_cpus(now) * (double)conf->budget.cpu_ppm / 1e6;
+    if (reading.slowdown > 1)
+        ring_count(ring_file, RING_COUNTER_BUDGET_LIMITED_NS, reading.elapsed_ns);
+    atomic_store_explicit(&slowdown, budget_weigh(&budget, &reading), memory_order_relaxed);
+    if (budget_slowdown() >= BUDGET_MOST_SLOWDOWN && !said) {
+        say("budget.cpu cannot be met even by sampling %.0f times less often; raise it, lengthen window, or turn "
+            "sources off",
+            BUDGET_MOST_SLOWDOWN);
+        said = true;
+    }
+}
