@@ -1,4 +1,4 @@
-# Profiles javac while it compiles the tests' programs over and over.
+# make demo profiles a small program in which something goes wrong, and lets ringprof explain say what.
 DEMO := $(BUILD)/demo
 DEMO_SECONDS ?= 8
 
@@ -8,9 +8,7 @@ demo:
 	@$(MAKE_SERIAL) run-demo
 
 run-demo: all
-	@rm -rf $(DEMO) && mkdir -p $(DEMO)/classes
-	@$(JAVA_HOME)/bin/javac -d $(DEMO) tests/jvm/programs/Recompile.java
-	$(BUILD)/ringprof run service.name=javac window=5s store.dir=$(abspath $(DEMO))/store -- \
-		$(JAVA_HOME)/bin/java -cp $(DEMO) Recompile $(DEMO_SECONDS) -d $(DEMO)/classes tests/jvm/programs/*.java
+	@rm -rf $(DEMO)
+	@demo/run $(BUILD)/ringprof $(JAVA_HOME) $(DEMO) $(DEMO_SECONDS)
 
 .PHONY: demo run-demo
