@@ -78,7 +78,7 @@ int main(int argc, char **argv)
     }
 
 #ifdef __GLIBC__
-    /* Each window reuses the memory of the last, rather than fault it in again. */
+    /* Each window reuses the memory of the last, rather than have the kernel map it again. */
     mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY / 4);
     mallopt(M_TRIM_THRESHOLD, KEPT_MEMORY);
 #endif

@@ -10,7 +10,7 @@ static bool differs(const struct conf *a, const struct conf *b, const struct con
 
     /* A default that was filled in after loading, such as the service's name, is still the default. */
     if (setting->kind == CONF_SECRET ||
-        (a->origins[row].source == CONF_LEVEL_DEFAULT && b->origins[row].source == CONF_LEVEL_DEFAULT))
+        (a->origins[row].level == CONF_LEVEL_DEFAULT && b->origins[row].level == CONF_LEVEL_DEFAULT))
         return false;
     if (setting->kind >= CONF_TEXT)
         return strcmp(first, second) != 0;
@@ -56,6 +56,6 @@ void conf_keep_fixed(struct conf *fresh, const struct conf *running)
 void conf_keep_servers(struct conf *fresh, const struct conf *running)
 {
     for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
-        if (running->otlp.first_servers[signal] && running->otlp.first_servers[signal] != CONF_SERVER_FAULTY)
+        if (running->otlp.first_servers[signal] && running->otlp.first_servers[signal] != CONF_SERVER_INVALID)
             fresh->otlp.first_servers[signal] = running->otlp.first_servers[signal];
 }

@@ -112,8 +112,8 @@ enum conf_group_switch {
     CONF_GROUP_OFF,
 };
 
-struct conf_place {
-    enum conf_level source;
+struct conf_origin {
+    enum conf_level level;
     uint32_t detail; /* the line of the file, or which OTEL_* variable */
 };
 
@@ -193,8 +193,8 @@ struct conf {
         bool thread_names;
     } otlp;
 
-    struct conf_place origins[CONF_SETTINGS_MAX]; /* by row of the table; see conf_level_of() */
-    uint64_t file_stamp;                          /* see conf_file_changed() */
+    struct conf_origin origins[CONF_SETTINGS_MAX]; /* by row of the table; see conf_level_of() */
+    uint64_t file_stamp;                           /* see conf_file_changed() */
 };
 
 static inline bool conf_event_group_is_on(const struct conf *conf, enum conf_event_group group)
@@ -207,20 +207,20 @@ static inline bool conf_event_group_is_on(const struct conf *conf, enum conf_eve
 /* Whether a name is among the items of a list. An item that ends in '*' stands for all names that start so. */
 bool conf_lists(const char *list, const char *name, size_t length);
 
-/* Faults. The strings last only for the call, and hold no secret and no control character. */
+/* Errors. The strings last only for the call, and hold no secret and no control character. */
 struct conf_error {
     const char *where;   /* a file's path, a variable's name or "agent options" */
     unsigned line;       /* 0 outside a file */
     const char *message; /* one whole line: place, cause and cure, with no "ringprof: " and no newline */
 };
 
-/* Wherever a reporter is taken, NULL drops the faults. */
+/* Wherever a reporter is taken, NULL drops the errors. */
 struct conf_reporter {
-    void (*fault)(void *context, const struct conf_error *fault);
+    void (*report)(void *context, const struct conf_error *error);
     void *context;
 };
 
-/* The agent's reporter: prints five faults at most, and conf_printer_finish() then prints how many more there were. */
+/* The agent's reporter: prints five errors at most, and conf_printer_finish() then prints how many more there were. */
 struct conf_printer {
     void (*print)(const char *line);
     unsigned count;
@@ -232,8 +232,8 @@ void conf_defaults(struct conf *conf);
 
 /*
  * conf_load() - fill @conf from the defaults, the file, @environment (as `environ`) and the agent's @options.
- * Either may be NULL. @conf is always usable: a faulty value leaves that of the next weaker source.
- * Return: the number of faults.
+ * Either may be NULL. @conf is always usable: a bad value leaves that of the next weaker level.
+ * Return: the number of errors.
  */
 unsigned conf_load(struct conf *conf, const char *options, char *const *environment,
                    const struct conf_reporter *reporter);
@@ -242,7 +242,7 @@ unsigned conf_load(struct conf *conf, const char *options, char *const *environm
 unsigned conf_load_file(struct conf *conf, const char *path, const char *options, char *const *environment,
                         const struct conf_reporter *reporter);
 
-/* Applies "key=value,..." on top of @conf, as CONF_LEVEL_OVERRIDE. Returns the number of faults. */
+/* Applies "key=value,..." on top of @conf, as CONF_LEVEL_OVERRIDE. Returns the number of errors. */
 unsigned conf_override(struct conf *conf, const char *options, const struct conf_reporter *reporter);
 
 /* The same for one setting, whose @value is taken whole: commas in it are not separators. */
@@ -252,10 +252,10 @@ unsigned conf_override_one(struct conf *conf, const char *key, const char *value
 enum conf_level conf_level_of(const struct conf *conf, const char *key);
 
 /* "default", "file", "otel", "variable", "option" or "override". */
-const char *conf_level_name(enum conf_level source);
+const char *conf_level_name(enum conf_level level);
 
 /*
- * conf_write() - write the settings and their sources, but no secret, as NUL-terminated text.
+ * conf_write() - write the settings and their levels, but no secret, as NUL-terminated text.
  * Return: its length, or -ENOSPC. CONF_TEXT_MAX bytes are always enough: if need be, settings that only the agent
  *         uses are left out.
  */
@@ -284,7 +284,7 @@ bool conf_file_changed(struct conf *conf);
 /*
  * conf_resolve_store_dir() - unless the user set store.dir, choose it: a real folder that is this user's alone.
  * Without @create nothing is made, and the choice is the one that @create would make.
- * Return: 0, or a negative errno after one fault; store.dir is then "".
+ * Return: 0, or a negative errno after one error; store.dir is then "".
  */
 int conf_resolve_store_dir(struct conf *conf, bool create, const struct conf_reporter *reporter);
 
@@ -305,7 +305,7 @@ bool conf_share_origin(const struct conf *conf, enum conf_signal one, enum conf_
 /* Gives @conf the timeout, authorities and compression of @signal, from its standard variables in @environment. */
 void conf_adapt_to_signal(struct conf *conf, enum conf_signal signal, char *const *environment);
 
-/* The resource attributes of all sources, decoded, each key once. service.name is not among them. */
+/* The resource attributes of all levels, decoded, each key once. service.name is not among them. */
 struct conf_attribute {
     size_t cursor; /* start with 0 */
     char key[CONF_NAME_MAX];
@@ -334,7 +334,7 @@ struct conf_credentials {
 /*
  * conf_load_credentials() - read from the file and @environment what was given for the server that @signal goes to.
  * otlp.headers.file wins where two headers have one name. Call it again to pick up a rotated token.
- * Return: the number of faults in otlp.headers.file; those of otlp.headers are conf_load()'s to report.
+ * Return: the number of errors in otlp.headers.file; those of otlp.headers are conf_load()'s to report.
  */
 unsigned conf_load_credentials(struct conf_credentials *credentials, const struct conf *conf, enum conf_signal signal,
                                char *const *environment, const struct conf_reporter *reporter);

@@ -1,5 +1,5 @@
 /*
- * Which headers and client certificate a signal is sent with. A credential belongs to the server that its own source
+ * Which headers and client certificate a signal is sent with. A credential belongs to the server that its own level
  * names. If that names none, it belongs to the server that the process started with: see struct conf's `first_servers`.
  */
 #include <stdlib.h>
@@ -30,8 +30,8 @@ static const char *const standard_prefixes[] = {
     [CONF_SIGNAL_COUNT] = STANDARD "TRACES_",
 };
 
-/* What one source says. The file is read just once, so that its endpoints and its keys are of one edition. */
-struct source {
+/* What one level says. The file is read just once, so that its endpoints and its keys are of one edition. */
+struct offers {
     struct conf conf;
     struct conf_loader loader;
     struct conf_headers headers[SIGNAL_HEADERS + 1];
@@ -43,7 +43,7 @@ struct choice {
     char *const *environment;
     uint64_t server; /* to which the signal goes; 0 if none */
     const struct conf_setting *settings[CREDENTIAL_COUNT];
-    struct source source;
+    struct offers offers;
 
     struct conf_credentials *chosen;
     char headers_file[CONF_PATH_MAX];
@@ -59,37 +59,37 @@ static void keep_headers(struct conf_loader *loader, const struct conf_setting *
 
     for (enum credential kind = HEADERS; kind <= SIGNAL_HEADERS; kind++) {
         if (setting == choice->settings[kind]) {
-            choice->source.headers[kind].length = 0;
-            conf_parse_headers(value, &choice->source.headers[kind], &why);
+            choice->offers.headers[kind].length = 0;
+            conf_parse_headers(value, &choice->offers.headers[kind], &why);
         }
     }
 }
 
-static struct conf_loader *start_source(struct choice *choice)
+static struct conf_loader *start_level(struct choice *choice)
 {
-    struct source *source = &choice->source;
+    struct offers *offers = &choice->offers;
 
-    memset(&source->conf, 0, sizeof(source->conf));
-    source->loader = (struct conf_loader){.conf = &source->conf, .secret = keep_headers, .context = choice};
-    return &source->loader;
+    memset(&offers->conf, 0, sizeof(offers->conf));
+    offers->loader = (struct conf_loader){.conf = &offers->conf, .secret = keep_headers, .context = choice};
+    return &offers->loader;
 }
 
 /* Options lie on top of the variables, and neither can change: their endpoints count as the options' own. */
 static void start_options(struct choice *choice)
 {
-    struct conf_loader *loader = start_source(choice);
+    struct conf_loader *loader = start_level(choice);
 
     for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++) {
-        const enum conf_level source = conf_endpoint_level(choice->conf, signal);
+        const enum conf_level level = conf_endpoint_level(choice->conf, signal);
 
-        if (source == CONF_LEVEL_VARIABLE || source == CONF_LEVEL_OPTION)
+        if (level == CONF_LEVEL_VARIABLE || level == CONF_LEVEL_OPTION)
             loader->named[signal].server = conf_signal_server(choice->conf, signal);
     }
 }
 
 static bool is_given(const struct choice *choice, const struct conf *conf, enum credential kind)
 {
-    return choice->settings[kind] && conf->origins[conf_row(choice->settings[kind])].source != CONF_LEVEL_DEFAULT;
+    return choice->settings[kind] && conf->origins[conf_row(choice->settings[kind])].level != CONF_LEVEL_DEFAULT;
 }
 
 static void take(struct choice *choice, const struct conf *from, enum credential kind)
@@ -101,11 +101,11 @@ static void take(struct choice *choice, const struct conf *from, enum credential
     if (kind >= HEADERS_FILE)
         memcpy(paths[kind], conf_value(from, choice->settings[kind]), CONF_PATH_MAX);
     else if (kind == SIGNAL_HEADERS || !choice->found[SIGNAL_HEADERS])
-        chosen->headers = choice->source.headers[kind];
+        chosen->headers = choice->offers.headers[kind];
     choice->found[kind] = true;
 }
 
-/* Sources come weakest first. With no server nothing is sent, and all is taken so that its faults show. */
+/* Levels come weakest first. With no server nothing is sent, and all is taken so that its errors show. */
 static void offer(struct choice *choice, const struct conf *from, enum credential kind, bool belongs, const char *place)
 {
     struct textbuf withheld = textbuf_in(choice->withheld[kind], sizeof(choice->withheld[kind]));
@@ -125,7 +125,7 @@ static bool is_first_server(const struct choice *choice, enum conf_signal signal
 
 static bool is_meant_for(const struct choice *choice, enum conf_signal signal)
 {
-    const uint64_t named = conf_named_server(&choice->source.loader, signal);
+    const uint64_t named = conf_named_server(&choice->offers.loader, signal);
 
     return named ? named == choice->server : is_first_server(choice, signal);
 }
@@ -137,7 +137,7 @@ static bool certificate_belongs(const struct choice *choice)
     bool names_any = false;
 
     for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++) {
-        const uint64_t named = conf_named_server(&choice->source.loader, signal);
+        const uint64_t named = conf_named_server(&choice->offers.loader, signal);
 
         if (named == choice->server)
             return true;
@@ -150,7 +150,7 @@ static bool certificate_belongs(const struct choice *choice)
                                                         conf_endpoint_level(conf, CONF_PROFILES) == CONF_LEVEL_OTEL));
 }
 
-static void offer_own(struct choice *choice, const struct conf *from, enum conf_level source)
+static void offer_own(struct choice *choice, const struct conf *from, enum conf_level level)
 {
     for (enum credential kind = 0; kind < CREDENTIAL_COUNT; kind++) {
         const struct conf_setting *setting = choice->settings[kind];
@@ -158,14 +158,14 @@ static void offer_own(struct choice *choice, const struct conf *from, enum conf_
         char buffer[sizeof(choice->withheld[kind])];
         struct textbuf place = textbuf_in(buffer, sizeof(buffer));
 
-        if (!setting || from->origins[conf_row(setting)].source != source)
+        if (!setting || from->origins[conf_row(setting)].level != level)
             continue;
-        if (source == CONF_LEVEL_VARIABLE)
+        if (level == CONF_LEVEL_VARIABLE)
             conf_variable_name(setting, &place);
         else
-            textbuf_format(&place, "%s of the %s", setting->key, source == CONF_LEVEL_FILE ? "file" : "options");
+            textbuf_format(&place, "%s of the %s", setting->key, level == CONF_LEVEL_FILE ? "file" : "options");
 
-        const bool belongs = source == CONF_LEVEL_OVERRIDE ||
+        const bool belongs = level == CONF_LEVEL_OVERRIDE ||
                              (kind >= CERTIFICATE ? certificate_belongs(choice) : is_meant_for(choice, owner));
         /* That another signal's server gets nothing of the profiles' is no news. */
         offer(choice, from, kind, belongs, owner == choice->signal ? buffer : NULL);
@@ -220,8 +220,8 @@ static void offer_standard(struct choice *choice, enum credential kind, const ch
         return;
     textbuf_format(&name, "%s%s", prefix, ending);
 
-    struct conf_loader *loader = start_source(choice);
-    loader->origin.source = CONF_LEVEL_OTEL;
+    struct conf_loader *loader = start_level(choice);
+    loader->origin.level = CONF_LEVEL_OTEL;
     conf_assign(loader, choice->settings[kind], value);
     if (is_given(choice, loader->conf, kind))
         offer(choice, loader->conf, kind, particular ? particular_belongs(choice) : general_belongs(choice, ending),
@@ -241,7 +241,7 @@ static void offer_all_standard(struct choice *choice)
 static bool endpoints_were_edited(const struct conf *in_force, const struct conf *file)
 {
     for (const struct conf_setting *setting = conf_settings; setting < conf_settings + conf_setting_count; setting++)
-        if (setting->kind == CONF_URL && in_force->origins[conf_row(setting)].source <= CONF_LEVEL_FILE &&
+        if (setting->kind == CONF_URL && in_force->origins[conf_row(setting)].level <= CONF_LEVEL_FILE &&
             strcmp(conf_value(in_force, setting), conf_value(file, setting)) != 0)
             return true;
     return false;
@@ -271,22 +271,22 @@ static unsigned choose(struct choice *choice, const struct conf_reporter *report
     const struct conf *conf = choice->conf;
     const uint64_t stamp = conf_file_stamp(conf->config);
 
-    conf_read_file(start_source(choice), conf->config, true);
-    choice->chosen->ahead = endpoints_were_edited(conf, &choice->source.conf);
-    offer_own(choice, &choice->source.conf, CONF_LEVEL_FILE);
+    conf_read_file(start_level(choice), conf->config, true);
+    choice->chosen->ahead = endpoints_were_edited(conf, &choice->offers.conf);
+    offer_own(choice, &choice->offers.conf, CONF_LEVEL_FILE);
     offer_all_standard(choice);
-    conf_read_own_variables(start_source(choice), choice->environment);
-    offer_own(choice, &choice->source.conf, CONF_LEVEL_VARIABLE);
+    conf_read_own_variables(start_level(choice), choice->environment);
+    offer_own(choice, &choice->offers.conf, CONF_LEVEL_VARIABLE);
     start_options(choice);
     offer_own(choice, conf, CONF_LEVEL_OPTION);
     offer_own(choice, conf, CONF_LEVEL_OVERRIDE);
     tell_withheld(choice);
 
-    const unsigned faults = conf_add_headers_file(&choice->chosen->headers, choice->headers_file, reporter);
+    const unsigned errors = conf_add_headers_file(&choice->chosen->headers, choice->headers_file, reporter);
 
     /* The two files may have been replaced together, between the two reads. */
     choice->chosen->ahead |= conf_file_stamp(conf->config) != stamp;
-    return faults;
+    return errors;
 }
 
 unsigned conf_load_credentials(struct conf_credentials *credentials, const struct conf *conf, enum conf_signal signal,
@@ -303,7 +303,7 @@ unsigned conf_load_credentials(struct conf_credentials *credentials, const struc
     credentials->ahead = false;
     if (!choice) {
         conf_error(&place, "there is no memory to read the credentials");
-        return place.faults;
+        return place.errors;
     }
     choice->conf = conf;
     choice->signal = signal;
@@ -313,18 +313,18 @@ unsigned conf_load_credentials(struct conf_credentials *credentials, const struc
     for (enum credential kind = 0; kind < CREDENTIAL_COUNT; kind++)
         choice->settings[kind] = conf_find(slice_of(keys[kind]));
 
-    const unsigned faults = choose(choice, reporter);
+    const unsigned errors = choose(choice, reporter);
 
     free(choice);
-    return faults;
+    return errors;
 }
 
 unsigned conf_load_headers(struct conf_headers *headers, const struct conf *conf, char *const *environment,
                            const struct conf_reporter *reporter)
 {
     struct conf_credentials credentials;
-    const unsigned faults = conf_load_credentials(&credentials, conf, CONF_PROFILES, environment, reporter);
+    const unsigned errors = conf_load_credentials(&credentials, conf, CONF_PROFILES, environment, reporter);
 
     *headers = credentials.headers;
-    return faults;
+    return errors;
 }

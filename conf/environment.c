@@ -57,7 +57,7 @@ void conf_read_standard(struct conf_loader *loader, char *const *environment)
         struct slice value = name ? conf_find_variable(environment, name) : slice_of("");
 
         loader->where = name;
-        loader->origin = (struct conf_place){CONF_LEVEL_OTEL, i + 1};
+        loader->origin = (struct conf_origin){CONF_LEVEL_OTEL, i + 1};
         if (value.length > 0)
             assign_standard(loader, setting, value);
     }
@@ -67,15 +67,14 @@ void conf_read_standard(struct conf_loader *loader, char *const *environment)
 void conf_check_protocol(struct conf_loader *loader, char *const *environment)
 {
     const struct conf *conf = loader->conf;
-    enum conf_level source = conf_level_of(conf, "otlp.endpoint");
+    enum conf_level level = conf_level_of(conf, "otlp.endpoint");
 
     if (!conf->otlp.signals[CONF_PROFILES].enabled)
         return;
     loader->where = "OTEL_EXPORTER_OTLP_PROFILES_PROTOCOL";
     struct slice protocol = conf_find_variable(environment, loader->where);
     if (protocol.length == 0) {
-        if (conf->otlp.signals[CONF_PROFILES].endpoint[0] ||
-            (source != CONF_LEVEL_DEFAULT && source != CONF_LEVEL_OTEL))
+        if (conf->otlp.signals[CONF_PROFILES].endpoint[0] || (level != CONF_LEVEL_DEFAULT && level != CONF_LEVEL_OTEL))
             return;
         loader->where = "OTEL_EXPORTER_OTLP_PROTOCOL";
         protocol = conf_find_variable(environment, loader->where);
@@ -129,7 +128,7 @@ static void read_own(struct conf_loader *loader, struct slice variable)
     const struct conf_setting *setting = conf_find(rest);
     loader->where = name;
     if (setting) {
-        loader->origin = (struct conf_place){CONF_LEVEL_VARIABLE, (uint32_t)conf_row(setting) + 1};
+        loader->origin = (struct conf_origin){CONF_LEVEL_VARIABLE, (uint32_t)conf_row(setting) + 1};
         conf_assign(loader, setting, value);
     } else if (!is_from_kubernetes(name, value)) {
         report_unknown(loader, rest);
@@ -150,21 +149,21 @@ void conf_read_environment(struct conf_loader *loader, char *const *environment)
     conf_read_own_variables(loader, environment);
 }
 
-void conf_describe_place(const struct conf *conf, struct conf_place origin, struct textbuf *out)
+void conf_describe_place(const struct conf *conf, struct conf_origin origin, struct textbuf *out)
 {
     /* Which variable it was is known only to the process that read it; elsewhere the detail is 0. */
     size_t index = origin.detail - 1U;
 
-    if (origin.source == CONF_LEVEL_FILE)
+    if (origin.level == CONF_LEVEL_FILE)
         textbuf_format(out, "%s:%u", conf->config, origin.detail);
-    else if (origin.source == CONF_LEVEL_OTEL)
+    else if (origin.level == CONF_LEVEL_OTEL)
         textbuf_format(out, "%s", origin.detail ? conf_settings[index / 2].otel[index % 2] : "OTEL_*");
-    else if (origin.source == CONF_LEVEL_VARIABLE && origin.detail)
+    else if (origin.level == CONF_LEVEL_VARIABLE && origin.detail)
         conf_variable_name(&conf_settings[index], out);
-    else if (origin.source == CONF_LEVEL_VARIABLE)
+    else if (origin.level == CONF_LEVEL_VARIABLE)
         textbuf_format(out, "%s*", prefix);
-    else if (origin.source == CONF_LEVEL_DEFAULT)
+    else if (origin.level == CONF_LEVEL_DEFAULT)
         textbuf_format(out, "default");
     else
-        textbuf_format(out, origin.source == CONF_LEVEL_OPTION ? "agent options" : "arguments");
+        textbuf_format(out, origin.level == CONF_LEVEL_OPTION ? "agent options" : "arguments");
 }

@@ -4,7 +4,7 @@
 #include "conf/loader.h"
 
 enum {
-    FAULTS_PRINTED = 5,
+    ERRORS_PRINTED = 5,
     KEY_SHOWN = 64,
 };
 
@@ -21,7 +21,7 @@ void conf_error(struct conf_loader *loader, const char *format, ...)
     struct textbuf message = textbuf_in(buffer, sizeof(buffer));
     va_list values;
 
-    loader->faults++;
+    loader->errors++;
     if (!loader->reporter)
         return;
     textbuf_format(&message, loader->line ? "%s:%u: " : "%s: ", loader->where, loader->line);
@@ -29,7 +29,7 @@ void conf_error(struct conf_loader *loader, const char *format, ...)
     (void)vsnprintf(buffer + message.length, sizeof(buffer) - message.length, format, values);
     va_end(values);
     mask_controls(buffer);
-    loader->reporter->fault(loader->reporter->context, &(struct conf_error){loader->where, loader->line, buffer});
+    loader->reporter->report(loader->reporter->context, &(struct conf_error){loader->where, loader->line, buffer});
 }
 
 void conf_error_unknown(struct conf_loader *loader, struct slice key)
@@ -45,12 +45,12 @@ void conf_error_unknown(struct conf_loader *loader, struct slice key)
     loader->after_secret |= nearest->kind == CONF_SECRET;
 }
 
-static void print_or_count(void *context, const struct conf_error *fault)
+static void print_or_count(void *context, const struct conf_error *error)
 {
     struct conf_printer *printer = context;
 
-    if (printer->count++ < FAULTS_PRINTED)
-        printer->print(fault->message);
+    if (printer->count++ < ERRORS_PRINTED)
+        printer->print(error->message);
 }
 
 struct conf_reporter conf_printer_start(struct conf_printer *printer, void (*print)(const char *line))
@@ -64,9 +64,9 @@ void conf_printer_finish(const struct conf_printer *printer)
     char buffer[96];
     struct textbuf line = textbuf_in(buffer, sizeof(buffer));
 
-    if (printer->count <= FAULTS_PRINTED)
+    if (printer->count <= ERRORS_PRINTED)
         return;
     textbuf_format(&line, "%u more fault%s in the settings; `ringprof check` lists them all",
-                   printer->count - FAULTS_PRINTED, printer->count == FAULTS_PRINTED + 1 ? "" : "s");
+                   printer->count - ERRORS_PRINTED, printer->count == ERRORS_PRINTED + 1 ? "" : "s");
     printer->print(buffer);
 }

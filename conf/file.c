@@ -93,7 +93,7 @@ void conf_read_file(struct conf_loader *loader, const char *path, bool may_be_mi
 {
     char section[KEY_MAX] = "";
 
-    loader->origin.source = CONF_LEVEL_FILE;
+    loader->origin.level = CONF_LEVEL_FILE;
     conf_visit_lines(loader, path, may_be_missing, read_line, section);
     loader->after_secret = false;
 }

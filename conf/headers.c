@@ -116,5 +116,5 @@ unsigned conf_add_headers_file(struct conf_headers *headers, const char *path, c
 
     if (path[0])
         conf_visit_lines(&loader, path, false, read_header_line, headers);
-    return loader.faults;
+    return loader.errors;
 }

@@ -117,14 +117,26 @@ static bool concerns_us(const struct conf *conf, const char *variable)
     return strcmp(variable, AGENT_FILE) == 0;
 }
 
-static void set_variable(struct conf_adoption *adoption, const char *name, struct slice value)
+/* Of the variable, or else of the final NULL. */
+static size_t index_of(char *const *environment, const char *name)
 {
     const size_t length = strlen(name);
-    const size_t size = length + value.length + sizeof("=");
+    size_t i = 0;
+
+    while (environment && environment[i] &&
+           (strncmp(environment[i], name, length) != 0 || environment[i][length] != '='))
+        i++;
+    return i;
+}
+
+static void set_variable(struct conf_adoption *adoption, const char *name, struct slice value)
+{
+    const size_t size = strlen(name) + value.length + sizeof("=");
     const size_t count = count_of(adoption->environment);
+    const size_t at = index_of(adoption->environment, name);
+    char *const old = at < count ? adoption->environment[at] : NULL;
     char **grown = (char **)realloc((void *)adoption->environment, (count + 2) * sizeof(*grown));
     char *entry = grown ? malloc(size) : NULL;
-    size_t at = 0;
 
     adoption->environment = grown ? grown : adoption->environment;
     if (!entry)
@@ -132,22 +144,10 @@ static void set_variable(struct conf_adoption *adoption, const char *name, struc
     struct textbuf out = textbuf_in(entry, size);
     textbuf_format(&out, "%s=", name);
     textbuf_add(&out, value);
-    while (at < count && strncmp(grown[at], entry, length + 1) != 0)
-        at++;
     grown[count] = grown[count + 1] = NULL;
-    free(grown[at]);
     grown[at] = entry;
+    free(old);
     adoption->count++;
-}
-
-static bool is_among_first(char *const *environment, size_t count, const char *name)
-{
-    const size_t length = strlen(name);
-
-    for (size_t i = 0; i < count; i++)
-        if (strncmp(environment[i], name, length) == 0 && environment[i][length] == '=')
-            return true;
-    return false;
 }
 
 /* The first `standing` variables keep their values, unless those are empty. */
@@ -162,7 +162,7 @@ static void adopt(struct conf_adoption *adoption, struct slice name, struct slic
         textbuf_add_char(&out, (char)(ascii_is_letter(c) ? c - 'a' + 'A' : '_'));
     }
     if (out.overflowed || value.length >= CONF_HEADERS_MAX || adoption->count >= ADOPTED_MAX ||
-        (is_among_first(adoption->environment, standing, variable) &&
+        (index_of(adoption->environment, variable) < standing &&
          conf_find_variable(adoption->environment, variable).length > 0))
         return;
     if (concerns_us(adoption->conf, variable))

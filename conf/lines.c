@@ -12,7 +12,7 @@
 enum {
     FILE_MAX = 256 * 1024,
     /* The wrong file, such as a log, must not slow the start of a JVM. */
-    FAULTS_MAX = 100,
+    ERRORS_MAX = 100,
 };
 
 static int read_content(int fd, struct conf_content *content)
@@ -143,8 +143,8 @@ void conf_visit_lines(struct conf_loader *loader, const char *path, bool may_be_
         loader->line++;
         if (line.length == 0 || line.at[0] == '#' || line.at[0] == ';')
             continue;
-        if (loader->faults >= FAULTS_MAX) {
-            conf_error(loader, "the rest is ignored after %d faults; check that this is the right file", FAULTS_MAX);
+        if (loader->errors >= ERRORS_MAX) {
+            conf_error(loader, "the rest is ignored after %d faults; check that this is the right file", ERRORS_MAX);
             break;
         }
         visit(loader, line, context);

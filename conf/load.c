@@ -1,4 +1,4 @@
-/* Reads the sources from the weakest to the strongest, so that a faulty value leaves the last valid one. */
+/* Reads the levels from the weakest to the strongest, so that a bad value leaves the last valid one. */
 #include <string.h>
 #include <sys/stat.h>
 
@@ -27,7 +27,7 @@ void conf_defaults(struct conf *conf)
 
 static bool is_option(const struct conf_loader *loader)
 {
-    return loader->origin.source >= CONF_LEVEL_OPTION;
+    return loader->origin.level >= CONF_LEVEL_OPTION;
 }
 
 /* A mistyped separator can put another setting's secret into any value. */
@@ -37,14 +37,14 @@ static bool may_show(const struct conf_setting *setting, struct slice value)
            slice_find(value, "=:@") == value.length && slice_is_utf8(value);
 }
 
-/* Within one source, service.name itself beats the attribute of that name. */
+/* Within one level, service.name itself beats the attribute of that name. */
 static void adopt_service_name(struct conf_loader *loader)
 {
     struct conf *conf = loader->conf;
-    struct conf_place *origin = &conf->origins[conf_row(conf_find(slice_of("service.name")))];
+    struct conf_origin *origin = &conf->origins[conf_row(conf_find(slice_of("service.name")))];
     char name[CONF_NAME_MAX];
 
-    if (conf_take_service_name(conf->resource_attributes, name) && origin->source < loader->origin.source) {
+    if (conf_take_service_name(conf->resource_attributes, name) && origin->level < loader->origin.level) {
         memcpy(conf->service_name, name, strlen(name) + 1);
         *origin = loader->origin;
     }
@@ -55,7 +55,7 @@ static bool parse(const struct conf_loader *loader, const struct conf_setting *s
 {
     struct conf_syntax syntax = {
         .pair_separators = is_option(loader) ? "+," : ",",
-        .file = loader->origin.source == CONF_LEVEL_FILE ? loader->where : NULL,
+        .file = loader->origin.level == CONF_LEVEL_FILE ? loader->where : NULL,
     };
 
     if (setting->kind == CONF_SECRET && is_option(loader))
@@ -78,7 +78,7 @@ void conf_assign(struct conf_loader *loader, const struct conf_setting *setting,
 
     if (setting->kind == CONF_URL)
         conf_note_server(loader, setting,
-                         sound ? conf_server_of(slice_of(conf_value(loader->conf, setting))) : CONF_SERVER_FAULTY);
+                         sound ? conf_server_of(slice_of(conf_value(loader->conf, setting))) : CONF_SERVER_INVALID);
     if (sound) {
         if (setting->kind == CONF_SECRET && loader->secret)
             loader->secret(loader, setting, value);
@@ -105,10 +105,10 @@ static struct slice take_option_value(struct slice *rest)
     return slice_trim(slice_take(rest, ","));
 }
 
-static void read_options(struct conf_loader *loader, const char *options, enum conf_level source)
+static void read_options(struct conf_loader *loader, const char *options, enum conf_level level)
 {
-    loader->origin = (struct conf_place){.source = source};
-    loader->where = source == CONF_LEVEL_OPTION ? "agent options" : "arguments";
+    loader->origin = (struct conf_origin){.level = level};
+    loader->where = level == CONF_LEVEL_OPTION ? "agent options" : "arguments";
     for (struct slice rest = slice_of(options ? options : ""); rest.length > 0;) {
         size_t end = slice_find(rest, "=,");
         bool has_value = end < rest.length && rest.at[end] == '=';
@@ -166,14 +166,14 @@ bool conf_file_changed(struct conf *conf)
 unsigned conf_override_one(struct conf *conf, const char *key, const char *value, const struct conf_reporter *reporter)
 {
     struct conf_loader loader = {
-        .conf = conf, .reporter = reporter, .origin.source = CONF_LEVEL_OVERRIDE, .where = "arguments"};
+        .conf = conf, .reporter = reporter, .origin.level = CONF_LEVEL_OVERRIDE, .where = "arguments"};
     const struct conf_setting *setting = conf_find(slice_of(key));
 
     if (setting)
         conf_assign(&loader, setting, slice_of(value));
     else
         conf_error_unknown(&loader, slice_of(key));
-    return loader.faults;
+    return loader.errors;
 }
 
 /* A key that comes without an endpoint completes the weakest of ringprof's own, whatever displaces that later. */
@@ -206,13 +206,13 @@ unsigned conf_load_file(struct conf *conf, const char *path, const char *options
     read_options(&loader, options, CONF_LEVEL_OPTION);
     note_first_servers(&loader);
     if (path)
-        loader.faults += conf_override_one(conf, "config", path, reporter);
+        loader.errors += conf_override_one(conf, "config", path, reporter);
     conf_check_protocol(&loader, environment);
     conf_spare_grpc_endpoints(&loader, environment);
     for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
         if (!conf->otlp.first_servers[signal])
             conf->otlp.first_servers[signal] = conf_signal_server(conf, signal);
-    return loader.faults;
+    return loader.errors;
 }
 
 unsigned conf_load(struct conf *conf, const char *options, char *const *environment,
@@ -226,5 +226,5 @@ unsigned conf_override(struct conf *conf, const char *options, const struct conf
     struct conf_loader loader = {.conf = conf, .reporter = reporter};
 
     read_options(&loader, options, CONF_LEVEL_OVERRIDE);
-    return loader.faults;
+    return loader.errors;
 }

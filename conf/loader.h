@@ -1,4 +1,4 @@
-/* What the readers of the sources share. */
+/* What the readers of the levels share. */
 #pragma once
 
 #include "conf/value.h"
@@ -6,7 +6,7 @@
 struct conf_loader {
     struct conf *conf;
     const struct conf_reporter *reporter;
-    unsigned faults;
+    unsigned errors;
 
     /* For a pass that looks for one setting alone. */
     const struct conf_setting *only;
@@ -19,17 +19,17 @@ struct conf_loader {
     /* The strongest endpoints that were met outside the standard variables: each signal's, then the base. */
     struct conf_naming {
         uint64_t server;
-        enum conf_level source;
+        enum conf_level level;
     } named[CONF_SIGNAL_COUNT + 1];
 
     /* The place being read. */
-    struct conf_place origin;
+    struct conf_origin origin;
     const char *where;
     unsigned line;
     bool after_secret; /* unknown text here may be the rest of a secret */
 };
 
-/* Reports a fault at the place being read. */
+/* Reports an error at the place being read. */
 __attribute__((format(printf, 2, 3))) void conf_error(struct conf_loader *loader, const char *format, ...);
 
 /* Reports that @key is unknown, naming the nearest valid one. */
@@ -56,12 +56,12 @@ void conf_read_own_variables(struct conf_loader *loader, char *const *environmen
 /* Changes whenever the file does. */
 uint64_t conf_file_stamp(const char *path);
 
-/* Adds the lines of the file at @path, unless that is "". Return: the number of faults. */
+/* Adds the lines of the file at @path, unless that is "". Return: the number of errors. */
 unsigned conf_add_headers_file(struct conf_headers *headers, const char *path, const struct conf_reporter *reporter);
 
 /* Servers are as conf_server_of() gives them. This one stands for an endpoint that was refused, and equals no other. */
 enum {
-    CONF_SERVER_FAULTY = 2,
+    CONF_SERVER_INVALID = 2,
 };
 void conf_note_server(struct conf_loader *loader, const struct conf_setting *endpoint, uint64_t server);
 

@@ -74,7 +74,7 @@ static int read_number(const char *path, long *number)
     return err;
 }
 
-/* The kernel itself finds fault with a missing argument before it checks any right but that of paranoia above 2. */
+/* The kernel itself refuses a missing argument before it checks any right but that of paranoia above 2. */
 static bool is_filtered(void)
 {
     const int err = perf_open(NULL, 0);

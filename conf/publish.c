@@ -2,7 +2,7 @@
  * The settings in force, for other processes. This is a stored format:
  *
  *     ringprof-settings 1
- *     SOURCE[:LINE] KEY=VALUE
+ *     LEVEL[:LINE] KEY=VALUE
  *     first-servers HASH HASH HASH
  *
  * A value runs to the end of its line, unquoted. A reader skips each line that it does not understand.
@@ -18,14 +18,14 @@
 static const char heading[] = "ringprof-settings ";
 static const char first_servers[] = "first-servers";
 
-static const char *const source_names[] = {
+static const char *const level_names[] = {
     [CONF_LEVEL_DEFAULT] = "default",   [CONF_LEVEL_FILE] = "file",     [CONF_LEVEL_OTEL] = "otel",
     [CONF_LEVEL_VARIABLE] = "variable", [CONF_LEVEL_OPTION] = "option", [CONF_LEVEL_OVERRIDE] = "override",
 };
 
-const char *conf_level_name(enum conf_level source)
+const char *conf_level_name(enum conf_level level)
 {
-    return source_names[source];
+    return level_names[level];
 }
 
 static int write_rows(const struct conf *conf, char *text, size_t size, bool all)
@@ -37,8 +37,8 @@ static int write_rows(const struct conf *conf, char *text, size_t size, bool all
 
         if (setting->agent_only && !all)
             continue;
-        textbuf_add(&out, slice_of(source_names[conf->origins[i].source]));
-        if (conf->origins[i].source == CONF_LEVEL_FILE)
+        textbuf_add(&out, slice_of(level_names[conf->origins[i].level]));
+        if (conf->origins[i].level == CONF_LEVEL_FILE)
             textbuf_format(&out, ":%u", conf->origins[i].detail);
         textbuf_format(&out, " %s=", setting->key);
         conf_format_value(setting, conf_value(conf, setting), &out);
@@ -63,16 +63,16 @@ int conf_write(const struct conf *conf, char *text, size_t size)
     return length >= 0 ? length : write_rows(conf, text, size, false);
 }
 
-/* A source that a later release added still means that the user chose the value. */
-static struct conf_place read_origin(struct slice text)
+/* A level that a later release added still means that the user chose the value. */
+static struct conf_origin read_origin(struct slice text)
 {
-    struct conf_place origin = {.source = CONF_LEVEL_DEFAULT};
+    struct conf_origin origin = {.level = CONF_LEVEL_DEFAULT};
     struct slice name = slice_take(&text, ":");
     uint64_t line = 0;
 
-    while (origin.source < CONF_LEVEL_OVERRIDE && !slice_is(name, source_names[origin.source]))
-        origin.source++;
-    if (origin.source == CONF_LEVEL_FILE && quantity_parse(QUANTITY_NUMBER, text, &line) == 0)
+    while (origin.level < CONF_LEVEL_OVERRIDE && !slice_is(name, level_names[origin.level]))
+        origin.level++;
+    if (origin.level == CONF_LEVEL_FILE && quantity_parse(QUANTITY_NUMBER, text, &line) == 0)
         origin.detail = (uint32_t)line;
     return origin;
 }
@@ -109,7 +109,7 @@ int conf_read(struct conf *conf, const char *text, size_t length)
             continue;
         }
 
-        struct conf_place origin = read_origin(first);
+        struct conf_origin origin = read_origin(first);
         const struct conf_setting *setting = conf_find(slice_take(&line, "="));
 
         if (setting && conf_parse_value(setting, line, &conf_plain_syntax, conf_field(conf, setting), &why))

@@ -31,10 +31,10 @@ const char *conf_signal_name(enum conf_signal signal)
 static const char *endpoint_key(const struct conf *conf, enum conf_signal signal)
 {
     const char *own = signals[signal].endpoint_key;
-    enum conf_level base_source = conf_level_of(conf, "otlp.endpoint");
+    enum conf_level base_level = conf_level_of(conf, "otlp.endpoint");
 
     /* OTEL_EXPORTER_OTLP_ENDPOINT is often set for traces, so it does not displace a URL meant for one signal. */
-    bool base_wins = base_source > CONF_LEVEL_OTEL && base_source > conf_level_of(conf, own);
+    bool base_wins = base_level > CONF_LEVEL_OTEL && base_level > conf_level_of(conf, own);
     return conf->otlp.signals[signal].endpoint[0] && !base_wins ? own : "otlp.endpoint";
 }
 
@@ -97,8 +97,8 @@ void conf_note_server(struct conf_loader *loader, const struct conf_setting *end
 
     while (index < CONF_SIGNAL_COUNT && strcmp(endpoint->key, signals[index].endpoint_key) != 0)
         index++;
-    if (loader->origin.source != CONF_LEVEL_OTEL)
-        loader->named[index] = (struct conf_naming){server, loader->origin.source};
+    if (loader->origin.level != CONF_LEVEL_OTEL)
+        loader->named[index] = (struct conf_naming){server, loader->origin.level};
 }
 
 uint64_t conf_named_server(const struct conf_loader *loader, enum conf_signal signal)
@@ -106,7 +106,7 @@ uint64_t conf_named_server(const struct conf_loader *loader, enum conf_signal si
     const struct conf_naming *own = &loader->named[signal];
     const struct conf_naming *base = &loader->named[CONF_SIGNAL_COUNT];
 
-    return own->server && own->source >= base->source ? own->server : base->server;
+    return own->server && own->level >= base->level ? own->server : base->server;
 }
 
 static const char *variable_of(enum conf_signal signal, const char *ending, char name[VARIABLE_MAX])
@@ -140,12 +140,12 @@ void conf_spare_grpc_endpoints(struct conf_loader *loader, char *const *environm
     struct conf *conf = loader->conf;
 
     for (enum conf_signal signal = CONF_LOGS; signal < CONF_SIGNAL_COUNT; signal++) {
-        struct conf_place *origin = &conf->origins[conf_row(conf_find(slice_of(signals[signal].enabled_key)))];
+        struct conf_origin *origin = &conf->origins[conf_row(conf_find(slice_of(signals[signal].enabled_key)))];
 
-        if (origin->source == CONF_LEVEL_DEFAULT && conf_endpoint_level(conf, signal) == CONF_LEVEL_OTEL &&
+        if (origin->level == CONF_LEVEL_DEFAULT && conf_endpoint_level(conf, signal) == CONF_LEVEL_OTEL &&
             slice_is(standard_value(environment, signal, GENERAL "PROTOCOL"), "grpc")) {
             conf->otlp.signals[signal].enabled = false;
-            *origin = (struct conf_place){.source = CONF_LEVEL_OTEL};
+            *origin = (struct conf_origin){.level = CONF_LEVEL_OTEL};
         }
     }
 }
@@ -170,7 +170,7 @@ void conf_adapt_to_signal(struct conf *conf, enum conf_signal signal, char *cons
 
         if (!setting->otel[1] || setting->kind == CONF_SECRET || setting->credential)
             continue;
-        if (conf->origins[i].source == CONF_LEVEL_OTEL && conf_find_variable(environment, setting->otel[1]).length) {
+        if (conf->origins[i].level == CONF_LEVEL_OTEL && conf_find_variable(environment, setting->otel[1]).length) {
             conf_reset(conf, setting);
             read_setting(&finder, conf->config, environment, setting->otel[0]);
         }

@@ -206,5 +206,5 @@ enum conf_level conf_level_of(const struct conf *conf, const char *key)
 {
     const struct conf_setting *setting = conf_find(slice_of(key));
 
-    return setting ? conf->origins[conf_row(setting)].source : CONF_LEVEL_DEFAULT;
+    return setting ? conf->origins[conf_row(setting)].level : CONF_LEVEL_DEFAULT;
 }

@@ -15,28 +15,28 @@ struct check {
     struct conf conf;
     struct conf_headers headers;
     struct conf_reporter reporter;
-    unsigned fault_count;
+    unsigned error_count;
     struct buffer messages; /* each with its NUL, to be printed below the table, where they are seen */
     struct cli_json json;
-    cJSON *faults;
+    cJSON *errors;
     bool sent[CONF_SIGNAL_COUNT];
     char outcomes[CONF_SIGNAL_COUNT][DELIVERY_MESSAGE_MAX];
 };
 
-static void note_fault(void *context, const struct conf_error *fault)
+static void note_error(void *context, const struct conf_error *error)
 {
     struct check *check = context;
 
-    check->fault_count++;
-    buffer_append(&check->messages, fault->message, strlen(fault->message) + 1);
+    check->error_count++;
+    buffer_append(&check->messages, error->message, strlen(error->message) + 1);
     if (!check->json.root)
         return;
 
-    cJSON *item = cli_json_add(&check->json, check->faults, NULL, cJSON_CreateObject());
-    cli_json_text(&check->json, item, "where", fault->where);
-    if (fault->line)
-        cli_json_count(&check->json, item, "line", fault->line);
-    cli_json_text(&check->json, item, "message", fault->message);
+    cJSON *item = cli_json_add(&check->json, check->errors, NULL, cJSON_CreateObject());
+    cli_json_text(&check->json, item, "where", error->where);
+    if (error->line)
+        cli_json_count(&check->json, item, "line", error->line);
+    cli_json_text(&check->json, item, "message", error->message);
 }
 
 static void check_readable(struct check *check, const char *key, const char *path)
@@ -79,7 +79,7 @@ static void try_endpoint(struct check *check)
         /* Without any endpoint, the try for profiles says so. */
         bool wanted = conf_sends(conf, signal) || (signal == CONF_PROFILES && !conf_sends_any(conf));
 
-        /* One fault is enough for one server. */
+        /* One error is enough for one server. */
         for (enum conf_signal earlier = 0; earlier < signal; earlier++)
             wanted = wanted && (check->sent[earlier] || !check->outcomes[earlier][0] ||
                                 !conf_share_origin(conf, earlier, signal));
@@ -93,20 +93,20 @@ static void try_endpoint(struct check *check)
 
 struct row {
     const struct conf_setting *setting;
-    enum conf_level source;
+    enum conf_level level;
     char value[CONF_ATTRIBUTES_MAX];
     char from[CONF_PATH_MAX + 16];
 };
 
 static void fill_row(const struct conf *conf, size_t index, struct row *row)
 {
-    struct conf_place origin = conf->origins[index];
+    struct conf_origin origin = conf->origins[index];
     struct textbuf value = textbuf_in(row->value, sizeof(row->value));
     struct textbuf from = textbuf_in(row->from, sizeof(row->from));
 
     row->setting = &conf_settings[index];
-    row->source = origin.source;
-    if (row->setting->kind == CONF_SECRET && origin.source != CONF_LEVEL_DEFAULT)
+    row->level = origin.level;
+    if (row->setting->kind == CONF_SECRET && origin.level != CONF_LEVEL_DEFAULT)
         textbuf_format(&value, "(hidden)");
     conf_format_value(row->setting, conf_value(conf, row->setting), &value);
     conf_describe_place(conf, origin, &from);
@@ -156,7 +156,7 @@ static int print_json(struct check *check)
     char url[CONF_SIGNAL_URL_MAX];
     struct row row;
 
-    cli_json_add(json, json->root, "ok", cJSON_CreateBool(check->fault_count == 0));
+    cli_json_add(json, json->root, "ok", cJSON_CreateBool(check->error_count == 0));
     for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++) {
         cli_json_text(json, json->root, keys[signal].url, conf_signal_url(&check->conf, signal, url) ? url : NULL);
         if (check->sent[signal])
@@ -169,7 +169,7 @@ static int print_json(struct check *check)
 
         cJSON *item = cli_json_add(json, settings, row.setting->key, cJSON_CreateObject());
         cli_json_text(json, item, "value", row.value[0] ? row.value : NULL);
-        cli_json_text(json, item, "source", conf_level_name(row.source));
+        cli_json_text(json, item, "source", conf_level_name(row.level));
         cli_json_text(json, item, "from", row.from);
     }
     return cli_json_finish(json, stdout);
@@ -187,18 +187,18 @@ static int print_report(struct check *check, bool as_json)
             puts(check->outcomes[signal]);
     for (size_t at = 0; at < check->messages.size; at += strlen(messages + at) + 1)
         cli_message("%s", messages + at);
-    return check->fault_count > 0 ? CLI_FAILED : CLI_OK;
+    return check->error_count > 0 ? CLI_FAILED : CLI_OK;
 }
 
 static int run_check(const struct cli_arguments *args)
 {
-    struct check check = {.reporter = {note_fault, &check}};
+    struct check check = {.reporter = {note_error, &check}};
     const char *path = args->operand_count > 0 ? args->operands[0] : NULL;
     bool as_json = cli_value(args, "json");
 
     if (as_json) {
         check.json = cli_json_start();
-        check.faults = cli_json_add(&check.json, check.json.root, "faults", cJSON_CreateArray());
+        check.errors = cli_json_add(&check.json, check.json.root, "faults", cJSON_CreateArray());
     }
     cli_adopt_otel_properties(path);
     cli_load_settings(&check.conf, path, &check.reporter);

@@ -58,16 +58,16 @@ static int parse_options(const struct cli_arguments *args, struct diff *diff)
 static int parse_sides(const struct cli_arguments *args, struct diff *diff)
 {
     const char *service = cli_value(args, "base-service");
-    bool two_sources = args->operand_count == 2;
+    bool two_inputs = args->operand_count == 2;
     struct cli_arguments one = *args;
-    one.operand_count -= two_sources;
+    one.operand_count -= two_inputs;
     int status = selection_parse(&one, &diff->before.selection);
-    one.operands += two_sources;
+    one.operands += two_inputs;
     if (status == CLI_OK)
         status = selection_parse(&one, &diff->after.selection);
     if (service)
         diff->before.selection.query.service = service;
-    if (status != CLI_OK || ((two_sources || service) && !baseline_is_given(args)))
+    if (status != CLI_OK || ((two_inputs || service) && !baseline_is_given(args)))
         return status;
     if (!cli_value(args, "since") && !baseline_is_given(args))
         return cli_misuse(args->command,
@@ -93,22 +93,6 @@ static int read_side(const struct diff *diff, struct side *side)
         return CLI_OK;
     cli_message("there is nothing to compare on the side \"%s\":", side->name);
     return selection_explain_empty(&side->selection);
-}
-
-/* The first change that fails the gate, or NULL. */
-static const struct shift *find_excess(const struct diff *diff, const char **name)
-{
-    const struct changes *changes = &diff->changes;
-    for (size_t i = 0; diff->gate && i < changes->list.count; i++) {
-        const struct change *change = &changes->list.items[i];
-        *name = change->name;
-        if (changes_exceeds(changes, &change->self, diff->gate_share))
-            return &change->self;
-        if (changes_exceeds(changes, &change->total, diff->gate_share))
-            return &change->total;
-    }
-    *name = "the whole";
-    return diff->gate && changes_exceeds(changes, &changes->all, diff->gate_share) ? &changes->all : NULL;
 }
 
 static struct label label_change(const struct shift *shift)
@@ -218,8 +202,8 @@ static int report(struct diff *diff)
     int error = changes_find(&diff->before.tally, &diff->after.tally, diff->per, &diff->changes);
     if (!error)
         error = setup_compare(&diff->before.setup, &diff->after.setup, &diff->setup_changes);
-    const char *name;
-    const struct shift *excess = find_excess(diff, &name);
+    const char *name = NULL;
+    const struct shift *excess = diff->gate ? changes_first_excess(&diff->changes, diff->gate_share, &name) : NULL;
     if (!error)
         error = diff->ranking.json ? print_json(diff, !excess) : print_table(diff);
     if (error)

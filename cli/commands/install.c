@@ -19,7 +19,7 @@ enum {
 struct part {
     const char *name;
     mode_t mode;
-    const char *source; /* NULL: beside the agent */
+    const char *original; /* NULL: beside the agent */
     bool is_optional;
 };
 
@@ -28,7 +28,7 @@ static const struct part parts[] = {
     {.name = "ringprof-exporter", .mode = 0755},
     {.name = "libringprof.so", .mode = 0644},
     {.name = "ringprof-otel.jar", .mode = 0644},
-    {.name = "ringprof", .mode = 0755, .source = "/proc/self/exe"},
+    {.name = "ringprof", .mode = 0755, .original = "/proc/self/exe"},
     {.name = "LICENSE", .mode = 0644, .is_optional = true},
     {.name = "NOTICES", .mode = 0644, .is_optional = true},
 };
@@ -72,13 +72,13 @@ static int draft_part(struct file_draft *draft, const struct part *part, const c
     int drafts = -1;
 
     snprintf(path, sizeof(path), "%s/%s", from, part->name);
-    const char *source = part->source ? part->source : path;
-    int error = file_read(source, FILE_SIZE_MAX, &contents);
+    const char *original = part->original ? part->original : path;
+    int error = file_read(original, FILE_SIZE_MAX, &contents);
 
     if (error == -ENOENT && part->is_optional) {
         drafts = 0;
     } else if (error) {
-        cli_message("cannot read %s: %s; run this from a whole copy of ringprof", source, strerror(-error));
+        cli_message("cannot read %s: %s; run this from a whole copy of ringprof", original, strerror(-error));
     } else {
         snprintf(path, sizeof(path), "%s/%s", to, part->name);
         error = write_draft(draft, path, &contents, part->mode);

@@ -44,11 +44,11 @@ static int load_settings(struct ship *ship)
 {
     struct conf *conf = &ship->conf;
 
-    cli_load_settings(conf, NULL, &cli_fault_printer);
+    cli_load_settings(conf, NULL, &cli_error_printer);
     ship->recovery.store_dir = conf->store.dir;
     ship->recovery.store_dir_wins = cli_value(ship->args, "store") || conf->store.dir[0];
     if (!ship->recovery.store_dir_wins)
-        (void)conf_resolve_store_dir(conf, false, &cli_fault_printer);
+        (void)conf_resolve_store_dir(conf, false, &cli_error_printer);
 
     const int status = take_path(ship->args, "store", conf->store.dir);
 
@@ -68,7 +68,7 @@ static void complain(struct ship *ship, const char *path, int err, const struct 
         cli_message("cannot recover %s into %s: %s; it is kept, so try again with --store and a writable folder", path,
                     recovered->store_dir, strerror(-err));
     else
-        cli_message("cannot recover %s: %s", path, cli_ring_fault(err));
+        cli_message("cannot recover %s: %s", path, cli_ring_error(err));
 }
 
 static void announce(const struct recovered *recovered)
@@ -146,7 +146,7 @@ static void follow(struct ship *ship)
         if (conf_file_changed(&ship->conf)) {
             const struct ship running = *ship;
 
-            if (cli_load_settings(&ship->conf, NULL, &cli_fault_printer) == 0 && load_settings(ship) == CLI_OK) {
+            if (cli_load_settings(&ship->conf, NULL, &cli_error_printer) == 0 && load_settings(ship) == CLI_OK) {
                 conf_keep_servers(&ship->conf, &running.conf);
                 delivery_configure(ship->recovery.outbox.delivery, &ship->conf);
             } else {

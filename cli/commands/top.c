@@ -69,13 +69,13 @@ static int show(const struct top *top)
 static int follow(struct top *top, const struct cli_arguments *args)
 {
     int64_t since = top->selection.query.since;
-    int64_t span = since ? (int64_t)clock_ns(CLOCK_REALTIME) - since : LIVE_PERIOD_NS;
+    int64_t length = since ? (int64_t)clock_ns(CLOCK_REALTIME) - since : LIVE_PERIOD_NS;
     for (;;) {
         bool running = selection_is_running(&top->selection);
         size_t lines = terminal_size(stdout).rows;
         if (!cli_value(args, "limit"))
             top->ranking.limit = lines > LINES_BESIDE_ROWS ? lines - LINES_BESIDE_ROWS : 1;
-        top->selection.query.since = (int64_t)clock_ns(CLOCK_REALTIME) - span;
+        top->selection.query.since = (int64_t)clock_ns(CLOCK_REALTIME) - length;
         int error = read_anew(top);
         if (error)
             return ranking_fail(error);

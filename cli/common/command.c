@@ -17,16 +17,12 @@ enum {
 __attribute__((format(printf, 1, 0))) static void print_message(const char *format, va_list values)
 {
     struct buffer line = {0};
-    char *message = NULL;
 
-    if (vasprintf(&message, format, values) < 0)
-        message = NULL;
-    text_append_printable(&line, message ? message : format);
+    text_format_printable(&line, format, values);
     fflush(stdout);
     terminal_progress_clear();
     fprintf(stderr, "ringprof: %s\n", line.failed ? format : buffer_text(&line));
     buffer_release(&line);
-    free(message);
 }
 
 void cli_message(const char *format, ...)

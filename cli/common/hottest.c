@@ -1,9 +1,6 @@
 #include "cli/common/hottest.h"
 
-#include <stdlib.h>
-
 #include "cli/common/ranking.h"
-#include "cli/common/selection.h"
 #include "cli/common/table.h"
 
 int hottest_print(FILE *out, const struct tally *tally, enum unit unit, bool by_total, size_t rows)
@@ -34,21 +31,4 @@ int hottest_print(FILE *out, const struct tally *tally, enum unit unit, bool by_
         cli_table_cell(&table, "%s", row->name);
     }
     return cli_table_finish(&table, out);
-}
-
-int hottest_print_files(FILE *out, const char *const *paths, size_t path_count, size_t rows)
-{
-    struct selection selection = {.files = paths, .file_count = path_count, .type = "cpu"};
-    struct tally tally = {.by = TALLY_METHODS};
-    int error = path_count ? selection_read(&selection, tally_add, &tally) : 0;
-    if (!error && tally.all.value > 0) {
-        tally_sort(&tally, false);
-        fprintf(out, "Hottest methods, of %.2f s of CPU time:\n", tally.all.value / 1e9);
-        error = hottest_print(out, &tally, UNIT_NANOSECONDS, false, rows);
-    } else if (!error) {
-        fputs("No CPU samples were recorded.\n", out);
-    }
-    selection_release(&selection);
-    tally_release(&tally);
-    return error;
 }

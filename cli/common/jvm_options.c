@@ -53,6 +53,11 @@ static const char *take_word(const char *at, enum syntax syntax, struct buffer *
     return at;
 }
 
+const char *jvm_options_take_word(const char *at, struct buffer *word)
+{
+    return take_word(at, PLAIN, word);
+}
+
 static void split(struct scan *scan, const char *text, enum syntax syntax, word_taker *take, const char *where)
 {
     for (const char *at = text ? text : ""; *(at += strspn(at, " \t\n\v\f\r"));) {

@@ -1,6 +1,11 @@
 /* The options that a JVM would get, from all the places where HotSpot and its launcher look. */
 #pragma once
 
+#include "lib/util/buffer.h"
+
+/* Takes one word of a variable, whose quotes may start anywhere and have no escapes. Return: the word's end. */
+const char *jvm_options_take_word(const char *at, struct buffer *word);
+
 /* `where` is a variable's name, a file's path or "the command line". Both last only for the call. */
 typedef void jvm_option_visitor(void *context, const char *option, const char *where);
 

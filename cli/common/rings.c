@@ -14,7 +14,7 @@ int cli_parse_pid(const struct cli_command *command, const char *text, uint32_t 
 {
     const unsigned long long number = strtoull(text, NULL, 10);
 
-    if (text[strspn(text, "0123456789")] || number == 0 || number > INT32_MAX)
+    if (!text_is_number(text) || number == 0 || number > INT32_MAX)
         return cli_misuse(command, "'%s' is not a process id", text);
     *pid = (uint32_t)number;
     return CLI_OK;
@@ -95,7 +95,7 @@ int cli_open_ring_of_process(uint32_t pid, struct ring_file **file)
     return err == -ENOENT ? -ESRCH : err;
 }
 
-const char *cli_ring_fault(int err)
+const char *cli_ring_error(int err)
 {
     if (err == -EPROTO)
         return "it is damaged, or is no ring file; remove it";

@@ -26,4 +26,4 @@ int cli_open_ring_of(const struct target *target, struct ring_file **file);
 int cli_open_ring_of_process(uint32_t pid, struct ring_file **file);
 
 /* Cause and cure of an error of ring_file_open(). */
-const char *cli_ring_fault(int err);
+const char *cli_ring_error(int err);

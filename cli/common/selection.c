@@ -2,14 +2,9 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "cli/common/prefetch.h"
-#include "cli/common/rings.h"
-#include "cli/common/settings.h"
 #include "cli/common/terminal.h"
-#include "cli/common/times.h"
 #include "lib/analysis/overlap.h"
 #include "lib/formats/jfr/reader.h"
 #include "lib/util/text.h"
@@ -27,45 +22,6 @@ struct reading {
     struct live_snapshots snapshots;
     struct overlap overlap; /* of files; a store has each moment of a run once */
 };
-
-static int parse_source(const struct cli_arguments *args, struct selection *selection)
-{
-    const char *store = cli_value(args, "store");
-    const char *only = args->operand_count == 1 ? args->operands[0] : NULL;
-    if (store && args->operand_count)
-        return cli_misuse(args->command, "give either --store or files, not both");
-    if (only && *only && !only[strspn(only, "0123456789")]) {
-        uint32_t pid;
-        int status = cli_parse_pid(args->command, only, &pid);
-        return status == CLI_OK ? selection_use_process(selection, pid) : status;
-    }
-    for (size_t i = 0; i < args->operand_count; i++) {
-        if (is_standard_input(args->operands[i]) && isatty(STDIN_FILENO))
-            return cli_misuse(args->command, "- reads standard input, which is a terminal; pipe a recording in");
-    }
-    struct stat status;
-    if (only && stat(only, &status) == 0 && S_ISDIR(status.st_mode))
-        store = only;
-    if (store && snprintf(selection->store, sizeof(selection->store), "%s", store) >= (int)sizeof(selection->store))
-        return cli_misuse(args->command, "the store's path is too long");
-    if (store)
-        return CLI_OK;
-    selection->files = (const char *const *)args->operands;
-    selection->file_count = args->operand_count;
-    return selection->file_count ? CLI_OK : cli_default_store(selection->store);
-}
-
-int selection_parse(const struct cli_arguments *args, struct selection *selection)
-{
-    *selection = (struct selection){.query = {.service = cli_value(args, "service"), .until = INT64_MAX}};
-    if (cli_period(args, &selection->query.since, &selection->query.until) != CLI_OK ||
-        filter_parse(args, &selection->filter) != CLI_OK)
-        return CLI_USAGE;
-    /* 0 would mean no end. */
-    if (selection->query.until == 0)
-        selection->query.until = -1;
-    return parse_source(args, selection);
-}
 
 void selection_refresh(struct selection *selection)
 {
@@ -205,20 +161,20 @@ static int read_file(struct reading *reading, const char *path, struct opened fi
     if (error)
         return 0;
 
-    const char *fault = NULL;
+    const char *failure = NULL;
     bool any_read = false;
     struct window *window = file.window;
     for (int result = file.result; result != 0; result = error ? 0 : jfr_reader_next(reader, &window)) {
         if (result > 0 || result == -ENOMEM)
             error = result > 0 ? offer(reading, window, jfr_reader_origin(reader)) : result;
-        else if (!fault)
-            fault = jfr_reader_failure(reader);
+        else if (!failure)
+            failure = jfr_reader_failure(reader);
         any_read |= result > 0;
         window_free(window);
         terminal_progress(((double)index + jfr_reader_progress(reader)) / (double)count);
     }
-    if (fault)
-        skip(selection, path, !any_read, fault);
+    if (failure)
+        skip(selection, path, !any_read, failure);
     jfr_reader_free(reader);
     return error;
 }

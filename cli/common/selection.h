@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/common/command.h"
-#include "cli/common/filter.h"
 #include "conf/conf.h"
+#include "lib/analysis/filter.h"
 #include "lib/store/list.h"
 #include "lib/window/window.h"
 

@@ -44,7 +44,7 @@ int selection_use_process(struct selection *selection, uint32_t pid)
 {
     int error = cli_open_ring_of_process(pid, &selection->process);
     if (error && error != -ESRCH)
-        return cli_fail("cannot read the ring file of process %" PRIu32 ": %s", pid, cli_ring_fault(error));
+        return cli_fail("cannot read the ring file of process %" PRIu32 ": %s", pid, cli_ring_error(error));
     if (!selection->process)
         return cli_fail("process %" PRIu32 " is not a profiled JVM that this user may look at", pid);
 

@@ -1,38 +1,24 @@
 #include "cli/common/settings.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cli/common/command.h"
+#include "cli/common/jvm_options.h"
 #include "conf/java_properties.h"
 #include "conf/value.h"
 #include "lib/util/text.h"
 
 #define BLANKS " \t\n\v\f\r"
 
-static void print_fault(void *context, const struct conf_error *fault)
+static void print_error(void *context, const struct conf_error *error)
 {
     (void)context;
-    cli_message("%s", fault->message);
+    cli_message("%s", error->message);
 }
 
-const struct conf_reporter cli_fault_printer = {print_fault, NULL};
-
-/* Quotes of either kind may start anywhere in a word, and nothing escapes them. Returns the word's end. */
-static const char *take_word(const char *at, struct buffer *word)
-{
-    for (char quote = '\0'; *at && (quote || !isspace((unsigned char)*at)); at++) {
-        if (*at == quote)
-            quote = '\0';
-        else if (!quote && (*at == '"' || *at == '\''))
-            quote = *at;
-        else
-            buffer_append_byte(word, (uint8_t)*at);
-    }
-    return at;
-}
+const struct conf_reporter cli_error_printer = {print_error, NULL};
 
 /* Returns the options if @word loads our agent, else NULL. */
 static const char *options_of_agent(const char *word)
@@ -54,7 +40,7 @@ void cli_split_tool_options(const char *variable, struct buffer *agent_options, 
 
     for (const char *at = variable ? variable : ""; *(at += strspn(at, BLANKS));) {
         struct buffer word = {0};
-        const char *end = take_word(at, &word);
+        const char *end = jvm_options_take_word(at, &word);
         const char *options = options_of_agent(buffer_text(&word));
 
         /* Of two mentions, the agent obeys the first. */
@@ -74,13 +60,13 @@ unsigned cli_load_settings(struct conf *conf, const char *path, const struct con
     struct buffer options = {0};
 
     cli_split_tool_options(getenv("JAVA_TOOL_OPTIONS"), &options, NULL);
-    unsigned faults = conf_load_file(conf, path, buffer_text(&options), environ, reporter);
+    unsigned errors = conf_load_file(conf, path, buffer_text(&options), environ, reporter);
     if (options.failed) {
         cli_message("there is no memory to read JAVA_TOOL_OPTIONS");
-        faults++;
+        errors++;
     }
     buffer_release(&options);
-    return faults;
+    return errors;
 }
 
 void cli_adopt_otel_properties(const char *path)
@@ -95,7 +81,7 @@ void cli_adopt_otel_properties(const char *path)
     for (const char *at = variable ? variable : ""; *(at += strspn(at, BLANKS));) {
         struct buffer word = {0};
 
-        at = take_word(at, &word);
+        at = jvm_options_take_word(at, &word);
         struct slice rest = slice_of(buffer_text(&word));
         if (text_starts_with(rest.at, "-Dotel.")) {
             const struct slice name = slice_after(slice_take(&rest, "="), strlen("-D"));
@@ -114,7 +100,7 @@ int cli_default_store(char path[CONF_PATH_MAX])
 
     if (cli_load_settings(&conf, NULL, NULL) > 0)
         cli_message("the settings have faults; `ringprof check` lists them");
-    if (conf_resolve_store_dir(&conf, false, &cli_fault_printer) != 0)
+    if (conf_resolve_store_dir(&conf, false, &cli_error_printer) != 0)
         return CLI_FAILED;
     memcpy(path, conf.store.dir, CONF_PATH_MAX);
     return CLI_OK;
@@ -129,8 +115,8 @@ static unsigned apply_argument(struct conf *given, const char *argument)
     const char *comma = strchr(value.at, ',');
     bool is_whole = setting && comma && (!strchr(comma, '=') || setting->kind >= CONF_ATTRIBUTES);
 
-    return is_whole ? conf_override_one(given, setting->key, value.at, &cli_fault_printer)
-                    : conf_override(given, argument, &cli_fault_printer);
+    return is_whole ? conf_override_one(given, setting->key, value.at, &cli_error_printer)
+                    : conf_override(given, argument, &cli_error_printer);
 }
 
 /* Written afresh, so that paths are absolute and hold even if the program changes its folder. */
@@ -160,18 +146,18 @@ static int append_setting(struct buffer *options, const struct conf *given, cons
 
 int cli_read_arguments(struct conf *given, char *const *words, size_t count)
 {
-    unsigned faults = 0;
+    unsigned errors = 0;
 
     conf_defaults(given);
     for (size_t i = 0; i < count; i++)
-        faults += apply_argument(given, words[i]);
-    return faults > 0 ? CLI_USAGE : CLI_OK;
+        errors += apply_argument(given, words[i]);
+    return errors > 0 ? CLI_USAGE : CLI_OK;
 }
 
 int cli_append_options(struct buffer *options, const struct conf *given, bool only_fixed)
 {
     for (size_t i = 0; i < conf_setting_count; i++)
-        if (given->origins[i].source == CONF_LEVEL_OVERRIDE && (conf_settings[i].needs_restart || !only_fixed) &&
+        if (given->origins[i].level == CONF_LEVEL_OVERRIDE && (conf_settings[i].needs_restart || !only_fixed) &&
             append_setting(options, given, &conf_settings[i]) != CLI_OK)
             return CLI_USAGE;
     return CLI_OK;

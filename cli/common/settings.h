@@ -4,12 +4,12 @@
 #include "conf/conf.h"
 #include "lib/util/buffer.h"
 
-/* Prints each fault on stderr. */
-extern const struct conf_reporter cli_fault_printer;
+/* Prints each error on stderr. */
+extern const struct conf_reporter cli_error_printer;
 
 /*
  * Loads the settings, with the agent's options from JAVA_TOOL_OPTIONS, and from the file at @path unless that is NULL.
- * Return: the number of faults.
+ * Return: the number of errors.
  */
 unsigned cli_load_settings(struct conf *conf, const char *path, const struct conf_reporter *reporter);
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/utf8.h"
 #include "lib/util/text.h"
 
 enum {
@@ -15,20 +16,13 @@ enum {
 
 void cli_table_cell(struct cli_table *table, const char *format, ...)
 {
-    char *cell = NULL;
     va_list values;
 
-    va_start(values, format);
-    int length = vasprintf(&cell, format, values);
-    va_end(values);
-    if (length < 0) {
-        table->cells.failed = true;
-        return;
-    }
     buffer_append_byte(&table->cells, (uint8_t)('0' + table->style));
-    text_append_printable(&table->cells, cell);
+    va_start(values, format);
+    text_format_printable(&table->cells, format, values);
+    va_end(values);
     buffer_append_byte(&table->cells, '\0');
-    free(cell);
 }
 
 void cli_table_headings(struct cli_table *table, const char *headings)
@@ -56,7 +50,7 @@ static void write_within(FILE *out, enum cli_style style, const char *text, size
 
     if (width > room && room > strlen(cut)) {
         terminal_write(out, style, cut, strlen(cut));
-        while (width + strlen(cut) > room || (*text & 0xc0) == 0x80)
+        while (width + strlen(cut) > room || utf8_continues(*text))
             width -= terminal_columns(text++, 1);
     }
     terminal_write(out, style, text, strlen(text));

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/utf8.h"
 #include "lib/util/text.h"
 
 #define PROGRESS_DELAY_NS (500 * NS_PER_MS)
@@ -42,7 +43,7 @@ size_t terminal_columns(const char *text, size_t size)
 {
     size_t columns = 0;
     for (size_t i = 0; i < size; i++)
-        columns += (size_t)((text[i] & 0xc0) != 0x80) + ((uint8_t)text[i] >= FIRST_WIDE_LEAD);
+        columns += (size_t)!utf8_continues(text[i]) + ((uint8_t)text[i] >= FIRST_WIDE_LEAD);
     return columns;
 }
 
@@ -67,7 +68,7 @@ static size_t fitting_length(const char *text, size_t room)
     for (size_t used = 0; text[length]; length++) {
         blank = text[length] == ' ' ? length : blank;
         used += terminal_columns(text + length, 1);
-        if (used > room && length > 0 && (text[length] & 0xc0) != 0x80)
+        if (used > room && length > 0 && !utf8_continues(text[length]))
             return blank ? blank : length;
     }
     return length;
@@ -75,17 +76,13 @@ static size_t fitting_length(const char *text, size_t room)
 
 void terminal_print(FILE *out, enum cli_style style, const char *format, ...)
 {
-    char *raw = NULL;
+    struct buffer safe = {0};
     va_list values;
     va_start(values, format);
-    if (vasprintf(&raw, format, values) < 0)
-        raw = NULL;
+    text_format_printable(&safe, format, values);
     va_end(values);
-    struct buffer safe = {0};
-    text_append_printable(&safe, raw ? raw : format);
-    free(raw);
 
-    const char *text = buffer_text(&safe);
+    const char *text = safe.failed ? format : buffer_text(&safe);
     size_t indent = strspn(text, " ");
     size_t columns = terminal_size(out).columns;
     text += indent;

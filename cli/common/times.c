@@ -18,11 +18,10 @@ struct moment {
 
 static bool take_digits(struct slice *text, size_t least, size_t most, int *number)
 {
-    size_t count = 0;
+    uint64_t value;
+    const size_t count = slice_take_digits(text, 10, most, &value);
 
-    for (*number = 0; count < most && count < text->length && ascii_is_digit(text->at[count]); count++)
-        *number = (*number * 10) + (text->at[count] - '0');
-    *text = slice_after(*text, count);
+    *number = (int)value;
     return count >= least;
 }
 

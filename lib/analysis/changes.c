@@ -71,7 +71,7 @@ static int telling_first(const void *left, const void *right)
         return COMPARE(y->real, x->real);
     if (a->in_self != b->in_self)
         return COMPARE(b->in_self, a->in_self);
-    /* Callers inherit a change. It is most certain in the one nearest to its source. */
+    /* Callers inherit a change. It is most certain in the one nearest to where it arose. */
     int order = a->in_self || !x->real ? COMPARE(size_of(y), size_of(x)) : COMPARE(fabs(y->score), fabs(x->score));
     return order ? order : strcmp(a->name, b->name);
 }
@@ -110,4 +110,18 @@ bool changes_exceeds(const struct changes *changes, const struct shift *shift, d
 {
     double growth = shift->after - shift->before;
     return shift->real && growth > share * shift->before && growth > fmin(share, SLIGHT_SHARE) * changes->all.before;
+}
+
+const struct shift *changes_first_excess(const struct changes *changes, double share, const char **name)
+{
+    for (size_t i = 0; i < changes->list.count; i++) {
+        const struct change *change = &changes->list.items[i];
+        *name = change->name;
+        if (changes_exceeds(changes, &change->self, share))
+            return &change->self;
+        if (changes_exceeds(changes, &change->total, share))
+            return &change->total;
+    }
+    *name = "the whole";
+    return changes_exceeds(changes, &changes->all, share) ? &changes->all : NULL;
 }

@@ -36,3 +36,6 @@ static inline const struct shift *change_shift(const struct change *change)
 
 /* Whether it is real, and growth by more than `share` of itself. Growth that is slight beside the whole is not. */
 bool changes_exceeds(const struct changes *changes, const struct shift *shift, double share);
+
+/* The first shift that exceeds `share`, and its name; or NULL. */
+const struct shift *changes_first_excess(const struct changes *changes, double share, const char **name);

@@ -74,7 +74,7 @@ static void note_headers_failure(void *context, const struct conf_error *failure
 
 void sender_refresh(struct sender *sender, enum conf_signal signal)
 {
-    struct conf_reporter reporter = {.fault = note_headers_failure, .context = sender};
+    struct conf_reporter reporter = {.report = note_headers_failure, .context = sender};
     struct conf_credentials *credentials = &sender->credentials[signal];
     struct conf_credentials fresh;
 

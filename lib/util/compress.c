@@ -38,7 +38,7 @@ int compress_zstd(const void *data, size_t size, struct buffer *out)
     ZSTD_CCtx *context = room ? ZSTD_createCCtx() : NULL;
     if (!context)
         return -ENOMEM;
-    /* On windows this is as tight as level 6, a quarter faster, and has a far smaller table to fault in. */
+    /* On windows this is as tight as level 6, a quarter faster, and has a far smaller table for the kernel to map. */
     ZSTD_CCtx_setParameter(context, ZSTD_c_strategy, ZSTD_lazy);
     ZSTD_CCtx_setParameter(context, ZSTD_c_searchLog, 2);
     ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, 4);

@@ -31,8 +31,7 @@ void intern_release(struct intern *table)
     *table = (struct intern){0};
 }
 
-/* A slot has an id in the bits that index the slots, and above them the rest of the hash, which spares most probes a
- * load. */
+/* A slot has an id in the bits that index the slots, and above them the rest of the hash, which spares most loads. */
 static uint32_t id_in(const struct intern *table, uint32_t slot)
 {
     return slot & (table->slot_count - 1);
@@ -54,7 +53,7 @@ static uint32_t *find_slot(const struct intern *table, const void *key, size_t s
     }
 }
 
-/* There are two slots for each entry, which keeps probes short. */
+/* There are two slots for each entry, which keeps searches short. */
 static bool grow(struct intern *table)
 {
     if (table->slot_count >= MAX_SLOTS)

@@ -1,5 +1,7 @@
 #include "lib/util/text.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/slice.h"
@@ -67,6 +69,17 @@ void text_append_printable(struct buffer *out, const char *text)
         else
             text_append_code_point(out, c);
     }
+}
+
+void text_format_printable(struct buffer *out, const char *format, va_list values)
+{
+    char *text;
+    if (vasprintf(&text, format, values) < 0) {
+        out->failed = true;
+        return;
+    }
+    text_append_printable(out, text);
+    free(text);
 }
 
 size_t text_prefix_length(const char *text, size_t size, size_t limit)

@@ -1,6 +1,7 @@
 /* Text from the JVM, from files and from servers, made fit for where it goes. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -30,6 +31,8 @@ bool text_is_control(uint32_t code_point);
  * change the direction of text become escapes such as \x1b and \u202e.
  */
 void text_append_printable(struct buffer *out, const char *text);
+__attribute__((format(printf, 2, 0))) void text_format_printable(struct buffer *out, const char *format,
+                                                                 va_list values);
 
 /* The length of the longest prefix of at most `limit` bytes that cuts no UTF-8 character in two. */
 size_t text_prefix_length(const char *text, size_t size, size_t limit);

@@ -22,10 +22,10 @@ static void require(bool condition)
         abort();
 }
 
-static void check_fault(void *context, const struct conf_error *fault)
+static void check_error(void *context, const struct conf_error *error)
 {
     (void)context;
-    require(fault->where[0] && !slice_has_control(slice_of(fault->message)));
+    require(error->where[0] && !slice_has_control(slice_of(error->message)));
 }
 
 /* Whatever was accepted must reach the exporter unchanged. */
@@ -45,7 +45,7 @@ static void check_published(const struct conf *conf)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const struct conf_reporter reporter = {check_fault, NULL};
+    static const struct conf_reporter reporter = {check_error, NULL};
     static struct conf conf;
     static struct conf_headers headers;
     char *variables[VARIABLES_MAX + 1] = {0};

@@ -11,9 +11,9 @@
 
 struct conf_fixture conf_fixture;
 
-static void collect(void *context, const struct conf_error *fault)
+static void collect(void *context, const struct conf_error *error)
 {
-    buffer_printf(context, "%s\n", fault->message);
+    buffer_printf(context, "%s\n", error->message);
 }
 
 int conf_fixture_setup(void **state)
@@ -21,7 +21,7 @@ int conf_fixture_setup(void **state)
     char template[] = "/tmp/ringprof-conf-XXXXXX";
 
     (void)state;
-    conf_fixture = (struct conf_fixture){.reporter = {collect, &conf_fixture.faults}};
+    conf_fixture = (struct conf_fixture){.reporter = {collect, &conf_fixture.errors}};
     return mkdtemp(template) && realpath(template, conf_fixture.dir) ? chdir(conf_fixture.dir) : -1;
 }
 
@@ -34,7 +34,7 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 int conf_fixture_teardown(void **state)
 {
     (void)state;
-    buffer_release(&conf_fixture.faults);
+    buffer_release(&conf_fixture.errors);
     return chdir("/") == 0 ? nftw(conf_fixture.dir, remove_entry, 8, FTW_DEPTH | FTW_PHYS) : -1;
 }
 
@@ -46,7 +46,7 @@ void conf_fixture_write(const char *path, const char *text)
 unsigned conf_fixture_load(const char *file, char *const *environment, const char *options)
 {
     conf_fixture_write("test.conf", file ? file : "");
-    buffer_release(&conf_fixture.faults);
+    buffer_release(&conf_fixture.errors);
     return conf_load_file(&conf_fixture.conf, "test.conf", options, environment, &conf_fixture.reporter);
 }
 
@@ -66,14 +66,14 @@ const char *conf_fixture_path(const char *name)
     return conf_fixture.scratch;
 }
 
-void assert_fault(const char *text)
+void assert_error(const char *text)
 {
-    if (!strstr(buffer_text(&conf_fixture.faults), text))
-        fail_msg("no \"%s\" in:\n%s", text, buffer_text(&conf_fixture.faults));
+    if (!strstr(buffer_text(&conf_fixture.errors), text))
+        fail_msg("no \"%s\" in:\n%s", text, buffer_text(&conf_fixture.errors));
 }
 
-void assert_no_fault_shows(const char *text)
+void assert_no_error_shows(const char *text)
 {
-    if (strstr(buffer_text(&conf_fixture.faults), text))
-        fail_msg("\"%s\" in:\n%s", text, buffer_text(&conf_fixture.faults));
+    if (strstr(buffer_text(&conf_fixture.errors), text))
+        fail_msg("\"%s\" in:\n%s", text, buffer_text(&conf_fixture.errors));
 }

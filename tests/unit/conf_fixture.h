@@ -1,4 +1,4 @@
-/* A private working folder, a settings file in it, and the faults that loading reports. */
+/* A private working folder, a settings file in it, and the errors that loading reports. */
 #pragma once
 
 #include <setjmp.h>
@@ -14,7 +14,7 @@
 struct conf_fixture {
     char dir[CONF_PATH_MAX];
     struct conf conf;
-    struct buffer faults; /* one on each line */
+    struct buffer errors; /* one on each line */
     struct conf_reporter reporter;
     char scratch[CONF_ATTRIBUTES_MAX];
 };
@@ -29,13 +29,13 @@ int conf_fixture_teardown(void **state);
 
 void conf_fixture_write(const char *path, const char *text);
 
-/* Loads with @file (NULL for an empty one) saved as "test.conf". Returns the number of faults. */
+/* Loads with @file (NULL for an empty one) saved as "test.conf". Returns the number of errors. */
 unsigned conf_fixture_load(const char *file, char *const *environment, const char *options);
 
 /* These two return text that lasts until the next call. */
 const char *conf_fixture_value(const char *key);
 const char *conf_fixture_path(const char *name);
 
-/* Fails unless the last load's faults hold @text, or do not. */
-void assert_fault(const char *text);
-void assert_no_fault_shows(const char *text);
+/* Fails unless the last load's errors hold @text, or do not. */
+void assert_error(const char *text);
+void assert_no_error_shows(const char *text);

@@ -2,14 +2,15 @@
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include <cmocka.h>
 
-#include "cli/commands/explain/causes.h"
-#include "cli/common/filter.h"
+#include "lib/analysis/causes.h"
 #include "lib/analysis/changes.h"
+#include "lib/analysis/filter.h"
 #include "lib/analysis/noise.h"
 #include "tests/unit/window_fixture.h"
 

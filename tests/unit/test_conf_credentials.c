@@ -1,4 +1,4 @@
-/* Which server gets which credential, from each source of settings. */
+/* Which server gets which credential, from each level of settings. */
 #include "tests/unit/conf_fixture.h"
 
 #include <string.h>

@@ -61,10 +61,10 @@ static void other_protocols_are_named_with_a_cure_that_works(void **state)
 
     (void)state;
     assert_int_equal(conf_fixture_load(NULL, grpc + 1, NULL), 1);
-    assert_fault("OTEL_EXPORTER_OTLP_PROTOCOL: grpc is not supported");
+    assert_error("OTEL_EXPORTER_OTLP_PROTOCOL: grpc is not supported");
     assert_int_equal(conf_fixture_load(NULL, grpc, NULL), 0);
     assert_int_equal(conf_fixture_load(NULL, json + 1, NULL), 1);
-    assert_fault("http/json is not supported");
+    assert_error("http/json is not supported");
     assert_int_equal(conf_fixture_load(NULL, json, NULL), 0);
 }
 
@@ -79,7 +79,7 @@ static void assert_attributes(const char *expected)
     buffer_release(&all);
 }
 
-static void attributes_of_all_sources_are_merged(void **state)
+static void attributes_of_all_levels_are_merged(void **state)
 {
     char **named =
         VARIABLES("OTEL_SERVICE_NAME=cart", "OTEL_RESOURCE_ATTRIBUTES=b=1.2+3, service.name=s%20t ,c=x%2Cy%3D,");
@@ -98,19 +98,19 @@ static void attributes_of_all_sources_are_merged(void **state)
     assert_attributes("a:1|");
 }
 
-static void assert_headers(char *const *environment, unsigned faults, const char *expected)
+static void assert_headers(char *const *environment, unsigned errors, const char *expected)
 {
     static struct conf_headers headers;
     struct buffer all = {0};
 
-    assert_int_equal(conf_load_headers(&headers, conf, environment, &conf_fixture.reporter), faults);
+    assert_int_equal(conf_load_headers(&headers, conf, environment, &conf_fixture.reporter), errors);
     for (const char *line = NULL; (line = conf_next_header(&headers, line));)
         buffer_printf(&all, "%s|", line);
     assert_string_equal(buffer_text(&all), expected);
     buffer_release(&all);
 }
 
-static void headers_come_from_the_strongest_source_and_their_file(void **state)
+static void headers_come_from_the_strongest_level_and_their_file(void **state)
 {
     char **variables = VARIABLES("RINGPROF_OTLP_HEADERS=A=1,B=2%0D%0AEvil: 1",
                                  "OTEL_EXPORTER_OTLP_HEADERS=Authorization=Basic%20eA==, Content-Length=1,T=1");
@@ -123,8 +123,8 @@ static void headers_come_from_the_strongest_source_and_their_file(void **state)
     conf_fixture_write("headers", "# token\r\nauthorization: Bearer 100%, x\r\nX=a%20b\r\nhunter2\r\n");
     assert_int_equal(conf_fixture_load("otlp.headers.file = headers", variables + 1, NULL), 0);
     assert_headers(variables + 1, 1, "T: 1|authorization: Bearer 100%, x|X: a b|");
-    assert_fault("headers:4: ");
-    assert_no_fault_shows("hunter2");
+    assert_error("headers:4: ");
+    assert_no_error_shows("hunter2");
 }
 
 static void secrets_are_shown_nowhere(void **state)
@@ -158,13 +158,13 @@ static void secrets_are_shown_nowhere(void **state)
     (void)state;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_true(conf_fixture_load(cases[i].file, VARIABLES(cases[i].variable), cases[i].options) > 0);
-        assert_no_fault_shows("hunter2");
+        assert_no_error_shows("hunter2");
         assert_true(conf_write(conf, text, sizeof(text)) > 0);
         assert_null(strstr(text, "hunter2"));
     }
     conf_fixture_load(NULL, NULL, "otlp.endpoint=https://me:hunter2@host,otlp.headers=a=b");
-    assert_fault("password; take them out");
-    assert_fault("put headers in RINGPROF_OTLP_HEADERS");
+    assert_error("password; take them out");
+    assert_error("put headers in RINGPROF_OTLP_HEADERS");
 }
 
 int main(void)
@@ -173,8 +173,8 @@ int main(void)
         CONF_TEST(the_url_follows_the_specification),
         CONF_TEST(standard_variables_follow_the_specification),
         CONF_TEST(other_protocols_are_named_with_a_cure_that_works),
-        CONF_TEST(attributes_of_all_sources_are_merged),
-        CONF_TEST(headers_come_from_the_strongest_source_and_their_file),
+        CONF_TEST(attributes_of_all_levels_are_merged),
+        CONF_TEST(headers_come_from_the_strongest_level_and_their_file),
         CONF_TEST(secrets_are_shown_nowhere),
     };
 

@@ -26,7 +26,7 @@ static void published_settings_read_back(void **state)
     assert_memory_equal((const void *)&other, (const void *)conf, offsetof(struct conf, origins));
     assert_non_null(strstr(text, "\nfile:2 service.name= 'a' # b\n"));
     for (size_t i = 0; i < conf_setting_count; i++)
-        assert_int_equal(other.origins[i].source, conf->origins[i].source);
+        assert_int_equal(other.origins[i].level, conf->origins[i].level);
     assert_int_equal(conf_write(conf, text, 100), -ENOSPC);
 }
 
@@ -53,7 +53,7 @@ static void the_longest_settings_fit(void **state)
     conf_defaults(conf);
     for (size_t i = 0; i < conf_setting_count; i++) {
         numbers += conf_settings[i].kind < CONF_TEXT;
-        conf->origins[i] = (struct conf_place){CONF_LEVEL_FILE, 999999};
+        conf->origins[i] = (struct conf_origin){CONF_LEVEL_FILE, 999999};
         if (conf_settings[i].kind >= CONF_TEXT && conf_settings[i].size > 0)
             memset(conf_field(conf, &conf_settings[i]), 'x', conf_settings[i].size - 1);
     }
@@ -148,7 +148,7 @@ static void assert_store_refused(void)
     conf_defaults(conf);
     assert_int_equal(choose("missing/lib", true), -EEXIST);
     assert_string_equal(conf->store.dir, "");
-    assert_fault("remove it, or set store.dir");
+    assert_error("remove it, or set store.dir");
 }
 
 static void a_planted_link_or_open_folder_is_refused(void **state)

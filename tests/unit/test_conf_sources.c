@@ -11,13 +11,13 @@
 static struct conf *const conf = &conf_fixture.conf;
 static struct buffer printed;
 
-static void assert_setting(const char *key, const char *value, enum conf_level source)
+static void assert_setting(const char *key, const char *value, enum conf_level level)
 {
     assert_string_equal(conf_fixture_value(key), value);
-    assert_int_equal(conf_level_of(conf, key), source);
+    assert_int_equal(conf_level_of(conf, key), level);
 }
 
-static void the_strongest_valid_source_wins(void **state)
+static void the_strongest_valid_level_wins(void **state)
 {
     const char *file = "[otlp]\ntimeout = 1s\n";
     char **both = VARIABLES("RINGPROF_OTLP_TIMEOUT=3s", "OTEL_EXPORTER_OTLP_TIMEOUT=2000");
@@ -44,7 +44,7 @@ static void the_file_is_named_by_option_or_variable(void **state)
     assert_setting("window", "2s", CONF_LEVEL_FILE);
     assert_int_equal(conf_load(conf, "config=b.conf", VARIABLES("RINGPROF_CONFIG=a.conf"), &conf_fixture.reporter), 1);
     assert_setting("window", "3s", CONF_LEVEL_FILE);
-    assert_fault("b.conf:2: config is ignored");
+    assert_error("b.conf:2: config is ignored");
     assert_int_equal(conf_load(conf, "config=/dev/null", NULL, NULL), 0);
 }
 
@@ -62,9 +62,9 @@ static void unusable_files_are_named(void **state)
     assert_int_equal(file_write_atomic("binary", "window=2s\n\0\0", 12, 0600), 0);
     assert_int_equal(mkfifo("pipe", 0600), 0);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        buffer_release(&conf_fixture.faults);
+        buffer_release(&conf_fixture.errors);
         assert_int_equal(conf_load_file(conf, cases[i][0], NULL, NULL, &conf_fixture.reporter), 1);
-        assert_fault(cases[i][1]);
+        assert_error(cases[i][1]);
         assert_setting("window", "15s", CONF_LEVEL_DEFAULT);
     }
 }
@@ -77,7 +77,7 @@ static void the_wrong_file_is_given_up(void **state)
     for (unsigned i = 0; i < 5000; i++)
         buffer_printf(&log, "INFO request %u done\n", i);
     assert_int_equal(conf_fixture_load(buffer_text(&log), NULL, NULL), 101);
-    assert_fault("test.conf:101: the rest is ignored");
+    assert_error("test.conf:101: the rest is ignored");
     buffer_release(&log);
 }
 
@@ -119,7 +119,7 @@ static void files_mean_the_same_however_they_were_saved(void **state)
     }
 }
 
-static void faults_name_the_line_and_the_nearest_key(void **state)
+static void errors_name_the_line_and_the_nearest_key(void **state)
 {
     (void)state;
     assert_int_equal(conf_fixture_load("\r\nwindow = 15\r\nendpoint = x\nservice.name = \"a\nring.size: 8M\n"
@@ -127,17 +127,17 @@ static void faults_name_the_line_and_the_nearest_key(void **state)
                                        VARIABLES("RINGPROF_WINDWO=5s"),
                                        "store.formats=jfr,pprof,retention=1h,interval=1ms"),
                      11);
-    assert_fault("test.conf:2: window = 15 is ignored");
-    assert_fault("test.conf:3: unknown setting \"endpoint\"; did you mean otlp.endpoint?");
-    assert_fault("test.conf:4: service.name is ignored: its quote is not closed");
-    assert_fault("test.conf:5: the line is ignored: it is not \"key = value\"; write it as ring.size = ");
-    assert_fault("test.conf:7: unknown setting \"cpu.throtle\"; did you mean cpu.throttle?");
-    assert_fault("test.conf:8: unknown setting \"cpu.window\"; for window, move the line above");
-    assert_fault("RINGPROF_WINDWO: unknown setting; did you mean RINGPROF_WINDOW?");
-    assert_fault("agent options: pprof is ignored: it has no =");
-    assert_fault("\"retention\"; did you mean retention.age?");
-    assert_fault("\"interval\"; did you mean cpu.throttle?");
-    assert_no_fault_shows("\x1b");
+    assert_error("test.conf:2: window = 15 is ignored");
+    assert_error("test.conf:3: unknown setting \"endpoint\"; did you mean otlp.endpoint?");
+    assert_error("test.conf:4: service.name is ignored: its quote is not closed");
+    assert_error("test.conf:5: the line is ignored: it is not \"key = value\"; write it as ring.size = ");
+    assert_error("test.conf:7: unknown setting \"cpu.throtle\"; did you mean cpu.throttle?");
+    assert_error("test.conf:8: unknown setting \"cpu.window\"; for window, move the line above");
+    assert_error("RINGPROF_WINDWO: unknown setting; did you mean RINGPROF_WINDOW?");
+    assert_error("agent options: pprof is ignored: it has no =");
+    assert_error("\"retention\"; did you mean retention.age?");
+    assert_error("\"interval\"; did you mean cpu.throttle?");
+    assert_no_error_shows("\x1b");
     assert_true(conf->enabled && !conf->cpu.enabled);
 }
 
@@ -152,7 +152,7 @@ static void relative_paths_start_where_they_were_written(void **state)
     assert_setting("window", "2s", CONF_LEVEL_OPTION);
 }
 
-static void others_variables_are_no_faults(void **state)
+static void others_variables_are_no_errors(void **state)
 {
     (void)state;
     assert_int_equal(conf_fixture_load(NULL,
@@ -163,7 +163,7 @@ static void others_variables_are_no_faults(void **state)
                                                  "RINGPROFILE=1", "RINGPROF_PORT=80"),
                                        NULL),
                      1);
-    assert_fault("RINGPROF_PORT: unknown");
+    assert_error("RINGPROF_PORT: unknown");
     assert_string_equal(conf->service_name, "a");
 }
 
@@ -172,7 +172,7 @@ static void print_line(const char *line)
     buffer_printf(&printed, "%.24s|", line);
 }
 
-static void the_agent_prints_five_faults_and_a_count(void **state)
+static void the_agent_prints_five_errors_and_a_count(void **state)
 {
     struct conf_printer printer;
     struct conf_reporter reporter = conf_printer_start(&printer, print_line);
@@ -191,15 +191,15 @@ static void the_agent_prints_five_faults_and_a_count(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        CONF_TEST(the_strongest_valid_source_wins),
+        CONF_TEST(the_strongest_valid_level_wins),
         CONF_TEST(the_file_is_named_by_option_or_variable),
         CONF_TEST(unusable_files_are_named),
         CONF_TEST(the_wrong_file_is_given_up),
         CONF_TEST(files_mean_the_same_however_they_were_saved),
-        CONF_TEST(faults_name_the_line_and_the_nearest_key),
+        CONF_TEST(errors_name_the_line_and_the_nearest_key),
         CONF_TEST(relative_paths_start_where_they_were_written),
-        CONF_TEST(others_variables_are_no_faults),
-        CONF_TEST(the_agent_prints_five_faults_and_a_count),
+        CONF_TEST(others_variables_are_no_errors),
+        CONF_TEST(the_agent_prints_five_errors_and_a_count),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -90,7 +90,7 @@ static void spellings_mean_the_same(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         conf_defaults(conf);
         if (conf_override_one(conf, cases[i][0], cases[i][1], &conf_fixture.reporter) != 0)
-            fail_msg("%s", buffer_text(&conf_fixture.faults));
+            fail_msg("%s", buffer_text(&conf_fixture.errors));
         assert_string_equal(conf_fixture_value(cases[i][0]), cases[i][2]);
     }
 }
@@ -138,9 +138,9 @@ static void bad_values_name_their_cause_and_change_nothing(void **state)
     conf_defaults(&defaults);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         conf_defaults(conf);
-        buffer_release(&conf_fixture.faults);
+        buffer_release(&conf_fixture.errors);
         assert_int_equal(conf_override_one(conf, cases[i][0], cases[i][1], &conf_fixture.reporter), 1);
-        assert_fault(cases[i][2]);
+        assert_error(cases[i][2]);
         assert_memory_equal((const void *)conf, (const void *)&defaults, sizeof(defaults));
     }
 }
@@ -155,7 +155,7 @@ static void long_text_is_refused_with_its_limit(void **state)
     assert_int_equal(conf_override_one(conf, "service.name", name, NULL), 0);
     name[CONF_NAME_MAX - 1] = 'x';
     assert_int_equal(conf_override_one(conf, "service.name", name, &conf_fixture.reporter), 1);
-    assert_fault("up to 255 bytes");
+    assert_error("up to 255 bytes");
 }
 
 static void assert_read_as(const struct conf_setting *setting, const char *typed, const char *expected)

@@ -11,7 +11,7 @@
 
 #include <cmocka.h>
 
-#include "cli/commands/dump/formats.h"
+#include "cli/common/dump/formats.h"
 #include "lib/formats/jfr/reader.h"
 #include "lib/formats/proto/pprof.pb-c.h"
 #include "lib/util/file.h"

@@ -74,7 +74,7 @@ static void faults_name_their_cure(void **state)
     (void)state;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_int_equal(conf_fixture_load(NULL, NULL, cases[i][0]), 1);
-        assert_fault(cases[i][1]);
+        assert_error(cases[i][1]);
         assert_string_equal(conf_fixture.conf.probe.list, "");
     }
 }

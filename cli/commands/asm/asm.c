@@ -13,12 +13,11 @@ enum {
     NAMES_OFFERED = 3,
 };
 
-static bool names_a_source(const char *operand)
+static bool names_an_input(const char *operand)
 {
     struct stat status;
-    return (*operand && !operand[strspn(operand, "0123456789")]) || strchr(operand, '/') ||
-           text_ends_with(operand, ".jfr") || text_ends_with(operand, ".jfr.zst") ||
-           text_ends_with(operand, ".jfr.gz") || strcmp(operand, "-") == 0 ||
+    return text_is_number(operand) || strchr(operand, '/') || text_ends_with(operand, ".jfr") ||
+           text_ends_with(operand, ".jfr.zst") || text_ends_with(operand, ".jfr.gz") || strcmp(operand, "-") == 0 ||
            (stat(operand, &status) == 0 && S_ISDIR(status.st_mode));
 }
 
@@ -37,7 +36,7 @@ static int parse_choice(struct cli_arguments *args, struct region_choice *choice
                                      .whole = cli_value(args, "whole"),
                                      .raw = cli_value(args, "raw"),
                                      .att_syntax = syntax == 1};
-    if (args->operand_count && (cli_value(args, "store") || !names_a_source(args->operands[0]))) {
+    if (args->operand_count && (cli_value(args, "store") || !names_an_input(args->operands[0]))) {
         choice->method = *args->operands++;
         args->operand_count--;
     }

@@ -143,10 +143,10 @@ static void add_piece(const struct reading *reading)
 static struct chain keep_chain(const struct reading *reading)
 {
     const struct window_stack stack = window_stack(reading->window, reading->event->stack);
-    struct source_frame frames[WINDOW_MAX_DEPTH];
+    struct java_frame frames[WINDOW_MAX_DEPTH];
     for (size_t i = 0; i < stack.depth; i++) {
         const struct window_frame *frame = window_frame(reading->window, stack.frames[i]);
-        frames[i] = (struct source_frame){keep_method(reading, frame->method), frame->line, frame->bci};
+        frames[i] = (struct java_frame){keep_method(reading, frame->method), frame->line, frame->bci};
     }
     const void *kept = stack.depth ? keep(&reading->gathered->blocks, frames, stack.depth * sizeof(*frames)) : NULL;
     return (struct chain){kept, kept ? stack.depth : 0};

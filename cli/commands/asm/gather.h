@@ -1,17 +1,17 @@
 /* The machine code of the selected windows, and the samples in it, added up by routine and offset. */
 #pragma once
 
-#include "cli/common/filter.h"
+#include "lib/analysis/filter.h"
 
 /* Texts last as long as the `struct gathered`. */
-struct source_frame {
+struct java_frame {
     const char *method;
     int32_t line, bci;
 };
 
 /* Innermost first. Equal chains have the same `frames`. */
 struct chain {
-    const struct source_frame *frames;
+    const struct java_frame *frames;
     size_t depth;
 };
 

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/common/command.h"
+
 enum {
     CONTEXT_LINES = 6,  /* on either side of one that has samples */
     LONGEST_LOOP = 128, /* in lines, of those that are shown whole */

@@ -1,19 +1,18 @@
 /* ringprof explain: why a period was slow. */
 #include <errno.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
-#include "cli/commands/explain/causes.h"
 #include "cli/commands/explain/last_exit.h"
 #include "cli/commands/explain/span.h"
+#include "cli/commands/explain/stacks.h"
 #include "cli/common/baseline.h"
 #include "cli/common/ranking.h"
 #include "cli/common/terminal.h"
 #include "cli/common/units.h"
+#include "lib/analysis/causes.h"
 
-#define LEAST_GAP_NS ((int64_t)NS_PER_S)
 #define LEAST_BASELINE_SECONDS 0.5
 
 enum {
@@ -24,46 +23,22 @@ struct explanation {
     struct selection selection;
     struct ledger before, period;
     struct causes causes;
-    ARRAY(struct stretch) gaps;
     struct buffer notes; /* each ends with a NUL */
 };
 
 #define NOTE(explanation, ...) \
     (buffer_printf(&(explanation)->notes, __VA_ARGS__), buffer_append_byte(&(explanation)->notes, 0))
 
-static int earlier_first(const void *left, const void *right)
-{
-    return COMPARE(((const struct stretch *)left)->start, ((const struct stretch *)right)->start);
-}
-
-/* `asked` is the period, with 0 for an open start. */
-static int find_gaps(struct explanation *explanation, struct stretch asked)
-{
-    struct ledger *period = &explanation->period;
-    qsort(period->covered.items, period->covered.count, sizeof(struct stretch), earlier_first);
-    int64_t reached = asked.start ? asked.start : period->code.start;
-    for (size_t i = 0; i <= period->covered.count; i++) {
-        struct stretch next = i < period->covered.count ? period->covered.items[i] : (struct stretch){asked.end, 0};
-        if (next.start - reached >= LEAST_GAP_NS) {
-            if (!array_push(&explanation->gaps))
-                return -ENOMEM;
-            explanation->gaps.items[explanation->gaps.count - 1] = (struct stretch){reached, next.start};
-        }
-        reached = next.end > reached ? next.end : reached;
-    }
-    return 0;
-}
-
 static void make_notes(struct explanation *explanation)
 {
     const struct ledger *period = &explanation->period;
-    for (size_t i = 0; i < explanation->gaps.count && i < GAPS_SHOWN; i++) {
-        struct stretch gap = explanation->gaps.items[i];
+    for (size_t i = 0; i < period->gaps.count && i < GAPS_SHOWN; i++) {
+        struct stretch gap = period->gaps.items[i];
         NOTE(explanation, "Gap: nothing was recorded for %s, from %s.",
              label_duration((double)(gap.end - gap.start)).text, label_moment(gap.start).text);
     }
-    if (explanation->gaps.count > GAPS_SHOWN)
-        NOTE(explanation, "Further gaps, which --json lists: %zu.", explanation->gaps.count - GAPS_SHOWN);
+    if (period->gaps.count > GAPS_SHOWN)
+        NOTE(explanation, "Further gaps, which --json lists: %zu.", period->gaps.count - GAPS_SHOWN);
     if (period->lost_samples > 0)
         NOTE(explanation, "Lost samples: %.0f. A larger ring.size makes room for more.", period->lost_samples);
     if (period->lost_windows > 0 || explanation->selection.damaged)
@@ -149,10 +124,10 @@ static int print_json(struct explanation *explanation)
         add_json_cause(&json, cli_json_add(&json, list, NULL, cJSON_CreateObject()), &explanation->causes.list[i],
                        has_before);
     list = cli_json_add(&json, json.root, "gaps", cJSON_CreateArray());
-    for (size_t i = 0; i < explanation->gaps.count; i++) {
+    for (size_t i = 0; i < explanation->period.gaps.count; i++) {
         cJSON *gap = cli_json_add(&json, list, NULL, cJSON_CreateObject());
-        cli_json_moment(&json, gap, "since", explanation->gaps.items[i].start);
-        cli_json_moment(&json, gap, "until", explanation->gaps.items[i].end);
+        cli_json_moment(&json, gap, "since", explanation->period.gaps.items[i].start);
+        cli_json_moment(&json, gap, "until", explanation->period.gaps.items[i].end);
     }
     cli_json_real(&json, json.root, "lost_samples", explanation->period.lost_samples);
     list = cli_json_add(&json, json.root, "notes", cJSON_CreateArray());
@@ -195,7 +170,7 @@ static int explain_period(const struct cli_arguments *args, struct explanation *
     if (!explanation->period.code.windows || (!selection->samples && selection->filtered_out))
         return selection_explain_empty(selection);
 
-    error = of_span ? 0 : find_gaps(explanation, asked);
+    error = of_span ? 0 : ledger_find_gaps(&explanation->period, asked);
     make_notes(explanation);
     if (!error && compares)
         error = read_before(explanation, before);
@@ -223,7 +198,6 @@ static int run_explain(const struct cli_arguments *args)
     causes_release(&explanation.causes);
     ledger_release(&explanation.before);
     ledger_release(&explanation.period);
-    free(explanation.gaps.items);
     buffer_release(&explanation.notes);
     selection_release(&explanation.selection);
     return status;

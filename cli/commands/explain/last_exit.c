@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "cli/commands/explain/sites.h"
+#include "cli/commands/explain/stacks.h"
 #include "cli/common/ranking.h"
 #include "cli/common/terminal.h"
 #include "cli/common/units.h"
@@ -127,13 +127,13 @@ static int add_to_ending(void *context, struct window *window)
     return ending->stacks.failed ? -ENOMEM : 0;
 }
 
-static int read_ending(struct selection *selection, const struct run *run, int64_t span, struct ending *ending)
+static int read_ending(struct selection *selection, const struct run *run, int64_t length, struct ending *ending)
 {
     sites_release(&ending->stacks);
     *ending = (struct ending){.run = run};
     memcpy(selection->run_id, run->id, sizeof(run->id));
     selection->one_run = true;
-    selection->query.since = run->end - span;
+    selection->query.since = run->end - length;
     selection_refresh(selection);
     return selection_read(selection, add_to_ending, ending);
 }

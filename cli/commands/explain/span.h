@@ -1,8 +1,8 @@
 /* The ledger of one span or trace. */
 #pragma once
 
-#include "cli/commands/explain/ledger.h"
 #include "cli/common/selection.h"
+#include "lib/analysis/ledger.h"
 
 /*
  * Narrows the selection to the time from its first sample to its last, and reads that. Only the pauses of JVMs that

@@ -8,6 +8,7 @@
 #include "cli/common/table.h"
 #include "conf/probe.h"
 #include "conf/quantity.h"
+#include "lib/util/text.h"
 
 enum {
     USUAL_LIMIT = 50,
@@ -165,7 +166,7 @@ static int print(struct list *list, const char *typed, bool as_json)
 static int run_list(const struct cli_arguments *args)
 {
     const char *first = args->operand_count ? args->operands[0] : "";
-    const size_t has_pid = first[0] && !first[strspn(first, "0123456789")];
+    const size_t has_pid = text_is_number(first);
     const char *typed = args->operand_count > has_pid ? args->operands[has_pid] : NULL;
     const char *limit = cli_value(args, "limit");
     char pattern[PATTERN_MAX + 3];

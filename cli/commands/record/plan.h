@@ -1,7 +1,7 @@
 /* What the user asks of `ringprof record`, checked as far as it can be without the JVM. */
 #pragma once
 
-#include "cli/commands/dump/dump.h"
+#include "cli/common/dump/dump.h"
 #include "cli/common/ranking.h"
 
 struct record_plan {

@@ -41,13 +41,13 @@ struct copying {
     uint64_t count, highest;
 };
 
-static int say_store_fault(const struct contact *contact)
+static int say_store_failure(const struct contact *contact)
 {
-    const struct status_failure *fault = &exporter_status(contact->file)->store.failure;
+    const struct status_failure *failure = &exporter_status(contact->file)->store.failure;
     char text[STATUS_TEXT_SIZE];
 
-    status_failure_text(fault, text);
-    return fault->lasting ? cli_fail("JVM %d: %s", contact->target.pid, text) : CLI_OK;
+    status_failure_text(failure, text);
+    return failure->lasting ? cli_fail("JVM %d: %s", contact->target.pid, text) : CLI_OK;
 }
 
 int record_windows_begin(struct record_windows *windows, const struct contact *contact)
@@ -55,7 +55,7 @@ int record_windows_begin(struct record_windows *windows, const struct contact *c
     struct conf conf;
 
     windows->before = atomic_load(&contact->file->seals->stored);
-    if (say_store_fault(contact) != CLI_OK)
+    if (say_store_failure(contact) != CLI_OK)
         return CLI_FAILED;
     (void)journal_read_settings(contact->file, &conf);
     windows->store = conf.store.dir[0] ? target_resolve(&contact->target, conf.store.dir) : -ENOENT;
@@ -185,7 +185,7 @@ int record_windows_collect(struct record_windows *windows, const struct contact 
 
     windows->count = kinds[WINDOWS].count;
     windows->chunk_count = kinds[CHUNKS].count;
-    if (!err && windows->count < expected && say_store_fault(contact) == CLI_OK)
+    if (!err && windows->count < expected && say_store_failure(contact) == CLI_OK)
         cli_message("%" PRIu64 " of the recording's %" PRIu64 " windows are no longer in %s; if retention took them, "
                     "add a larger retention.size",
                     expected - windows->count, expected, conf.store.dir);

@@ -38,7 +38,7 @@ int contact_open(struct contact *contact, int pid, const char *attach_options, c
         return cli_fail("the ring file of process %d has been removed; restart the JVM, and keep cleaners away from "
                         "ring.dir",
                         pid);
-    return err ? cli_fail("cannot read the ring file of process %d: %s", pid, cli_ring_fault(err)) : CLI_OK;
+    return err ? cli_fail("cannot read the ring file of process %d: %s", pid, cli_ring_error(err)) : CLI_OK;
 }
 
 void contact_close(struct contact *contact)

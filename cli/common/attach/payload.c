@@ -108,7 +108,7 @@ static const char *copy_to(const struct payload *payload, const struct target *t
                            const char *name)
 {
     const int parent = target_resolve(target, place);
-    const char *fault = NULL;
+    const char *failure = NULL;
     struct stat status;
     int folder = -1;
     int err;
@@ -116,25 +116,25 @@ static const char *copy_to(const struct payload *payload, const struct target *t
     if (parent < 0)
         return strerror(-parent);
     if (!allows_programs(parent))
-        fault = "mounted noexec";
+        failure = "mounted noexec";
     else if ((mkdirat(parent, name, 0700) != 0 && errno != EEXIST) ||
              (folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) < 0)
-        fault = strerror(errno);
+        failure = strerror(errno);
     else if (fstat(folder, &status) != 0 || status.st_uid != target->uid || status.st_mode & (S_IWGRP | S_IWOTH))
-        fault = "another user has taken the name";
+        failure = "another user has taken the name";
     else if ((err = write_parts(payload, folder)) != 0)
-        fault = strerror(-err);
+        failure = strerror(-err);
     if (folder >= 0)
         close(folder);
     close(parent);
-    return fault;
+    return failure;
 }
 
 int payload_place(const struct payload *payload, const struct target *target, const char *folder, char agent[PATH_MAX])
 {
     const char *const usual[] = {"/tmp", "/var/tmp", "/dev/shm"};
     const char *const *places = folder ? &folder : usual;
-    struct buffer faults = {0};
+    struct buffer failures = {0};
     uint64_t digest = 0;
     char name[64];
 
@@ -144,17 +144,18 @@ int payload_place(const struct payload *payload, const struct target *target, co
         digest = hash64(payload->contents[i].data, payload->contents[i].size, digest);
     snprintf(name, sizeof(name), ".ringprof-agent-%u-%016" PRIx64, target->uid, digest);
     for (size_t i = 0; i < (folder ? 1 : COUNT_OF(usual)); i++) {
-        const char *fault = copy_to(payload, target, places[i], name);
+        const char *failure = copy_to(payload, target, places[i], name);
 
-        if (!fault && snprintf(agent, PATH_MAX, "/%s/%s/" AGENT, places[i] + strspn(places[i], "/"), name) < PATH_MAX) {
-            buffer_release(&faults);
+        if (!failure &&
+            snprintf(agent, PATH_MAX, "/%s/%s/" AGENT, places[i] + strspn(places[i], "/"), name) < PATH_MAX) {
+            buffer_release(&failures);
             return CLI_OK;
         }
-        buffer_printf(&faults, "%s%s: %s", i ? "; " : "", places[i], fault ? fault : strerror(ENAMETOOLONG));
+        buffer_printf(&failures, "%s%s: %s", i ? "; " : "", places[i], failure ? failure : strerror(ENAMETOOLONG));
     }
     cli_message("cannot copy the agent to where process %d sees it (%s); name a folder there in which it may write and "
                 "run programs, with --agent-dir",
-                target->pid, buffer_text(&faults));
-    buffer_release(&faults);
+                target->pid, buffer_text(&failures));
+    buffer_release(&failures);
     return CLI_FAILED;
 }

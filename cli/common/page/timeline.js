@@ -140,7 +140,7 @@ class Timeline {
     return local.slice(dated ? 0 : 11, this.times.step < 1000 ? 21 : 19);
   }
 
-  spansDays() {
+  crossesDays() {
     return this.times.slots * this.times.step > 864e5;
   }
 
@@ -150,7 +150,7 @@ class Timeline {
     const zone = new Intl.DateTimeFormat("en", { timeZoneName: "short" })
       .formatToParts(this.times.start)
       .find((part) => part.type === "timeZoneName");
-    return `${this.clock(from, true)} to ${this.clock(to + 1, this.spansDays())} ${zone?.value ?? ""}`;
+    return `${this.clock(from, true)} to ${this.clock(to + 1, this.crossesDays())} ${zone?.value ?? ""}`;
   }
 
   draw() {
@@ -185,11 +185,11 @@ class Timeline {
     const ticks = Math.max(1, Math.floor((right - LABELS) / 170));
     const y = height + AXIS / 2;
     for (let slot = 0; xOf(slot) < right - 70; slot += Math.ceil(slots / ticks)) {
-      write(this.clock(slot, this.spansDays()), xOf(slot) + 4, y, "left");
+      write(this.clock(slot, this.crossesDays()), xOf(slot) + 4, y, "left");
       pen.fillRect(xOf(slot), height, 1, AXIS - 4);
     }
     const step = formatTime(this.times.step * 1e6);
-    write(pointing ? this.clock(this.cursor, this.spansDays()) : `${step} a bar; drag to select`, 0, y, "left");
+    write(pointing ? this.clock(this.cursor, this.crossesDays()) : `${step} a bar; drag to select`, 0, y, "left");
 
     pen.fillStyle = pen.strokeStyle = colour("accent");
     if (this.period) {

@@ -1,4 +1,4 @@
-#include "cli/commands/dump/formats.h"
+#include "cli/common/dump/formats.h"
 
 #include <errno.h>
 #include <stdlib.h>

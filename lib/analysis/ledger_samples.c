@@ -1,5 +1,5 @@
 /* Which account each sample belongs to. */
-#include "cli/commands/explain/ledger.h"
+#include "lib/analysis/ledger.h"
 
 #include <stdlib.h>
 #include <string.h>

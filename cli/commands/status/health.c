@@ -1,4 +1,4 @@
-#include "cli/common/health.h"
+#include "cli/commands/status/health.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -66,12 +66,12 @@ static bool await_report(const struct health *health, uint64_t deadline)
     }
 }
 
-static void check_fault(struct health *health, const struct status_failure *fault)
+static void check_failure(struct health *health, const struct status_failure *failure)
 {
     char text[STATUS_TEXT_SIZE];
 
-    status_failure_text(fault, text);
-    if (fault->lasting)
+    status_failure_text(failure, text);
+    if (failure->lasting)
         PROBLEM(health, "%s", text);
 }
 
@@ -137,8 +137,8 @@ void health_assess(struct health *health, uint64_t deadline)
         health->state = "dead";
         PROBLEM(health, "the JVM is dead, and its last seconds wait in its ring file; run 'ringprof ship'");
     }
-    check_fault(health, &exporter_status(file)->store.failure);
-    check_fault(health, &exporter_status(file)->delivery.failure);
+    check_failure(health, &exporter_status(file)->store.failure);
+    check_failure(health, &exporter_status(file)->delivery.failure);
 }
 
 void health_release(struct health *health)
@@ -153,4 +153,11 @@ const char *health_next_problem(const struct health *health, const char *previou
     const size_t at = previous ? (size_t)(previous - first) + strlen(previous) + 1 : 0;
 
     return !health->problems.failed && at < health->problems.size ? first + at : NULL;
+}
+
+uint64_t health_backlog(const struct health *health)
+{
+    const struct status_delivery *delivery = &exporter_status(health->file)->delivery;
+
+    return delivery->backlog_windows + delivery->queued_windows;
 }

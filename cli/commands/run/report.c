@@ -1,4 +1,4 @@
-#include "cli/common/run_report.h"
+#include "cli/commands/run/report.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -18,6 +18,24 @@
 enum {
     HOTTEST_ROWS = 15,
 };
+
+/* A damaged file is named on stderr and skipped. */
+static int print_hottest(const char *const *paths, size_t path_count)
+{
+    struct selection selection = {.files = paths, .file_count = path_count, .type = "cpu"};
+    struct tally tally = {.by = TALLY_METHODS};
+    int error = path_count ? selection_read(&selection, tally_add, &tally) : 0;
+    if (!error && tally.all.value > 0) {
+        tally_sort(&tally, false);
+        fprintf(stderr, "Hottest methods, of %.2f s of CPU time:\n", tally.all.value / 1e9);
+        error = hottest_print(stderr, &tally, UNIT_NANOSECONDS, false, HOTTEST_ROWS);
+    } else if (!error) {
+        fputs("No CPU samples were recorded.\n", stderr);
+    }
+    selection_release(&selection);
+    tally_release(&tally);
+    return error;
+}
 
 struct known_run {
     const uint8_t *id;
@@ -145,13 +163,13 @@ void run_report(struct conf *conf, const char *launch_id, int64_t start)
         cli_message("nothing was profiled: `enabled` is false; `ringprof check` shows where that is set");
         return;
     }
-    if (conf_resolve_store_dir(conf, false, &cli_fault_printer) != 0)
+    if (conf_resolve_store_dir(conf, false, &cli_error_printer) != 0)
         return;
 
     int error = find_windows(&search, conf->store.dir, start);
     if (!error && search.paths.count > 0) {
         fputc('\n', stderr);
-        error = hottest_print_files(stderr, (const char *const *)search.paths.items, search.paths.count, HOTTEST_ROWS);
+        error = print_hottest((const char *const *)search.paths.items, search.paths.count);
         fputc('\n', stderr);
         print_folders(search.paths.items, search.paths.count);
         write_page(conf->store.dir, search.paths.items, search.paths.count);

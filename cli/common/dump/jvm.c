@@ -1,4 +1,4 @@
-#include "cli/commands/dump/jvm.h"
+#include "cli/common/dump/jvm.h"
 
 #include <errno.h>
 #include <string.h>

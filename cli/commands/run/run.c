@@ -7,11 +7,11 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "cli/commands/run/launch.h"
+#include "cli/commands/run/report.h"
 #include "cli/common/agent_path.h"
 #include "cli/common/cds.h"
 #include "cli/common/command.h"
-#include "cli/common/launch.h"
-#include "cli/common/run_report.h"
 #include "cli/common/settings.h"
 
 enum {

@@ -4,6 +4,9 @@
 #include "cli/common/output.h"
 #include "cli/common/selection.h"
 
+#define DUMP_JVM_MISUSE \
+    "--type jvm joins chunks from the store as they are; it takes no recording, and only --format jfr"
+
 struct dump {
     const char *path;
     const char *type; /* NULL for all */
@@ -11,6 +14,8 @@ struct dump {
     size_t format;
     struct cli_output output;
 };
+
+bool dump_is_jvm(const char *type);
 
 /* @usual_type is for a format that holds only one. Return: CLI_OK, or CLI_USAGE after a message. */
 int dump_parse(const struct cli_arguments *args, const char *usual_type, struct dump *dump);

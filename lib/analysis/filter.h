@@ -1,7 +1,6 @@
 /* Choosing samples by thread, thread state, frame and span. */
 #pragma once
 
-#include "cli/common/command.h"
 #include "lib/window/window.h"
 
 /* All zeros keeps everything. */
@@ -11,9 +10,6 @@ struct filter {
     bool by_trace, by_span;
     struct window_link link;
 };
-
-/* Takes --thread, --state, --frame, --trace and --span. Return: CLI_OK, or CLI_USAGE after a message. */
-int filter_parse(const struct cli_arguments *args, struct filter *filter);
 
 static inline bool filter_is_by_link(const struct filter *filter)
 {

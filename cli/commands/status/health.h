@@ -25,6 +25,9 @@ void health_ask(struct health *health);
 /* Waits for that report until `deadline` at the latest, and fills in the rest. */
 void health_assess(struct health *health, uint64_t deadline);
 
+/* Windows that wait to be sent, stored or in memory. */
+uint64_t health_backlog(const struct health *health);
+
 void health_release(struct health *health);
 
 /* The problem after `previous` (NULL for the first), or NULL. */

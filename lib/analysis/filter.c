@@ -1,72 +1,19 @@
-#include "cli/common/filter.h"
+#include "lib/analysis/filter.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/slice.h"
-#include "lib/util/text.h"
 #include "lib/window/names.h"
-
-static int parse_id(const struct cli_arguments *args, const char *option, uint8_t *id, size_t size, bool *given)
-{
-    const char *text = cli_value(args, option);
-    *given = text != NULL;
-    if (text && !text_parse_hex(text, id, size))
-        return cli_misuse(args->command, "--%s cannot be \"%s\"; give the %s's id, which has %zu hexadecimal digits",
-                          option, text, option, 2 * size);
-    return CLI_OK;
-}
-
-int filter_parse(const struct cli_arguments *args, struct filter *filter)
-{
-    *filter = (struct filter){.thread = cli_value(args, "thread"), .frame = cli_value(args, "frame")};
-    for (const char *at = cli_value(args, "state"); at;) {
-        struct slice name = {at, strcspn(at, ",")};
-        enum thread_state state = THREAD_RUNNING;
-        while (state < THREAD_STATE_COUNT && !slice_is(name, names_state(state)))
-            state++;
-        if (state == THREAD_STATE_COUNT)
-            return cli_misuse(args->command,
-                              "--state cannot be \"%.*s\"; choose among running, native, sleeping, waiting, parked "
-                              "and blocked",
-                              (int)name.length, name.at);
-        filter->states |= 1U << state;
-        at = at[name.length] ? at + name.length + 1 : NULL;
-    }
-    struct window_link *link = &filter->link;
-    if (parse_id(args, "trace", link->trace_id, sizeof(link->trace_id), &filter->by_trace) != CLI_OK)
-        return CLI_USAGE;
-    return parse_id(args, "span", link->span_id, sizeof(link->span_id), &filter->by_span);
-}
 
 bool filter_matches(const char *pattern, const char *name)
 {
-    bool from_start = *pattern == '^';
-    pattern += from_start;
-    const char *end = pattern + strlen(pattern);
-    bool to_end = end > pattern && end[-1] == '$';
-    end -= to_end;
-
-    /* After a mismatch, the last star takes one more character. An open start is a star too. */
-    const char *after_star = from_start ? NULL : pattern;
-    const char *retry = name;
-    for (;;) {
-        if (pattern < end && *pattern == '*') {
-            after_star = ++pattern;
-            retry = name;
-        } else if (pattern == end && (!to_end || !*name)) {
-            return true;
-        } else if (pattern < end && *pattern == *name) {
-            pattern++;
-            name++;
-        } else if (after_star && *retry) {
-            pattern = after_star;
-            name = ++retry;
-        } else {
-            return false;
-        }
-    }
+    struct slice inner = slice_of(pattern);
+    bool from_start = slice_take_prefix(&inner, "^");
+    bool to_end = inner.length > 0 && inner.at[inner.length - 1] == '$';
+    inner.length -= to_end;
+    return slice_matches(slice_of(name), inner, (from_start ? 0 : MATCH_OPEN_START) | (to_end ? 0 : MATCH_OPEN_END));
 }
 
 /* For each method id, whether its name matches. NULL when out of memory. */

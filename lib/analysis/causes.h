@@ -1,7 +1,7 @@
 /* What made a period slow, ranked. docs/questions.md gives the rules. */
 #pragma once
 
-#include "cli/commands/explain/ledger.h"
+#include "lib/analysis/ledger.h"
 
 enum {
     CAUSE_KINDS = 8,

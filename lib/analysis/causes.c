@@ -1,12 +1,12 @@
-#include "cli/commands/explain/causes.h"
+#include "lib/analysis/causes.h"
 
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/commands/explain/hot_code.h"
-#include "cli/common/units.h"
+#include "lib/analysis/hot_code.h"
+#include "lib/analysis/label.h"
 
 /* What it takes to stand out. Shares are seconds in each second. */
 #define LEAST_SECONDS 0.25

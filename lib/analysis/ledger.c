@@ -1,11 +1,14 @@
-#include "cli/commands/explain/ledger.h"
+#include "lib/analysis/ledger.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "lib/util/text.h"
 #include "lib/window/fields.h"
+
+#define LEAST_GAP_NS ((int64_t)NS_PER_S)
 
 static void add_pause(struct sites *account, const char *label, const struct window *window, int64_t ns,
                       uint32_t thread, uint32_t stack)
@@ -146,6 +149,27 @@ int ledger_add(void *context, struct window *window)
     return ledger->failed ? -ENOMEM : tally_add(&ledger->code, window);
 }
 
+static int earlier_first(const void *left, const void *right)
+{
+    return COMPARE(((const struct stretch *)left)->start, ((const struct stretch *)right)->start);
+}
+
+int ledger_find_gaps(struct ledger *ledger, struct stretch asked)
+{
+    qsort(ledger->covered.items, ledger->covered.count, sizeof(struct stretch), earlier_first);
+    int64_t reached = asked.start ? asked.start : ledger->code.start;
+    for (size_t i = 0; i <= ledger->covered.count; i++) {
+        struct stretch next = i < ledger->covered.count ? ledger->covered.items[i] : (struct stretch){asked.end, 0};
+        if (next.start - reached >= LEAST_GAP_NS) {
+            if (!array_push(&ledger->gaps))
+                return -ENOMEM;
+            ledger->gaps.items[ledger->gaps.count - 1] = (struct stretch){reached, next.start};
+        }
+        reached = next.end > reached ? next.end : reached;
+    }
+    return 0;
+}
+
 void ledger_release(struct ledger *ledger)
 {
     for (size_t i = 0; i < ACCOUNT_COUNT; i++)
@@ -156,4 +180,5 @@ void ledger_release(struct ledger *ledger)
     intern_release(&ledger->workers);
     free(ledger->throttling.items);
     free(ledger->covered.items);
+    free(ledger->gaps.items);
 }

@@ -1,4 +1,4 @@
-#include "cli/common/launch.h"
+#include "cli/commands/run/launch.h"
 
 #include <errno.h>
 #include <signal.h>

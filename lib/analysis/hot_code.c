@@ -1,4 +1,4 @@
-#include "cli/commands/explain/hot_code.h"
+#include "lib/analysis/hot_code.h"
 
 #include <math.h>
 

@@ -1,7 +1,6 @@
 /* Amounts by where they arose: a label, and the few frames that tell a stack from others. */
 #pragma once
 
-#include "cli/common/json.h"
 #include "lib/util/buffer.h"
 #include "lib/window/window.h"
 
@@ -34,8 +33,3 @@ void sites_release(struct sites *sites);
 
 /* The frame after `previous`, or NULL. Start with the label. */
 const char *site_next_frame(const struct site *site, const char *previous);
-
-void site_print_frames(const struct site *site);
-
-/* Adds `thread` and `stack`. */
-void site_add_json(const struct site *site, struct cli_json *json, cJSON *parent);

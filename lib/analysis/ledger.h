@@ -1,7 +1,7 @@
 /* Where the time of one period went. */
 #pragma once
 
-#include "cli/commands/explain/sites.h"
+#include "lib/analysis/sites.h"
 #include "lib/analysis/tally.h"
 
 /* All are in ns, but for the allocations' bytes. */
@@ -41,6 +41,7 @@ struct ledger {
     ARRAY(struct throttling) throttling;
 
     ARRAY(struct stretch) covered; /* by windows; those that meet are joined */
+    ARRAY(struct stretch) gaps;    /* from ledger_find_gaps() */
     struct intern services;
     double lost_samples, lost_windows, lost_log_lines, left_out_events;
     bool has_wall, has_events;
@@ -48,9 +49,12 @@ struct ledger {
     bool failed;
 };
 
-/* A selection_visitor for a `struct ledger`. Return: 0 or -ENOMEM. */
+/* Adds a window to the `struct ledger` at `context`. Return: 0 or -ENOMEM. */
 int ledger_add(void *context, struct window *window);
 void ledger_release(struct ledger *ledger);
+
+/* Lists what no window covers of `asked`, whose start is 0 if it is open. Return: 0 or -ENOMEM. */
+int ledger_find_gaps(struct ledger *ledger, struct stretch asked);
 
 /* Whether that thread, or another of its pool, worked in the period. */
 bool ledger_has_worker(const struct ledger *ledger, const char *thread);

@@ -1,0 +1,86 @@
+#include "cli/common/dump/dump.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "cli/common/command.h"
+#include "cli/common/dump/formats.h"
+#include "cli/common/dump/jvm.h"
+#include "cli/common/page/html.h"
+#include "lib/util/text.h"
+
+#define BATCH_MEMORY (96 << 20)
+
+enum format {
+    COLLAPSED,
+    JFR,
+    PPROF,
+    OTLP,
+    HTML,
+    FORMAT_COUNT,
+};
+
+static int dump_html(struct selection *selection, int fd, size_t batch_memory)
+{
+    (void)batch_memory;
+    return html_profile(selection, fd);
+}
+
+static const char *const format_names[FORMAT_COUNT + 1] = {"collapsed", "jfr", "pprof", "otlp", "html", NULL};
+static dump_format *const writers[FORMAT_COUNT] = {dump_collapsed, dump_jfr, dump_pprof, dump_otlp, dump_html};
+
+static enum format format_of_path(const char *path)
+{
+    static const struct {
+        const char *suffix;
+        enum format format;
+    } suffixes[] = {{".jfr", JFR}, {".pb.gz", PPROF}, {".pprof", PPROF}, {".otlp", OTLP}, {".html", HTML}};
+    for (size_t i = 0; path && i < COUNT_OF(suffixes); i++) {
+        if (text_ends_with(path, suffixes[i].suffix))
+            return suffixes[i].format;
+    }
+    return COLLAPSED;
+}
+
+bool dump_is_jvm(const char *type)
+{
+    return type && strcmp(type, "jvm") == 0;
+}
+
+int dump_parse(const struct cli_arguments *args, const char *usual_type, struct dump *dump)
+{
+    const char *type = cli_value(args, "type");
+    *dump = (struct dump){.path = cli_value(args, "output"), .run = cli_value(args, "run")};
+    dump->format = dump_is_jvm(type) ? JFR : format_of_path(dump->path);
+    if (cli_choice(args, "format", format_names, &dump->format) != CLI_OK)
+        return CLI_USAGE;
+    if (dump_is_jvm(type) && dump->format != JFR)
+        return cli_misuse(args->command, DUMP_JVM_MISUSE);
+    if (dump->run && !dump_is_jvm(type))
+        return cli_misuse(args->command, "--run goes with --type jvm");
+    if (!type)
+        type = dump->format == COLLAPSED ? usual_type : "all";
+    dump->type = strcmp(type, "all") == 0 ? NULL : type;
+    if (!dump->type && dump->format == COLLAPSED)
+        return cli_misuse(args->command, "collapsed stacks hold one type; choose it with --type, such as --type cpu");
+    return CLI_OK;
+}
+
+int dump_open(struct dump *dump)
+{
+    return cli_output_open(&dump->output, dump->path, dump->format != COLLAPSED && dump->format != HTML);
+}
+
+int dump_write(struct dump *dump, struct selection *selection)
+{
+    selection->type = dump->type;
+    int error = dump_is_jvm(dump->type) ? dump_jvm(selection, dump->run, dump->output.fd)
+                                        : writers[dump->format](selection, dump->output.fd, BATCH_MEMORY);
+    int close_error = cli_output_close(&dump->output, error == 0);
+    if (!error)
+        error = close_error;
+    if (!error || error == -ENODATA || error == -ECANCELED)
+        return error;
+    cli_message("cannot write %s: %s", dump->output.name, strerror(-error));
+    return -ECANCELED;
+}
