@@ -1,5 +1,5 @@
 # make            builds the agent, the exporter and the command into build/, and installs nothing
-# make demo       profiles javac for some seconds
+# make demo       profiles a small program that slows down, and says why
 # make test       runs the units, and the tests on the system's JDK; docs/testing.md has the other targets
 # make install    installs under PREFIX and DESTDIR; make dist writes the packages. See docs/install.md
 VERSION := 0.1.0

@@ -1,4 +1,4 @@
-# make arm64 cross-builds into build/aarch64, against Debian's arm64 libraries. See docs/arm64.md.
+# make arm64 cross-builds into build/aarch64, against Debian's arm64 libraries. See docs/testing.md.
 ARM64_ROOT := .tools/arm64
 ARM64_BUILD := build/aarch64
 ARM64 := ARCH=aarch64 CC=aarch64-linux-gnu-gcc SYSROOT=$(ARM64_ROOT)

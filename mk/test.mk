@@ -28,7 +28,7 @@ soak: setup-wide
 	@$(MAKE_PARALLEL) all
 	TEST_BUILD=$(BUILD) $(PYTEST) --soak --jdks=all --tools
 
-# BENCH_FLAGS adds options: see docs/benchmarks.md.
+# BENCH_FLAGS adds options: see docs/testing.md.
 bench: setup-test
 	@packaging/install-deps bench
 	@tests/tools/install jdks maven

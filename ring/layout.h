@@ -3,7 +3,7 @@
  *
  * A file left by a crash must open in every later release: numbers in the enums never change, and structures only
  * grow into their reserved space. The file is in host byte order and holds offsets, never pointers. A reader trusts
- * none of it. docs/ring-file.md describes the protocols.
+ * none of it. docs/formats.md describes the protocols.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* The resource attributes that take files to find out, and so are not the agent's job. See docs/identity.md. */
+/* The resource attributes that take files to find out, and so are not the agent's job. See docs/backends.md. */
 #pragma once
 
 #include "schema/resource.h"

@@ -1,4 +1,4 @@
-/* What made a period slow, ranked. docs/questions.md gives the rules. */
+/* What made a period slow, ranked. docs/commands.md gives the rules. */
 #pragma once
 
 #include "lib/analysis/ledger.h"

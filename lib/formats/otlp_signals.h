@@ -1,5 +1,5 @@
 /*
- * A window's events as OTLP logs, and its health as OTLP metrics: see docs/logs-and-metrics.md. Each adds one request,
+ * A window's events as OTLP logs, and its health as OTLP metrics: see docs/backends.md. Each adds one request,
  * or none if there is nothing to tell, and returns 0 or -ENOMEM. A window always gives the same bytes.
  */
 #pragma once

@@ -1,5 +1,5 @@
 /*
- * Sends windows over OTLP/HTTP, at least once, with the store as the backlog. See docs/otlp.md.
+ * Sends windows over OTLP/HTTP, at least once, with the store as the backlog. See docs/backends.md.
  *
  * A window's path is always that of its .jfr.zst. Without an endpoint every call succeeds and does nothing: there is
  * no thread and no libcurl. Call everything from one thread. Only delivery_flush(), delivery_stop(), delivery_ship()

@@ -1,4 +1,4 @@
-/* The events in which a window keeps machine code: see docs/asm.md. */
+/* The events in which a window keeps machine code: see docs/formats.md. */
 #pragma once
 
 #include "lib/window/window.h"

@@ -1,4 +1,4 @@
-"""Measures what ringprof costs beside its peers, and prints a report in Markdown. See docs/benchmarks.md."""
+"""Measures what ringprof costs beside its peers, and prints a report in Markdown. See docs/testing.md."""
 
 import argparse
 import contextlib
@@ -144,7 +144,7 @@ def machine(jdk: Jdk) -> str:
 def measure(arguments: argparse.Namespace) -> Results:
     workloads = plan(arguments)
     if not workloads.keys() - ({"floor"} - set(arguments.workload or ())):
-        sys.exit("None of these workloads runs under these profilers: docs/benchmarks.md lists which do.")
+        sys.exit("None of these workloads runs under these profilers: docs/testing.md lists which do.")
     if arguments.smoke:
         arguments.rounds = 1
     else:

@@ -7,7 +7,7 @@ import measures
 from results import Estimate, Results, Series, change, less, mean, ratio
 
 BUSY = ("javac", "h2", "web", "virtual")
-# The bound on memory that docs/overhead.md states.
+# The bound on memory that docs/cost.md states.
 BOUND_MB, BOUND_MB_PER_THREAD = 14, 0.0015
 # What grows tenfold, from which workload to which.
 SCALINGS = {

@@ -1,4 +1,4 @@
-/* The JFR bridge: runs the JVM's own recorder with the events of jfr.events. See docs/jfr-bridge.md. */
+/* The JFR bridge: runs the JVM's own recorder with the events of jfr.events. See docs/events-and-probes.md. */
 #pragma once
 
 #include "agent/sample/source.h"
