@@ -1,4 +1,4 @@
-# The class that the agent carries, and the jar that tells it of spans. They need nothing but the JDK. See docs/profiles.md.
+# The class that the agent carries, and the jar that tells it of spans. They need only the JDK. See docs/formats.md.
 JAVA := $(BUILD)/java
 JAVA_8 = $(if $(wildcard $(JAVA_HOME)/lib/tools.jar),-source 8 -target 8,--release 8)
 # Newer JDKs give notice that Java 8 is an old target.

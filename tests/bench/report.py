@@ -43,7 +43,7 @@ def paragraphs(results: Results) -> Iterator[str]:
     yield (
         "Figures are means over the rounds, with 95% intervals. One with a sign is the difference from no profiler.\n"
         '"Within the noise" means that the interval holds the target\'s limit.\n'
-        "[Benchmarks](testing.md) has the method."
+        "[Benchmarks](testing.md#benchmarks) has the method."
     )
     if rows := targets.rows(results):
         yield "## Targets"
