@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from harness import RINGPROF, ROOT
 
 pytestmark = pytest.mark.one_jdk
