@@ -49,7 +49,7 @@ AGENT_OBJECTS := $(call objects,pic,agent)
 
 # Opens a recipe: makes the target's folder, and prints one short line instead of the command, unless V=1.
 step = $(if $(V),,@printf '%-7s%s\n' $(1) $@ && )mkdir -p $(@D) &&
-LINK_TOOL = $(call step,LINK)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)
+LINK_TOOL = $(call step,LINK)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter-out %.a,$^) $(filter %.a,$^) $(TOOL_LIBS)
 
 # Targets that install packages then start make anew, since only then can it find the JDK and the compiler.
 MAKE_PARALLEL = $(MAKE) --no-print-directory -j$(JOBS) --output-sync

@@ -149,7 +149,7 @@ void conf_read_environment(struct conf_loader *loader, char *const *environment)
     conf_read_own_variables(loader, environment);
 }
 
-void conf_describe_place(const struct conf *conf, struct conf_origin origin, struct textbuf *out)
+void conf_describe_origin(const struct conf *conf, struct conf_origin origin, struct textbuf *out)
 {
     /* Which variable it was is known only to the process that read it; elsewhere the detail is 0. */
     size_t index = origin.detail - 1U;

@@ -55,7 +55,7 @@ const struct conf_setting *conf_nearest(struct slice key);
 void conf_variable_name(const struct conf_setting *setting, struct textbuf *out);
 
 /* Writes where a value came from: "FILE:LINE", a variable's name, "agent options", "arguments" or "default". */
-void conf_describe_place(const struct conf *conf, struct conf_origin origin, struct textbuf *out);
+void conf_describe_origin(const struct conf *conf, struct conf_origin origin, struct textbuf *out);
 
 static inline size_t conf_row(const struct conf_setting *setting)
 {

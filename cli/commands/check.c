@@ -109,7 +109,7 @@ static void fill_row(const struct conf *conf, size_t index, struct row *row)
     if (row->setting->kind == CONF_SECRET && origin.level != CONF_LEVEL_DEFAULT)
         textbuf_format(&value, "(hidden)");
     conf_format_value(row->setting, conf_value(conf, row->setting), &value);
-    conf_describe_place(conf, origin, &from);
+    conf_describe_origin(conf, origin, &from);
 }
 
 static int print_table(const struct conf *conf)

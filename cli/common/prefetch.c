@@ -2,12 +2,12 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/machine.h"
 #include "lib/util/file.h"
 
 enum {
@@ -130,8 +130,7 @@ struct prefetch *prefetch_new(const char *store, const struct store_listing *lis
                                   .lock = PTHREAD_MUTEX_INITIALIZER,
                                   .filled = PTHREAD_COND_INITIALIZER,
                                   .emptied = PTHREAD_COND_INITIALIZER};
-    cpu_set_t cpus;
-    size_t wanted = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? (size_t)CPU_COUNT(&cpus) : WORKERS_MAX;
+    size_t wanted = machine_cpus();
     pthread_attr_t attributes;
     if (pthread_attr_init(&attributes) != 0)
         return prefetch;

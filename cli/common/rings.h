@@ -3,8 +3,8 @@
 
 #include <stdint.h>
 
-#include "cli/common/attach/target.h"
 #include "cli/common/command.h"
+#include "cli/common/target.h"
 #include "conf/conf.h"
 #include "lib/util/intern.h"
 #include "ring/file.h"

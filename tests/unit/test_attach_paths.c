@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/common/attach/target.h"
+#include "cli/common/target.h"
 #include "tests/unit/conf_fixture.h"
 
 /* "file" and "dir/file" are in the root, and each has a namesake outside it. */

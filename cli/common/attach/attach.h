@@ -1,7 +1,7 @@
 /* Loading the agent into a running JVM, with no JDK tool. */
 #pragma once
 
-#include "cli/common/attach/target.h"
+#include "cli/common/target.h"
 
 /*
  * attach_agent() - load an agent that stays idle until it gets an override, and print what it says as it starts.

@@ -1,7 +1,7 @@
 /* The command's dealings with the agent of one JVM. A function that returns a status has printed why it failed. */
 #pragma once
 
-#include "cli/common/attach/target.h"
+#include "cli/common/target.h"
 #include "conf/conf.h"
 #include "ring/file.h"
 

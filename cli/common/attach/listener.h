@@ -1,7 +1,7 @@
 /* HotSpot's attach listener: a socket in the JVM's /tmp, which it opens on SIGQUIT if a trigger file is there. */
 #pragma once
 
-#include "cli/common/attach/target.h"
+#include "cli/common/target.h"
 
 /*
  * listener_connect() - connect to the JVM, and have it listen first if need be.

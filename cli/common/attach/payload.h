@@ -1,7 +1,7 @@
 /* The agent and its exporter, where a JVM can reach them. */
 #pragma once
 
-#include "cli/common/attach/target.h"
+#include "cli/common/target.h"
 
 enum {
     PAYLOAD_PARTS = 2,

@@ -1,7 +1,7 @@
 /* Whether a process may be sent SIGQUIT, which ends most programs and has a JVM that is deaf to attach dump threads. */
 #pragma once
 
-#include "cli/common/attach/target.h"
+#include "cli/common/target.h"
 
 struct readiness {
     const char *obstacle; /* cause and cure, to follow "process N"; NULL if it is ready */

@@ -1,4 +1,4 @@
-#include "cli/common/attach/target.h"
+#include "cli/common/target.h"
 
 #include <errno.h>
 #include <fcntl.h>
