@@ -26,7 +26,7 @@ static bool is_tested(void)
 #if defined(__aarch64__)
     return release() && release()->tested_on_arm64;
 #else
-    return release();
+    return release() != NULL;
 #endif
 }
 

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "agent/jvm/capabilities.h"
+#include "agent/jvm/java_calls.h"
 #include "agent/jvm/jvmti.h"
 #include "agent/jvm/structs.h"
 
@@ -64,24 +65,9 @@ static int execute(JNIEnv *jni, jstring command, jstring *output)
     return (*jni)->ExceptionCheck(jni) ? -EINVAL : 0;
 }
 
-static jstring take_exception(JNIEnv *jni)
-{
-    jthrowable thrown = (*jni)->ExceptionOccurred(jni);
-    jmethodID describe;
-    jstring text;
-
-    (*jni)->ExceptionClear(jni);
-    describe = (*jni)->GetMethodID(jni, (*jni)->GetObjectClass(jni, thrown), "toString", "()Ljava/lang/String;");
-    if (jni_failed(jni))
-        return NULL;
-    text = (*jni)->CallObjectMethod(jni, thrown, describe);
-    return jni_failed(jni) ? NULL : text;
-}
-
 int command_run(JNIEnv *jni, const char *command, char *reply, size_t size)
 {
     jstring output = NULL;
-    const char *text;
     jstring line;
     int err;
 
@@ -93,14 +79,11 @@ int command_run(JNIEnv *jni, const char *command, char *reply, size_t size)
     line = (*jni)->NewStringUTF(jni, command);
     err = jni_failed(jni) ? -ENOMEM : execute(jni, line, &output);
     if (err == -EINVAL)
-        output = take_exception(jni);
-    text = output ? (*jni)->GetStringUTFChars(jni, output, NULL) : NULL;
-    if (text) {
-        (void)snprintf(reply, size, "%s", text);
-        (*jni)->ReleaseStringUTFChars(jni, output, text);
-    } else if (jni_failed(jni) && !err) {
+        (void)java_caught(jni, reply, size);
+    else
+        java_copy(jni, output, reply, size);
+    if (jni_failed(jni))
         err = -ENOMEM;
-    }
     (void)(*jni)->PopLocalFrame(jni, NULL);
     return err;
 }

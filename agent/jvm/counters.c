@@ -3,7 +3,9 @@
 #include <stdatomic.h>
 
 #include "agent/base/guard/guard.h"
+#include "agent/jvm/method.h"
 #include "agent/jvm/structs.h"
+#include <string.h>
 
 /* Version 2 of the format, which jstat reads across releases. */
 enum {
@@ -19,11 +21,7 @@ enum {
 
 static bool is_named(uintptr_t text, const char *name)
 {
-    while (*name && guard_u8(text) == (uint8_t)*name) {
-        text++;
-        name++;
-    }
-    return !*name && !guard_u8(text);
+    return symbol_starts_with((struct symbol){text, UINT32_MAX}, name) && !guard_u8(text + strlen(name));
 }
 
 static uintptr_t find(const char *name, uint8_t type)

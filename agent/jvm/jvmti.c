@@ -43,6 +43,14 @@ JNIEnv *jni_attach(const char *name)
     return (*java_vm)->AttachCurrentThreadAsDaemon(java_vm, (void **)&jni, &arguments) == JNI_OK ? jni : NULL;
 }
 
+void jni_declare_references(JNIEnv *jni, jint count)
+{
+    const jint most = 65536;
+
+    (void)(*jni)->EnsureLocalCapacity(jni, count < most ? count : most);
+    (void)jni_failed(jni);
+}
+
 bool jni_failed(JNIEnv *jni)
 {
     if (!(*jni)->ExceptionCheck(jni))

@@ -20,5 +20,8 @@ bool jvmti_property(jvmtiEnv *jvmti, const char *name, char *out, size_t size);
 /* Attaches the calling thread as a daemon of that name. Return: NULL if the JVM refuses. */
 JNIEnv *jni_attach(const char *name);
 
+/* For those that JVMTI has just made. Else -Xcheck:jni takes them for a leak, and warns on the program's stdout. */
+void jni_declare_references(JNIEnv *jni, jint count);
+
 /* Clears a pending Java exception. Return: whether there was one. */
 bool jni_failed(JNIEnv *jni);

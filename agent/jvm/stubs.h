@@ -1,7 +1,6 @@
 /* Names for the routines that HotSpot generates, such as jbyte_arraycopy: one blob holds dozens of them. */
 #pragma once
 
-#include <jni.h>
 #include <stdint.h>
 
 struct stub {

@@ -1,6 +1,5 @@
 #include "agent/main/identity.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +8,7 @@
 #include "agent/jvm/arguments.h"
 #include "base/slice.h"
 #include "schema/resource.h"
+#include <errno.h>
 
 enum {
     PROPERTY_SIZE = 1024,

@@ -8,7 +8,6 @@
 #include "agent/main/settings.h"
 #include "agent/sample/obstacles.h"
 #include "agent/sources/bridge/bridge.h"
-#include "agent/sources/bridge/listing.h"
 #include "agent/sources/probe/java/search.h"
 #include "agent/sources/probe/probes.h"
 #include "ring/control.h"

@@ -6,7 +6,6 @@
 #include "agent/sample/link.h"
 #include "agent/walk/intern.h"
 #include "agent/walk/walk.h"
-#include "ring/names.h"
 
 /* "Ljava/lang/String;" is known inside the JVM as java/lang/String; an array's signature is its name. */
 static struct symbol name_in(const char *signature)
@@ -16,24 +15,6 @@ static struct symbol name_in(const char *signature)
     if (signature[0] == 'L' && length > 2)
         return (struct symbol){(uintptr_t)signature + 1, length - 2};
     return (struct symbol){(uintptr_t)signature, length};
-}
-
-static bool is_stub(const struct scratch *scratch, uint32_t word)
-{
-    const uint8_t *names = (const uint8_t *)ring_generation(ring_file, scratch->generation);
-
-    return (word & RING_WORD_TAG) == RING_WORD_NAME &&
-           ((const struct ring_name *)(names + word))->detail == RING_FRAME_STUB;
-}
-
-/* Compiled code enters the JVM through a stub, but the site is the method that called it. */
-static void drop_leaf_stub(struct scratch *scratch)
-{
-    if (scratch->word_count < 2 || !is_stub(scratch, scratch->words[0]))
-        return;
-    memmove(scratch->words, scratch->words + 1, --scratch->word_count * sizeof(scratch->words[0]));
-    scratch->depth--;
-    scratch->marked_at -= scratch->marked_at != 0;
 }
 
 bool callback_thread_is_agents(const struct thread *thread)
@@ -55,7 +36,9 @@ struct scratch *callback_capture(jvmtiEnv *jvmti, const struct thread *thread, j
             scratch_mark(scratch, RING_MARK_OWN_WORK);
         else
             (void)walk_java_frames(scratch, thread ? atomic_load(&thread->java_thread) : 0);
-        drop_leaf_stub(scratch);
+        /* Compiled code enters the JVM through a stub, but the site is the method that called it. */
+        if (scratch->word_count > 1 && scratch_leaf(scratch) && scratch_leaf(scratch)->name.detail == RING_FRAME_STUB)
+            scratch_drop_leaf(scratch);
         link_capture(scratch, thread);
     }
     /* This one does not enter the JVM. */

@@ -92,17 +92,15 @@ void sample_lose(enum ring_sample_kind kind, uint64_t weight)
     atomic_fetch_add_explicit(&lost_weight[kind], weight, memory_order_relaxed);
 }
 
-bool sample_rings_have_room(void)
+bool sample_rings_are_below(uint64_t eighths)
 {
-    const uint64_t capacity = (uint64_t)ring_file->header.ring_count * ring_file->header.ring_size;
-
-    return ring_used(ring_file) < capacity / 8 * 7;
+    return ring_used(ring_file) < (uint64_t)ring_file->header.ring_count * ring_file->header.ring_size / 8 * eighths;
 }
 
 void sample_flush_lost(void)
 {
     for (enum ring_sample_kind kind = 0; kind < RING_SAMPLE_KINDS; kind++) {
-        if (atomic_load_explicit(&lost_weight[kind], memory_order_relaxed) && sample_rings_have_room())
+        if (atomic_load_explicit(&lost_weight[kind], memory_order_relaxed) && sample_rings_are_below(EIGHTHS_FOR_LOST))
             sample_write_mark(NULL, kind, atomic_exchange(&lost_weight[kind], 0), RING_MARK_LOST);
     }
 }

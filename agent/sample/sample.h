@@ -28,8 +28,9 @@ void sample_write_mark(struct thread *thread, enum ring_sample_kind kind, uint64
 /* Keeps the weight of a sample that could not be written. Context: signal handler. */
 void sample_lose(enum ring_sample_kind kind, uint64_t weight);
 
-/* Whether to write lost weight now: a try while the rings are still full would count as one more loss. */
-bool sample_rings_have_room(void);
+/* Lost weight waits for this much room: a try while the rings are still full would count as one more loss. */
+#define EIGHTHS_FOR_LOST 7
+bool sample_rings_are_below(uint64_t eighths);
 
 /* Writes the lost weight, under the frame [lost], so that totals stay true. */
 void sample_flush_lost(void);

@@ -6,7 +6,6 @@
 #include "agent/base/mix.h"
 #include "agent/jvm/heap/heap.h"
 #include "agent/jvm/heap/virtual_thread.h"
-#include "ring/names.h"
 
 enum {
     /* Only the first can be empty, so the stack is full before this. */
@@ -14,14 +13,9 @@ enum {
 };
 
 /* The names are asked, not the JVM: they cover inlined frames, and a class that has been redefined. */
-static uintptr_t name_at(const struct scratch *scratch, ring_ref ref)
-{
-    return (uintptr_t)ring_generation(ring_file, scratch->generation) + ref;
-}
-
 static uintptr_t name_in(const struct scratch *scratch, uintptr_t field)
 {
-    return name_at(scratch, guard_u32(field));
+    return (uintptr_t)scratch_name(scratch, guard_u32(field));
 }
 
 static bool text_is(uintptr_t text, uint32_t length, const char *expected)
@@ -31,7 +25,8 @@ static bool text_is(uintptr_t text, uint32_t length, const char *expected)
 
 static bool is_continuation_method(const struct scratch *scratch, ring_ref frame, const char *name)
 {
-    const uintptr_t method = name_in(scratch, name_at(scratch, frame) + offsetof(struct ring_name_frame, method));
+    const uintptr_t method =
+        name_in(scratch, (uintptr_t)scratch_name(scratch, frame) + offsetof(struct ring_name_frame, method));
     const uintptr_t holder = name_in(scratch, method + offsetof(struct ring_name_method, holder));
 
     return text_is(method + offsetof(struct ring_name_method, text),
@@ -45,7 +40,8 @@ bool stack_ends_in_enter(const struct scratch *scratch)
     ring_ref frame = scratch->word_count ? scratch->words[scratch->word_count - 1] : RING_WORD_MARK;
 
     for (int i = 0; i < SCRATCH_SCOPES && (frame & RING_WORD_TAG) == RING_WORD_NAME; i++) {
-        const ring_ref outer = guard_u32(name_at(scratch, frame) + offsetof(struct ring_name_frame, inlined_into));
+        const ring_ref outer =
+            guard_u32((uintptr_t)scratch_name(scratch, frame) + offsetof(struct ring_name_frame, inlined_into));
 
         if (!outer)
             return is_continuation_method(scratch, frame, "enter");

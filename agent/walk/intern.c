@@ -66,7 +66,7 @@ static ring_ref append(uint32_t generation, const struct ring_name *name)
 
 ring_ref intern_name(const struct scratch *scratch, struct ring_name *name, size_t size)
 {
-    const uint8_t *names = (const uint8_t *)ring_generation(ring_file, scratch->generation);
+    const uint8_t *names = scratch_name(scratch, 0);
     _Atomic ring_ref *slots = indexes[scratch->generation % 2].slots;
     uint8_t *bytes = (uint8_t *)name;
     uint64_t hash = 0;

@@ -7,6 +7,7 @@
 #include "agent/base/guard/guard.h"
 #include "agent/base/pages.h"
 #include "base/clock.h"
+#include <string.h>
 
 enum {
     /* For holders that are preempted, or interrupted by a handler that needs one too. */
@@ -71,6 +72,19 @@ bool scratch_is_held_here(void)
         if (atomic_load(&pool[i].holder) == (uintptr_t)pthread_self())
             return true;
     return false;
+}
+
+void scratch_drop_leaf(struct scratch *scratch)
+{
+    const ring_ref outer = scratch_leaf(scratch)->inlined_into;
+
+    scratch->depth--;
+    if (outer) {
+        scratch->words[0] = RING_WORD_NAME | outer;
+    } else {
+        memmove(scratch->words, scratch->words + 1, --scratch->word_count * sizeof(scratch->words[0]));
+        scratch->marked_at -= scratch->marked_at != 0;
+    }
 }
 
 uint32_t scratch_generation(void)

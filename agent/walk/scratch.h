@@ -7,6 +7,7 @@
 
 #include "agent/jvm/nmethod.h"
 #include "ring/file.h"
+#include "ring/names.h"
 
 enum {
     SCRATCH_HEADROOM = 128,
@@ -63,6 +64,23 @@ static inline void scratch_clear_stack(struct scratch *scratch)
     scratch->walked = false;
     scratch->provisional = false;
 }
+
+/* The name behind a reference of the scratch's generation. */
+static inline const void *scratch_name(const struct scratch *scratch, ring_ref ref)
+{
+    return (const uint8_t *)ring_generation(ring_file, scratch->generation) + ref;
+}
+
+/* Return: the innermost frame, or NULL unless that is a name. */
+static inline const struct ring_name_frame *scratch_leaf(const struct scratch *scratch)
+{
+    const bool is_name = scratch->word_count && (scratch->words[0] & RING_WORD_TAG) == RING_WORD_NAME;
+
+    return is_name ? scratch_name(scratch, scratch->words[0]) : NULL;
+}
+
+/* Takes off that frame, but not those that it is inlined into. */
+void scratch_drop_leaf(struct scratch *scratch);
 
 /* For taking back frames that turn out to be wrong. */
 struct scratch_position {

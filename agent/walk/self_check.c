@@ -23,15 +23,10 @@ static void pause_briefly(void)
     nanosleep(&pause, NULL);
 }
 
-static const void *name_at(const struct scratch *scratch, ring_ref ref)
-{
-    return (const uint8_t *)ring_generation(ring_file, scratch->generation) + ref;
-}
-
 static bool frame_matches(jvmtiEnv *jvmti, const struct scratch *scratch, const struct ring_name_frame *frame,
                           const jvmtiFrameInfo *expected)
 {
-    const struct ring_name_method *method = name_at(scratch, frame->method);
+    const struct ring_name_method *method = scratch_name(scratch, frame->method);
     char *name;
     bool same;
 
@@ -59,7 +54,7 @@ static bool stack_matches(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, struct s
         if ((scratch->words[i] & RING_WORD_TAG) != RING_WORD_NAME)
             return false;
         for (ring_ref ref = scratch->words[i]; ref; matched++) {
-            const struct ring_name_frame *frame = name_at(scratch, ref);
+            const struct ring_name_frame *frame = scratch_name(scratch, ref);
 
             if (matched == count || !frame_matches(jvmti, scratch, frame, &expected[matched]))
                 return false;

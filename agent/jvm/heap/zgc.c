@@ -4,7 +4,6 @@
 
 #include "agent/base/guard/guard.h"
 #include "agent/jvm/capabilities.h"
-#include "agent/jvm/flags.h"
 #include "agent/jvm/structs.h"
 
 #if defined(__x86_64__)

@@ -1,7 +1,6 @@
 #include "agent/jvm/threads/discovery.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -89,7 +88,7 @@ static void remove_ended(void)
         if (!thread->found || !thread->tid || atomic_load(&thread->java_thread))
             continue;
         threads_lock();
-        if (thread->found && thread->tid && !clock_ns(thread_cpu_clock(thread->tid)))
+        if (thread->found && thread->tid && !thread_cpu_time(thread))
             thread_remove(thread);
         threads_unlock();
     }

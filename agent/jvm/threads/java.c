@@ -131,9 +131,7 @@ static void describe_running(JNIEnv *jni)
 
     if ((*thread_events)->GetAllThreads(thread_events, &count, &threads) != JVMTI_ERROR_NONE)
         return;
-    /* Or -Xcheck:jni would take the references that JVMTI has just made for a leak. */
-    if ((*jni)->EnsureLocalCapacity(jni, count + 4) != JNI_OK)
-        (void)jni_failed(jni);
+    jni_declare_references(jni, count + 4);
     for (jint i = 0; i < count; i++) {
         describe(jni, threads[i], NULL);
         (*jni)->DeleteLocalRef(jni, threads[i]);

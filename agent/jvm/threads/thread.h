@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "agent/jvm/threads/context.h"
+#include "base/clock.h"
 #include "ring/layout.h"
 
 enum {
@@ -114,4 +115,10 @@ static inline clockid_t thread_cpu_clock(pid_t tid)
 {
     /* The kernel's encoding of "this thread's scheduler clock". */
     return (clockid_t)(~(uint32_t)tid << 3 | 6);
+}
+
+/* Return: 0 once the thread has ended. */
+static inline uint64_t thread_cpu_time(const struct thread *thread)
+{
+    return clock_ns(thread_cpu_clock(thread->tid));
 }

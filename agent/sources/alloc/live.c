@@ -16,7 +16,6 @@
 #include "agent/sources/alloc/sites.h"
 #include "base/clock.h"
 #include "ring/control.h"
-#include "ring/names.h"
 
 /* Numbers of objects. */
 enum {
@@ -79,8 +78,7 @@ static uint32_t words_to_keep(const struct scratch *scratch)
 
 static bool is_primitive_array(const struct scratch *scratch, ring_ref class)
 {
-    const uint8_t *names = (const uint8_t *)ring_generation(ring_file, scratch->generation);
-    const struct ring_name_text *name = (const struct ring_name_text *)(names + class);
+    const struct ring_name_text *name = scratch_name(scratch, class);
 
     return class && name->length == 2 && name->text[0] == '[';
 }

@@ -34,11 +34,6 @@ static struct {
 } offsets;
 static _Atomic uint32_t careful;
 
-struct buffer_use {
-    uint64_t used;
-    uint64_t room;
-};
-
 void weight_start(void)
 {
     if (jvm_has(JVM_EXACT_HEAP_SAMPLER))
@@ -76,8 +71,10 @@ static struct buffer_use buffer_of(uintptr_t java_thread)
     const uintptr_t start = guard_word(java_thread + offsets.start);
     const uintptr_t top = guard_word(java_thread + offsets.top);
     const uintptr_t end = guard_word(java_thread + offsets.end);
+    const bool is_sound = start && start <= top && top <= end;
 
-    return start && start <= top && top <= end ? (struct buffer_use){top - start, end - start} : (struct buffer_use){0};
+    return (struct buffer_use){is_sound ? top - start : 0, is_sound ? end - start : 0,
+                               guard_word(java_thread + offsets.retired_bytes)};
 }
 
 static double without_surplus(double weight, uint64_t size, struct buffer_use buffer)
@@ -88,17 +85,18 @@ static double without_surplus(double weight, uint64_t size, struct buffer_use bu
 }
 
 /* The object's own bytes are certain. The rest of the weights should add up to the gaps between the samples. */
-static double to_scale(struct thread *thread, double weight, uint64_t size, uint32_t interval, uint64_t position)
+static double to_scale(struct thread_allocation *thread, double weight, uint64_t size, uint32_t interval,
+                       uint64_t position)
 {
     const double unseen = weight - (double)size;
-    const float gap = (float)(position - size - thread->alloc.position) / (float)interval;
-    const double scale = (thread->alloc.gaps + SCALE_PRIOR) / (thread->alloc.unseen + SCALE_PRIOR);
+    const float gap = (float)(position - size - thread->position) / (float)interval;
+    const double scale = (thread->gaps + SCALE_PRIOR) / (thread->unseen + SCALE_PRIOR);
 
-    if (thread->alloc.position && gap < LONGEST_GAP) {
-        thread->alloc.gaps += gap - thread->alloc.gaps / SCALE_MEMORY;
-        thread->alloc.unseen += (float)(unseen / interval) - thread->alloc.unseen / SCALE_MEMORY;
+    if (thread->position && gap < LONGEST_GAP) {
+        thread->gaps += gap - thread->gaps / SCALE_MEMORY;
+        thread->unseen += (float)(unseen / interval) - thread->unseen / SCALE_MEMORY;
     }
-    thread->alloc.position = position;
+    thread->position = position;
     return (double)size + unseen * scale;
 }
 
@@ -111,26 +109,30 @@ static void note_size(uint64_t size)
         atomic_store_explicit(&careful, size >= LARGE ? CAREFUL_SAMPLES : left - 1, memory_order_relaxed);
 }
 
-uint64_t weight_of(struct thread *thread, uint64_t size, uint32_t interval)
+uint64_t weight_estimate(struct thread_allocation *thread, uint64_t size, uint32_t interval,
+                         const struct buffer_use *buffer)
 {
     /* The JVM has just drawn the distance to the thread's next sample. That to this one it drew a sample ago. */
-    const uint32_t drawn_with = thread && thread->alloc.interval ? thread->alloc.interval : interval;
-    const uintptr_t java_thread = thread ? atomic_load(&thread->java_thread) : 0;
+    const uint32_t drawn_with = thread && thread->interval ? thread->interval : interval;
     const double weight = size ? (double)size / chance_of_a_hit((double)size / drawn_with) : 0;
 
     if (thread)
-        thread->alloc.interval = interval;
+        thread->interval = interval;
     if (!jvm_has(JVM_EXACT_HEAP_SAMPLER))
         note_size(size);
-    if (!offsets.known || !java_thread)
+    if (!thread || !buffer)
         return (uint64_t)weight;
-
-    const struct buffer_use buffer = buffer_of(java_thread);
-
     if (jvm_has(JVM_SAMPLER_SURPLUS))
-        return (uint64_t)without_surplus(weight, size, buffer);
-    return (uint64_t)to_scale(thread, weight, size, drawn_with,
-                              guard_word(java_thread + offsets.retired_bytes) + buffer.used);
+        return (uint64_t)without_surplus(weight, size, *buffer);
+    return (uint64_t)to_scale(thread, weight, size, drawn_with, buffer->retired + buffer->used);
+}
+
+uint64_t weight_of(struct thread *thread, uint64_t size, uint32_t interval)
+{
+    const uintptr_t java_thread = thread && offsets.known ? atomic_load(&thread->java_thread) : 0;
+    const struct buffer_use buffer = java_thread ? buffer_of(java_thread) : (struct buffer_use){0};
+
+    return weight_estimate(thread ? &thread->alloc : NULL, size, interval, java_thread ? &buffer : NULL);
 }
 
 uint32_t weight_longest_interval(void)

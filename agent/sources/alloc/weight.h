@@ -17,5 +17,14 @@ void weight_start(void);
  */
 uint64_t weight_of(struct thread *thread, uint64_t size, uint32_t interval);
 
+/* A thread's allocation buffer, and all that the thread allocated before it. */
+struct buffer_use {
+    uint64_t used, room, retired;
+};
+
+/* The arithmetic of weight_of(). Either pointer may be NULL. */
+uint64_t weight_estimate(struct thread_allocation *thread, uint64_t size, uint32_t interval,
+                         const struct buffer_use *buffer);
+
 /* The longest interval at which the weights of what is being allocated lately can be trusted. */
 uint32_t weight_longest_interval(void);

@@ -5,3 +5,6 @@
 
 /* For the agent's thread, while there is no job: whether jfr.events has been acted on. */
 bool bridge_is_settled(void);
+
+/* The names of the JVM's JFR events, for `ringprof list`. It never sets Flight Recorder up, which cannot be undone. */
+request_handler listing_answer;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/sources/bridge/java.h"
+#include "agent/jvm/java_calls.h"
 
 #define TIME_UNITS "ns us ms s m h d"
 

@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 
 #include "agent/base/say.h"
+#include "agent/jvm/java_calls.h"
 #include "agent/jvm/jvmti.h"
 #include "agent/sources/bridge/catalogue.h"
-#include "agent/sources/bridge/java.h"
 #include "agent/walk/scratch.h"
 #include "conf/conf.h"
 #include "ring/bridge.h"

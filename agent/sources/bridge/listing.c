@@ -1,14 +1,14 @@
-#include "agent/sources/bridge/listing.h"
+#include "agent/sources/bridge/bridge.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/jvm/java_calls.h"
 #include "agent/jvm/jni_job.h"
 #include "agent/sources/bridge/catalogue.h"
 #include "agent/sources/bridge/choice.h"
-#include "agent/sources/bridge/java.h"
 #include "agent/sources/bridge/recorder.h"
 
 #define EVENT_TAG "<event name=\""

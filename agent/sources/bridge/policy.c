@@ -7,10 +7,9 @@
 #include <sys/statvfs.h>
 
 #include "agent/base/say.h"
-#include "agent/jvm/jvmti.h"
+#include "agent/jvm/java_calls.h"
 #include "agent/sources/bridge/choice.h"
 #include "agent/sources/bridge/chunk_names.h"
-#include "agent/sources/bridge/java.h"
 #include "agent/sources/bridge/recorder.h"
 #include "agent/walk/scratch.h"
 #include "ring/bridge.h"

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "agent/jvm/command.h"
+#include "agent/jvm/java_calls.h"
 #include "agent/jvm/jvmti.h"
-#include "agent/sources/bridge/java.h"
 
 #define FLIGHT_RECORDER "jdk/jfr/FlightRecorder"
 

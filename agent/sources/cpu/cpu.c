@@ -1,5 +1,4 @@
-#include "agent/sources/cpu/cpu.h"
-
+/* CPU samples: which engine makes their signals, and how often. */
 #include <errno.h>
 #include <string.h>
 
@@ -7,6 +6,7 @@
 #include "agent/sample/budget.h"
 #include "agent/sample/interrupt.h"
 #include "agent/sample/sample.h"
+#include "agent/sample/source.h"
 #include "agent/sources/cpu/engine.h"
 #include "base/clock.h"
 #include "base/machine.h"
@@ -30,7 +30,7 @@ uint64_t cpu_period(void)
 
 static void attach(struct thread *thread, bool own)
 {
-    const uint64_t used = from_the_start && !own ? clock_ns(thread_cpu_clock(thread->tid)) : 0;
+    const uint64_t used = from_the_start && !own ? thread_cpu_time(thread) : 0;
     const int err = engine->attach ? engine->attach(thread, own) : 0;
 
     /* These two mean that the thread has just ended. */

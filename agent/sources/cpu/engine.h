@@ -3,6 +3,9 @@
 
 #include "agent/jvm/threads/thread.h"
 
+/* The CPU time between a thread's samples now; 0 while the source is off. Context: any. */
+uint64_t cpu_period(void);
+
 /* Any function may be NULL. Those that return an int give 0 or a negative errno. */
 struct engine {
     enum ring_engine id;

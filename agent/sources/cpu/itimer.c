@@ -3,7 +3,6 @@
 #include <sys/time.h>
 
 #include "agent/sample/interrupt.h"
-#include "agent/sources/cpu/cpu.h"
 #include "agent/sources/cpu/engine.h"
 #include "base/clock.h"
 

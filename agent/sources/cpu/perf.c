@@ -8,7 +8,6 @@
 #include "agent/base/descriptors.h"
 #include "agent/sample/interrupt.h"
 #include "agent/sample/sample.h"
-#include "agent/sources/cpu/cpu.h"
 #include "agent/sources/cpu/engine.h"
 #include "agent/sources/cpu/phase.h"
 #include "base/clock.h"
@@ -153,7 +152,7 @@ static int start(void)
 
 static int attach(struct thread *thread, bool own)
 {
-    const uint64_t now = clock_ns(thread_cpu_clock(thread->tid));
+    const uint64_t now = thread_cpu_time(thread);
     void *pages = MAP_FAILED;
     int fd;
 

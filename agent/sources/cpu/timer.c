@@ -18,7 +18,6 @@
 #include "agent/base/say.h"
 #include "agent/sample/interrupt.h"
 #include "agent/sample/sample.h"
-#include "agent/sources/cpu/cpu.h"
 #include "agent/sources/cpu/engine.h"
 #include "agent/sources/cpu/phase.h"
 #include "agent/sources/cpu/untimed.h"
@@ -80,7 +79,7 @@ static int arm(struct thread *thread)
 
 static int arm_from_now(struct thread *thread)
 {
-    plan_period(thread, clock_ns(thread_cpu_clock(thread->tid)) + NEXT_TICK_NS, cpu_period());
+    plan_period(thread, thread_cpu_time(thread) + NEXT_TICK_NS, cpu_period());
     return arm(thread);
 }
 
@@ -148,7 +147,7 @@ static enum ring_mark why_overdue(const struct thread *thread)
 static void detach(struct thread *thread)
 {
     const bool timed = atomic_load(&thread->cpu.timer) != THREAD_NO_TIMER;
-    const uint64_t used = timed ? clock_ns(thread_cpu_clock(thread->tid)) : 0;
+    const uint64_t used = timed ? thread_cpu_time(thread) : 0;
 
     thread_timer_delete(thread, TIMER_FOR_CPU);
     if (thread->cpu.untimed)
@@ -247,7 +246,7 @@ static void account_if_masked(struct thread *thread)
     static bool said;
     const uint64_t expiry = thread->cpu.expiry;
     const uint64_t covered = thread->cpu.covered;
-    const uint64_t used = clock_ns(thread_cpu_clock(thread->tid));
+    const uint64_t used = thread_cpu_time(thread);
 
     /* Our handler blocks the signal too, but it moves the expiry on at once. */
     if (used < expiry + OVERDUE_NS || !blocks_our_signal(thread) || thread->cpu.expiry != expiry)

@@ -6,7 +6,6 @@
 #include "agent/base/say.h"
 #include "agent/sample/interrupt.h"
 #include "agent/sample/sample.h"
-#include "base/clock.h"
 
 enum {
     THREADS_PER_LOOK = 512,
@@ -26,7 +25,7 @@ void untimed_add(struct thread *thread, int err)
     shortage = err;
     want_timer();
     thread->cpu.untimed = true;
-    thread->cpu.covered = clock_ns(thread_cpu_clock(thread->tid));
+    thread->cpu.covered = thread_cpu_time(thread);
     ring_count(ring_file, RING_COUNTER_THREADS_UNSAMPLED, 1);
 }
 
@@ -42,12 +41,12 @@ static bool settle_until(struct thread *thread, uint64_t used)
 
 void untimed_settle(struct thread *thread)
 {
-    (void)settle_until(thread, clock_ns(thread_cpu_clock(thread->tid)));
+    (void)settle_until(thread, thread_cpu_time(thread));
 }
 
 static void look_at(struct thread *thread, int (*start_timer)(struct thread *thread))
 {
-    const uint64_t used = thread->cpu.untimed || timers_wanted ? clock_ns(thread_cpu_clock(thread->tid)) : 0;
+    const uint64_t used = thread->cpu.untimed || timers_wanted ? thread_cpu_time(thread) : 0;
 
     if (thread->cpu.untimed) {
         if (settle_until(thread, used) && start_timer(thread) != 0)

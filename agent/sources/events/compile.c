@@ -31,7 +31,7 @@ void compile_note_begun(uint32_t id, uint64_t time)
 }
 
 /* `nmethod` is 0 for one that failed. */
-void compile_record(uint32_t id, bool is_osr, uintptr_t nmethod, uint64_t code_size, uint64_t end)
+void compile_write(uint32_t id, bool is_osr, uintptr_t nmethod, uint64_t code_size, uint64_t end)
 {
     const uint64_t start = atomic_load_explicit(&beginnings[id % BEGINNINGS].time, memory_order_relaxed);
     const bool timed = atomic_load_explicit(&beginnings[id % BEGINNINGS].id, memory_order_relaxed) == id && start < end;
@@ -64,7 +64,7 @@ void compile_describe(uint64_t now)
 }
 
 /* The trapping frame is live, and so are its methods. */
-void deopt_record(const char *reason, const char *action, uintptr_t pc, int bci, uint64_t time)
+void deopt_write(const char *reason, const char *action, uintptr_t pc, int bci, uint64_t time)
 {
     struct scope scopes[SCOPES_MAX];
     struct method method = {0};

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/sample/budget.h"
+#include "agent/sample/sample.h"
 #include "agent/sample/thread_name.h"
 #include "agent/walk/intern.h"
 #include "agent/walk/walk.h"
@@ -39,14 +40,9 @@ bool event_group_is_on(enum conf_event_group group)
     return atomic_load_explicit(&groups[group].is_on, memory_order_relaxed);
 }
 
-static bool has_room(uint64_t eighths)
-{
-    return ring_used(ring_file) < (uint64_t)ring_file->header.ring_count * ring_file->header.ring_size / 8 * eighths;
-}
-
 bool event_has_room(void)
 {
-    return has_room(ROOM_FOR_RARE);
+    return sample_rings_are_below(ROOM_FOR_RARE);
 }
 
 /* These groups bring new names with them, of which samples must not run short either. */
@@ -68,7 +64,7 @@ static bool admit(enum conf_event_group group, int64_t duration, bool rare)
         return false;
     if (duration >= atomic_load_explicit(&groups[group].threshold, memory_order_relaxed) &&
         (rare ? event_has_room()
-              : has_room(ROOM_FOR_FREQUENT) && has_room_for_names(group) && take_token(&groups[group])))
+              : sample_rings_are_below(ROOM_FOR_FREQUENT) && has_room_for_names(group) && take_token(&groups[group])))
         return true;
     count_left_out(group);
     return false;

@@ -54,7 +54,7 @@ static void write_pause(const struct gc_pause *pause)
                 .thread = thread_current(), VALUES(INTEGER(pause->id), TEXT(pause->name)));
 }
 
-void gc_record_pause(const struct gc_pause *pause)
+void gc_write_pause(const struct gc_pause *pause)
 {
     if (event_admit(GROUP, 0))
         write_pause(pause);
@@ -73,7 +73,7 @@ static void write_heap(uint32_t id, const char *when, uint64_t time, struct heap
                        INTEGER(heap.used)));
 }
 
-void gc_record_collection(const struct collection *collection)
+void gc_write_collection(const struct collection *collection)
 {
     const int64_t duration = (int64_t)(collection->end - collection->start);
 

@@ -12,14 +12,14 @@
 #include "agent/sources/events/text/collections.h"
 
 /* `thread` is the VM thread, or NULL. */
-void safepoint_record(const struct safepoint *safepoint, uint64_t end, struct thread *thread);
+void safepoint_write(const struct safepoint *safepoint, uint64_t end, struct thread *thread);
 void safepoint_start(void);
 void safepoint_configure(const struct conf *conf);
 
 enum collector gc_collector(void);
 void gc_start(void);
-void gc_record_pause(const struct gc_pause *pause);
-void gc_record_collection(const struct collection *collection);
+void gc_write_pause(const struct gc_pause *pause);
+void gc_write_collection(const struct collection *collection);
 void gc_describe(uint64_t now);
 
 /* Notes that a code heap has run full, for codecache_tend() to record. `message` is the JVM's. */
@@ -39,12 +39,12 @@ bool jvm_has_option(const char *prefix);
 
 void compile_start(void);
 void compile_note_begun(uint32_t id, uint64_t time);
-void compile_record(uint32_t id, bool is_osr, uintptr_t nmethod, uint64_t code_size, uint64_t end);
+void compile_write(uint32_t id, bool is_osr, uintptr_t nmethod, uint64_t code_size, uint64_t end);
 void compile_describe(uint64_t now);
-void deopt_record(const char *reason, const char *action, uintptr_t pc, int bci, uint64_t time);
+void deopt_write(const char *reason, const char *action, uintptr_t pc, int bci, uint64_t time);
 
 /* Turns the JVMTI events of the groups `class` and `thread` on or off, as they are wanted. For a JNI job. */
 void lifecycle_listen(JNIEnv *jni);
-void class_record_unload(struct slice name, uint64_t time);
-void class_record_redefinition(const char *name, int count, uint64_t time);
+void class_write_unload(struct slice name, uint64_t time);
+void class_write_redefinition(const char *name, int count, uint64_t time);
 void class_describe(uint64_t now);

@@ -75,7 +75,7 @@ static void finish_collection(void)
         collection->sum_of_pauses = pause.duration;
         collection->longest_pause = pause.duration;
         collection->only_pause = &pause;
-        gc_record_collection(collection);
+        gc_write_collection(collection);
         collection->only_pause = NULL;
     }
     gc.state = GC_NONE;
@@ -145,7 +145,7 @@ static void end_safepoint(uint64_t now)
             *sync_time - stop.sync_time < safepoint.pause ? *sync_time - stop.sync_time : safepoint.pause;
     log_copy(safepoint.operation, slice_of(stop.operation ? stop.operation : NO_OPERATION));
     finish_collection();
-    safepoint_record(&safepoint, now, thread_current());
+    safepoint_write(&safepoint, now, thread_current());
 }
 
 static RELAY int hooked_protect(void *address, size_t size, int protection)

@@ -6,7 +6,6 @@
 #include "agent/jvm/counters.h"
 #include "agent/jvm/flags.h"
 #include "agent/jvm/jvmti.h"
-#include "agent/jvm/structs.h"
 #include "agent/sources/events/groups.h"
 #include "agent/sources/events/text/secrets.h"
 #include "base/clock.h"

@@ -25,7 +25,7 @@ static struct slice spelt_inside(struct slice name, char out[CLASS_NAME_SIZE])
     return (struct slice){out, length};
 }
 
-void class_record_unload(struct slice name, uint64_t time)
+void class_write_unload(struct slice name, uint64_t time)
 {
     char text[CLASS_NAME_SIZE];
 
@@ -34,7 +34,7 @@ void class_record_unload(struct slice name, uint64_t time)
                     VALUES(SLICE(spelt_inside(name, text))));
 }
 
-void class_record_redefinition(const char *name, int count, uint64_t time)
+void class_write_redefinition(const char *name, int count, uint64_t time)
 {
     char text[CLASS_NAME_SIZE];
 
@@ -75,7 +75,7 @@ static void JNICALL on_class_load(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, 
 }
 
 /* The table of threads listens in an older environment, so it has the thread's name by now. */
-static void record_thread(enum event_type_id type)
+static void write_thread(enum event_type_id type)
 {
     const uint64_t now = ring_now();
     struct thread *thread = thread_current();
@@ -90,7 +90,7 @@ static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread
     (void)jvmti;
     (void)jni;
     (void)thread;
-    record_thread(EVENT_THREAD_START);
+    write_thread(EVENT_THREAD_START);
 }
 
 static void JNICALL on_thread_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
@@ -98,7 +98,7 @@ static void JNICALL on_thread_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
     (void)jvmti;
     (void)jni;
     (void)thread;
-    record_thread(EVENT_THREAD_END);
+    write_thread(EVENT_THREAD_END);
 }
 
 void lifecycle_listen(JNIEnv *jni)

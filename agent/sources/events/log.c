@@ -40,7 +40,7 @@ static void take_line(struct slice text)
         return;
     if (slice_is(line.tags, "safepoint")) {
         if (log_line_safepoint(line.text, &safepoint)) {
-            safepoint_record(&safepoint, line.time, is_async ? NULL : thread_current());
+            safepoint_write(&safepoint, line.time, is_async ? NULL : thread_current());
             safepoint.operation[0] = '\0';
         }
     } else if (slice_is(line.tags, "gc") || slice_is(line.tags, "gc,phases")) {
@@ -49,7 +49,7 @@ static void take_line(struct slice text)
         codecache_note_full(line.text, line.time);
     } else if (slice_is(line.tags, "class,unload")) {
         if (log_line_unloaded(line.text).length)
-            class_record_unload(log_line_unloaded(line.text), line.time);
+            class_write_unload(log_line_unloaded(line.text), line.time);
     } else {
         ring_count(ring_file, RING_COUNTER_LOST_LOG_LINES, log_line_dropped(line.text));
     }
@@ -90,7 +90,7 @@ static FILE *open_stream(void)
         return NULL;
     (void)setvbuf(stream, buffer, _IOFBF, sizeof(buffer));
     collections =
-        (struct collections){.collector = gc_collector(), .paused = gc_record_pause, .collected = gc_record_collection};
+        (struct collections){.collector = gc_collector(), .paused = gc_write_pause, .collected = gc_write_collection};
     safepoint.operation[0] = '\0';
     atomic_store(&is_open, true);
     return stream;

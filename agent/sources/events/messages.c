@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "agent/base/own_code.h"
@@ -22,7 +21,7 @@ static void on_trap(va_list arguments, uint64_t now)
     const uintptr_t pc = va_arg(arguments, uintptr_t);
 
     (void)va_arg(arguments, const char *);
-    deopt_record(reason, action, pc, va_arg(arguments, int), now);
+    deopt_write(reason, action, pc, va_arg(arguments, int), now);
 }
 
 static void on_task(va_list arguments, uint64_t now)
@@ -37,19 +36,19 @@ static void on_compiled(va_list arguments, uint64_t now)
     const uintptr_t nmethod = va_arg(arguments, uintptr_t);
     const uintptr_t code = va_arg(arguments, uintptr_t);
 
-    compile_record(id, osr_sign[0] != '\0', nmethod, va_arg(arguments, uintptr_t) - code, now);
+    compile_write(id, osr_sign[0] != '\0', nmethod, va_arg(arguments, uintptr_t) - code, now);
 }
 
 static void on_skipped(va_list arguments, uint64_t now)
 {
-    compile_record(va_arg(arguments, uint32_t), false, 0, 0, now);
+    compile_write(va_arg(arguments, uint32_t), false, 0, 0, now);
 }
 
 static void on_redefined(va_list arguments, uint64_t now)
 {
     const char *name = va_arg(arguments, const char *);
 
-    class_record_redefinition(name, va_arg(arguments, int), now);
+    class_write_redefinition(name, va_arg(arguments, int), now);
 }
 
 static void on_operation(va_list arguments, uint64_t now)

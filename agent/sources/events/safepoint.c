@@ -18,7 +18,7 @@ void safepoint_configure(const struct conf *conf)
     atomic_store(&slow_from, (int64_t)conf->events.slow_safepoint_ns);
 }
 
-void safepoint_record(const struct safepoint *safepoint, uint64_t end, struct thread *thread)
+void safepoint_write(const struct safepoint *safepoint, uint64_t end, struct thread *thread)
 {
     static _Atomic uint64_t count;
     /* Those left out have ids too, so that a gap shows. */

@@ -1,7 +1,6 @@
 /* Timing the waits for monitors. */
 #pragma once
 
-#include <jni.h>
 #include <stdbool.h>
 
 /* For a JNI job. Return: false if this JVM refuses. */

@@ -4,8 +4,6 @@
 #include <string.h>
 
 #include "agent/sample/sample.h"
-#include "agent/sources/probe/java/java.h"
-#include "agent/sources/probe/kernel/counted.h"
 #include "agent/sources/probe/kernel/watch.h"
 #include "base/clock.h"
 
@@ -14,20 +12,21 @@ _Static_assert((int)CONF_PROBES_MAX == RING_MAX_PROBES && (int)CONF_PROBE_NAME_M
 
 #define HALF_LIFE_NS (5 * NS_PER_S)
 
-static const struct probe_kind *const kinds[CONF_PROBE_KINDS] = {
+extern const struct probe_kind counted_probe_kind, java_probe_kind;
+static const struct probe_kind *const kinds[] = {
     [CONF_PROBE_PERF] = &counted_probe_kind,       [CONF_PROBE_TRACEPOINT] = &counted_probe_kind,
     [CONF_PROBE_BREAKPOINT] = &counted_probe_kind, [CONF_PROBE_NATIVE] = &counted_probe_kind,
     [CONF_PROBE_JAVA] = &java_probe_kind,
 };
 
-static const char no_such_kind[] = "this build has no probes of that kind";
+_Static_assert(sizeof(kinds) / sizeof(*kinds) == CONF_PROBE_KINDS, "every kind has its code");
 
 static struct probe probes[CONF_PROBES_MAX];
 static uint32_t in_use; /* a bit for each */
 
 static void flush_lost(struct probe *probe)
 {
-    if (atomic_load(&probe->lost) && sample_rings_have_room())
+    if (atomic_load(&probe->lost) && sample_rings_are_below(EIGHTHS_FOR_LOST))
         probe_write_mark(probe, NULL, atomic_exchange(&probe->lost, 0), RING_MARK_LOST);
 }
 
@@ -50,7 +49,7 @@ static struct probe *find(const char *name)
 int probe_answer_try(const struct ring_letter *request, char reply[RING_REQUEST_SIZE])
 {
     struct textbuf why = textbuf_in(reply, RING_PROBE_DETAIL_SIZE);
-    enum ring_probe_state state = RING_PROBE_REFUSED;
+    enum ring_probe_state state;
     struct conf_probe spec;
 
     if (!conf_parse_probe(slice_of(request->text), &spec, &why))
@@ -61,10 +60,8 @@ int probe_answer_try(const struct ring_letter *request, char reply[RING_REQUEST_
     /* One that is at work may hold the very register that a second would need. */
     if (set && set->state == RING_PROBE_ACTIVE)
         state = RING_PROBE_ACTIVE;
-    else if (kinds[spec.kind])
-        state = kinds[spec.kind]->try(&spec, &why);
     else
-        textbuf_add(&why, slice_of(no_such_kind));
+        state = kinds[spec.kind]->try(&spec, &why);
     if (state == RING_PROBE_ARMING)
         return -EINPROGRESS;
     if (state == RING_PROBE_WAITING)
@@ -90,16 +87,12 @@ static void add(const struct conf_probe *spec, const struct conf_throttle *throt
     atomic_store(&ring_file->probes->probes[index].samples, 0);
     atomic_store(&ring_file->probes->probes[index].count, 0);
     probe_set_state(probe, RING_PROBE_ARMING, "");
-    if (kinds[spec->kind])
-        kinds[spec->kind]->arm(probe);
-    else
-        probe_set_state(probe, RING_PROBE_REFUSED, no_such_kind);
+    kinds[spec->kind]->arm(probe);
 }
 
 static void drop(struct probe *probe)
 {
-    if (kinds[probe->spec.kind])
-        kinds[probe->spec.kind]->disarm(probe);
+    kinds[probe->spec.kind]->disarm(probe);
     flush_lost(probe);
     probe_set_state(probe, RING_PROBE_UNUSED, "");
     in_use &= ~(1U << probe->index);

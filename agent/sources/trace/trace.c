@@ -77,9 +77,7 @@ static void wake_jars(jvmtiEnv *jvmti, JNIEnv *jni)
 
     if ((*jvmti)->GetLoadedClasses(jvmti, &count, &classes) != JVMTI_ERROR_NONE)
         return;
-    /* Or -Xcheck:jni would take the references that JVMTI has just made for a leak. */
-    if ((*jni)->EnsureLocalCapacity(jni, count + 4) != JNI_OK)
-        (void)jni_failed(jni);
+    jni_declare_references(jni, count + 4);
     for (jint i = 0; i < count; i++)
         wake_if_jar(jvmti, jni, classes[i]);
     (*jvmti)->Deallocate(jvmti, (unsigned char *)classes);

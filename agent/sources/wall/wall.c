@@ -19,23 +19,23 @@ static struct conf_throttle throttle;
 static uint64_t last_round;
 static uint64_t next_round;
 
-struct pace {
+struct round_plan {
     uint64_t interval;
     uint32_t visits;
 };
 
-static struct pace pace(void)
+static struct round_plan plan_round(void)
 {
-    struct pace pace = {throttle.value, (uint32_t)(throttle.value * VISITS_PER_SECOND / NS_PER_S)};
+    struct round_plan plan = {throttle.value, (uint32_t)(throttle.value * VISITS_PER_SECOND / NS_PER_S)};
 
     if (throttle.kind == CONF_THROTTLE_RATE) {
-        pace.visits = (uint32_t)((throttle.value * RATE_ROUND_NS + NS_PER_S - 1) / NS_PER_S);
-        pace.interval = pace.visits * NS_PER_S / throttle.value;
-    } else if (pace.visits < FEWEST_VISITS_PER_ROUND) {
-        pace.visits = FEWEST_VISITS_PER_ROUND;
+        plan.visits = (uint32_t)((throttle.value * RATE_ROUND_NS + NS_PER_S - 1) / NS_PER_S);
+        plan.interval = plan.visits * NS_PER_S / throttle.value;
+    } else if (plan.visits < FEWEST_VISITS_PER_ROUND) {
+        plan.visits = FEWEST_VISITS_PER_ROUND;
     }
-    pace.interval = (uint64_t)((double)pace.interval * budget_slowdown());
-    return pace;
+    plan.interval = (uint64_t)((double)plan.interval * budget_slowdown());
+    return plan;
 }
 
 static bool is_java(const struct thread *thread)
@@ -43,18 +43,18 @@ static bool is_java(const struct thread *thread)
     return atomic_load_explicit(&thread->java_thread, memory_order_relaxed) != 0;
 }
 
-static void make_round(uint64_t now, struct pace pace)
+static void make_round(uint64_t now, struct round_plan plan)
 {
     static uint32_t cursor;
     const uint32_t slots = threads_slot_count();
     const uint32_t threads = threads_java_count();
-    const uint64_t longest = LONGEST_ROUNDS * pace.interval;
+    const uint64_t longest = LONGEST_ROUNDS * plan.interval;
     uint64_t weight = now - last_round < longest ? now - last_round : longest;
-    uint32_t visits = pace.visits;
+    uint32_t visits = plan.visits;
 
     if (threads > visits)
         weight = weight * threads / visits;
-    if (visit_begin(now, weight, pace.interval)) {
+    if (visit_begin(now, weight, plan.interval)) {
         for (uint32_t seen = 0; seen < slots && visits; seen++) {
             cursor = cursor + 1 < slots ? cursor + 1 : 0;
             if (is_java(thread_slot(cursor))) {
@@ -79,8 +79,8 @@ static uint64_t tend(uint64_t now)
     if (!on)
         return SOURCE_IDLE;
     if (now >= next_round) {
-        make_round(now, pace());
-        schedule(now, pace().interval);
+        make_round(now, plan_round());
+        schedule(now, plan_round().interval);
     }
     return next_round;
 }
@@ -102,7 +102,7 @@ static void configure(const struct conf *conf)
         for (uint32_t i = 0; i < threads_slot_count(); i++)
             thread_slot(i)->wall.stack = 0;
         last_round = was_on ? last_round : ring_now();
-        schedule(last_round, pace().interval);
+        schedule(last_round, plan_round().interval);
     } else if (was_on) {
         atomic_store(&ring_file->state->wall_period_ns, 0);
         threads_lock();

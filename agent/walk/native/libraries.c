@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <stdlib.h>
 
 #include "agent/base/guard/guard.h"
 #include "agent/base/pages.h"

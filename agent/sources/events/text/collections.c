@@ -1,7 +1,5 @@
 #include "agent/sources/events/text/collections.h"
 
-#include <string.h>
-
 const char *collector_name(enum collector collector, enum collection_kind kind)
 {
     static const char *const names[][COLLECTION_CYCLE + 1] = {

@@ -11,7 +11,6 @@
 
 enum {
     MOST_METHODS = 65535,
-    MOST_LOCAL_REFERENCES = 65536,
     SPARE_REFERENCES = 32,
 };
 
@@ -98,14 +97,6 @@ void classes_visit(JNIEnv *jni, jclass class, class_visitor *visit, void *contex
     (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
 }
 
-/* Else -Xcheck:jni warns of each, on the program's stdout. */
-static void declare_references(JNIEnv *jni, jint count)
-{
-    count += SPARE_REFERENCES;
-    (void)(*jni)->EnsureLocalCapacity(jni, count < MOST_LOCAL_REFERENCES ? count : MOST_LOCAL_REFERENCES);
-    (void)jni_failed(jni);
-}
-
 bool class_is_named(const char *name, const char *wanted)
 {
     for (; *wanted; wanted++, name++)
@@ -154,7 +145,7 @@ bool classes_each(JNIEnv *jni, const char *wanted, class_visitor *visit, void *c
         return false;
     listed = (*jvmti)->GetLoadedClasses(jvmti, &count, &classes) == JVMTI_ERROR_NONE;
     if (listed) {
-        declare_references(jni, count);
+        jni_declare_references(jni, count + SPARE_REFERENCES);
         if (wanted)
             count = keep_named(jni, wanted, classes, count);
         for (jint i = 0; i < count && !jni_jobs_exiting(); i++)

@@ -12,7 +12,6 @@
 #include "agent/sources/probe/java/classes.h"
 #include "agent/walk/walk.h"
 #include "base/clock.h"
-#include "ring/names.h"
 
 #define OFF (-1)
 
@@ -52,30 +51,6 @@ void hook_connect(unsigned slot, struct probe *probe)
     atomic_store(&dice->limits[slot], probe ? limit_for(probe_period(probe, ring_now())) : OFF);
 }
 
-static const struct ring_name_frame *frame_at(const struct scratch *scratch, uint32_t index)
-{
-    const uint8_t *names = (const uint8_t *)ring_generation(ring_file, scratch->generation);
-    const bool is_frame = index < scratch->word_count && (scratch->words[index] & RING_WORD_TAG) == RING_WORD_NAME;
-
-    return is_frame ? (const struct ring_name_frame *)(names + scratch->words[index]) : NULL;
-}
-
-/* The native method is the leaf. Its caller is the entry, which may have been inlined into the probed method. */
-static void drop_own_frames(struct scratch *scratch)
-{
-    for (int i = 0; i < 2 && frame_at(scratch, 0) && scratch->depth > 1; i++) {
-        const ring_ref outer = frame_at(scratch, 0)->inlined_into;
-
-        scratch->depth--;
-        if (outer) {
-            scratch->words[0] = RING_WORD_NAME | outer;
-        } else {
-            memmove(scratch->words, scratch->words + 1, --scratch->word_count * sizeof(scratch->words[0]));
-            scratch->marked_at -= scratch->marked_at != 0;
-        }
-    }
-}
-
 /* It makes no call into the JVM, so it is safe wherever Java code may run, even while a virtual thread is mounting. */
 static void JNICALL sample(JNIEnv *jni, jclass class, jint slot, jlong limit)
 {
@@ -93,7 +68,9 @@ static void JNICALL sample(JNIEnv *jni, jclass class, jint slot, jlong limit)
     probe = atomic_load(&connected[slot]);
     if (scratch && probe) {
         (void)walk_java_frames(scratch, thread ? atomic_load(&thread->java_thread) : 0);
-        drop_own_frames(scratch);
+        /* The native method is the leaf. Its caller is the entry, which may be inlined into the probed method. */
+        for (int i = 0; i < 2 && scratch_leaf(scratch) && scratch->depth > 1; i++)
+            scratch_drop_leaf(scratch);
         probe_write(probe, scratch, thread, now, weight_of(limit));
         (void)hook_pace((unsigned)slot, probe, now);
     }

@@ -1,8 +1,9 @@
 /*
+ * Probes of Java methods.
+ *
  * Each probe has a slot, whose number its methods call in the hook's class. The agent's thread says what is wanted, an
  * job brings the loaded classes into line, and classes that are loaded later are rewritten on the way in.
  */
-#include "agent/sources/probe/java/java.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -10,6 +11,7 @@
 
 #include "agent/base/say.h"
 #include "agent/jvm/jni_job.h"
+#include "agent/sources/probe/common/probe.h"
 #include "agent/sources/probe/java/hook.h"
 #include "agent/sources/probe/java/survey.h"
 #include "agent/sources/probe/java/transform.h"

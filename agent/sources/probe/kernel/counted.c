@@ -1,12 +1,11 @@
-#include "agent/sources/probe/kernel/counted.h"
-
-#include <errno.h>
+/* The probes that the kernel counts: perf events, tracepoints, breakpoints and native functions. */
 #include <string.h>
 #include <unistd.h>
 
 #include "agent/base/guard/guard.h"
 #include "agent/base/own_code.h"
 #include "agent/base/say.h"
+#include "agent/sources/probe/common/probe.h"
 #include "agent/sources/probe/kernel/first_call.h"
 #include "agent/sources/probe/kernel/hit.h"
 #include "agent/sources/probe/kernel/symbol.h"

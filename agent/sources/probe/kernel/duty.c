@@ -73,14 +73,9 @@ uint64_t allowance_next(const struct allowance *allowance, uint64_t now)
     return allowance->trap_ns && scarce ? now + TEND_NS / 2 + random_below(TEND_NS, now) : SOURCE_IDLE;
 }
 
-static uint64_t cpu_time(const struct thread *thread)
-{
-    return clock_ns(thread_cpu_clock(thread->tid));
-}
-
 static uint64_t cpu_time_rested(const struct duty *duty, const struct thread *thread)
 {
-    const uint64_t now = cpu_time(thread);
+    const uint64_t now = thread_cpu_time(thread);
 
     return now > duty->rest_cpu_ns ? now - duty->rest_cpu_ns : 0;
 }
@@ -128,7 +123,7 @@ void duty_observe(struct duty *duty, struct allowance *allowance, const struct k
         if (duty->density == 0 && reading->running_ns > duty->slice_running_ns)
             measure(duty, allowance, reading);
         duty->phase = DUTY_RESTING;
-        duty->rest_cpu_ns = cpu_time(thread);
+        duty->rest_cpu_ns = thread_cpu_time(thread);
         atomic_fetch_add(&allowance->resting, 1);
     }
 }

@@ -1,4 +1,4 @@
-#include "agent/sources/bridge/java.h"
+#include "agent/jvm/java_calls.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -66,15 +66,19 @@ jstring java_string(JNIEnv *jni, const char *text)
     return pending(jni) ? NULL : (*jni)->NewStringUTF(jni, text);
 }
 
-void java_text(JNIEnv *jni, jobject object, const char *method, char *out, size_t size)
+void java_copy(JNIEnv *jni, jstring string, char *out, size_t size)
 {
-    jstring string = java_call(jni, object, method, "()" JAVA_STRING).l;
     const char *text = string ? (*jni)->GetStringUTFChars(jni, string, NULL) : NULL;
 
     (void)snprintf(out, size, "%s", text ? text : "");
     if (text)
         (*jni)->ReleaseStringUTFChars(jni, string, text);
     (*jni)->DeleteLocalRef(jni, string);
+}
+
+void java_text(JNIEnv *jni, jobject object, const char *method, char *out, size_t size)
+{
+    java_copy(jni, java_call(jni, object, method, "()" JAVA_STRING).l, out, size);
 }
 
 void java_each(JNIEnv *jni, jobject collection, void (*visit)(JNIEnv *jni, jobject element, void *context),

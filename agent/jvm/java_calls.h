@@ -28,3 +28,6 @@ void java_each(JNIEnv *jni, jobject collection, void (*visit)(JNIEnv *jni, jobje
 
 /* Clears a pending exception and describes it. Return: whether there was one. */
 bool java_caught(JNIEnv *jni, char *description, size_t size);
+
+/* Copies a string, or "" for NULL, and deletes the reference. */
+void java_copy(JNIEnv *jni, jstring string, char *out, size_t size);
