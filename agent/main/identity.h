@@ -5,8 +5,7 @@
 #include "conf/conf.h"
 #include "ring/file.h"
 
-/* Every JVM inherits JAVA_TOOL_OPTIONS. Return: whether this is one of the JDK's own brief tools, or `java -version`.
- */
+/* Every JVM inherits JAVA_TOOL_OPTIONS. Return: whether this is one of the JDK's brief tools, or `java -version`. */
 bool identity_is_brief_tool(jvmtiEnv *jvmti);
 
 /* Return: 8, 11, 17 and so on; 0 if it cannot be told. */

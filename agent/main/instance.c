@@ -31,8 +31,7 @@ static int has_claimed(struct dl_phdr_info *library, size_t size, void *unused)
 {
     static const struct note ours = {{sizeof(OWNER), sizeof(int32_t), 1}, OWNER, 0};
 
-    (void)size;
-    (void)unused;
+    (void)size, (void)unused;
     for (size_t i = 0; i < library->dlpi_phnum; i++) {
         const Elf64_Phdr *segment = &library->dlpi_phdr[i];
 

@@ -84,8 +84,7 @@ static bool learn_layout(JNIEnv *jni, jclass class, jobject own)
     return learnt;
 }
 
-/* A heap that virtual threads have not proved readable must show the caller's own context. ZGC's takes more than that.
- */
+/* A heap that virtual threads have not proved readable must show the caller's own context. ZGC's takes more. */
 void links_learn(JNIEnv *jni, jclass class, jobject own)
 {
     const bool trusted = virtual_threads_are_readable();

@@ -33,8 +33,7 @@ static int note_library(struct dl_phdr_info *library, size_t size, void *unused)
 {
     const char *slash = library->dlpi_name ? strrchr(library->dlpi_name, '/') : NULL;
 
-    (void)size;
-    (void)unused;
+    (void)size, (void)unused;
     for (size_t i = 0; slash && i < library->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
         const struct code_range code = {library->dlpi_addr + segment->p_vaddr, segment->p_memsz};

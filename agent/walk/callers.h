@@ -1,5 +1,4 @@
-/* Telling the JVM's own calls of Java code from those that a program's native code asked for. Internal to the walker.
- */
+/* Telling the JVM's own calls of Java code from those that a program's native code asked for. */
 #pragma once
 
 #include "agent/walk/segment.h"

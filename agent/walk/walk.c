@@ -261,8 +261,7 @@ static struct walk begin(struct scratch *scratch, uintptr_t java_thread)
     };
 }
 
-/* A native thread's alternate signal stack may be small. A guarded fault needs as much of it again as this signal took.
- */
+/* A native thread's alternate signal stack may be small. A guarded fault needs as much again as this signal took. */
 static bool has_stack_to_spare(const ucontext_t *context)
 {
     const uintptr_t left = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)context->uc_stack.ss_sp;

@@ -60,8 +60,7 @@ enum guard_state guard_tend(void);
 void guard_close(enum guard_state why);
 bool guard_is_crashing(void);
 
-/* If this mapping's file is cut short, any access to it finds blank memory instead of SIGBUS. Before guard_install().
- */
+/* If this mapping's file is cut short, any access finds blank memory instead of SIGBUS. Before guard_install(). */
 void guard_cover(void *mapping, size_t size);
 
 struct guard_fault {

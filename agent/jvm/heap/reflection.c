@@ -1,6 +1,7 @@
 #include "agent/jvm/heap/reflection.h"
 
 #include "agent/base/guard/guard.h"
+#include "agent/jvm/capabilities.h"
 #include "agent/jvm/jvmti.h"
 #include "agent/jvm/structs.h"
 
@@ -10,8 +11,8 @@ enum {
 
 static bool find_unsafe(struct reflection *with, JNIEnv *jni)
 {
-    jclass internal = (*jni)->FindClass(jni, "jdk/internal/misc/Unsafe");
-    jclass class = jni_failed(jni) ? (*jni)->FindClass(jni, "sun/misc/Unsafe") : internal;
+    const bool internal = jvm_has(JVM_MODULES);
+    jclass class = (*jni)->FindClass(jni, jvm_unsafe_class());
     jfieldID instance;
 
     with->jni = jni;

@@ -72,9 +72,7 @@ static void JNICALL on_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
     struct thread *slot = thread_enter(false);
 
-    (void)jvmti;
-    (void)jni;
-    (void)thread;
+    (void)jvmti, (void)jni, (void)thread;
     if (slot)
         thread_set_java(slot, 0);
 }
@@ -105,10 +103,7 @@ static RELAY void JNICALL set_name(JNIEnv *jni, jobject thread, jstring name)
 static void JNICALL on_bind(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jmethodID method, void *address,
                             void **replacement)
 {
-    (void)jni;
-    (void)thread;
-    (void)method;
-    (void)jvmti;
+    (void)jni, (void)thread, (void)method, (void)jvmti;
     if (address == real_set_name)
         *replacement = (void *)set_name;
 }

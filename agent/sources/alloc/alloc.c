@@ -76,8 +76,7 @@ static void JNICALL on_allocation(jvmtiEnv *jvmti, JNIEnv *jni, jthread java, jo
     struct thread *thread = thread_current();
     const uint64_t now = ring_now();
 
-    (void)jvmti;
-    (void)java;
+    (void)jvmti, (void)java;
     if (!atomic_load(&wanted))
         return;
 

@@ -59,8 +59,7 @@ static void JNICALL on_class_load(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, 
     const uint64_t now = ring_now();
     char *signature;
 
-    (void)jni;
-    (void)thread;
+    (void)jni, (void)thread;
     if (event_admit(CONF_EVENTS_CLASS, 0) &&
         (*jvmti)->GetClassSignature(jvmti, class, &signature, NULL) == JVMTI_ERROR_NONE) {
         struct slice name = slice_of(signature);
@@ -87,17 +86,13 @@ static void write_thread(enum event_type_id type)
 
 static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
-    (void)jvmti;
-    (void)jni;
-    (void)thread;
+    (void)jvmti, (void)jni, (void)thread;
     write_thread(EVENT_THREAD_START);
 }
 
 static void JNICALL on_thread_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
-    (void)jvmti;
-    (void)jni;
-    (void)thread;
+    (void)jvmti, (void)jni, (void)thread;
     write_thread(EVENT_THREAD_END);
 }
 

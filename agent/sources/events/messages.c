@@ -59,8 +59,7 @@ static void on_operation(va_list arguments, uint64_t now)
 
 static void on_done(va_list arguments, uint64_t now)
 {
-    (void)arguments;
-    (void)now;
+    (void)arguments, (void)now;
     jdk8_operation_ends();
 }
 

@@ -1,5 +1,4 @@
-/* A virtual thread may start to wait on one carrier and end on another, so waits are kept by Java's id of the thread.
- */
+/* A virtual thread may start to wait on one carrier and end on another, so waits are kept by the thread's Java id. */
 #include "agent/sources/lock/monitor.h"
 
 #include "agent/base/pages.h"
@@ -55,8 +54,7 @@ static void JNICALL on_enter(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobje
 {
     struct wait *wait = claim(id_of(jni, thread));
 
-    (void)jvmti;
-    (void)monitor;
+    (void)jvmti, (void)monitor;
     if (wait)
         atomic_store_explicit(&wait->start, ring_now(), memory_order_relaxed);
     else

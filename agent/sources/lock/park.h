@@ -4,6 +4,5 @@
 #include <jni.h>
 #include <stdbool.h>
 
-/* For a JNI job, once. The stand-in stays, and only passes calls on while sampling is off. Return: false if it cannot.
- */
+/* For a JNI job, once. The stand-in stays, and only passes calls on while sampling is off. Return: success. */
 bool parks_watch(JNIEnv *jni);

@@ -24,8 +24,7 @@ extern const jbyte context_class_end[] __attribute__((visibility("hidden")));
 
 static _Atomic bool before_main;
 
-/* Slots are never unmapped, and the buffer is known only to the thread, so it is not used once the slot is another's.
- */
+/* Slots are never unmapped, and the buffer is known only to the thread, so is unused once the slot is another's. */
 static jobject JNICALL context_in_table(JNIEnv *jni, jclass class)
 {
     struct thread *thread = thread_enter(false);

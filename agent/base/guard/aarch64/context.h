@@ -9,6 +9,9 @@ enum {
     REGISTER_LINK = 30,
 };
 
+/* How far past a breakpoint its signal may find the thread: the kernel steps over the instruction. */
+#define BREAKPOINT_SKID 4
+
 /* Strips the signature that pointer authentication puts in the upper bits. Older processors skip the instruction. */
 static inline uintptr_t plain_return_address(uintptr_t saved)
 {

@@ -4,6 +4,9 @@
 #include <stdint.h>
 #include <ucontext.h>
 
+/* How far past a breakpoint its signal may find the thread. */
+#define BREAKPOINT_SKID 0
+
 static inline uintptr_t plain_return_address(uintptr_t saved)
 {
     return saved;

@@ -59,8 +59,7 @@ static void JNICALL sample(JNIEnv *jni, jclass class, jint slot, jlong limit)
     struct scratch *scratch;
     struct probe *probe;
 
-    (void)jni;
-    (void)class;
+    (void)jni, (void)class;
     if ((uint32_t)slot >= HOOK_SLOTS)
         return;
     scratch = scratch_claim();

@@ -14,8 +14,7 @@ bool hook_is_seen_by(JNIEnv *jni, jobject loader);
 
 /* The rest is for any thread, but no signal handler, once the class is there. */
 
-/* Makes calls of a slot's method that probe's samples, or with NULL nobody's. A sample under way may still be written.
- */
+/* Makes calls of a slot's method that probe's samples, or with NULL nobody's. One under way may still be written. */
 void hook_connect(unsigned slot, struct probe *probe);
 
 /* Follows the throttle. Return: how many calls a sample now stands for. */

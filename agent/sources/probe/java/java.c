@@ -1,7 +1,7 @@
 /*
  * Probes of Java methods.
  *
- * Each probe has a slot, whose number its methods call in the hook's class. The agent's thread says what is wanted, an
+ * Each probe has a slot, whose number its methods call in the hook's class. The agent's thread says what is wanted, a
  * job brings the loaded classes into line, and classes that are loaded later are rewritten on the way in.
  */
 
@@ -181,8 +181,7 @@ static void prepared(JNIEnv *jni, const struct loaded_class *class, void *contex
 
 static void count_class(JNIEnv *jni, const struct loaded_class *class, void *count)
 {
-    (void)jni;
-    (void)class;
+    (void)jni, (void)class;
     ++*(uint32_t *)count;
 }
 

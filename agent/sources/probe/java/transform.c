@@ -48,8 +48,7 @@ static void JNICALL on_class_file(jvmtiEnv *env, JNIEnv *jni, jclass redefined, 
 
 static void JNICALL on_prepared(jvmtiEnv *env, JNIEnv *jni, jthread thread, jclass class)
 {
-    (void)env;
-    (void)thread;
+    (void)env, (void)thread;
     classes_visit(jni, class, client->prepared, NULL);
 }
 

@@ -13,8 +13,7 @@
 #define NOTABLE_NS (200 * NS_PER_US)
 /* A trap costs more among real work than it was measured to, which matters once traps take this much of a slice. */
 #define MOST_TRAP_SHARE 0.35
-/* New threads can keep an allowance spent for ever. Then the others still get a slice this often, and no more is owed.
- */
+/* New threads can keep an allowance spent for ever. The others still get a slice this often, and no more is owed. */
 #define LONGEST_REST_NS (2 * NS_PER_S)
 #define RECENT_NS (2 * NS_PER_S)
 

@@ -16,12 +16,6 @@
 #include "base/perf.h"
 #include "conf/perf_event.h"
 
-#if defined(__x86_64__)
-#include "agent/sources/probe/kernel/x86_64/processor.h"
-#else
-#include "agent/sources/probe/kernel/aarch64/processor.h"
-#endif
-
 struct watch {
     bool open;
     bool sampled; /* since the last visit */
