@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "agent/sample/thread_name.h"
 #include "base/clock.h"
 #include "ring/ring.h"
 

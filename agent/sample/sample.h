@@ -25,6 +25,9 @@ bool sample_try_write(struct scratch *scratch, struct thread *thread, const stru
 /* Writes a sample that has a mark for a stack. Context: signal handler. */
 void sample_write_mark(struct thread *thread, enum ring_sample_kind kind, uint64_t weight, enum ring_mark mark);
 
+/* Context: signal handler. Return: the thread's name in the scratch's generation, or 0. */
+ring_ref thread_ref(struct thread *thread, struct scratch *scratch);
+
 /* Keeps the weight of a sample that could not be written. Context: signal handler. */
 void sample_lose(enum ring_sample_kind kind, uint64_t weight);
 

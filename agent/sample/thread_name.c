@@ -1,8 +1,8 @@
-#include "agent/sample/thread_name.h"
-
+/* A thread's names, which its own handler or the agent's thread may be reading while they change. */
 #include <string.h>
 #include <sys/prctl.h>
 
+#include "agent/sample/sample.h"
 #include "agent/walk/intern.h"
 
 enum {

@@ -75,7 +75,7 @@ static void *serve(void *unused)
     (void)unused;
     attachment = jni ? ATTACHED : REFUSED;
     ring_wake(&attachment);
-    while (attachment == ATTACHED) {
+    while (jni) {
         const uint32_t rung = atomic_load(bell);
         const uint64_t pause = take_turn(jni) ? WATCH_PERIOD_NS : IDLE_PERIOD_NS;
 

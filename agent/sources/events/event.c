@@ -4,7 +4,6 @@
 
 #include "agent/sample/budget.h"
 #include "agent/sample/sample.h"
-#include "agent/sample/thread_name.h"
 #include "agent/walk/intern.h"
 #include "agent/walk/walk.h"
 #include "base/clock.h"

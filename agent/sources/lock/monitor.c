@@ -1,10 +1,8 @@
 /* A virtual thread may start to wait on one carrier and end on another, so waits are kept by the thread's Java id. */
-#include "agent/sources/lock/monitor.h"
-
 #include "agent/base/pages.h"
 #include "agent/jvm/jvmti.h"
 #include "agent/jvm/threads/java.h"
-#include "agent/sources/lock/wait.h"
+#include "agent/sources/lock/lock.h"
 #include "agent/walk/scratch.h"
 #include "base/clock.h"
 

@@ -1,12 +1,10 @@
-#include "agent/sources/lock/park.h"
-
 #include <stdatomic.h>
 
 #include "agent/base/own_code.h"
 #include "agent/jvm/capabilities.h"
 #include "agent/jvm/jvmti.h"
 #include "agent/jvm/natives.h"
-#include "agent/sources/lock/wait.h"
+#include "agent/sources/lock/lock.h"
 #include "base/clock.h"
 #include "schema/locks.h"
 

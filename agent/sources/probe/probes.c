@@ -19,7 +19,7 @@ static const struct probe_kind *const kinds[] = {
     [CONF_PROBE_JAVA] = &java_probe_kind,
 };
 
-_Static_assert(sizeof(kinds) / sizeof(*kinds) == CONF_PROBE_KINDS, "every kind has its code");
+_Static_assert(sizeof(kinds) == sizeof(void *[CONF_PROBE_KINDS]), "every kind has its code");
 
 static struct probe probes[CONF_PROBES_MAX];
 static uint32_t in_use; /* a bit for each */

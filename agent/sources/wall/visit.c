@@ -11,7 +11,6 @@
 #include "agent/sample/interrupt.h"
 #include "agent/sample/link.h"
 #include "agent/sample/sample.h"
-#include "agent/sample/thread_name.h"
 #include "agent/walk/intern.h"
 #include "agent/walk/walk.h"
 #include "base/clock.h"
