@@ -1,34 +1,16 @@
-/* A new JDK is a row of `releases`, and whatever it changes in `signs`. */
+/* A new JDK is whatever it changes in `signs`, and a row of `command_slots`. */
 #include "agent/jvm/capabilities.h"
 
 #include "agent/jvm/flags.h"
 
-/* Those that the tests cover. The slot moves between releases, and a wrong one crashes: never guess it. */
-static const struct release {
-    uint32_t version;
-    bool tested_on_arm64;
-    struct command_slot command;
-} releases[] = {
-    {8, false, {0x20010000, 39}},  {11, false, {0x20020000, 37}}, {17, true, {0x20030000, 38}},
-    {21, false, {0x20040000, 39}}, {25, false, {0x20040000, 39}},
+/* The slot moves between releases, and a wrong one crashes: never guess it. */
+static const struct {
+    uint32_t first, last;
+    struct command_slot slot;
+} command_slots[] = {
+    {8, 8, {0x20010000, 39}},   {11, 11, {0x20020000, 37}}, {17, 17, {0x20030000, 38}},
+    {21, 25, {0x20040000, 39}}, {26, 27, {0x20050000, 39}},
 };
-
-static const struct release *release(void)
-{
-    for (size_t i = 0; i < sizeof(releases) / sizeof(*releases); i++)
-        if (releases[i].version == hotspot.version)
-            return &releases[i];
-    return NULL;
-}
-
-static bool is_tested(void)
-{
-#if defined(__aarch64__)
-    return release() && release()->tested_on_arm64;
-#else
-    return release() != NULL;
-#endif
-}
 
 static bool z_was_given_generations(void)
 {
@@ -40,23 +22,14 @@ static const struct sign {
     uint32_t since, before;
     bool (*is_seen)(void);
 } signs[JVM_CAPABILITIES] = {
-    [JVM_TESTED] = {.is_seen = is_tested},
-    [JVM_UNIFIED_LOG] = {.since = 9},
-    [JVM_MODULES] = {.since = 9},
-    [JVM_MIRROR_IN_FRAME] = {.since = 9},
-    [JVM_X87_INTRINSICS] = {.before = 9},
-    [JVM_WIDE_INTRINSIC_ID] = {.since = 9},
-    [JVM_SILENT_SERIAL_GC] = {.before = 9},
-    [JVM_HOOKS_SHARED_CLASS] = {.since = 9},
-    [JVM_HEAP_SAMPLER] = {.since = HEAP_SAMPLER_FIRST_JDK},
-    [JVM_SAMPLER_SURPLUS] = {.since = 12},
-    [JVM_EXACT_HEAP_SAMPLER] = {.since = 25},
-    [JVM_LATE_STUB_EVENTS] = {.since = 17},
-    [JVM_OOP_MAP_IN_FRAME] = {.since = 19},
-    [JVM_SENDER_SP_IN_X19] = {.since = 20},
-    [JVM_EXCESS_ONE_STREAMS] = {.since = 20},
-    [JVM_VIRTUAL_THREADS] = {.since = 21},
-    [JVM_GENERATIONAL_ZGC] = {.since = 24, .is_seen = z_was_given_generations},
+    [JVM_UNIFIED_LOG] = {.since = 9},        [JVM_MODULES] = {.since = 9},
+    [JVM_MIRROR_IN_FRAME] = {.since = 9},    [JVM_X87_INTRINSICS] = {.before = 9},
+    [JVM_WIDE_INTRINSIC_ID] = {.since = 9},  [JVM_SILENT_SERIAL_GC] = {.before = 9},
+    [JVM_HOOKS_SHARED_CLASS] = {.since = 9}, [JVM_HEAP_SAMPLER] = {.since = HEAP_SAMPLER_FIRST_JDK},
+    [JVM_SAMPLER_SURPLUS] = {.since = 12},   [JVM_EXACT_HEAP_SAMPLER] = {.since = 25},
+    [JVM_LATE_STUB_EVENTS] = {.since = 17},  [JVM_OOP_MAP_IN_FRAME] = {.since = 19},
+    [JVM_SENDER_SP_IN_X19] = {.since = 20},  [JVM_EXCESS_ONE_STREAMS] = {.since = 20},
+    [JVM_VIRTUAL_THREADS] = {.since = 21},   [JVM_GENERATIONAL_ZGC] = {.since = 24, .is_seen = z_was_given_generations},
 };
 
 _Static_assert(JVM_CAPABILITIES <= 8 * sizeof(hotspot.capabilities), "a bit for each");
@@ -75,5 +48,8 @@ void capabilities_learn(uint32_t version)
 
 struct command_slot capabilities_command_slot(void)
 {
-    return release() ? release()->command : (struct command_slot){0};
+    for (size_t i = 0; i < sizeof(command_slots) / sizeof(*command_slots); i++)
+        if (hotspot.version >= command_slots[i].first && hotspot.version <= command_slots[i].last)
+            return command_slots[i].slot;
+    return (struct command_slot){0};
 }

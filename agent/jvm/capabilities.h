@@ -6,7 +6,6 @@
 #include "agent/jvm/layout.h"
 
 enum capability {
-    JVM_TESTED,             /* the project's tests run on this release, on this processor */
     JVM_UNIFIED_LOG,        /* else safepoints and collections must be overheard */
     JVM_MODULES,            /* the JDK's internal classes and libraries have the names that came with them */
     JVM_MIRROR_IN_FRAME,    /* an interpreted frame has a slot for its class's mirror */

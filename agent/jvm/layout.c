@@ -9,7 +9,8 @@ struct hotspot hotspot;
 enum need {
     REQUIRED,
     OPTIONAL,
-    SIZE, /* of a type, and required */
+    SIZE,     /* of a type, and required */
+    CONSTANT, /* required */
 };
 
 static const struct member {
@@ -22,15 +23,19 @@ static const struct member {
     {&hotspot.thread.stack_base, "JavaThread::_stack_base|Thread::_stack_base", REQUIRED},
     {&hotspot.thread.os_thread, "JavaThread::_osthread|Thread::_osthread", REQUIRED},
     {&hotspot.thread.os_id, "OSThread::_thread_id", REQUIRED},
-    {&hotspot.thread.vframes, "JavaThread::_vframe_array_head", REQUIRED},
+    {&hotspot.thread.vframes, "JavaThread::_vframe_array_head", OPTIONAL},
     {&hotspot.thread.pending_monitor, "JavaThread::_current_pending_monitor|Thread::_current_pending_monitor",
-     REQUIRED},
+     OPTIONAL},
+    {&hotspot.state.in_native, "_thread_in_native", CONSTANT},
+    {&hotspot.state.in_vm, "_thread_in_vm", CONSTANT},
+    {&hotspot.state.in_java, "_thread_in_Java", CONSTANT},
+    {&hotspot.state.blocked, "_thread_blocked", CONSTANT},
     {&hotspot.anchor.sp, "JavaFrameAnchor::_last_Java_sp", REQUIRED},
     {&hotspot.anchor.pc, "JavaFrameAnchor::_last_Java_pc", REQUIRED},
     {&hotspot.anchor.fp, "JavaFrameAnchor::_last_Java_fp", REQUIRED},
     {&hotspot.anchor.in_call_wrapper, "JavaCallWrapper::_anchor", REQUIRED},
-    {&hotspot.vframes.original, "vframeArray::_original", REQUIRED},
-    {&hotspot.vframes.caller, "vframeArray::_caller", REQUIRED},
+    {&hotspot.vframes.original, "vframeArray::_original", OPTIONAL},
+    {&hotspot.vframes.caller, "vframeArray::_caller", OPTIONAL},
     {&hotspot.vframes.frame_size, "frame", SIZE},
     {&hotspot.heap.memory, "CodeHeap::_memory", REQUIRED},
     {&hotspot.heap.segment_map, "CodeHeap::_segmap", REQUIRED},
@@ -55,7 +60,9 @@ static const struct member {
     {&hotspot.nmethod.level, "nmethod::_comp_level", REQUIRED},
     {&hotspot.nmethod.original_pc, "nmethod::_orig_pc_offset", REQUIRED},
     {&hotspot.nmethod.deopt,
-     "CompiledMethod::_deopt_handler_begin|nmethod::_deoptimize_offset|nmethod::_deopt_handler_offset", REQUIRED},
+     "CompiledMethod::_deopt_handler_begin|nmethod::_deoptimize_offset|nmethod::_deopt_handler_offset|"
+     "nmethod::_deopt_handler_entry_offset",
+     REQUIRED},
     {&hotspot.nmethod.deopt_handle,
      "CompiledMethod::_deopt_mh_handler_begin|nmethod::_deoptimize_mh_offset|nmethod::_deopt_mh_handler_offset",
      OPTIONAL},
@@ -86,6 +93,9 @@ static const struct member {
     {&hotspot.pool.tags, "ConstantPool::_tags", REQUIRED},
     {&hotspot.pool.tags_data, "Array<u1>::_data", REQUIRED},
     {&hotspot.klass.name, "Klass::_name", REQUIRED},
+    {&hotspot.klass.methods, "InstanceKlass::_methods", OPTIONAL},
+    {&hotspot.klass.method_count, "Array<int>::_length", OPTIONAL},
+    {&hotspot.klass.method_list, "Array<Method*>::_data", OPTIONAL},
     {&hotspot.symbol.length, "Symbol::_length", REQUIRED},
     {&hotspot.symbol.body, "Symbol::_body", REQUIRED},
     {&hotspot.stub_queue.buffer, "StubQueue::_stub_buffer", REQUIRED},
@@ -103,12 +113,14 @@ static const char *missing_alternative(void)
     if (hotspot.nmethod.metadata == HOTSPOT_ABSENT &&
         (hotspot.blob.mutable_data == HOTSPOT_ABSENT || hotspot.blob.relocation_size == HOTSPOT_ABSENT))
         return "CodeBlob::_mutable_data";
-    if (structs_constant("_thread_in_native", 0) != THREAD_IN_NATIVE ||
-        structs_constant("_thread_in_vm", 0) != THREAD_IN_VM ||
-        structs_constant("_thread_in_Java", 0) != THREAD_IN_JAVA ||
-        structs_constant("_thread_blocked", 0) != THREAD_BLOCKED)
-        return "JavaThreadState";
     return NULL;
+}
+
+static uint32_t look_up(const struct member *member)
+{
+    if (member->need == CONSTANT)
+        return (uint32_t)structs_constant(member->names, HOTSPOT_ABSENT);
+    return (uint32_t)(member->need == SIZE ? structs_size(member->names) : structs_offset(member->names));
 }
 
 const char *hotspot_learn(void)
@@ -116,9 +128,14 @@ const char *hotspot_learn(void)
     for (size_t i = 0; i < sizeof(members) / sizeof(*members); i++) {
         const struct member *member = &members[i];
 
-        *member->value = (uint32_t)(member->need == SIZE ? structs_size(member->names) : structs_offset(member->names));
+        *member->value = look_up(member);
         if (*member->value == HOTSPOT_ABSENT && member->need != OPTIONAL)
             return member->names;
     }
+    /* Each of these is of no use without the others. */
+    if (hotspot.vframes.original == HOTSPOT_ABSENT || hotspot.vframes.caller == HOTSPOT_ABSENT)
+        hotspot.thread.vframes = HOTSPOT_ABSENT;
+    if (hotspot.klass.method_count == HOTSPOT_ABSENT || hotspot.klass.method_list == HOTSPOT_ABSENT)
+        hotspot.klass.methods = HOTSPOT_ABSENT;
     return missing_alternative();
 }

@@ -4,16 +4,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "agent/base/guard/guard.h"
+
 #define HOTSPOT_ABSENT UINT32_MAX
 #define WORD sizeof(uintptr_t)
-
-/* The same in every release so far; hotspot_learn() checks. */
-enum java_thread_state {
-    THREAD_IN_NATIVE = 4,
-    THREAD_IN_VM = 6,
-    THREAD_IN_JAVA = 8,
-    THREAD_BLOCKED = 10,
-};
 
 /* Offsets and sizes in bytes. A member that only some releases have may be HOTSPOT_ABSENT. */
 struct hotspot {
@@ -23,6 +17,9 @@ struct hotspot {
     struct {
         uint32_t anchor, state, stack_base, os_thread, os_id, vframes, pending_monitor;
     } thread;
+    struct {
+        uint32_t in_native, in_vm, in_java, blocked; /* values of thread.state */
+    } state;
     struct {
         uint32_t sp, pc, fp, in_call_wrapper;
     } anchor;
@@ -53,7 +50,7 @@ struct hotspot {
         uint32_t size, holder, length, tags, tags_data;
     } pool;
     struct {
-        uint32_t name;
+        uint32_t name, methods, method_count, method_list;
     } klass;
     struct {
         uint32_t length, body;
@@ -67,6 +64,12 @@ struct hotspot {
 };
 
 extern struct hotspot hotspot;
+
+/* Return: 0 if this JVM has no such member. Context: any. */
+static inline uintptr_t optional_word(uintptr_t object, uint32_t member)
+{
+    return member == HOTSPOT_ABSENT ? 0 : guard_word(object + member);
+}
 
 /* Call after structs_open(). Return: NULL, or the name of something that the walker needs and this JVM lacks. */
 const char *hotspot_learn(void);

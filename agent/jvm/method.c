@@ -1,5 +1,7 @@
 #include "agent/jvm/method.h"
 
+#include <string.h>
+
 #include "agent/base/mix.h"
 #include "agent/jvm/stream.h"
 
@@ -23,6 +25,24 @@ static struct symbol pool_symbol(const struct method *method, uint32_t index)
 struct symbol class_name(uintptr_t klass)
 {
     return symbol_at(guard_word(klass + hotspot.klass.name));
+}
+
+uint32_t class_method_count(uintptr_t klass)
+{
+    const uintptr_t methods = optional_word(klass, hotspot.klass.methods);
+    const uint32_t count = methods ? guard_u32(methods + hotspot.klass.method_count) : 0;
+
+    return count <= UINT16_MAX ? count : 0;
+}
+
+uintptr_t class_method(uintptr_t klass, uint32_t index)
+{
+    return guard_word(guard_word(klass + hotspot.klass.methods) + hotspot.klass.method_list + index * WORD);
+}
+
+bool symbol_is(struct symbol symbol, const char *text)
+{
+    return symbol.length == strlen(text) && symbol_starts_with(symbol, text);
 }
 
 bool symbol_starts_with(struct symbol symbol, const char *prefix)

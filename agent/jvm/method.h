@@ -70,4 +70,10 @@ uint64_t method_fingerprint(const struct method *method);
 uint16_t method_line(const struct method *method, uint32_t bci);
 
 struct symbol class_name(uintptr_t klass);
+
+/* The addresses of a class's own methods. The count is 0 if this JVM does not say where they are. */
+uint32_t class_method_count(uintptr_t klass);
+uintptr_t class_method(uintptr_t klass, uint32_t index);
+
+bool symbol_is(struct symbol symbol, const char *text);
 bool symbol_starts_with(struct symbol symbol, const char *prefix);

@@ -5,6 +5,7 @@
 #include "agent/jvm/natives.h"
 
 #include "agent/jvm/boot_class.h"
+#include "agent/jvm/heap/reflection.h"
 #include "agent/jvm/jvmti.h"
 #include "agent/jvm/method.h"
 #include "agent/jvm/structs.h"
@@ -61,31 +62,46 @@ bool natives_bind(JNIEnv *jni, jclass class, enum patch patch, void *function)
     return own && call_run(jni, own, class, JNI_FALSE);
 }
 
+/* A jmethodID would not do: from JDK 26 on it is a mere number. Return: 0 if the class has no such native method. */
+static uintptr_t find_native(JNIEnv *jni, jclass class, const struct patch_entry *wanted)
+{
+    struct reflection with;
+    uintptr_t klass;
+
+    if (!reflection_open(&with, jni))
+        return 0;
+
+    const bool known = reflection_klass(&with, class, &klass);
+
+    reflection_close(&with);
+    for (uint32_t i = 0; known && i < class_method_count(klass); i++) {
+        struct method_names names;
+        struct method method;
+
+        if (method_read(class_method(klass, i), &method) && method_modifiers(&method) & ACCESS_NATIVE &&
+            method_names(&method, &names) && symbol_is(names.name, wanted->name) &&
+            symbol_is(names.descriptor, wanted->detail))
+            return method.address;
+    }
+    return 0;
+}
+
 /* Where the JVM keeps the method's function, which is right behind the Method. Return: NULL if anything looks odd. */
-static _Atomic(void *) *function_slot(uintptr_t address, const char *name)
+static _Atomic(void *) *function_slot(uintptr_t method)
 {
     const int32_t size = structs_size("Method");
-    struct method_names names;
-    struct method method;
     Dl_info library;
 
-    if (size <= 0 || !method_read(address, &method) || !(method_modifiers(&method) & ACCESS_NATIVE) ||
-        !method_names(&method, &names) || !symbol_starts_with(names.name, name) ||
-        !dladdr((void *)guard_word(address + (uint32_t)size), &library))
+    if (!method || size <= 0 || !dladdr((void *)guard_word(method + (uint32_t)size), &library))
         return NULL;
-    return (_Atomic(void *) *)(address + (uint32_t)size);
+    return (_Atomic(void *) *)(method + (uint32_t)size);
 }
 
 bool natives_wrap(JNIEnv *jni, jclass class, enum patch patch, void *function, _Atomic(void *) *original)
 {
     const int32_t code_offset = structs_offset("Method::_code");
-    jmethodID id = (*jni)->GetMethodID(jni, class, patches[patch].name, patches[patch].detail);
-
-    if (jni_failed(jni) || !guard_ready())
-        return false;
-
-    const uintptr_t method = guard_word((uintptr_t)id);
-    _Atomic(void *) *slot = function_slot(method, patches[patch].name);
+    const uintptr_t method = guard_ready() ? find_native(jni, class, &patches[patch]) : 0;
+    _Atomic(void *) *slot = function_slot(method);
 
     if (!slot || code_offset < 0)
         return false;

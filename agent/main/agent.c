@@ -71,9 +71,9 @@ static bool can_walk(jvmtiEnv *jvmti, JNIEnv *jni)
         say_not_understood(missing);
         return false;
     }
-    failure = jvm_has(JVM_TESTED) ? NULL : walk_self_check(jvmti, jni);
+    failure = walk_self_check(jvmti, jni);
     if (failure)
-        say("not profiling: JDK %u is untested, and the stack walker failed its check there (%s); try a newer ringprof",
+        say("not profiling: the stack walker failed its check on this build of JDK %u (%s); try a newer ringprof",
             hotspot.version, failure);
     return !failure;
 }

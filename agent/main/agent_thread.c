@@ -18,6 +18,7 @@
 #include "agent/sample/sample.h"
 #include "agent/walk/intern.h"
 #include "agent/walk/native/native.h"
+#include "agent/walk/self_check.h"
 #include "base/clock.h"
 #include "base/thread.h"
 #include "ring/control.h"
@@ -110,6 +111,18 @@ static bool tend_guard(void)
     return guard == GUARD_OPEN;
 }
 
+static void tend_self_check(void)
+{
+    const char *failure = guard_ready() ? walk_self_check_finish() : NULL;
+
+    if (!failure)
+        return;
+    sources_configure(NULL);
+    run_abandon();
+    say("profiling has stopped: the stack walker failed its check on this JVM (%s); try a newer ringprof", failure);
+    atomic_store(&stopping, true);
+}
+
 /* Without news it only lets go of unloaded libraries' tables, and the check of each library is not free. */
 static void tend_libraries(uint64_t now)
 {
@@ -155,6 +168,7 @@ static uint64_t work(uint64_t now)
         budget_tend(settings(), now);
         measure_memory(now);
         process_list_tend();
+        tend_self_check();
     }
 
     const uint64_t latest = now + (settings_are_dormant() && jni_jobs_are_done() ? DORMANT_SLEEP_NS : LONGEST_SLEEP_NS);

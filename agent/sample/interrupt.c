@@ -72,7 +72,7 @@ void interrupt_sample(struct scratch *scratch, struct thread *thread, const ucon
     }
     if (owed) {
         const bool in_native = java_thread && guard_works_under(&context->uc_sigmask) &&
-                               guard_u32(java_thread + hotspot.thread.state) == THREAD_IN_NATIVE;
+                               guard_u32(java_thread + hotspot.thread.state) == hotspot.state.in_native;
 
         sample.kind = RING_SAMPLE_WALL;
         sample.state = in_native ? RING_STATE_NATIVE : RING_STATE_RUNNING;

@@ -49,8 +49,7 @@ static bool find_stubs(void)
 
 bool continuation_start(JNIEnv *jni)
 {
-    /* These layouts are private to HotSpot, so only the releases that the tests cover. */
-    if (!jvm_has(JVM_VIRTUAL_THREADS) || !jvm_has(JVM_TESTED) || !flag_is_on("VMContinuations"))
+    if (!jvm_has(JVM_VIRTUAL_THREADS) || !flag_is_on("VMContinuations"))
         return true;
 
     const uint32_t offset = find_stubs() ? entry_offset_in_stubs(&stubs) : 0;

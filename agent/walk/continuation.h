@@ -10,7 +10,7 @@
 
 /*
  * continuation_start() - call after walk_start(). Unless it turns all this on, a stack with frozen frames ends in a
- * mark. Return: false if this JVM is of a release that should have been understood, and was not.
+ * mark. Return: false if this JVM has virtual threads, and their layout was not understood.
  */
 bool continuation_start(JNIEnv *jni);
 

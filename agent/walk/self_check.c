@@ -10,15 +10,22 @@
 #include "ring/names.h"
 
 enum {
-    ATTEMPTS = 100,
+    /* Attempts are counted rather than timed, so that a starved JVM is not refused. */
+    ATTEMPTS = 1000,
+    LATER_ATTEMPTS = 60,
+    LATER_FAILURES = 3,
+    PAUSE_NS = 250 * 1000,
     FRAMES_COMPARED = 16,
-    WARMING_CALLS = 2000,
+    MOST_BARE = 4, /* a tiny method may have no debug point */
     NMETHODS_CHECKED = 32,
 };
 
+static const char not_decoded[] = "compiled methods could not be decoded";
+static uint32_t attempts_left;
+
 static void pause_briefly(void)
 {
-    const struct timespec pause = timespec_from_ns(2 * NS_PER_MS);
+    const struct timespec pause = timespec_from_ns(PAUSE_NS);
 
     nanosleep(&pause, NULL);
 }
@@ -81,16 +88,6 @@ static bool some_stack_matches(jvmtiEnv *jvmti, JNIEnv *jni, struct scratch *scr
     return matches;
 }
 
-/* Gives the compiler something to do. */
-static void warm_up(JNIEnv *jni)
-{
-    jclass class = (*jni)->FindClass(jni, "java/lang/Long");
-    jmethodID method = jni_failed(jni) ? NULL : (*jni)->GetStaticMethodID(jni, class, "reverse", "(J)J");
-
-    for (jlong i = 0; !jni_failed(jni) && method && i < WARMING_CALLS; i++)
-        (void)(*jni)->CallStaticLongMethod(jni, class, method, i);
-}
-
 static bool debug_points_decode(const struct blob *blob, struct scratch *scratch, uint32_t *decoded)
 {
     for (struct debug_point point = nmethod_debug_point(blob, blob->code); point.scope;
@@ -112,40 +109,85 @@ static bool debug_points_decode(const struct blob *blob, struct scratch *scratch
     return true;
 }
 
-/* Return: whether most compiled methods decode. One that is being installed or dropped just now may not. */
-static bool compiled_code_decodes(struct scratch *scratch)
+enum finding {
+    FOUND_NOTHING,
+    FOUND_WRONG,
+    FOUND_RIGHT,
+};
+
+/* Most compiled methods must decode. One that is being installed or dropped just now may not. */
+static enum finding try_compiled_code(struct scratch *scratch)
 {
     struct blob blob = {0};
     uint32_t good = 0;
     uint32_t bad = 0;
+    uint32_t bare = 0;
 
     while (good + bad < NMETHODS_CHECKED && code_next(&blob)) {
         uint32_t decoded = 0;
 
-        if (blob.is_nmethod && !debug_points_decode(&blob, scratch, &decoded))
+        if (!blob.is_nmethod || symbol_starts_with((struct symbol){blob.name, UINT32_MAX}, "native"))
+            continue;
+        if (!debug_points_decode(&blob, scratch, &decoded))
             bad++;
         else if (decoded)
             good++;
+        else
+            bare++;
     }
-    return good > 4 * bad;
+    if (good > 4 * bad)
+        return FOUND_RIGHT;
+    return bad || bare > MOST_BARE ? FOUND_WRONG : FOUND_NOTHING;
+}
+
+static bool stacks_match(jvmtiEnv *jvmti, JNIEnv *jni, struct scratch *scratch)
+{
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        if (some_stack_matches(jvmti, jni, scratch))
+            return true;
+        pause_briefly();
+    }
+    return false;
+}
+
+static bool compiled_code_decodes(struct scratch *scratch)
+{
+    enum finding found = try_compiled_code(scratch);
+
+    for (int attempt = 0; found == FOUND_WRONG && attempt < ATTEMPTS; attempt++) {
+        pause_briefly();
+        found = try_compiled_code(scratch);
+    }
+    attempts_left = found == FOUND_NOTHING ? LATER_ATTEMPTS : 0;
+    return found != FOUND_WRONG;
 }
 
 const char *walk_self_check(jvmtiEnv *jvmti, JNIEnv *jni)
 {
     struct scratch *scratch = scratch_claim();
-    bool stacks = false;
-    bool compiled = !flag_is_on("UseCompiler");
+    const char *failure = NULL;
 
-    for (int attempt = 0; scratch && attempt < ATTEMPTS && !(stacks && compiled); attempt++) {
-        if (!compiled)
-            warm_up(jni);
-        pause_briefly();
-        stacks = stacks || some_stack_matches(jvmti, jni, scratch);
-        compiled = compiled || compiled_code_decodes(scratch);
-    }
-    if (scratch)
-        scratch_release(scratch);
-    if (!stacks)
-        return "no stack matched the JVM's own";
-    return compiled ? NULL : "compiled methods could not be decoded";
+    if (!scratch)
+        return "there was no memory for it";
+    if (!stacks_match(jvmti, jni, scratch))
+        failure = "no stack matched the JVM's own";
+    else if (flag_is_on("UseCompiler") && !compiled_code_decodes(scratch))
+        failure = not_decoded;
+    scratch_release(scratch);
+    return failure;
+}
+
+const char *walk_self_check_finish(void)
+{
+    static uint32_t failures;
+    struct scratch *scratch = attempts_left ? scratch_claim() : NULL;
+
+    if (!scratch)
+        return NULL;
+
+    const enum finding found = try_compiled_code(scratch);
+
+    scratch_release(scratch);
+    attempts_left = found == FOUND_RIGHT ? 0 : attempts_left - 1;
+    return found == FOUND_WRONG && ++failures == LATER_FAILURES ? not_decoded : NULL;
 }

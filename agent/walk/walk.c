@@ -49,12 +49,12 @@ static struct registers anchor_below_entry(const struct walk *walk)
 
 static bool is_in_java(const struct walk *walk)
 {
-    return walk->java_thread && guard_u32(walk->java_thread + hotspot.thread.state) == THREAD_IN_JAVA;
+    return walk->java_thread && guard_u32(walk->java_thread + hotspot.thread.state) == hotspot.state.in_java;
 }
 
 static uintptr_t deoptimization(const struct walk *walk)
 {
-    return walk->java_thread ? guard_word(walk->java_thread + hotspot.thread.vframes) : 0;
+    return walk->java_thread ? optional_word(walk->java_thread, hotspot.thread.vframes) : 0;
 }
 
 static enum segment_end stop(struct walk *walk, enum ring_mark mark)

@@ -35,11 +35,7 @@ HEAPS = {
     "zgc-6g": ["-XX:+UseZGC", "-Xms64m", "-Xmx6g"],
     "shenandoah": ["-XX:+UseShenandoahGC", *SMALL],
 }
-# What only one of the releases has. On 21, ZGC is otherwise of the older kind.
-OWN_HEAPS = {
-    21: ["-XX:+UseZGC", "-XX:+ZGenerational", "-Xmx128m"],
-    25: ["-XX:+UseShenandoahGC", "-XX:ShenandoahGCMode=generational", "-XX:+UseCompactObjectHeaders", *SMALL],
-}
+GENERATIONAL_SHENANDOAH = ["-XX:+UseShenandoahGC", "-XX:ShenandoahGCMode=generational", *SMALL]
 
 # Frames of the interpreter and of compiled code alternate in one chain, and a frame of leaf is never a guess.
 MIXED = [f"-XX:CompileCommand={rule}" for rule in ("quiet", "exclude,*.wideB", "dontinline,*.leaf")]
@@ -54,7 +50,12 @@ class Sample(NamedTuple):
 
 
 def heap_flags(jvm, heap):
-    return OWN_HEAPS[jvm.jdk.version] if heap == "own" else HEAPS[heap]
+    """The heap "own" has the kind of ZGC, or of Shenandoah and of headers, that is not the release's default."""
+    if heap != "own":
+        return HEAPS[heap]
+    if jvm.jdk.version < 25:
+        return [*HEAPS["zgc"], f"-XX:{'+' if jvm.jdk.version < 23 else '-'}ZGenerational"]
+    return [*GENERATIONAL_SHENANDOAH, f"-XX:{'+' if jvm.jdk.version < 27 else '-'}UseCompactObjectHeaders"]
 
 
 def carriers(count):

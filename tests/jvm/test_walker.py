@@ -197,14 +197,27 @@ def test_a_jvm_that_is_not_understood_gets_one_line_and_no_profiling(jvm, sandbo
     assert_refused(run_on(changed, jvm, "Spin", 0.1), sandbox, "_orig_pc_offset")
 
 
+@pytest.mark.one_jdk
+def test_a_jvm_that_lacks_what_only_some_features_need_is_profiled(jvm, sandbox):
+    def change(libjvm):
+        for name in (b"_vframe_array_head", b"_current_pending_monitor", b"_methods", b"_total_collections"):
+            replacing(name + b"\0", name[:-1] + b"?\0")(libjvm)
+
+    hot = run_on(with_libjvm(jvm.jdk, sandbox.dir, change), jvm, "Spin", 0.5).wait().facts()["hot"]
+
+    assert sandbox.profile().under("Spin.main", "Spin.hot") == pytest.approx(hot, rel=0.1)
+    assert sandbox.profile("wall").under("java.lang.ref.Reference$ReferenceHandler.run") > 0
+
+
 @pytest.fixture
 def untested(sandbox):
     return Jvm(sandbox, jdks.pinned_jdk(23))
 
 
 @pytest.mark.tool("jdks")
-def test_an_untested_jdk_is_profiled_once_the_self_check_passes(untested):
-    process = untested.run("Spin", 0.5)
+@pytest.mark.parametrize("flag", ["-Xmixed", "-Xint", "-XX:CompileOnly=None::none"])
+def test_an_untested_jdk_is_profiled_once_the_self_check_passes(untested, flag):
+    process = untested.run("Spin", 0.5, flags=[flag])
 
     assert not complaints(process)
     assert untested.sandbox.profile().under("Spin.main", "Spin.hot") == pytest.approx(process.facts()["hot"], rel=0.1)
@@ -219,19 +232,26 @@ def swapping(one, other):
     return change
 
 
-@pytest.mark.tool("jdks")
-@pytest.mark.parametrize(
-    ("change", "reason"),
-    [
-        (swapping(b"_last_Java_fp\0", b"_last_Java_pc\0"), "no stack matched"),
-        (swapping(b"_metadata_offset\0", b"_osr_entry_point\0"), "compiled methods"),
-    ],
-    ids=["frames", "compiled"],
-)
-def test_an_untested_jdk_whose_tables_mislead_fails_the_self_check(untested, change, reason):
-    changed = with_libjvm(untested.jdk, untested.sandbox.dir, change)
+@pytest.mark.one_jdk
+def test_another_build_of_a_tested_release_gets_the_self_check(jvm, sandbox):
+    changed = with_libjvm(jvm.jdk, sandbox.dir, swapping(b"_last_Java_fp\0", b"_last_Java_pc\0"))
 
-    assert_refused(run_on(changed, untested, "Spin", 0.1), untested.sandbox, reason)
+    assert_refused(run_on(changed, jvm, "Spin", 0.1), sandbox, "no stack matched")
+
+
+@pytest.mark.tool("jdks")
+@pytest.mark.parametrize("version", [8, 23], ids=["compiled-later", "compiled-at-start"])
+def test_a_jdk_whose_compiled_code_is_misread_fails_the_self_check(sandbox, version):
+    jvm = Jvm(sandbox, jdks.pinned_jdk(version))
+    changed = with_libjvm(jvm.jdk, sandbox.dir, swapping(b"_metadata_offset\0", b"_osr_entry_point\0"))
+    process = run_on(changed, jvm, "Attached")
+    process.wait_for("compiled methods could not be decoded")
+    process.wait_for("ready")
+    process.send_line()
+
+    assert "old=" in process.wait().stdout
+    assert len(complaints(process)) == 1
+    assert not sandbox.windows()
 
 
 def test_attaching_samples_old_and_new_threads(jvm, sandbox):

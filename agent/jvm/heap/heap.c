@@ -42,7 +42,8 @@ static bool learn_encoding(struct encoding *encoding, const char *flag, const ch
 
     if (!base || !shift)
         return false;
-    *encoding = (struct encoding){flag_is_on(flag), guard_u32(shift), guard_word(base)};
+    /* A flag goes once there is no choice, as that of class pointers did in JDK 27. */
+    *encoding = (struct encoding){flag_is_on(flag) || !flag_address(flag), guard_u32(shift), guard_word(base)};
     /* JDK 25 leaves the shift at -1 where it is not used. */
     return !encoding->narrow || encoding->shift < 32;
 }

@@ -133,7 +133,7 @@ static enum ring_thread_state waiting_state(uintptr_t java_thread, uintptr_t inn
 
     if (!innermost)
         return RING_STATE_WAITING;
-    if (guard_word(java_thread + hotspot.thread.pending_monitor) || !method_read(innermost, &method) ||
+    if (optional_word(java_thread, hotspot.thread.pending_monitor) || !method_read(innermost, &method) ||
         !(method_modifiers(&method) & ACCESS_NATIVE) || !method_names(&method, &names))
         return RING_STATE_BLOCKED;
     if (method_is(&names, "java/lang/Thread", "sleep"))
@@ -173,14 +173,14 @@ void visit(struct thread *thread)
     /* A system call orders no loads. These two fences keep the reads of the thread between the reads of its clock. */
     atomic_thread_fence(memory_order_acquire);
     state = guard_u32(java_thread + hotspot.thread.state);
-    if (state != THREAD_BLOCKED && state != THREAD_IN_NATIVE) {
+    if (state != hotspot.state.blocked && state != hotspot.state.in_native) {
         owe(thread, edition);
         return;
     }
     scratch_clear_stack(scratch);
     innermost = walk_java_frames(scratch, java_thread);
     link_capture(scratch, thread);
-    sample.state = state == THREAD_IN_NATIVE ? RING_STATE_NATIVE : waiting_state(java_thread, innermost);
+    sample.state = state == hotspot.state.in_native ? RING_STATE_NATIVE : waiting_state(java_thread, innermost);
     atomic_thread_fence(memory_order_acquire);
     if (clock_ns(clock) != cpu_time || atomic_load(&thread->edition) != edition) {
         owe(thread, edition);

@@ -43,7 +43,7 @@ def system_jdk() -> Jdk:
 def pinned_jdk(version: int) -> Jdk:
     javac = TOOLS / f"jdk{version}/bin/javac"
     if not javac.exists():
-        raise FileNotFoundError(f"JDK {version} is not installed: run tests/tools/install jdks")
+        raise FileNotFoundError(f"JDK {version} is not installed: run tests/tools/install jdks new-jdks")
     return Jdk(javac.resolve().parents[1], version)
 
 

@@ -10,7 +10,6 @@
 #include "agent/sources/probe/java/classfile/hook_class.h"
 
 enum {
-    MOST_METHODS = 65535,
     SPARE_REFERENCES = 32,
 };
 
@@ -20,7 +19,7 @@ static jmethodID get_long;
 static uint64_t thread_id_offset;
 
 static struct {
-    int32_t klass, methods, array_length, array_data, intrinsic;
+    int32_t klass, intrinsic;
 } offsets;
 
 uint64_t classes_thread_id_offset(void)
@@ -33,11 +32,8 @@ static bool learn_offsets(void)
     const uintptr_t klass_offset = structs_address("java_lang_Class::_klass_offset");
 
     offsets.klass = klass_offset ? *(const int32_t *)klass_offset : -1;
-    offsets.methods = structs_offset("InstanceKlass::_methods");
-    offsets.array_length = structs_offset("Array<int>::_length");
-    offsets.array_data = structs_offset("Array<Method*>::_data");
     offsets.intrinsic = structs_offset("Method::_intrinsic_id");
-    return (offsets.klass | offsets.methods | offsets.array_length | offsets.array_data | offsets.intrinsic) >= 0;
+    return (offsets.klass | offsets.intrinsic) >= 0 && hotspot.klass.methods != HOTSPOT_ABSENT;
 }
 
 /* Each lookup gives NULL exactly when it throws. */
@@ -199,18 +195,14 @@ void class_each_method(JNIEnv *jni, const struct loaded_class *class,
     if (jni_failed(jni) || !klass || !guard_ready())
         return;
 
-    const uintptr_t methods = guard_word(klass + (uint32_t)offsets.methods);
-    const uint32_t count = guard_u32(methods + (uint32_t)offsets.array_length);
-
-    for (uint32_t i = 0; i < count && i < MOST_METHODS; i++) {
+    for (uint32_t i = 0; i < class_method_count(klass); i++) {
         char name[METHOD_NAME_SIZE];
         struct method_names names;
         struct method method;
         enum verdict verdict;
 
-        if (!method_read(guard_word(methods + (uint32_t)offsets.array_data + i * WORD), &method) ||
-            !method_names(&method, &names) || names.name.length >= sizeof(name) ||
-            !guard_copy(name, names.name.text, names.name.length))
+        if (!method_read(class_method(klass, i), &method) || !method_names(&method, &names) ||
+            names.name.length >= sizeof(name) || !guard_copy(name, names.name.text, names.name.length))
             continue;
         name[names.name.length] = '\0';
         verdict = of_class == VERDICT_FINE ? judge_method(class, &method, name, names.descriptor) : of_class;
