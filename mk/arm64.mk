@@ -7,6 +7,7 @@ arm64: setup-arm64
 	@$(MAKE_PARALLEL) $(ARM64) BUILD=$(ARM64_BUILD) all
 
 test-arm64: setup-test arm64
+	@tests/tools/install jdks arm64-jdks
 	@$(MAKE_PARALLEL) all
 	packaging/check-agent $(ARM64_BUILD)/libringprof.so
 	TEST_BUILD=$(BUILD) $(PYTEST) --arm64 tests/jvm/test_arm64.py

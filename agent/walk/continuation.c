@@ -52,7 +52,11 @@ bool continuation_start(JNIEnv *jni)
     if (!jvm_has(JVM_VIRTUAL_THREADS) || !flag_is_on("VMContinuations"))
         return true;
 
-    const uint32_t offset = find_stubs() ? entry_offset_in_stubs(&stubs) : 0;
+    if (!find_stubs())
+        return false;
+
+    const int32_t exported = structs_offset("JavaThread::_cont_entry");
+    const uint32_t offset = exported > 0 ? (uint32_t)exported : entry_offset_in_stubs(&stubs);
 
     if (offset && offset % WORD == 0 && offset < (int64_t)structs_size("JavaThread") && virtual_thread_start(jni))
         entry_offset = offset;

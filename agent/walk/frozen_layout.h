@@ -3,10 +3,6 @@
 
 #include "agent/walk/segment.h"
 
-enum {
-    SLOT_LOCALS = 7,
-};
-
 /* `link` is where the callee's return address ends. An interpreted callee puts that below the unextended `sp`. */
 struct frozen_frame {
     uintptr_t link;
@@ -27,7 +23,9 @@ static inline uintptr_t frozen_fp(struct frozen_frame frame)
 /* These two give a frame at `bottom` after a chunk's last. */
 static inline struct frozen_frame frozen_caller_of_interpreted(uintptr_t fp, uintptr_t bottom)
 {
-    if (fp + (frame_slot(fp, SLOT_LOCALS) + 1) * WORD >= bottom)
+    const uintptr_t slot_of_locals = slot_of_bcp() - 1;
+
+    if (fp + (frame_slot(fp, slot_of_locals) + 1) * WORD >= bottom)
         return (struct frozen_frame){bottom, bottom};
     return (struct frozen_frame){fp + 2 * WORD, fp + frame_slot(fp, SLOT_SENDER_SP) * WORD};
 }

@@ -22,7 +22,7 @@ uintptr_t pushed_by_intrinsic(const struct blob *blob, const ucontext_t *context
 uintptr_t call_target(uintptr_t pc);
 
 /*
- * JavaThread::_cont_entry is not exported, but the return barriers begin by loading the stack pointer from it.
- * Return: its offset, or 0 unless several loads agree.
+ * JavaThread::_cont_entry is not exported before JDK 26, but the return barriers begin by loading the stack pointer
+ * from it. Return: its offset, or 0 unless several loads agree.
  */
 uint32_t entry_offset_in_stubs(const struct blob *stubs);

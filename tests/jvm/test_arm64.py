@@ -10,6 +10,7 @@ from harness.arm64 import EmulatedJvm
 from test_asm import FLAGS as ASM_FLAGS
 from test_asm import asm, instructions
 from test_native_frames import FLAGS, GAP, share_with_run, table_pattern
+from test_virtual_threads import MODES, check_chains, heap_flags
 from test_walker import assert_switching_has_true_callers
 
 pytestmark = pytest.mark.arm64
@@ -108,3 +109,20 @@ def test_stubs_prologues_and_exceptions_have_their_true_callers(shared, native, 
     jvm.run("Shapes", "switching", seconds, flags=["-XX:-Inline", "-XX:CompileThresholdScaling=0.3"], timeout=PATIENCE)
 
     assert_switching_has_true_callers(profile_of(shared, "Shapes"), figure)
+
+
+@pytest.mark.parametrize(
+    ("version", "heap", "mode"),
+    [
+        (27, "zgc", "mixed"),
+        pytest.param(21, "g1", "mixed", marks=pytest.mark.soak),
+        pytest.param(21, "own", "compiled", marks=pytest.mark.soak),
+        pytest.param(21, "zgc", "interpreted", marks=pytest.mark.soak),
+        pytest.param(27, "parallel", "compiled", marks=pytest.mark.soak),
+        pytest.param(27, "shenandoah", "interpreted", marks=pytest.mark.soak),
+    ],
+)
+def test_virtual_threads_have_their_frozen_frames(sandbox, figure, version, heap, mode):
+    jvm = EmulatedJvm(sandbox, version=version)
+
+    check_chains(jvm, [*heap_flags(jvm, heap), *MODES[mode]], 5, 20_000, figure, settings={})

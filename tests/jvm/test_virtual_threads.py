@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
-from harness import Profile
+from harness import Jvm, Profile, jdks
 from harness.jvm import agent_option
 from harness.paths import AGENT
 
@@ -64,7 +64,9 @@ def carriers(count):
 
 def read_samples(jvm):
     """The application's: the agent's own work has no Java frames."""
-    printed = jvm.run("PrintVirtualSamples", jvm.sandbox.recording(), flags=["-XX:TieredStopAtLevel=1"], agent=None)
+    # An emulated JVM would take long.
+    reader = jvm if type(jvm) is Jvm else Jvm(jvm.sandbox, jdks.pinned_jdk(21))
+    printed = reader.run("PrintVirtualSamples", jvm.sandbox.recording(), flags=["-XX:TieredStopAtLevel=1"], agent=None)
     rows = (line.split("\t") for line in printed.stdout.splitlines())
     samples = (Sample(event, virtual == "true", int(id), tuple(stack.split(";"))) for event, virtual, id, stack in rows)
     return [sample for sample in samples if sample.stack[0] != "[ringprof]"]

@@ -6,12 +6,32 @@
 #include "schema/unwind_table.h"
 #include "tests/unit/native_fixture.h"
 
+/* readelf's names. It shows a register as "u" until it is saved, and so a return address that is still in its own. */
+#if defined(__x86_64__)
+#define SP "rsp"
+#define FP "rbp"
+#define AT_ENTRY "rsp+8 u c-8"
+#define GROW_FRAME "push %rax"
+#define AFTER_GROWING "rsp+16 u c-8"
+#define GROW_FRAME_SIZE 1
+#define LINK_REGISTER false
+#else
+#define SP "sp"
+#define FP "x29"
+#define AT_ENTRY "sp+0 u u"
+#define GROW_FRAME "sub sp, sp, 16"
+#define AFTER_GROWING "sp+16 u u"
+#define GROW_FRAME_SIZE 4
+#define LINK_REGISTER true
+#endif
+
 /* Prints "ADDRESS CFA FP RA" for each row of each function. The last row at an address is the one in force. */
-#define READELF_ROWS                                                                              \
-    "readelf --debug-dump=frames-interp,no-follow-links lib.so | sed 's/ ([a-z0-9]*)//g' | awk '" \
-    "/ CIE/ { end = \"\" } / FDE / { end = substr($NF, length($NF) - 15) } "                      \
-    "$1 == \"LOC\" { fp = 0; for (i = 1; i <= NF; i++) if ($i == \"rbp\") fp = i } "              \
-    "length($1) == 16 && ($1 \"\") < end { row[$1] = $2 \" \" (fp ? $fp : \"u\") \" \" $NF } "    \
+#define READELF_ROWS                                                                                          \
+    "readelf --debug-dump=frames-interp,no-follow-links lib.so | sed 's/ ([a-z0-9]*)//g' | awk '"             \
+    "/ CIE/ { end = \"\" } / FDE / { end = substr($NF, length($NF) - 15) } "                                  \
+    "$1 == \"LOC\" { fp = ra = 0; for (i = 1; i <= NF; i++) { if ($i == \"" FP                                \
+    "\") fp = i; if ($i == \"ra\") ra = i } } "                                                               \
+    "length($1) == 16 && ($1 \"\") < end { row[$1] = $2 \" \" (fp ? $fp : \"u\") \" \" (ra ? $ra : \"u\") } " \
     "END { for (at in row) print at, row[at] }'"
 
 static struct unwind_table table_of(const char *path)
@@ -37,14 +57,15 @@ static const char *spell(struct unwind_rule rule)
 {
     static const char *const kinds[] = {"none", "indirect", "signal", "outermost", "beyond"};
     static char text[64];
-    char fp[16] = "u";
+    char fp[16] = "u", pc[16] = "u";
 
-    if (rule.kind != UNWIND_CALL || rule.cfa_is_saved || rule.pc_base != UNWIND_CFA)
+    if (rule.kind != UNWIND_CALL || rule.cfa_is_saved || (rule.pc_base != UNWIND_CFA && rule.pc_base != UNWIND_UNSAVED))
         return kinds[rule.kind];
     if (rule.fp_base != UNWIND_UNSAVED)
         snprintf(fp, sizeof(fp), "%s%+d", rule.fp_base == UNWIND_CFA ? "c" : "?", rule.fp_offset);
-    snprintf(text, sizeof(text), "%s%+d %s c%+d", rule.cfa_base == UNWIND_SP ? "rsp" : "rbp", rule.cfa_offset, fp,
-             rule.pc_offset);
+    if (rule.pc_base != UNWIND_UNSAVED)
+        snprintf(pc, sizeof(pc), "c%+d", rule.pc_offset);
+    snprintf(text, sizeof(text), "%s%+d %s %s", rule.cfa_base == UNWIND_SP ? SP : FP, rule.cfa_offset, fp, pc);
     return text;
 }
 
@@ -52,7 +73,7 @@ static void compare_with_readelf(unsigned least_rows)
 {
     struct unwind_table table = table_of("lib.so");
     FILE *rows = shell_output(READELF_ROWS);
-    unsigned equal = 0, expressions = 0;
+    unsigned equal = 0, expressions = 0, outermost = 0;
     char line[256], *row;
 
     while (fgets(line, sizeof(line), rows)) {
@@ -60,9 +81,11 @@ static void compare_with_readelf(unsigned least_rows)
 
         row[strcspn(row, "\n")] = '\0';
         const bool is_simple =
-            (text_starts_with(row, " rsp") || text_starts_with(row, " rbp")) && !strstr(row + 1, " r");
-        const char *expected = text_ends_with(row, " u") ? "outermost" : is_simple ? row + 1 : "beyond";
+            (text_starts_with(row, " " SP) || text_starts_with(row, " " FP)) && !strstr(row + 1, " r");
+        const bool is_outermost = text_ends_with(row, " u") && (!LINK_REGISTER || strcmp(derived, "outermost") == 0);
+        const char *expected = is_outermost ? "outermost" : is_simple ? row + 1 : "beyond";
 
+        outermost += is_outermost;
         /* readelf does not show expressions. test_native_step.c runs through them. */
         if (strstr(row, "exp"))
             expressions++;
@@ -72,7 +95,7 @@ static void compare_with_readelf(unsigned least_rows)
             fail_msg("%s, but derived %s", line, derived);
     }
     print_message("%u rows equal, %u expressions; %zu bytes\n", equal, expressions, table.size);
-    assert_true(equal > least_rows && expressions < equal / 100);
+    assert_true(equal > least_rows && expressions < equal / 100 && outermost < 10);
     assert_true(table.size < 6 * (size_t)table.entry_count);
     fclose(rows);
     unwind_table_unmap(&table);
@@ -96,14 +119,15 @@ static void code_without_unwind_data_has_no_rule(void **state)
 {
     (void)state;
     build_library("lib.so",
-                  "__asm__(\".p2align 4; before: .cfi_startproc; push %rax; .cfi_def_cfa_offset 16; ud2; .cfi_endproc;"
+                  "__asm__(\".p2align 4; before: .cfi_startproc; " GROW_FRAME
+                  "; .cfi_def_cfa_offset 16; nop; .cfi_endproc;"
                   ".p2align 4; bare: ret; .p2align 4; after: .cfi_startproc; ret; .cfi_endproc\");",
                   "");
     struct unwind_table table = table_of("lib.so");
 
-    assert_string_equal(spell(rule_at(&table, symbol_address("lib.so", "before") + 1)), "rsp+16 u c-8");
+    assert_string_equal(spell(rule_at(&table, symbol_address("lib.so", "before") + GROW_FRAME_SIZE)), AFTER_GROWING);
     assert_string_equal(spell(rule_at(&table, symbol_address("lib.so", "bare"))), "none");
-    assert_string_equal(spell(rule_at(&table, symbol_address("lib.so", "after"))), "rsp+8 u c-8");
+    assert_string_equal(spell(rule_at(&table, symbol_address("lib.so", "after"))), AT_ENTRY);
     assert_string_equal(spell(rule_at(&table, table.text_start - 1)), "none");
     assert_string_equal(spell(rule_at(&table, table.text_start + table.text_size)), "none");
     unwind_table_unmap(&table);
@@ -120,7 +144,7 @@ static void an_endless_expression_is_given_up(void **state)
     struct unwind_table table = table_of("lib.so");
 
     assert_string_equal(spell(rule_at(&table, symbol_address("lib.so", "endless"))), "beyond");
-    assert_string_equal(spell(rule_at(&table, symbol_address("lib.so", "after"))), "rsp+8 u c-8");
+    assert_string_equal(spell(rule_at(&table, symbol_address("lib.so", "after"))), AT_ENTRY);
     unwind_table_unmap(&table);
 }
 

@@ -16,6 +16,33 @@
 #include "schema/library.h"
 #include "tests/unit/native_fixture.h"
 
+static struct ring_file *file;
+static struct native_tables *tables;
+
+static struct native_walk walk_from(uintptr_t sp)
+{
+    return (struct native_walk){sp, sp + 1024 * 1024, file->state->generation, .interrupted = true};
+}
+
+static bool drained(void)
+{
+    return true;
+}
+
+static bool never_drained(void)
+{
+    return false;
+}
+
+static void *load(const char *path)
+{
+    void *library = dlopen(conf_fixture_path(path), RTLD_NOW);
+
+    assert_non_null(library);
+    return library;
+}
+
+#if defined(__x86_64__)
 static const char source[] =
     "#include <stdlib.h>\n#include <time.h>\n"
     "#define APART __attribute__((noipa)) static\n"
@@ -35,9 +62,6 @@ enum {
     MAX_DEPTH = 128,
 };
 
-static struct ring_file *file;
-static struct native_tables *tables;
-
 static struct {
     uintptr_t callers[MAX_DEPTH]; /* outermost first */
     size_t depth;
@@ -51,11 +75,6 @@ static struct registers registers_of(const ucontext_t *context)
     const greg_t *saved = context->uc_mcontext.gregs;
 
     return (struct registers){(uintptr_t)saved[REG_RIP], (uintptr_t)saved[REG_RSP], (uintptr_t)saved[REG_RBP], 0};
-}
-
-static struct native_walk walk_from(uintptr_t sp)
-{
-    return (struct native_walk){sp, sp + 1024 * 1024, file->state->generation, .interrupted = true};
 }
 
 static void check_walk(struct registers frame, uintptr_t stopped_at)
@@ -120,24 +139,6 @@ static void run_traced(void *library, const char *name, bool from_handler)
     assert_true(trace.stops > 50);
 }
 
-static bool drained(void)
-{
-    return true;
-}
-
-static bool never_drained(void)
-{
-    return false;
-}
-
-static void *load(const char *path)
-{
-    void *library = dlopen(conf_fixture_path(path), RTLD_NOW);
-
-    assert_non_null(library);
-    return library;
-}
-
 /* Each round can meet more libraries, as the walks get further. */
 static void prepare_tables(void *library, const char *name)
 {
@@ -183,6 +184,25 @@ static void with_tables_no_instruction_has_a_wrong_caller(void **state)
         dlclose(library);
     }
 }
+#else
+static void skip_tracing(void)
+{
+    print_message("only on x86-64 can a process step through itself; test_arm64.py has the emulator do it\n");
+    skip();
+}
+
+static void frame_pointers_serve_until_there_is_a_table(void **state)
+{
+    (void)state;
+    skip_tracing();
+}
+
+static void with_tables_no_instruction_has_a_wrong_caller(void **state)
+{
+    (void)state;
+    skip_tracing();
+}
+#endif
 
 /* Return: the path in the mapping that a step names for `code`; "" if it finds no library. */
 static const char *path_at(const void *code)
@@ -250,7 +270,7 @@ static void rubbish_registers_end_the_walk(void **state)
     (void)state;
     assert_string_equal(path_at(NULL), "");
     assert_string_equal(path_at(stack), "");
-    assert_string_equal(path_at(&trace), "");
+    assert_string_equal(path_at(&tables), "");
     for (unsigned round = 0; round < 2000; round++) {
         struct native_walk walk = {(uintptr_t)stack, (uintptr_t)(stack + COUNT_OF(stack)), file->state->generation,
                                    .interrupted = true};

@@ -115,9 +115,22 @@ uintptr_t pushed_by_intrinsic(const struct blob *blob, const ucontext_t *context
     return 0;
 }
 
-/* No test has read frozen frames on this processor, so none are read. */
+/* "ldr xN, [x28, offset]; mov sp, xN", where x28 holds the thread. */
 uint32_t entry_offset_in_stubs(const struct blob *stubs)
 {
-    (void)stubs;
-    return 0;
+    uint32_t offset = 0;
+    uint32_t loads = 0;
+
+    for (uintptr_t at = stubs->code; at + 2 * INSTRUCTION <= stubs->end; at += INSTRUCTION) {
+        const uint32_t load = guard_u32(at);
+        const uint32_t found = (uint32_t)(field(load, 10, 12) * WORD);
+
+        if ((load & 0xffc003e0U) != 0xf9400380U ||
+            guard_u32(at + INSTRUCTION) != (0x9100001fU | field(load, 0, 5) << 5))
+            continue;
+        if (loads++ && found != offset)
+            return 0;
+        offset = found;
+    }
+    return loads >= 2 ? offset : 0;
 }

@@ -1,4 +1,4 @@
-"""Runs the cross build on Debian's arm64 JDK, under qemu-user. make test-arm64 prepares both."""
+"""Runs the cross build on Debian's arm64 JDKs, under qemu-user. make test-arm64 prepares both."""
 
 import shlex
 import shutil
@@ -14,23 +14,27 @@ from .sandbox import Sandbox
 SYSROOT = TOOLS / "arm64"
 BUILD = ROOT / "build/aarch64"
 JDK = Jdk(SYSROOT / "usr/lib/jvm/java-17-openjdk-arm64", 17)
+# The later JDKs need a newer C library, and have it here.
+NEWER_ROOT = TOOLS / "arm64-jdks"
 COMPILER = ("aarch64-linux-gnu-gcc", f"--sysroot={SYSROOT}")
 # Return addresses are signed, by an algorithm that is quick to emulate.
-QEMU = ("qemu-aarch64", "-cpu", "max,sve=off,pauth-impdef=on", "-L", str(SYSROOT))
+QEMU = ("qemu-aarch64", "-cpu", "max,sve=off,pauth-impdef=on")
 
 
 class EmulatedJvm(Jvm):
     """The kernel cannot start the arm64 exporter, so a script of that name, beside a copy of the agent, does."""
 
-    def __init__(self, sandbox: Sandbox, qemu_options: Iterable[str] = ()) -> None:
-        super().__init__(sandbox, JDK)
-        self.qemu = [*QEMU, *qemu_options]
+    def __init__(self, sandbox: Sandbox, qemu_options: Iterable[str] = (), version: int = JDK.version) -> None:
+        root = SYSROOT if version == JDK.version else NEWER_ROOT
+        super().__init__(sandbox, Jdk(root / f"usr/lib/jvm/java-{version}-openjdk-arm64", version))
+        self.qemu = [*QEMU, "-L", str(root), *qemu_options]
         folder = sandbox.new_path("agent")
         folder.mkdir()
         self.agent = folder / AGENT.name
         shutil.copy(BUILD / AGENT.name, self.agent)
         wrapper = folder / EXPORTER.name
-        wrapper.write_text(f'#!/bin/sh\nexec {shlex.join([*QEMU, str(BUILD / EXPORTER.name)])} "$@"\n')
+        exporter = shlex.join([*QEMU, "-L", str(SYSROOT), str(BUILD / EXPORTER.name)])
+        wrapper.write_text(f'#!/bin/sh\nexec {exporter} "$@"\n')
         wrapper.chmod(0o755)
 
     def command(self, main: str, *args: object, **options: Any) -> list[str]:

@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from .jdks import Jdk, system_jdk
+from .jdks import VERSIONS, Jdk, pinned_jdk, system_jdk
 from .paths import CACHE, NATIVE, PROGRAMS, ROOT
 from .processes import output_of
 
@@ -47,6 +47,13 @@ def _release_of(source: Path) -> int:
     return int(folder[1]) if folder else 8
 
 
+def _compiler_for(release: int) -> Jdk:
+    """Not the JDK under test, which may be one for another processor."""
+    if system_jdk().version >= release:
+        return system_jdk()
+    return pinned_jdk(min(version for version in VERSIONS if version >= release))
+
+
 @functools.cache
 def program_classpath(jdk: Jdk) -> list[Path]:
     """programs/ is Java 8. programs/jdkN/ is Java N, and is left out for an older JDK."""
@@ -54,9 +61,8 @@ def program_classpath(jdk: Jdk) -> list[Path]:
     classpath: list[Path] = []
     for release in sorted({_release_of(source) for source in sources}):
         if release <= jdk.version:
-            compiler = system_jdk() if system_jdk().version >= release else jdk
             group = [source for source in sources if _release_of(source) == release]
-            classpath.append(compile_java(f"programs{release}", group, compiler, release, classpath))
+            classpath.append(compile_java(f"programs{release}", group, _compiler_for(release), release, classpath))
     return classpath
 
 

@@ -39,9 +39,9 @@ public final class Shapes {
         return inner(value) + 1; // line:middle
     }
 
-    /** Division is slow enough to draw most samples. */
+    /** A chain of products draws most samples. A division would too, but C2 of JDK 27 does not keep its line. */
     private static long inner(long value) {
-        return Long.MAX_VALUE / (value | 1) / (value & 7 | 1); // line:inner
+        return ((((value * value ^ 3) * value ^ 5) * value ^ 7) * value ^ 9) * value; // line:inner
     }
 
     private static void descend(int depth, long nanos) {
