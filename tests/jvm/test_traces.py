@@ -14,7 +14,7 @@ from harness import AGENT, JAR, ROOT, Jvm, jfr_events, system_jdk, tools, wait_u
 from harness.build import compile_java
 from harness.jvm import agent_option
 from test_otlp_collector import profiles_of, stacks_of
-from test_virtual_threads import HEAPS, OWN_HEAPS
+from test_virtual_threads import HEAPS, heap_flags
 
 pytestmark = pytest.mark.tool("maven", "pprof")
 
@@ -224,7 +224,7 @@ def check_heap(jvm, flags, figure):
 
 @pytest.mark.min_jdk(21)
 def test_records_are_followed_while_the_collector_moves_them(jvm, figure):
-    check_heap(jvm, OWN_HEAPS[jvm.jdk.version], figure)
+    check_heap(jvm, heap_flags(jvm, "own"), figure)
 
 
 @pytest.mark.soak

@@ -90,6 +90,7 @@ static const struct message {
     bool jdk8_only;
     void (*take)(va_list arguments, uint64_t now);
 } messages[] = {
+    {"Uncommon trap: reason=%s action=%s pc=0x%016lx method=%s @ %d %s%s", CONF_EVENTS_DEOPT, false, on_trap},
     {"Uncommon trap: reason=%s action=%s pc=0x%016lx method=%s @ %d %s", CONF_EVENTS_DEOPT, false, on_trap},
     {"Uncommon trap: reason=%s action=%s pc=0x%016lx method=%s @ %d", CONF_EVENTS_DEOPT, true, on_trap},
     {"%4d ", CONF_EVENTS_COMPILE, false, on_task},
