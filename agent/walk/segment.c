@@ -21,6 +21,8 @@ enum call_fit segment_call_fit(const struct blob *caller, uintptr_t pc, const st
     const uintptr_t target = call_target(pc);
     struct blob called;
 
+    if (callee->is_any)
+        return CALL_MAY_FIT;
     /* These are return addresses with no call before them: a deoptimization handler, and a poll that trapped. */
     if (caller->is_nmethod && (pc >= nmethod_stubs(caller) || (!target && nmethod_debug_point(caller, pc).pc == pc)))
         return CALL_MAY_FIT;
@@ -58,7 +60,7 @@ static enum frame_result step_blob(struct walk *walk, const struct blob *blob, s
 {
     const struct registers own = *frame;
 
-    *callee = (struct callee){blob->address, blob->is_nmethod ? nmethod_method(blob->address) : 0};
+    *callee = (struct callee){.blob = blob->address, .method = blob->is_nmethod ? nmethod_method(blob->address) : 0};
     if (blob->frame_size)
         *frame = caller_at(own.sp + blob->frame_size);
     else if (!blob->is_nmethod && is_above(walk, own.fp, own.sp))

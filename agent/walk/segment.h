@@ -31,6 +31,7 @@ enum segment_end {
 struct callee {
     uintptr_t blob;
     uintptr_t method; /* 0 for a stub */
+    bool is_any;      /* so only the callers further down are checked */
 };
 
 /*

@@ -70,7 +70,7 @@ static struct registers compiled_caller(const struct blob *blob, struct register
 static enum segment_end walk_compiled_caller(struct walk *walk, const struct blob *blob, struct registers frame,
                                              enum frame_state state, bool trusted)
 {
-    const struct callee callee = {blob->address, nmethod_method(blob->address)};
+    const struct callee callee = {.blob = blob->address, .method = nmethod_method(blob->address)};
     struct guesses guesses = {.count = 0};
     enum segment_end end = segment_try(walk, compiled_caller(blob, frame, state), trusted ? NULL : &callee);
 
@@ -153,7 +153,7 @@ static enum segment_end search_call(struct walk *walk, struct registers from, ui
 static enum segment_end walk_stub_caller(struct walk *walk, const struct blob *blob, struct registers frame,
                                          bool interrupted)
 {
-    const struct callee callee = {blob->address, 0};
+    const struct callee callee = {.blob = blob->address};
     const bool has_frame_pointer = frame.fp - frame.sp < SEARCH_REACH && !is_interpreted_frame(frame.fp);
     struct guesses guesses = {.count = 0};
     enum segment_end end;
@@ -176,8 +176,15 @@ static enum segment_end walk_stub_caller(struct walk *walk, const struct blob *b
     }
     if (end == SEGMENT_FAILED)
         end = search_call(walk, frame, frame.sp + SEARCH_REACH, &callee);
-    /* The stub may just have bound its own call site to the method that it found. */
-    return end == SEGMENT_FAILED ? guesses_try(walk, &guesses, NULL) : end;
+    /*
+     * The stub may just have bound its call site to the method that it found, or stand in for one that has thrown.
+     * C2's stubs also push a copy of their return address for a moment, which only the next call shows to be no frame.
+     */
+    if (end != SEGMENT_FAILED)
+        return end;
+    if (interrupted && blob->frame_size)
+        guess_frame(&guesses, caller_at(frame.sp + blob->frame_size + WORD));
+    return guesses_try(walk, &guesses, &(struct callee){.is_any = true});
 }
 
 static enum segment_end walk_stub(struct walk *walk, const struct blob *blob, struct registers frame,

@@ -74,6 +74,17 @@ def test_stubs_prologues_and_exceptions_have_their_true_callers(jvm, sandbox, fi
     assert_switching_has_true_callers(sandbox.profile(), figure)
 
 
+def test_the_stub_that_rethrows_has_its_caller_once(jvm, sandbox):
+    """One of its instructions runs with a copy of the return address pushed, so it takes many samples to meet it."""
+    settings = FAST | {"cpu.engine": "perf", "cpu.throttle": "100us", "ring.size": "32MiB"}
+    process = jvm.run("Shapes", "rethrowing", 3, settings=settings, flags=["-XX:-Inline", "-Xbatch"])
+    if "cpu.engine=perf cannot be used" in process.stderr:
+        pytest.skip("this kernel denies perf_event_open")
+
+    stacks = sandbox.profile().where(re.compile("rethrow")).stacks
+    assert stacks and all(stack.count("Shapes.catchIt") <= 1 for stack in stacks)
+
+
 def assert_switching_has_true_callers(profile, figure):
     callers = {
         "Shapes.raise": "Shapes.fail",

@@ -22,6 +22,9 @@ public final class Shapes {
                 Method method = Shapes.class.getDeclaredMethod("initialize");
                 method.invoke(null);
                 break;
+            case "rethrowing":
+                rethrowing();
+                break;
             default:
                 switching();
         }
@@ -81,6 +84,27 @@ public final class Shapes {
                 sink = steps[i % steps.length].apply(i);
             }
         }
+    }
+
+    private static void rethrowing() {
+        RuntimeException ready = new IllegalStateException();
+        while (Cpu.now() < deadline) {
+            for (int i = 0; i < 5000; i++) {
+                sink = catchIt(ready, i);
+            }
+        }
+    }
+
+    private static long catchIt(RuntimeException ready, long value) {
+        try {
+            return value % 2 == 0 ? throwIt(ready) : value;
+        } catch (IllegalStateException e) {
+            return 0;
+        }
+    }
+
+    private static long throwIt(RuntimeException ready) {
+        throw ready;
     }
 
     private static long add(long value) {
