@@ -1,12 +1,13 @@
 #include "agent/main/sources.h"
 
 #include "agent/sample/budget.h"
+#include "schema/profile_types.h"
 
 /* In the order in which they are called. `code` is first, so that it is ready for the first CPU sample. */
-#define SOURCES(X) X(code) X(cpu) X(wall) X(alloc) X(live) X(lock) X(events) X(bridge) X(trace) X(probe)
+#define SOURCES(X) X(, code) SAMPLERS(X, PROFILE_SKIP) X(, events) X(, bridge) X(, trace) X(, probe)
 
-#define DECLARE(name) extern const struct source name##_source;
-#define ADDRESS(name) &name##_source,
+#define DECLARE(id, name, ...) extern const struct source name##_source;
+#define ADDRESS(id, name, ...) &name##_source,
 SOURCES(DECLARE)
 static const struct source *const sources[] = {SOURCES(ADDRESS) NULL};
 
