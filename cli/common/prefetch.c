@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/machine.h"
+#include "base/thread.h"
 #include "lib/util/file.h"
 
 enum {
@@ -131,16 +132,11 @@ struct prefetch *prefetch_new(const char *store, const struct store_listing *lis
                                   .filled = PTHREAD_COND_INITIALIZER,
                                   .emptied = PTHREAD_COND_INITIALIZER};
     size_t wanted = machine_cpus();
-    pthread_attr_t attributes;
-    if (pthread_attr_init(&attributes) != 0)
-        return prefetch;
     /* musl's usual stack is too small for the reader. With no worker, prefetch_next() does the work. */
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    const struct thread_plan plan = {.run = work, .argument = prefetch, .stack_size = STACK_SIZE};
     while (wanted > 1 && listing->entries.count > 1 && prefetch->worker_count < wanted &&
-           prefetch->worker_count < WORKERS_MAX &&
-           pthread_create(&prefetch->workers[prefetch->worker_count], &attributes, work, prefetch) == 0)
+           prefetch->worker_count < WORKERS_MAX && thread_start(plan, &prefetch->workers[prefetch->worker_count]) == 0)
         prefetch->worker_count++;
-    pthread_attr_destroy(&attributes);
     return prefetch;
 }
 

@@ -40,10 +40,10 @@ def test_an_idle_agent_seldom_wakes(jvm, sandbox):
     record(sandbox, program.pid)
     tasks = Path(f"/proc/{program.pid}/task")
     wait_until(lambda: "ringprof errand" not in thread_names(program.pid), "the errands' end")
-    (keeper,) = [task for task in tasks.iterdir() if (task / "comm").read_text() == "ringprof\n"]
+    (agent_thread,) = [task for task in tasks.iterdir() if (task / "comm").read_text() == "ringprof\n"]
 
     def wakings():
-        return int((keeper / "status").read_text().partition("\nvoluntary_ctxt_switches:")[2].split()[0])
+        return int((agent_thread / "status").read_text().partition("\nvoluntary_ctxt_switches:")[2].split()[0])
 
     def rests():
         before = wakings()

@@ -40,7 +40,7 @@ struct probe_kind {
 
 /*
  * probe_set_state() - tell `status` and `record`. A refusal also goes to stderr. `detail` is the cause and the cure,
- * as one phrase with no name of the probe and no full stop; for an active probe a remark, or "".
+ * as one clause with no name of the probe and no full stop; for an active probe a remark, or "".
  * Context: any thread, but no signal handler.
  */
 void probe_set_state(struct probe *probe, enum ring_probe_state state, const char *detail);
