@@ -5,6 +5,12 @@ PYTEST = $(VENV)/python -m pytest --quiet --numprocesses=3 --dist=loadfile $(PYT
 SANITIZED := $(BUILD)/sanitized
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
 FUZZ_SECONDS ?= 5
+WIDE_JDKS ?= all
+EARLY_TESTS ?= -k jdk28 -m 'not one_jdk'
+# What a new release is likeliest to break, for when there is no time to run everything on it.
+BRIEF_TESTS := tests/jvm/test_accuracy.py tests/jvm/test_locks.py tests/jvm/test_event_groups.py \
+	tests/jvm/test_attach.py tests/jvm/test_virtual_threads.py \
+	-k 'accuracy and not javac and not their_start or waits_are_true or every_group or is_attached_idles or zgc-mixed'
 # Those that are about the exporter and the command rather than the agent.
 SANITIZED_TESTS ?= $(patsubst %,tests/jvm/test_%.py,command dump native_frames old_files otlp_backlog otlp_endpoint \
 	recovery store top_diff)
@@ -22,7 +28,12 @@ test: setup-test
 	@$(MAKE_PARALLEL) --keep-going run-units; units=$$?; $(MAKE_SERIAL) run-jvm && exit $$units
 
 test-all: setup-wide
-	@$(MAKE_SERIAL) --keep-going test run-wide run-sanitized run-fuzz
+	@$(MAKE_SERIAL) --keep-going test run-wide run-sanitized run-fuzz test-early-jdk
+
+# A release that is not out yet may still change, so a failure here is only a warning.
+test-early-jdk: setup-wide all
+	@tests/tools/install early-jdk && TEST_BUILD=$(BUILD) $(PYTEST) --jdks=28 --tools $(EARLY_TESTS) || \
+		echo 'warning: the early JDK 28 could not be installed, or failed the tests above' >&2
 
 soak: setup-wide
 	@$(MAKE_PARALLEL) all
@@ -42,7 +53,7 @@ setup-test:
 
 setup-wide: setup-test
 	@packaging/install-deps wide
-	@tests/tools/install jdks maven go
+	@tests/tools/install jdks new-jdks maven go
 
 run-units: $(UNITS:=.run) $(AGENT_UNITS:=.run)
 
@@ -51,7 +62,11 @@ run-jvm: all
 	TEST_BUILD=$(BUILD) $(PYTEST)
 
 run-wide: all
-	TEST_BUILD=$(BUILD) $(PYTEST) --jdks=all --tools --rest
+	TEST_BUILD=$(BUILD) $(PYTEST) --jdks=$(WIDE_JDKS) --tools --rest
+
+run-new-jdks: all
+	TEST_BUILD=$(BUILD) $(PYTEST) --jdks=26,27 --tools $(BRIEF_TESTS)
+	@$(MAKE_SERIAL) test-early-jdk EARLY_TESTS="$(BRIEF_TESTS)"
 
 # A sanitizer's runtime cannot share a process with the JVM, so the plain agent starts the sanitized exporter.
 MAKE_SANITIZED = $(MAKE_PARALLEL) BUILD=$(SANITIZED) CC=clang CFLAGS='$(SANITIZE)' WARNINGS=-w
@@ -84,8 +99,8 @@ $(AGENT_UNITS): $(BUILD)/tests/%: $(BUILD)/pic/tests/unit/%.o $(AGENT_ARCHIVES)
 $(FUZZERS): $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(TESTED_ARCHIVES)
 	$(LINK_TOOL) -fsanitize=fuzzer
 
-.PHONY: test test-all soak bench setup-test setup-wide
-.PHONY: run-units run-jvm run-wide run-sanitized run-fuzz run-fuzzers
+.PHONY: test test-all test-early-jdk soak bench setup-test setup-wide
+.PHONY: run-units run-jvm run-wide run-new-jdks run-sanitized run-fuzz run-fuzzers
 
 $(BUILD)/tests/test_journal_faults: TOOL_LIBS += \
 	$(foreach name,malloc calloc realloc write mkdir mkdirat rename renameat,-Wl,--wrap=$(name))

@@ -133,6 +133,12 @@ static void sort_wall(struct sorting *sorting, const struct window_sample *sampl
     }
 }
 
+/* As the kernel has it, cut at its end or, from JDK 26 on, in its middle. */
+static bool names_compiler(const char *thread)
+{
+    return strstr(thread, " CompilerThre") || strstr(thread, " Comp..");
+}
+
 /* Return: whether it is of ACCOUNT_CODE. */
 static bool sort_sample(struct sorting *sorting, const struct window_sample *sample)
 {
@@ -144,7 +150,7 @@ static bool sort_sample(struct sorting *sorting, const struct window_sample *sam
     }
     if (sample->type == SAMPLE_CPU) {
         struct window_sample whole = {.value = sample->value, .thread = sample->thread};
-        if ((traits & IS_COMPILER) || strstr(names_thread(sorting->window, sample->thread), " CompilerThre"))
+        if ((traits & IS_COMPILER) || names_compiler(names_thread(sorting->window, sample->thread)))
             book(sorting, ACCOUNT_COMPILER, &whole);
     } else if (sample->type == SAMPLE_WALL) {
         sort_wall(sorting, sample, traits);

@@ -9,7 +9,7 @@ TOOL_FIXTURES = {"pprof", "collector", "jmc", "converter", "async_profiler", "ja
 
 
 def pytest_addoption(parser):
-    parser.addoption("--jdks", default="system", help="all, or a list such as system,8,25")
+    parser.addoption("--jdks", default="system", help="all, lts, or a list such as system,8,25")
     parser.addoption("--tools", action="store_true", help="also run the tests that need tests/tools/")
     parser.addoption("--arm64", action="store_true", help="also run the tests of the cross build")
     parser.addoption("--soak", action="store_true", help="run the long tests, and no others")

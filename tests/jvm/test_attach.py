@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import AGENT, BUILD, RINGPROF, Profile, wait_until
+from harness import AGENT, BUILD, RINGPROF, Profile, system_jdk, wait_until
 from harness.processes import descendants
 from harness.recording import ready, recording, thread_names
 from harness.users import AS_STRANGER, STRANGER, available, strangers_jvm
@@ -107,7 +107,8 @@ def test_the_agents_reason_for_not_starting_reaches_the_command(jvm, sandbox):
 @pytest.mark.parametrize("links_libjvm", [False, True], ids=["plain", "links libjvm"])
 def test_what_is_no_jvm_gets_no_signal(sandbox, jdk, links_libjvm):
     script = ["import ctypes, signal, sys", "signal.signal(signal.SIGQUIT, lambda *_: print('quit'))"]
-    script += [f"ctypes.CDLL('{next(jdk.home.rglob('server/libjvm.so'))}')"] * links_libjvm
+    home = (system_jdk() if jdk.own_libc else jdk).home
+    script += [f"ctypes.CDLL('{next(home.rglob('server/libjvm.so'))}')"] * links_libjvm
     script += ["print('ready', flush=True)", "sys.stdin.read()"]
     program = sandbox.start([sys.executable, "-c", "; ".join(script)])
     program.wait_for("ready")

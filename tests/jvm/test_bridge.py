@@ -117,6 +117,7 @@ def test_the_users_recording_is_whole_and_its_secrets_are_not_ours(jvm):
         f"-XX:StartFlightRecording=filename={theirs},+jdk.G1MMU#enabled=true",
         f"-XX:FlightRecorderOptions=repository={sandbox.dir}/tmp",
         f"-Dpassword={SECRET}",
+        f"-Dplain={SECRET}",  # JDK 27 hides the other two by itself
         f"-XX:OnError=true {SECRET}",
     ]
     headers = {"OTEL_EXPORTER_OTLP_HEADERS": f"authorization={SECRET}"}

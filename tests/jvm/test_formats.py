@@ -63,10 +63,11 @@ def test_jfr_print_agrees(recording, expected, jdk):
 @pytest.mark.min_jdk(21)
 def test_jfr_view_agrees(recording, expected, two_runs, jdk):
     table = output_of(jdk.tool("jfr"), "view", "--width", 200, "hot-methods", recording)
-    samples, percent = re.search(r"^Spin\.hot\(.*?([\d,]+) +([\d.]+)%", table, re.MULTILINE).groups()
+    # JDK 27 gives a method a row for each run.
+    rows = re.findall(r"^Spin\.hot\(.*?([\d,]+) +([\d.]+)%", table, re.MULTILINE)
     own = two_runs.profile().self_time("Spin.hot") / PERIOD
-    assert int(samples.replace(",", "")) == own
-    assert float(percent) == pytest.approx(100 * own / expected[0], abs=0.01)
+    assert sum(int(samples.replace(",", "")) for samples, _ in rows) == own
+    assert sum(float(percent) for _, percent in rows) == pytest.approx(100 * own / expected[0], abs=0.01 * len(rows))
 
 
 def test_mission_control_agrees(recording, expected, jmc):

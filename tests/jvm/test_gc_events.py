@@ -87,7 +87,7 @@ def test_stop_the_world_collections(jvm, gc):
     run.check_pauses()
     if jvm.jdk.version >= 21 and gc == "G1":
         table = output_of(jvm.jdk.tool("jfr"), "view", "--width", 160, "gc", run.events.recording)
-        rows = re.findall(r"^\d\d:\d\d:\d\d +(\d+) (?:Young|Old) Garbage Collection", table, re.MULTILINE)
+        rows = re.findall(r"^\d\d:\d\d:\d\d +(\d+) (?:(?:Young|Old) Garbage Collection|G1[A-Z])", table, re.MULTILINE)
         assert sorted(map(int, rows)) == sorted(run.collections), table
 
 

@@ -24,9 +24,8 @@ CALLERS = {
 def hosted(shared_jvm):
     sandbox, jdk = shared_jvm.sandbox, shared_jvm.jdk
     host, include = sandbox.dir / "host", system_jdk().home / "include"
-    output_of(
-        "cc", "-O2", *FLAGS, f"-I{include}", f"-I{include}/linux", NATIVE / "host.c", "-o", host, "-ldl", "-pthread"
-    )
+    flags = [*FLAGS, f"-I{include}", f"-I{include}/linux", *jdk.link_flags]
+    output_of("cc", "-O2", *flags, NATIVE / "host.c", "-o", host, "-ldl", "-pthread")
     libjvm = next(jdk.home.glob("**/server/libjvm.so"))
     classpath = ":".join(map(str, program_classpath(jdk)))
     agent = agent_option({"live.enabled": jdk.version > 8, "exit.timeout": "30s"})

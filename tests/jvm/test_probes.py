@@ -78,7 +78,9 @@ def test_calls_reads_and_pages_are_counted_under_their_callers(jvm):
     steps = (f"calls:{CALLS}", f"reads:{READS}", f"pages:{PAGES}")
     process = start(jvm, ["probed_target", READ, "page-faults"], *steps, wrapper=with_tracefs()).wait()
     assert_shared(jvm.sandbox.profile("probed_target"), CALLS, *TARGET)
-    assert_shared(jvm.sandbox.profile(READ), READS, "java.io.FileInputStream.read0", re.compile("^_*read$"))
+    # In a newer glibc, read() ends by jumping to a function that has no symbol.
+    in_libc = re.compile(r"^\[libc\.so\.6\]$" if jvm.jdk.own_libc else "^_*read$")
+    assert_shared(jvm.sandbox.profile(READ), READS, "java.io.FileInputStream.read0", in_libc)
     assert_shared(jvm.sandbox.profile("page-faults"), PAGES, "Java_Probed_touch")
     assert process.messages() == []
 

@@ -82,7 +82,7 @@ static int load_and_listen(const struct target *target, int tmp, int socket, con
     return status;
 }
 
-int attach_agent(const struct target *target, const char *options, const char *folder)
+static int try_attach(const struct target *target, const char *options, const char *folder)
 {
     /* HotSpot has this path built in, whatever java.io.tmpdir and TMPDIR say. */
     const int tmp = target_resolve(target, "/tmp");
@@ -105,4 +105,16 @@ int attach_agent(const struct target *target, const char *options, const char *f
     if (tmp >= 0)
         close(tmp);
     return status;
+}
+
+int attach_agent(const struct target *target, const char *options, const char *folder)
+{
+    for (const uint64_t deadline = ring_now() + START_PATIENCE_NS;; interrupt_sleep(START_POLL_NS)) {
+        const int status = try_attach(target, options, folder);
+
+        if (status != -EAGAIN)
+            return status;
+        if (ring_now() >= deadline || interrupt_came())
+            return cli_fail("process %d is starting or ending; try again once it has started", target->pid);
+    }
 }

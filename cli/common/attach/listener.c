@@ -146,6 +146,8 @@ static int judge_reply(const struct target *target, const char *library, char *r
     if (!reply[0])
         return cli_fail("process %d hung up; it takes an attach only from its own user and group, %u:%u, or from root",
                         target->pid, target->uid, target->gid);
+    if (strstr(reply, "only permitted in the live phase"))
+        return -EAGAIN;
     if (strstr(reply, "Dynamic agent loading is not enabled"))
         return cli_fail("process %d loads no agent once it runs; start it with -XX:+EnableDynamicAgentLoading, or with "
                         "-agentpath",

@@ -10,5 +10,9 @@
  */
 int listener_connect(const struct target *target, int tmp, bool may_signal);
 
-/* Has the JVM load a library and call its Agent_OnAttach. Return: CLI_OK, or CLI_FAILED after a message. */
+/*
+ * listener_load() - have the JVM load a library and call its Agent_OnAttach.
+ * Return: CLI_OK; -EAGAIN if it refuses because it is starting or ending, as from JDK 26 on; or CLI_FAILED after a
+ * message.
+ */
 int listener_load(const struct target *target, int socket, const char *library, const char *options);

@@ -98,7 +98,8 @@ static int note_thread(void *context, int folder, const char *tid)
     const char *name = target_read(census->target, path, &file);
 
     census->names_threads |= text_starts_with(name, "VM Thread");
-    census->has_dispatcher |= text_starts_with(name, "Signal Dispatch");
+    /* From JDK 26 on, a long name loses its middle and not its end. */
+    census->has_dispatcher |= text_starts_with(name, "Signal Dispatch") || text_starts_with(name, "Signal ..atcher");
     buffer_release(&file);
     return census->has_dispatcher;
 }

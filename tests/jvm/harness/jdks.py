@@ -10,7 +10,8 @@ from pathlib import Path
 from .paths import TOOLS
 from .processes import output_of
 
-VERSIONS = (8, 11, 17, 21, 25)
+LONG_TERM = (8, 11, 17, 21, 25)
+VERSIONS = (*LONG_TERM, 26, 27)
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,20 @@ class Jdk:
     @property
     def java(self) -> Path:
         return self.tool("java")
+
+    @property
+    def own_libc(self) -> Path | None:
+        """The folder of the newer C library that came with it, if one did. See tests/tools/unpack-jdks."""
+        found = self.home.parent.parent.glob("*/libc.so.6") if self.home.is_relative_to(TOOLS.resolve()) else ()
+        return next((path.parent for path in found), None)
+
+    @property
+    def link_flags(self) -> list[str]:
+        """For a program that is to load its libjvm."""
+        if not self.own_libc:
+            return []
+        loader = next(self.own_libc.glob("ld-linux-*.so.?"))
+        return [f"-Wl,--dynamic-linker={loader},--disable-new-dtags,-rpath={self.own_libc}"]
 
 
 @functools.cache
@@ -43,14 +58,14 @@ def system_jdk() -> Jdk:
 def pinned_jdk(version: int) -> Jdk:
     javac = TOOLS / f"jdk{version}/bin/javac"
     if not javac.exists():
-        raise FileNotFoundError(f"JDK {version} is not installed: run tests/tools/install jdks new-jdks")
+        raise FileNotFoundError(f"JDK {version} is not installed: run tests/tools/install jdks new-jdks early-jdk")
     return Jdk(javac.resolve().parents[1], version)
 
 
 @functools.cache
 def select(names: str) -> list[Jdk]:
-    """`all`, or a list of `system` and versions, such as `8,25`. Oldest first."""
-    if names == "all":
-        return [pinned_jdk(version) for version in VERSIONS]
+    """`all`, `lts`, or a list of `system` and versions, such as `8,25`. Oldest first."""
+    if names in ("all", "lts"):
+        return [pinned_jdk(version) for version in (VERSIONS if names == "all" else LONG_TERM)]
     chosen = [system_jdk() if name == "system" else pinned_jdk(int(name)) for name in names.split(",")]
     return sorted(chosen, key=lambda jdk: jdk.version)

@@ -42,9 +42,9 @@ public final class Shapes {
         return inner(value) + 1; // line:middle
     }
 
-    /** A chain of products draws most samples. A division would too, but C2 of JDK 27 does not keep its line. */
+    /** C1 keeps the line of a division, and C2 that of the shifts, on which the wait for it falls. */
     private static long inner(long value) {
-        return ((((value * value ^ 3) * value ^ 5) * value ^ 7) * value ^ 9) * value; // line:inner
+        return (value = (value = Long.MAX_VALUE / (value | 1)) ^ value << 13) ^ value >>> 7; // line:inner
     }
 
     private static void descend(int depth, long nanos) {
