@@ -176,10 +176,10 @@ static void add_application_hints(struct identity *identity)
         }
     }
     /* The exporter looks into jars only beside OpenTelemetry's agent. */
-    if (!agents.length)
-        return;
-    resource_add(&identity->resource, RESOURCE_HINT_JAVA_AGENTS, agents.at);
-    resource_add(&identity->resource, RESOURCE_HINT_CLASS_PATH, identity->class_path);
+    if (agents.length) {
+        resource_add(&identity->resource, RESOURCE_HINT_JAVA_AGENTS, agents.at);
+        resource_add(&identity->resource, RESOURCE_HINT_CLASS_PATH, identity->class_path);
+    }
     if (starts_with_jar(identity, property(identity, "sun.java.command")))
         resource_add(&identity->resource, RESOURCE_HINT_JAR, identity->class_path);
 }

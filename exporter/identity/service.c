@@ -184,12 +184,38 @@ static void add_from_jar(struct search *search, const char *path)
     add_found(search, "service.name", search->found);
 }
 
+/* As Maven and Gradle name a jar: "shop-1.2.3", "shop-1-SNAPSHOT" or "shop-v2.0", but not "shop-2fa". */
+static const char *version_in(const char *stem)
+{
+    for (const char *dash = stem; *dash && (dash = strchr(dash + 1, '-'));) {
+        const char *number = dash + 1 + (dash[1] == 'v');
+        const char *end = number + strspn(number, "0123456789");
+
+        if (end > number && (!*end || *end == '.' || text_starts_with(end, "-SNAPSHOT")))
+            return dash + 1;
+    }
+    return NULL;
+}
+
+/* Or each release would be a new service. */
+static void add_unversioned(struct search *search, const char *stem)
+{
+    const char *version = version_in(stem);
+    struct textbuf name = textbuf_in(search->found, sizeof(search->found));
+
+    if (!version)
+        return;
+    textbuf_add(&name, (struct slice){stem, (size_t)(version - 1 - stem)});
+    add_found(search, "service.name", search->found);
+    add_found(search, "service.version", version);
+}
+
 void identity_add_service(struct resource *resource, const struct resource *hints)
 {
     struct slice class_path = slice_of(resource_get(hints, RESOURCE_HINT_CLASS_PATH));
     struct search search = {.resource = resource};
 
-    /* Without that agent there is nothing to agree with, and a service keeps the name of its main class or jar. */
+    /* Without that agent there is nothing to agree with, and a service is named after its main class or jar. */
     if (has_opentelemetry(&search, slice_of(resource_get(hints, RESOURCE_HINT_JAVA_AGENTS)))) {
         for (size_t i = 0; i < CLASS_PATH_MAX && class_path.length > 0; i++)
             search.class_path[i] = open_next(&class_path);
@@ -197,6 +223,8 @@ void identity_add_service(struct resource *resource, const struct resource *hint
         if (read_from_class_path(&search, "META-INF/", "build-info.properties"))
             add_found(&search, "service.version", property_value(&search, "build.version"));
         add_from_jar(&search, resource_get(hints, RESOURCE_HINT_JAR));
+    } else if (!*resource_get(resource, "service.name") && *resource_get(hints, RESOURCE_HINT_JAR)) {
+        add_unversioned(&search, resource_get(hints, "service.name"));
     }
     for (size_t i = 0; i < CLASS_PATH_MAX; i++)
         jar_close(search.class_path[i]);
