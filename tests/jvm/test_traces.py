@@ -346,6 +346,7 @@ def check_shop(jvm, collector, flags, requests, figure):
     collector.stop()
 
     paths = {(span["traceId"], span["spanId"]): span["attributes"]["url.path"] for span in collector.items("traces")}
+    assert all(span["attributes"]["pyroscope.profile.id"] == span["spanId"] for span in collector.items("traces"))
     collected = collected_samples(collector)
     for type in ("samples", "wall", "alloc_space", "delay"):
         for sample in (sample for sample in collected[type] if sample.ids):

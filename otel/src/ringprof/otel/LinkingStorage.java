@@ -9,6 +9,8 @@ import ringprof.agent.ThreadContext;
 
 /** Stands before OpenTelemetry's storage, and tells ringprof which span is current after each change. */
 final class LinkingStorage implements ContextStorage {
+    private static final boolean MARKS_SPANS = !"false".equalsIgnoreCase(System.getProperty("ringprof.span.attribute"));
+
     private final ContextStorage storage;
 
     private LinkingStorage(ContextStorage storage) {
@@ -66,6 +68,18 @@ final class LinkingStorage implements ContextStorage {
         }
     }
 
+    /** Grafana offers the way to a profile only for a span with this attribute, and asks for the samples with its value. */
+    private static void mark(Context context) {
+        try {
+            Span span = Span.fromContextOrNull(context);
+            if (span != null && span.isRecording()) {
+                span.setAttribute("pyroscope.profile.id", span.getSpanContext().getSpanId());
+            }
+        } catch (RuntimeException | LinkageError | StackOverflowError failure) {
+            // The span goes without.
+        }
+    }
+
     /** There is one even while ringprof is absent, since it may have been attached by the time that the scope ends. */
     private final class LinkingScope implements Scope {
         private final Context context;
@@ -95,6 +109,9 @@ final class LinkingStorage implements ContextStorage {
             scope = storage.attach(context);
             if (record != null) {
                 publish(record, context);
+                if (MARKS_SPANS) {
+                    mark(context);
+                }
             }
         }
 

@@ -5,6 +5,10 @@ import io.opentelemetry.context.Context;
 public interface Span {
     SpanContext getSpanContext();
 
+    boolean isRecording();
+
+    Span setAttribute(String key, String value);
+
     static Span fromContextOrNull(Context context) {
         throw new AssertionError();
     }
