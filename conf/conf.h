@@ -10,6 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/slice.h"
 #include "schema/profile_types.h"
 
 /* Sizes of text include the final NUL. */
@@ -75,6 +76,13 @@ enum conf_compression {
     CONF_COMPRESSION_GZIP,
     CONF_COMPRESSION_ZSTD,
     CONF_COMPRESSION_NONE,
+};
+
+enum conf_protocol {
+    CONF_PROTOCOL_HTTP,
+    CONF_PROTOCOL_GRPC,
+    CONF_PROTOCOL_PARCA, /* pprof over gRPC; for profiles alone */
+    CONF_PROTOCOL_COUNT,
 };
 
 enum conf_attach {
@@ -180,7 +188,9 @@ struct conf {
         struct {
             bool enabled;
             char endpoint[CONF_URL_MAX];
+            uint32_t protocol; /* 0 for the general one, else 1 + enum conf_protocol */
         } signals[CONF_SIGNAL_COUNT];
+        enum conf_protocol protocol; /* conf_protocol_of() says which is in force */
         /* Hashes of the first server that each signal was given, which a change while running leaves alone. */
         uint64_t first_servers[CONF_SIGNAL_COUNT];
         char headers_file[CONF_PATH_MAX]; /* use this and the client's files through conf_load_credentials() */
@@ -293,11 +303,25 @@ const char *conf_signal_name(enum conf_signal signal);
 
 /* Writes the full URL to which a signal goes. False if it is turned off, or has no endpoint. */
 enum {
-    CONF_SIGNAL_URL_MAX = CONF_URL_MAX + 32,
+    CONF_SIGNAL_URL_MAX = CONF_URL_MAX + 96,
 };
 bool conf_signal_url(const struct conf *conf, enum conf_signal signal, char url[CONF_SIGNAL_URL_MAX]);
 bool conf_sends(const struct conf *conf, enum conf_signal signal);
 bool conf_sends_any(const struct conf *conf);
+
+enum conf_protocol conf_protocol_of(const struct conf *conf, enum conf_signal signal);
+
+/* What follows the base URL, with its first slash. NULL if the protocol does not carry the signal. */
+const char *conf_protocol_path(enum conf_protocol protocol, enum conf_signal signal);
+
+/* One line to say that OpenTelemetry's file of configuration is named and does not apply; or NULL. */
+const char *conf_unread_file_note(char *const *environment);
+
+/* The parts of a URL that conf_check_url() accepts. The port and the path may be empty. */
+struct conf_url {
+    struct slice scheme, host, port, path;
+};
+struct conf_url conf_split_url(struct slice url);
 
 /* Whether the URLs of two signals, on or off, have the same scheme, host and port. */
 bool conf_share_origin(const struct conf *conf, enum conf_signal one, enum conf_signal other);

@@ -44,7 +44,7 @@ static void assign_standard(struct conf_loader *loader, const struct conf_settin
     } else if (setting->kind == CONF_DURATION && quantity_parse(QUANTITY_NUMBER, value, &milliseconds) == 0) {
         textbuf_format(&duration, "%" PRIu64 "ms", milliseconds);
         conf_assign(loader, setting, slice_of(buffer));
-    } else {
+    } else if (!conf_is_unspoken_protocol(setting, value)) {
         conf_assign(loader, setting, value);
     }
 }
@@ -61,32 +61,6 @@ void conf_read_standard(struct conf_loader *loader, char *const *environment)
         if (value.length > 0)
             assign_standard(loader, setting, value);
     }
-}
-
-/* The general protocol is no concern of ours once profiles have an endpoint of their own. */
-void conf_check_protocol(struct conf_loader *loader, char *const *environment)
-{
-    const struct conf *conf = loader->conf;
-    enum conf_level level = conf_level_of(conf, "otlp.endpoint");
-
-    if (!conf->otlp.signals[CONF_PROFILES].enabled)
-        return;
-    loader->where = "OTEL_EXPORTER_OTLP_PROFILES_PROTOCOL";
-    struct slice protocol = conf_find_variable(environment, loader->where);
-    if (protocol.length == 0) {
-        if (conf->otlp.signals[CONF_PROFILES].endpoint[0] || (level != CONF_LEVEL_DEFAULT && level != CONF_LEVEL_OTEL))
-            return;
-        loader->where = "OTEL_EXPORTER_OTLP_PROTOCOL";
-        protocol = conf_find_variable(environment, loader->where);
-    }
-    if (slice_is(protocol, "grpc"))
-        conf_error(loader, "grpc is not supported: profiles are sent as http/protobuf; set RINGPROF_OTLP_ENDPOINT to "
-                           "the receiver's OTLP/HTTP address (usually port 4318, not 4317)");
-    else if (protocol.length > 0 && !slice_is(protocol, "http/protobuf"))
-        conf_error(loader,
-                   "%s is not supported: profiles are sent as http/protobuf; set "
-                   "OTEL_EXPORTER_OTLP_PROFILES_PROTOCOL=http/protobuf to confirm that",
-                   slice_is(protocol, "http/json") ? "http/json" : "this protocol");
 }
 
 /* For a service named ringprof or ringprof-*, Kubernetes gives every pod of the namespace such variables. */

@@ -208,7 +208,6 @@ unsigned conf_load_file(struct conf *conf, const char *path, const char *options
     if (path)
         loader.errors += conf_override_one(conf, "config", path, reporter);
     conf_check_protocol(&loader, environment);
-    conf_spare_grpc_endpoints(&loader, environment);
     for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
         if (!conf->otlp.first_servers[signal])
             conf->otlp.first_servers[signal] = conf_signal_server(conf, signal);

@@ -72,8 +72,11 @@ uint64_t conf_named_server(const struct conf_loader *loader, enum conf_signal si
 uint64_t conf_signal_server(const struct conf *conf, enum conf_signal signal);
 enum conf_level conf_endpoint_level(const struct conf *conf, enum conf_signal signal);
 
-/* Unless they were asked for, turns logs and metrics off where the standard variables give them a gRPC endpoint. */
-void conf_spare_grpc_endpoints(struct conf_loader *loader, char *const *environment);
+/* The endpoint as the user gave it: the signal's own, or conf->otlp.endpoint. */
+const char *conf_given_endpoint(const struct conf *conf, enum conf_signal signal);
+
+/* A standard variable may name a protocol that is meant for others. conf_check_protocol() says so where it matters. */
+bool conf_is_unspoken_protocol(const struct conf_setting *setting, struct slice value);
 
 /* Reports an OTEL_* protocol that we do not speak. To be called once the endpoint is known. */
 void conf_check_protocol(struct conf_loader *loader, char *const *environment);

@@ -5,15 +5,13 @@
 #include "conf/loader.h"
 
 static const struct {
-    const char *name, *path;
-    const char *endpoint_key, *enabled_key;
+    const char *name;
+    const char *endpoint_key;
     const char *variables; /* how the names of its own standard variables start */
 } signals[CONF_SIGNAL_COUNT] = {
-    [CONF_PROFILES] = {"profiles", "v1development/profiles", "otlp.profiles.endpoint", "otlp.profiles.enabled",
-                       "OTEL_EXPORTER_OTLP_PROFILES_"},
-    [CONF_LOGS] = {"logs", "v1/logs", "otlp.logs.endpoint", "otlp.logs.enabled", "OTEL_EXPORTER_OTLP_LOGS_"},
-    [CONF_METRICS] = {"metrics", "v1/metrics", "otlp.metrics.endpoint", "otlp.metrics.enabled",
-                      "OTEL_EXPORTER_OTLP_METRICS_"},
+    [CONF_PROFILES] = {"profiles", "otlp.profiles.endpoint", "OTEL_EXPORTER_OTLP_PROFILES_"},
+    [CONF_LOGS] = {"logs", "otlp.logs.endpoint", "OTEL_EXPORTER_OTLP_LOGS_"},
+    [CONF_METRICS] = {"metrics", "otlp.metrics.endpoint", "OTEL_EXPORTER_OTLP_METRICS_"},
 };
 
 #define GENERAL "OTEL_EXPORTER_OTLP_"
@@ -38,20 +36,31 @@ static const char *endpoint_key(const struct conf *conf, enum conf_signal signal
     return conf->otlp.signals[signal].endpoint[0] && !base_wins ? own : "otlp.endpoint";
 }
 
-/* Whether the signal is on or not. */
+const char *conf_given_endpoint(const struct conf *conf, enum conf_signal signal)
+{
+    const bool has_own = endpoint_key(conf, signal) == signals[signal].endpoint_key;
+
+    return has_own ? conf->otlp.signals[signal].endpoint : conf->otlp.endpoint;
+}
+
+/* Whether the signal is on or not. A call of gRPC has its own path, whatever the endpoint's. */
 static bool write_url(const struct conf *conf, enum conf_signal signal, char url[CONF_SIGNAL_URL_MAX])
 {
     struct textbuf out = textbuf_in(url, CONF_SIGNAL_URL_MAX);
-    struct slice base = slice_of(conf->otlp.endpoint);
+    const enum conf_protocol protocol = conf_protocol_of(conf, signal);
+    const char *path = conf_protocol_path(protocol, signal);
+    struct slice given = slice_of(conf_given_endpoint(conf, signal));
 
-    if (endpoint_key(conf, signal) == signals[signal].endpoint_key) {
-        textbuf_add(&out, slice_of(conf->otlp.signals[signal].endpoint));
-    } else if (base.length > 0) {
-        while (base.length > 1 && base.at[base.length - 1] == '/')
-            base.length--;
-        textbuf_format(&out, "%.*s/%s", (int)base.length, base.at, signals[signal].path);
-    }
-    return out.length > 0;
+    if (!given.length || !path)
+        return false;
+    if (protocol != CONF_PROTOCOL_HTTP)
+        given.length -= conf_split_url(given).path.length;
+    else if (given.at != conf->otlp.endpoint)
+        path = "";
+    while (*path && given.length > 1 && given.at[given.length - 1] == '/')
+        given.length--;
+    textbuf_format(&out, "%.*s%s", (int)given.length, given.at, path);
+    return true;
 }
 
 bool conf_signal_url(const struct conf *conf, enum conf_signal signal, char url[CONF_SIGNAL_URL_MAX])
@@ -133,21 +142,6 @@ static bool goes_by_standard(const struct conf *conf, enum conf_signal signal, c
 
     return write_url(conf, signal, url) &&
            conf_same_origin(slice_of(url), standard_value(environment, signal, GENERAL "ENDPOINT"));
-}
-
-void conf_spare_grpc_endpoints(struct conf_loader *loader, char *const *environment)
-{
-    struct conf *conf = loader->conf;
-
-    for (enum conf_signal signal = CONF_LOGS; signal < CONF_SIGNAL_COUNT; signal++) {
-        struct conf_origin *origin = &conf->origins[conf_row(conf_find(slice_of(signals[signal].enabled_key)))];
-
-        if (origin->level == CONF_LEVEL_DEFAULT && conf_endpoint_level(conf, signal) == CONF_LEVEL_OTEL &&
-            slice_is(standard_value(environment, signal, GENERAL "PROTOCOL"), "grpc")) {
-            conf->otlp.signals[signal].enabled = false;
-            *origin = (struct conf_origin){.level = CONF_LEVEL_OTEL};
-        }
-    }
 }
 
 /* Reads one setting anew from the file and the environment, with @variable as its only standard one. */

@@ -13,6 +13,10 @@
 #define SIGNAL_URL(signal) \
     CONF_URL, FIELD(otlp.signals[CONF_##signal].endpoint), .otel = {"OTEL_EXPORTER_OTLP_" #signal "_ENDPOINT"}
 
+#define SIGNAL_PROTOCOL(signal)                                                                                      \
+    CONF_CHOICE, FIELD(otlp.signals[CONF_##signal].protocol), .initial = "auto", .words = "auto http/protobuf grpc", \
+                                                              .otel = {"OTEL_EXPORTER_OTLP_" #signal "_PROTOCOL"}
+
 #define SAMPLER_SETTING(type, member, kind, ...) {#type "." #member, CONF_##kind, FIELD(type.member), __VA_ARGS__},
 
 #define GROUP_SWITCH(group) \
@@ -115,16 +119,23 @@ const struct conf_setting conf_settings[] = {
 
     {"otlp.endpoint", CONF_URL, FIELD(otlp.endpoint), .guesses = "url otlp.url otlp.server",
      .otel = {"OTEL_EXPORTER_OTLP_ENDPOINT"},
-     .help = "The base URL of an OTLP/HTTP receiver. With no endpoint, nothing is sent."},
+     .help = "The base URL of an OTLP receiver. With no endpoint, nothing is sent."},
+    {"otlp.protocol", CONF_CHOICE, FIELD(otlp.protocol), .initial = "http/protobuf",
+     .words = "http/protobuf grpc parca", .otel = {"OTEL_EXPORTER_OTLP_PROTOCOL"},
+     .help = "OTLP over HTTP or over gRPC; or Parca's own door, for profiles alone."},
     {"otlp.profiles.enabled", SIGNAL_SWITCH(PROFILES), .help = "Send profiles."},
     {"otlp.profiles.endpoint", SIGNAL_URL(PROFILES), .help = "The full URL for profiles; nothing is appended."},
+    {"otlp.profiles.protocol", SIGNAL_PROTOCOL(PROFILES),
+     .help = "The protocol for profiles, in place of otlp.protocol."},
     {"otlp.logs.enabled", SIGNAL_SWITCH(LOGS),
      .help = "Send collections, slow safepoints, a full code cache, losses and the JVM's end as logs."},
     {"otlp.logs.endpoint", SIGNAL_URL(LOGS), .help = "The full URL for logs; nothing is appended."},
+    {"otlp.logs.protocol", SIGNAL_PROTOCOL(LOGS), .help = "The protocol for logs, in place of otlp.protocol."},
     {"otlp.logs.headers", CONF_SECRET, .otel = {"OTEL_EXPORTER_OTLP_LOGS_HEADERS"},
      .help = "Headers for logs, in place of otlp.headers. Secret: never an agent option."},
     {"otlp.metrics.enabled", SIGNAL_SWITCH(METRICS), .help = "Send ringprof's own health as metrics."},
     {"otlp.metrics.endpoint", SIGNAL_URL(METRICS), .help = "The full URL for metrics; nothing is appended."},
+    {"otlp.metrics.protocol", SIGNAL_PROTOCOL(METRICS), .help = "The protocol for metrics, in place of otlp.protocol."},
     {"otlp.metrics.headers", CONF_SECRET, .otel = {"OTEL_EXPORTER_OTLP_METRICS_HEADERS"},
      .help = "Headers for metrics, in place of otlp.headers. Secret: never an agent option."},
     {"otlp.headers", CONF_SECRET, OTLP("HEADERS"),

@@ -9,8 +9,8 @@ bool conf_check_url(struct slice url, struct textbuf *why)
     uint64_t port = 0;
 
     if (slice_take_prefix(&rest, "grpc://"))
-        return textbuf_refuse(why,
-                              "gRPC is not supported; write the receiver's OTLP/HTTP address, as http://HOST:4318");
+        return textbuf_refuse(
+            why, "its scheme is grpc://; write http:// or https://, and set otlp.protocol = grpc for gRPC");
     if (!slice_take_prefix(&rest, "http://") && !slice_take_prefix(&rest, "https://"))
         return textbuf_refuse(why, "it does not start with http:// or https://; write it as http://HOST:4318");
     /* Anywhere, since a password with a slash in it would pass for a path. */
@@ -35,6 +35,19 @@ bool conf_check_url(struct slice url, struct textbuf *why)
                             port == 0 || port > UINT16_MAX))
         return textbuf_refuse(why, "its port is not a number from 1 to 65535; write it as http://HOST:4318");
     return true;
+}
+
+struct conf_url conf_split_url(struct slice url)
+{
+    struct conf_url parts = {.scheme = slice_take(&url, ":")};
+
+    (void)slice_take_prefix(&url, "//");
+    parts.path = slice_after(url, slice_find(url, "/"));
+    url.length -= parts.path.length;
+    parts.host = (struct slice){url.at, url.length && url.at[0] == '[' ? slice_find(url, "]") : slice_find(url, ":")};
+    parts.host.length += parts.host.length < url.length && url.at[0] == '[';
+    parts.port = slice_after(url, parts.host.length + (parts.host.length < url.length));
+    return parts;
 }
 
 /* Without the port, if that is the scheme's own. */

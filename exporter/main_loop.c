@@ -2,12 +2,12 @@
 
 #include <errno.h>
 #include <malloc.h>
-#include <pthread.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/cgroup.h"
 #include "base/clock.h"
+#include "base/thread.h"
 #include "conf/table.h"
 #include "exporter/identity/identity.h"
 #include "exporter/probe_symbols.h"
@@ -69,17 +69,11 @@ static void *watch_jvm(void *context)
 
 static void start_watch(struct exporter *exporter)
 {
-    pthread_attr_t attributes;
-    pthread_t thread;
+    const struct thread_plan plan = {.run = watch_jvm, .argument = exporter, .stack_size = WATCH_STACK_SIZE};
 
-    if (pthread_attr_init(&attributes) != 0)
-        return;
-    (void)pthread_attr_setstacksize(&attributes, WATCH_STACK_SIZE);
-    (void)pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     exporter->watched = true;
-    if (pthread_create(&thread, &attributes, watch_jvm, exporter) != 0)
+    if (thread_start(plan, NULL) != 0)
         exporter->watched = false;
-    (void)pthread_attr_destroy(&attributes);
 }
 
 static void say_for_delivery(void *context, const char *line)

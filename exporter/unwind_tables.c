@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "lib/store/retention.h"
 #include "lib/store/unwind_cache.h"
 #include "lib/symbols/derivation.h"
@@ -224,14 +225,7 @@ static void destroy(struct native_tables *tables)
 /* Signals are the main loop's business. */
 static int start_thread(struct native_tables *tables)
 {
-    sigset_t all, before;
-    int error;
-
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    error = pthread_create(&tables->thread, NULL, run, tables);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return -error;
+    return thread_start((struct thread_plan){.run = run, .argument = tables, .blocks_signals = true}, &tables->thread);
 }
 
 int native_tables_start(const struct ring_file *file, const char *store_dir, enum conf_access access,

@@ -39,6 +39,12 @@ soak: setup-wide
 	@$(MAKE_PARALLEL) all
 	TEST_BUILD=$(BUILD) $(PYTEST) --soak --jdks=all --tools
 
+# Building Parca takes some ten minutes the first time.
+test-backends: setup-test
+	@tests/tools/install go parca
+	@$(MAKE_PARALLEL) all
+	TEST_BUILD=$(BUILD) $(PYTEST) --tools --backends $(patsubst %,tests/jvm/test_%.py,parca otlp_grpc otlp_collector otlp_fleet)
+
 # BENCH_FLAGS adds options: see docs/testing.md.
 bench: setup-test
 	@packaging/install-deps bench
@@ -99,7 +105,7 @@ $(AGENT_UNITS): $(BUILD)/tests/%: $(BUILD)/pic/tests/unit/%.o $(AGENT_ARCHIVES)
 $(FUZZERS): $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(TESTED_ARCHIVES)
 	$(LINK_TOOL) -fsanitize=fuzzer
 
-.PHONY: test test-all test-early-jdk soak bench setup-test setup-wide
+.PHONY: test test-all test-early-jdk test-backends soak bench setup-test setup-wide
 .PHONY: run-units run-jvm run-wide run-new-jdks run-sanitized run-fuzz run-fuzzers
 
 $(BUILD)/tests/test_journal_faults: TOOL_LIBS += \

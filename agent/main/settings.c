@@ -58,8 +58,12 @@ static void note_error(void *context, const struct conf_error *error)
 
 void settings_say_errors(void)
 {
+    const char *note = conf_unread_file_note(environment);
+
     if (had_errors)
         load_aloud(standing);
+    if (note)
+        say_line(note);
 }
 
 struct conf *settings_load(const char *options)

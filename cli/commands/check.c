@@ -187,6 +187,8 @@ static int print_report(struct check *check, bool as_json)
             puts(check->outcomes[signal]);
     for (size_t at = 0; at < check->messages.size; at += strlen(messages + at) + 1)
         cli_message("%s", messages + at);
+    if (conf_unread_file_note(environ))
+        cli_message("%s", conf_unread_file_note(environ));
     return check->error_count > 0 ? CLI_FAILED : CLI_OK;
 }
 

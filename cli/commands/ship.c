@@ -166,6 +166,9 @@ static int run_ship(const struct cli_arguments *args)
 
     cli_adopt_otel_properties(NULL);
 
+    if (cli_value(args, "follow") && cli_value(args, "redirect"))
+        return cli_misuse(args->command, "--redirect is for one pass; leave out --follow");
+
     int status = load_settings(&ship);
 
     if (status != CLI_OK)
@@ -177,7 +180,7 @@ static int run_ship(const struct cli_arguments *args)
     if (cli_value(args, "follow"))
         follow(&ship);
     else
-        delivery_include_refused(ship.recovery.outbox.delivery);
+        delivery_include_refused(ship.recovery.outbox.delivery, cli_value(args, "redirect") != NULL);
     status = ship_once(&ship);
     delivery_stop(ship.recovery.outbox.delivery, 0);
     intern_release(&ship.complaints);
@@ -186,12 +189,14 @@ static int run_ship(const struct cli_arguments *args)
 
 const struct cli_command cli_ship = {
     .name = "ship",
-    .usage = "[--follow] [--rings DIR] [--store DIR]",
+    .usage = "[--follow | --redirect] [--rings DIR] [--store DIR]",
     .summary = "Recover dead JVMs' ring files into the store, and send the backlog",
     .details = "Run it as the JVMs' user. It sends only windows that were meant for its own endpoint.\n"
                "Without --follow, it also sends again those that the backend refused.\n"
                "The exit status is 1 if anything could not be recovered or sent.\n",
     .options = {{"follow", 'f', NULL, "Keep at it until SIGTERM, as a sidecar"},
+                {"redirect", 0, NULL,
+                 "Also send what was meant for any other endpoint or tenant, as after a typing error"},
                 {"rings", 0, "DIR", "Where the ring files are (default: ring.dir)"},
                 {"store", 0, "DIR", "The store (default: store.dir if set, else each JVM's own)"}},
     .run = run_ship,

@@ -5,12 +5,14 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "lib/formats/measure.h"
 #include "lib/formats/message.h"
 #include "lib/formats/otlp_dictionary.h"
 #include "lib/formats/otlp_request.h"
 #include "lib/util/hash.h"
+#include "lib/util/text.h"
 #include "lib/window/names.h"
 #include "lib/window/round.h"
 
@@ -23,13 +25,19 @@ enum {
     MAX_REQUEST_WEIGHT = 1500 * 1000,
     ROW_WEIGHT = 40,
     FRAME_WEIGHT = 2,
-    MAX_ROW_ATTRIBUTES = 3,
+    MAX_ROW_ATTRIBUTES = 4,
 };
 
 /* Samples that are equal in these are one row, with one value: Pyroscope refuses more. */
 struct row {
     int32_t stack, link;
     int32_t attribute_count, attributes[MAX_ROW_ATTRIBUTES];
+};
+
+/* Elastic stores nothing without a time, and the protocol wants as many times as values. It is the row's first. */
+struct observation {
+    int64_t value;
+    uint64_t time;
 };
 
 struct encoder {
@@ -41,11 +49,10 @@ struct encoder {
     struct otlp_dictionary *dictionary;
     struct otlp_items profiles;
     size_t row_weight;
-    bool probes;
 
     /* The profile at hand. */
     struct intern rows;
-    ARRAY(int64_t) values;
+    ARRAY(struct observation) values;
     unsigned part;
 };
 
@@ -116,8 +123,9 @@ static int end_profile(struct encoder *encoder, const struct measure *measure)
         sample.link = row.link;
         sample.n_attributes = (size_t)row.attribute_count;
         sample.attributes = row.attributes;
-        sample.n_values = 1;
-        sample.values = &encoder->values.items[i];
+        sample.n_values = sample.n_times = 1;
+        sample.values = &encoder->values.items[i].value;
+        sample.times = &encoder->values.items[i].time;
         MESSAGE_APPEND_ENTRY(&encoded, Otlp__Profile, OTLP__PROFILE__INIT, samples, &sample);
     }
     intern_release(&encoder->rows);
@@ -144,8 +152,6 @@ static int end_request(struct encoder *encoder)
     const struct otlp_contents contents = {CONF_PROFILES, &encoder->profiles,
                                            otlp_dictionary_encoded(encoder->dictionary), !encoder->options->unsplit};
     int error = otlp_add_request(encoder->requests, encoder->window, &contents);
-    if (!error)
-        encoder->requests->items[encoder->requests->count - 1].probes = encoder->probes;
     discard_request(encoder);
     return error;
 }
@@ -156,6 +162,10 @@ static struct row make_row(const struct encoder *encoder, const struct window_sa
     struct row row = {0};
     row.stack = otlp_stack(dictionary, sample->stack, sample->type == SAMPLE_PROBE ? 0 : sample->subject);
     row.link = otlp_link(dictionary, sample->link);
+    /* A Collector passes the resource's attributes on in a form that Pyroscope does not read, but leaves these be. */
+    const char *service = window_attribute(encoder->window, "service.name");
+    if (service && !encoder->options->unsplit)
+        row.attributes[row.attribute_count++] = otlp_text_attribute(dictionary, "service.name", service);
     if (sample->state != THREAD_UNKNOWN)
         row.attributes[row.attribute_count++] =
             otlp_text_attribute(dictionary, "thread.state", names_state(sample->state));
@@ -181,10 +191,12 @@ static int add_sample(struct encoder *encoder, const struct window_sample *sampl
     if (number > encoder->values.count) {
         if (!array_push(&encoder->values))
             return -ENOMEM;
+        const int64_t last = MAX(encoder->window->start, encoder->window->end - 1);
+        encoder->values.items[number - 1].time = (uint64_t)MIN(MAX(sample->time, encoder->window->start), last);
         encoder->row_weight += ROW_WEIGHT + FRAME_WEIGHT * window_stack(encoder->window, sample->stack).depth;
     }
     if (number)
-        encoder->values.items[number - 1] = window_sum(encoder->values.items[number - 1], value);
+        encoder->values.items[number - 1].value = window_sum(encoder->values.items[number - 1].value, value);
     return number ? 0 : -ENOMEM;
 }
 
@@ -200,10 +212,6 @@ static int add_measure(struct encoder *encoder, const struct measure *measure)
 {
     const struct window *window = encoder->window;
     int error = 0;
-    if (measure->type == SAMPLE_PROBE && !encoder->probes && !encoder->options->unsplit) {
-        error = end_request(encoder);
-        encoder->probes = true;
-    }
     encoder->part = 0;
     for (size_t i = 0; i < window->samples.count && !error; i++) {
         int64_t value = measure_of(measure, window, &window->samples.items[i]);
@@ -217,7 +225,9 @@ static int add_measure(struct encoder *encoder, const struct measure *measure)
                 error = end_request(encoder);
         }
     }
-    return error ? error : end_profile(encoder, measure);
+    if (!error)
+        error = end_profile(encoder, measure);
+    return error || encoder->options->unsplit ? error : end_request(encoder);
 }
 
 int otlp_encode(const struct window *window, const struct otlp_options *options, otlp_requests *requests)
@@ -273,4 +283,24 @@ int otlp_decode_status(const void *body, size_t size, struct buffer *message)
     if (status)
         otlp__status__free_unpacked(status, NULL);
     return valid ? 0 : -EBADMSG;
+}
+
+bool otlp_decode_retry_info(const void *status, size_t size, uint64_t *seconds)
+{
+    Otlp__Status *whole = otlp__status__unpack(NULL, size, status);
+    bool found = false;
+    for (size_t i = 0; whole && i < whole->n_details && !found; i++) {
+        const Otlp__Detail *detail = whole->details[i];
+        Otlp__RetryInfo *info = text_ends_with(detail->type, "/google.rpc.RetryInfo")
+                                    ? otlp__retry_info__unpack(NULL, detail->value.len, detail->value.data)
+                                    : NULL;
+        found = info != NULL;
+        if (info && info->delay && info->delay->seconds >= 0)
+            *seconds = (uint64_t)info->delay->seconds + (info->delay->nanos > 0);
+        if (info)
+            otlp__retry_info__free_unpacked(info, NULL);
+    }
+    if (whole)
+        otlp__status__free_unpacked(whole, NULL);
+    return found;
 }

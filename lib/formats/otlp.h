@@ -17,13 +17,13 @@ struct otlp_options {
 struct otlp_request {
     struct buffer body; /* not compressed */
     size_t item_count;  /* profiles, log records or metrics */
-    bool probes;        /* probes travel apart, so that a backend that refuses them still takes the rest */
 };
 
 typedef ARRAY(struct otlp_request) otlp_requests;
 
 /*
  * Encodes a rounded window as requests that each keep within Pyroscope's default limits; none if it has no samples.
+ * Each has one profile, since a backend may keep one profile of a request and refuse the next, and ignore their ids.
  * A window read back from its JFR file gives the same bytes. The payload has no effect on how it is split.
  * `requests` starts as all zeros, and is released by the caller whatever the result.
  * Return: 0, -ENOMEM, or -EINVAL if the window is not rounded.
@@ -39,3 +39,6 @@ int otlp_decode_response(const void *body, size_t size, int64_t *rejected_profil
 
 /* Reads the message from the body of an error reply. Return: 0, or -EBADMSG if this is no google.rpc.Status. */
 int otlp_decode_status(const void *body, size_t size, struct buffer *message);
+
+/* Return: whether a google.rpc.Status says when to try again; `seconds` is then set, rounded up. */
+bool otlp_decode_retry_info(const void *status, size_t size, uint64_t *seconds);

@@ -29,6 +29,7 @@ struct pprof_writer {
     struct buffer text;
     ARRAY(int64_t) values; /* one for each measure */
     uint64_t stack[WINDOW_MAX_DEPTH];
+    unsigned detail; /* of enum totals_detail */
 };
 
 static int64_t string_index(struct pprof_writer *writer, const char *text)
@@ -56,6 +57,7 @@ struct pprof_writer *pprof_writer_new(const struct measures *measures)
         return NULL;
     }
     writer->measures = measures;
+    writer->detail = TOTALS_BY_THREAD | TOTALS_BY_LINK;
     string_index(writer, "");
     Pprof__Mapping mapping = PPROF__MAPPING__INIT;
     mapping.id = NAMED_MAPPING;
@@ -187,8 +189,13 @@ static void make_labels(struct pprof_writer *writer, const struct window *window
 static void put_sample(struct pprof_writer *writer, const struct window *window, const struct window_sample *total,
                        struct known known)
 {
-    for (size_t i = 0; i < writer->values.count; i++)
+    bool measured = false;
+    for (size_t i = 0; i < writer->values.count; i++) {
         writer->values.items[i] = measure_of(&writer->measures->list.items[i], window, total);
+        measured |= writer->values.items[i] != 0;
+    }
+    if (!measured)
+        return;
 
     /* pprof would leave a sample without frames out of its tables, though not out of their total. */
     static const uint32_t unknown_frame = 0;
@@ -217,7 +224,7 @@ static void put_sample(struct pprof_writer *writer, const struct window *window,
 static int put_samples(struct pprof_writer *writer, const struct window *window)
 {
     window_samples totals;
-    int error = window_totals(window, TOTALS_BY_THREAD | TOTALS_BY_LINK, &totals);
+    int error = window_totals(window, writer->detail, &totals);
     const struct known known = {calloc((size_t)window->frames.count + 1, sizeof(uint32_t)),
                                 calloc((size_t)window->methods.count + 1, sizeof(uint32_t))};
     if (!known.locations || !known.functions || window_status(window))
@@ -301,6 +308,20 @@ static bool is_enabled(const struct window *window, enum sample_type type)
     return value && strcmp(value, "true") == 0;
 }
 
+int pprof_write_measures(const struct window *window, const struct measures *measures, bool thread_names,
+                         struct buffer *out)
+{
+    struct pprof_writer *writer = pprof_writer_new(measures);
+    if (!writer)
+        return -ENOMEM;
+    writer->detail = TOTALS_BY_LINK | (thread_names ? TOTALS_BY_THREAD : 0);
+    int error = put_samples(writer, window);
+    if (!error)
+        error = pprof_writer_finish(writer, window, out);
+    pprof_writer_free(writer);
+    return error;
+}
+
 int pprof_write_compressed(const struct window *window, struct buffer *out)
 {
     /* pprof merges files by the sample types that they share, so even an idle window has cpu and all that are on. */
@@ -310,12 +331,8 @@ int pprof_write_compressed(const struct window *window, struct buffer *out)
         error = is_enabled(window, type) ? measures_add_type(&measures, type) : 0;
     if (!error)
         error = measures_add_window(&measures, window);
-    struct pprof_writer *writer = error ? NULL : pprof_writer_new(&measures);
     if (!error)
-        error = writer ? put_samples(writer, window) : -ENOMEM;
-    if (!error)
-        error = pprof_writer_finish(writer, window, out);
-    pprof_writer_free(writer);
+        error = pprof_write_measures(window, &measures, true, out);
     measures_release(&measures);
     return error;
 }

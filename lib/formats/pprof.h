@@ -8,6 +8,10 @@
 /* Appends a .pb.gz file with all of the window's sample types, cpu being the default. Return: 0 or a negative errno. */
 int pprof_write_compressed(const struct window *window, struct buffer *out);
 
+/* The same with only these measures, of which the first is the default. */
+int pprof_write_measures(const struct window *window, const struct measures *measures, bool thread_names,
+                         struct buffer *out);
+
 /*
  * One profile from any number of windows, in pieces. Each call appends a gzip member to `out`, which the caller may
  * then write and empty. The writer holds on to names and code locations, but not to samples.

@@ -6,13 +6,14 @@
 
 #include "base/clock.h"
 #include "lib/formats/otlp_request.h"
+#include "lib/formats/parca.h"
 #include "lib/otlp/sender.h"
 #include "lib/util/hash.h"
 #include "lib/util/text.h"
 
-#define PROBE_SERVICE "ringprof-check"
+#define TRIAL_SERVICE "ringprof-check"
 
-static int encode_probe(enum conf_signal signal, otlp_requests *requests)
+static int encode_trial(const struct conf *conf, enum conf_signal signal, otlp_requests *requests)
 {
     struct window *window = window_new();
 
@@ -23,7 +24,7 @@ static int encode_probe(enum conf_signal signal, otlp_requests *requests)
     window->cpu_period = 10 * NS_PER_MS;
     window->number = 1;
     hash128(&window->end, sizeof(window->end), window->run_id);
-    window_set_attribute(window, "service.name", PROBE_SERVICE);
+    window_set_attribute(window, "service.name", TRIAL_SERVICE);
 
     uint32_t frame = window_add_named_frame(window, "[ringprof check]", FRAME_MARKER);
     struct window_sample sample = {
@@ -36,8 +37,10 @@ static int encode_probe(enum conf_signal signal, otlp_requests *requests)
     /* A made-up event or metric could set off an alert. */
     struct otlp_items none = {.count = 0};
     const struct otlp_contents nothing = {.signal = signal, .items = &none};
-    int error = signal == CONF_PROFILES ? otlp_encode(window, &(struct otlp_options){.unsplit = true}, requests)
-                                        : otlp_add_request(requests, window, &nothing);
+    const bool for_parca = conf_protocol_of(conf, signal) == CONF_PROTOCOL_PARCA;
+    int error = signal == CONF_PROFILES
+                    ? (for_parca ? parca_encode : otlp_encode)(window, &(struct otlp_options){0}, requests)
+                    : otlp_add_request(requests, window, &nothing);
     window_free(window);
     return error;
 }
@@ -48,9 +51,10 @@ static void try_endpoint(struct sender *sender, const char *url, const struct bu
     struct buffer shown = {0};
 
     sender_post(sender, body, verdict);
-    http_append_public_url(&shown, url);
+    verdict_append_destination(&shown, url,
+                               conf_protocol_of(&sender->conf, sender->destination.signal) != CONF_PROTOCOL_HTTP);
     if (verdict->outcome == OUTCOME_ACCEPTED)
-        verdict_set(verdict, OUTCOME_ACCEPTED, "%s accepted %s of the service " PROBE_SERVICE, buffer_text(&shown),
+        verdict_set(verdict, OUTCOME_ACCEPTED, "%s accepted %s of the service " TRIAL_SERVICE, buffer_text(&shown),
                     sender->destination.signal == CONF_PROFILES ? "a profile" : "an empty request");
     if (withheld[0]) {
         const struct verdict plain = *verdict;
@@ -69,7 +73,7 @@ bool delivery_check(const struct conf *conf, enum conf_signal signal, char messa
     struct sender *sender = sender_new(conf, NULL);
     otlp_requests requests = {0};
     struct verdict verdict;
-    int error = sender ? encode_probe(signal, &requests) : -ENOMEM;
+    int error = sender ? encode_trial(conf, signal, &requests) : -ENOMEM;
 
     if (sender)
         sender_refresh(sender, signal);

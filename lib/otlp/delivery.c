@@ -3,13 +3,13 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "lib/otlp/lanes.h"
 #include "lib/otlp/sender.h"
 
@@ -201,20 +201,15 @@ static void *run(void *context)
 /* With the lock. Where no thread could be made, each window is another try. */
 static void wake_sender(struct delivery *delivery)
 {
-    sigset_t all;
-    sigset_t previous;
-
     pthread_cond_broadcast(&delivery->changed);
     if (!delivery->started || delivery->has_thread || !conf_sends_any(&delivery->conf))
         return;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    int error = pthread_create(&delivery->thread, NULL, run, delivery);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    int error =
+        thread_start((struct thread_plan){.run = run, .argument = delivery, .blocks_signals = true}, &delivery->thread);
     delivery->has_thread = error == 0;
     if (error)
         NOTIFY(delivery, REPORT_NO_THREAD, "cannot start a thread to send profiles: %s; raise the limit on processes",
-               strerror(error));
+               strerror(-error));
 }
 
 void delivery_start(struct delivery *delivery)
@@ -249,7 +244,7 @@ void delivery_configure(struct delivery *delivery, const struct conf *conf)
 
 /* A recovered JVM's headers died with it, and unusable or withheld ones may lack the tenant: any tenant may then send.
  */
-static struct marker new_marker(const struct delivery *delivery, const struct conf *origin)
+static struct marker new_marker(struct delivery *delivery, const struct conf *origin)
 {
     const struct conf *conf = origin ? origin : &delivery->conf;
     struct marker marker = marker_for(conf, (struct destination){0});
@@ -259,8 +254,14 @@ static struct marker new_marker(const struct delivery *delivery, const struct co
         const bool known = !origin && conf_sends(conf, signal) &&
                            conf_load_credentials(&given, conf, signal, environ, NULL) == 0 && !given.ahead &&
                            !given.withheld[0];
+        const struct destination destination = destination_of(conf, signal, known ? &given.headers : NULL);
 
-        marker_add(&marker, destination_of(conf, signal, known ? &given.headers : NULL));
+        marker_add(&marker, destination);
+        /* During a pause, or at exit, this window may never be tried. */
+        pthread_mutex_lock(&delivery->lock);
+        if (!origin && delivery->lanes.of[signal].misdirected)
+            marker_note_misdirected(&marker, destination);
+        pthread_mutex_unlock(&delivery->lock);
     }
     return marker;
 }
@@ -433,20 +434,24 @@ bool delivery_ship(struct delivery *delivery)
         if (replies != earlier_replies)
             waits = 0;
         earlier_replies = replies;
-        if (waits == SHIP_WAITS_MAX || due > ring_now() + SHIP_WAIT_MAX_S * NS_PER_S)
+        if (waits == SHIP_WAITS_MAX || lanes_paced_until(&delivery->lanes) > ring_now() ||
+            due > ring_now() + SHIP_WAIT_MAX_S * NS_PER_S)
             break;
         wait_until(delivery, due);
     }
     if (delivery->foreign)
-        NOTIFY(delivery, REPORT_FOREIGN_WINDOWS, "windows left alone, as they wait for another endpoint or tenant: %u",
+        NOTIFY(delivery, REPORT_FOREIGN_WINDOWS,
+               "windows left alone, as they wait for another endpoint or tenant: %u; --redirect sends them here",
                delivery->foreign);
     bool drained = is_drained(delivery);
     pthread_mutex_unlock(&delivery->lock);
     return drained;
 }
 
-void delivery_include_refused(struct delivery *delivery)
+void delivery_include_refused(struct delivery *delivery, bool of_any_endpoint)
 {
+    delivery->lanes.unpaced = true;
+    delivery->sender->takes_any = of_any_endpoint;
     delivery->sender->again = true;
     for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
         delivery->lanes.of[signal].queue.patience = SHIP_PATIENCE;

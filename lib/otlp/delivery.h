@@ -1,5 +1,5 @@
 /*
- * Sends windows over OTLP/HTTP, at least once, with the store as the backlog. See docs/backends.md.
+ * Sends windows over OTLP, at least once, with the store as the backlog. See docs/backends.md.
  *
  * A window's path is always that of its .jfr.zst. Without an endpoint every call succeeds and does nothing: there is
  * no thread and no libcurl. Call everything from one thread. Only delivery_flush(), delivery_stop(), delivery_ship()
@@ -86,8 +86,9 @@ void delivery_stop(struct delivery *delivery, uint64_t deadline);
  */
 bool delivery_ship(struct delivery *delivery);
 
-/* Makes later calls of that send refused windows too, once each. Only an operator may ask for this. */
-void delivery_include_refused(struct delivery *delivery);
+/* Makes later calls of that send refused windows too, once each, and without pacing. Only an operator may ask for this.
+ */
+void delivery_include_refused(struct delivery *delivery, bool of_any_endpoint);
 
 void delivery_get_status(struct delivery *delivery, struct delivery_status *status);
 

@@ -1,6 +1,7 @@
 #include "lib/otlp/http.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +13,7 @@
 #include "base/clock.h"
 #include "conf/value.h"
 #include "lib/otlp/libcurl.h"
+#include "lib/otlp/transport.h"
 #include "lib/util/array.h"
 #include "lib/util/text.h"
 
@@ -161,6 +163,9 @@ static size_t take_header(char *line, size_t size, size_t count, void *context)
 
     copy_header(line, length, "Content-Type:", reply->content_type, sizeof(reply->content_type));
     copy_header(line, length, "Retry-After:", transfer->retry_after, sizeof(transfer->retry_after));
+    copy_header(line, length, "grpc-status:", reply->grpc.status, sizeof(reply->grpc.status));
+    copy_header(line, length, "grpc-message:", reply->grpc.message, sizeof(reply->grpc.message));
+    copy_header(line, length, "grpc-status-details-bin:", reply->grpc.details, sizeof(reply->grpc.details));
     copy_header(line, length, "Date:", transfer->date, sizeof(transfer->date));
     return length;
 }
@@ -238,21 +243,35 @@ static void add_header(struct transfer *transfer, struct curl_slist **list, cons
 
 static struct curl_slist *list_headers(struct transfer *transfer, const struct http_request *request)
 {
+    const struct transport *transport = request->transport;
+    const uint64_t timeout_s = (request->conf->otlp.timeout_ns + NS_PER_S - 1) / NS_PER_S;
     struct curl_slist *list = NULL;
+    char line[64];
 
-    add_header(transfer, &list, "Content-Type: application/x-protobuf");
-    if (request->conf->otlp.compression == CONF_COMPRESSION_GZIP)
-        add_header(transfer, &list, "Content-Encoding: gzip");
-    if (request->conf->otlp.compression == CONF_COMPRESSION_ZSTD)
-        add_header(transfer, &list, "Content-Encoding: zstd");
-    add_header(transfer, &list, "Expect:"); /* or libcurl waits a second for a 100 that may never come */
-    for (const char *line = NULL; (line = conf_next_header(request->headers, line));)
+    snprintf(line, sizeof(line), "Content-Type: %s", transport->content_type);
+    add_header(transfer, &list, line);
+    if (request->encoding) {
+        snprintf(line, sizeof(line), "%s: %s", transport->encoding_header, request->encoding);
         add_header(transfer, &list, line);
+    }
+    if (request->signal == CONF_PROFILES)
+        add_header(transfer, &list, "OTLP-Profiles-Development-Version: 1");
+    if (transport->is_grpc)
+        add_header(transfer, &list, "TE: trailers");
+    if (transport->is_grpc && timeout_s) {
+        snprintf(line, sizeof(line), "grpc-timeout: %" PRIu64 "S", timeout_s);
+        add_header(transfer, &list, line);
+    }
+    add_header(transfer, &list, "Expect:"); /* or libcurl waits a second for a 100 that may never come */
+    for (const char *given = NULL; (given = conf_next_header(request->headers, given));)
+        add_header(transfer, &list, given);
     return list;
 }
 
 static void set_options(struct transfer *transfer, const struct http_request *request, const char *url)
 {
+    const bool tls = strncasecmp(url, "https:", strlen("https:")) == 0;
+
     SET(transfer, CURLOPT_ERRORBUFFER, transfer->reply->detail);
     SET(transfer, CURLOPT_URL, url);
     SET(transfer, CURLOPT_USERAGENT, "ringprof/" RINGPROF_VERSION);
@@ -270,9 +289,18 @@ static void set_options(struct transfer *transfer, const struct http_request *re
         SET(transfer, CURLOPT_LOW_SPEED_LIMIT, 1L);
         SET(transfer, CURLOPT_LOW_SPEED_TIME, (long)SILENCE_MAX_S);
     }
+    if (request->transport->is_grpc) {
+        if (transfer->curl->easy_setopt(transfer->easy, CURLOPT_HTTP_VERSION,
+                                        (long)CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE))
+            transfer->reply->failure = HTTP_NO_VERSION_2;
+        SET(transfer, CURLOPT_HTTPPROXYTUNNEL, 1L);
+        /* libcurl 7.88, as in Debian 12, fails a second call on a connection without TLS. */
+        if (!tls)
+            SET(transfer, CURLOPT_FORBID_REUSE, 1L);
+    }
     if (is_loopback(url))
         SET(transfer, CURLOPT_PROXY, "");
-    if (strncasecmp(url, "https:", strlen("https:")) == 0)
+    if (tls)
         set_tls(transfer, request->conf);
 }
 
@@ -320,6 +348,7 @@ static enum http_failure failure_of(CURLcode code)
         return HTTP_UNREACHABLE;
     case CURLE_OPERATION_TIMEDOUT:
         return HTTP_TIMED_OUT;
+    case CURLE_HTTP2:
     case CURLE_UNSUPPORTED_PROTOCOL:
     case CURLE_FTP_WEIRD_SERVER_REPLY: /* of any protocol, under its oldest name */
         return HTTP_NOT_HTTP;
@@ -336,6 +365,7 @@ static enum http_failure failure_of(CURLcode code)
     case CURLE_SEND_ERROR:
     case CURLE_RECV_ERROR:
     case CURLE_PARTIAL_FILE:
+    case CURLE_HTTP2_STREAM:
         return HTTP_HUNG_UP;
     default:
         return HTTP_OTHER_FAILURE;
@@ -353,6 +383,8 @@ static char *post_once(struct http_client *client, const struct http_request *re
 
     set_options(&transfer, request, url);
     SET(&transfer, CURLOPT_HTTPHEADER, headers);
+    if (reply->failure != HTTP_REPLIED)
+        note_setup(&transfer, CURLE_NOT_BUILT_IN);
     CURLcode code = transfer.setup == CURLE_OK ? perform(client, request->cancel) : transfer.setup;
     if (reply->failure == HTTP_REPLIED)
         reply->failure = failure_of(code);

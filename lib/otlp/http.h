@@ -16,10 +16,11 @@ enum http_failure {
     HTTP_REPLIED,
     HTTP_CANCELLED,
     HTTP_NO_LIBRARY,
+    HTTP_NO_VERSION_2, /* in this libcurl */
     HTTP_UNRESOLVED,
     HTTP_UNREACHABLE,
     HTTP_TIMED_OUT,
-    HTTP_NOT_HTTP,  /* the server speaks something else, such as HTTP/2 alone */
+    HTTP_NOT_HTTP,  /* the server speaks something else, such as the other version of HTTP */
     HTTP_UNTRUSTED, /* the server's certificate */
     HTTP_BAD_CA,    /* our CA file */
     HTTP_BAD_KEY,   /* our certificate or key file */
@@ -29,13 +30,18 @@ enum http_failure {
     HTTP_OTHER_FAILURE,
 };
 
+struct transport;
+
 struct http_request {
+    const struct transport *transport;
     const struct conf *conf; /* for the URL, timeout, certificates and compression */
     const struct conf_headers *headers;
     enum conf_signal signal;
-    bool optional; /* the backend may well have no use for this signal */
+    bool headers_unusable; /* their file may yet be mended, so a refusal of our credentials is not final */
+    bool optional;         /* the backend may well have no use for this signal */
     const char *url;
-    const struct buffer *body; /* compressed as conf says */
+    const struct buffer *body; /* as the transport frames it */
+    const char *encoding;      /* of its compression, or NULL */
     const atomic_bool *cancel; /* may be NULL; seen within a tenth of a second */
 };
 
@@ -47,6 +53,9 @@ struct http_reply {
     char content_type[64];
     uint64_t retry_after_s;
     struct buffer body;
+    struct {
+        char status[16], message[1024], details[8192];
+    } grpc; /* from the headers or the trailers */
 };
 
 struct http_client;

@@ -1,7 +1,15 @@
 #include "lib/otlp/lanes.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+
+/* A fleet that comes back from an outage must not cause the next. After a few, old windows go at a multiple of the rate
+ * at which they were made. */
+enum {
+    PACE_BURST = 8,
+    PACE_FACTOR = 5,
+};
 
 void lanes_start(struct lanes *lanes, void (*say)(void *context, const char *line), void *context, uint64_t seed)
 {
@@ -24,6 +32,7 @@ void lanes_release(struct lanes *lanes)
 
 void lanes_configure(struct lanes *lanes, const struct conf *conf)
 {
+    lanes->pace_ns = conf->window_ns / PACE_FACTOR;
     for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++) {
         struct lane *lane = &lanes->of[signal];
 
@@ -37,7 +46,7 @@ void lanes_configure(struct lanes *lanes, const struct conf *conf)
     }
 }
 
-uint64_t lane_due(const struct lanes *lanes, enum conf_signal signal)
+static uint64_t unpaced_due(const struct lanes *lanes, enum conf_signal signal)
 {
     for (enum conf_signal earlier = 0; earlier < signal; earlier++) {
         const struct lane *other = &lanes->of[earlier];
@@ -47,6 +56,18 @@ uint64_t lane_due(const struct lanes *lanes, enum conf_signal signal)
             return QUEUE_NEVER;
     }
     return queue_due(&lanes->of[signal].queue);
+}
+
+uint64_t lanes_paced_until(const struct lanes *lanes)
+{
+    return lanes->caught_up - MIN(lanes->caught_up, PACE_BURST * lanes->pace_ns);
+}
+
+uint64_t lane_due(const struct lanes *lanes, enum conf_signal signal)
+{
+    const uint64_t due = unpaced_due(lanes, signal);
+
+    return queue_has_fresh(&lanes->of[signal].queue) ? due : MAX(due, lanes_paced_until(lanes));
 }
 
 uint64_t lanes_due(const struct lanes *lanes)
@@ -62,9 +83,14 @@ static struct unsent *take(struct lanes *lanes, const char *only, uint64_t now)
 {
     for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++) {
         struct lane *lane = &lanes->of[signal];
-        struct unsent *unsent = lane_due(lanes, signal) <= now ? queue_take(&lane->queue, only, now) : NULL;
+        /* The other signals of the window at hand go with it. */
+        const uint64_t due = only ? unpaced_due(lanes, signal) : lane_due(lanes, signal);
+        struct unsent *unsent = due <= now ? queue_take(&lane->queue, only, now) : NULL;
 
         if (unsent) {
+            if (!only && !unsent->fresh && !lanes->unpaced)
+                lanes->caught_up = MAX(lanes->caught_up, now) +
+                                   (uint64_t)((double)lanes->pace_ns * (0.5 + erand48(lane->queue.random)));
             lane->sending = true;
             lane->sending_from_memory = unsent->data.size > 0;
             return unsent;
@@ -114,6 +140,7 @@ void lanes_settle(struct lanes *lanes, struct unsent *unsent, const struct verdi
         return;
     lane->last_outcome = verdict->outcome;
     lane->last_cause = verdict->cause;
+    lane->misdirected = verdict->misdirected || (lane->misdirected && verdict->outcome == OUTCOME_FAILED);
 }
 
 static void add_lane(struct delivery_status *all, const struct lane *lane, struct delivery_signal *signal)

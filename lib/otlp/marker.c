@@ -23,6 +23,36 @@ static uint64_t nonzero_hash(const char *text)
     return hash64(text, strlen(text), 0) | 1;
 }
 
+/* A wrong scheme, protocol or one of OTLP's two ports is a slip, and its cure is no move to another backend. */
+static void add_slips(struct destination *destination, const char *url)
+{
+    const struct conf_url parts = conf_split_url(slice_of(url));
+    const struct slice ports[] = {parts.port, slice_of("4317"), slice_of("4318")};
+    const bool usual_port = slice_is(parts.port, "4317") || slice_is(parts.port, "4318");
+    bool usual_path = false;
+    size_t count = 0;
+
+    for (enum conf_protocol protocol = 0; protocol < CONF_PROTOCOL_COUNT; protocol++) {
+        const char *path = conf_protocol_path(protocol, destination->signal);
+
+        usual_path |= path && slice_is(parts.path, path);
+    }
+    /* Each of these numbers a scheme, a port and a protocol. */
+    for (size_t slip = 0; slip < MARKER_SLIPS_MAX; slip++) {
+        const struct slice port = ports[usual_port ? slip / 2 % 3 : 0];
+        const char *path =
+            usual_path ? conf_protocol_path((enum conf_protocol)(slip / 6), destination->signal) : parts.path.at;
+        char other[CONF_SIGNAL_URL_MAX + 96];
+
+        if (!path)
+            continue;
+        (void)snprintf(other, sizeof(other), "%s://%.*s%s%.*s%s", slip % 2 ? "https" : "http", (int)parts.host.length,
+                       parts.host.at, port.length ? ":" : "", (int)port.length, port.at, path);
+        destination->slips[count++] = nonzero_hash(other);
+    }
+    destination->host = ((uint32_t)hash64(parts.host.at, parts.host.length, 0) | 0x100) & MARKER_HOST_BITS;
+}
+
 struct destination destination_of(const struct conf *conf, enum conf_signal signal, const struct conf_headers *headers)
 {
     static const char tenant_header[] = "X-Scope-OrgID: ";
@@ -34,8 +64,12 @@ struct destination destination_of(const struct conf *conf, enum conf_signal sign
     for (const char *line = NULL; headers && (line = conf_next_header(headers, line));)
         if (strncasecmp(line, tenant_header, strlen(tenant_header)) == 0)
             tenant = line + strlen(tenant_header);
-    return (struct destination){
+
+    struct destination destination = {
         .signal = signal, .url = nonzero_hash(url), .tenant = headers ? nonzero_hash(tenant) : 0};
+
+    add_slips(&destination, url);
+    return destination;
 }
 
 struct marker marker_for(const struct conf *conf, struct destination destination)
@@ -74,9 +108,19 @@ bool marker_is_for(const struct marker *marker, struct destination destination)
     const uint64_t tenant = profiles ? marker->tenant : marker->other_tenants[destination.signal - CONF_LOGS];
     const uint32_t wanted =
         MARKER_WAITS(destination.signal) | (destination.again ? MARKER_REFUSED(destination.signal) : 0);
+    bool meant = url == destination.url || destination.takes_any ||
+                 (destination.host && (marker->options & MARKER_HOST_BITS) == destination.host);
 
-    return (marker->signals & wanted) && destination.url && url == destination.url &&
-           (!tenant || tenant == (profiles ? destination.tenant : (uint32_t)destination.tenant));
+    for (size_t i = 0; i < MARKER_SLIPS_MAX; i++)
+        meant |= url == destination.slips[i];
+    return (marker->signals & wanted) && destination.url && url && meant &&
+           (!tenant || destination.takes_any ||
+            tenant == (profiles ? destination.tenant : (uint32_t)destination.tenant));
+}
+
+void marker_note_misdirected(struct marker *marker, struct destination destination)
+{
+    marker->options = (marker->options & ~MARKER_HOST_BITS) | destination.host;
 }
 
 void marker_refuse(struct marker *marker, struct destination destination)

@@ -12,15 +12,19 @@
 
 enum {
     MARKER_VERSION = 1,
+    MARKER_SLIPS_MAX = 2 * 3 * CONF_PROTOCOL_COUNT,
     MARKER_PARTS_MAX = 224, /* parts beyond these are sent again at each attempt */
 };
 
 /* Where one signal goes. Credentials are no part of it, since they rotate. */
 struct destination {
     enum conf_signal signal;
-    uint64_t url;    /* hash; 0: it is not sent */
-    uint64_t tenant; /* hash of X-Scope-OrgID, or of its absence; 0: not known */
-    bool again;      /* what it has refused is to be sent too */
+    uint64_t url;                     /* hash; 0: it is not sent */
+    uint64_t tenant;                  /* hash of X-Scope-OrgID, or of its absence; 0: not known */
+    uint32_t host;                    /* hash, as in MARKER_HOST_BITS */
+    uint64_t slips[MARKER_SLIPS_MAX]; /* hashes of this host's URLs with another scheme, protocol or usual port */
+    bool takes_any;                   /* an operator wants it to have what was meant for any other */
+    bool again;                       /* what it has refused is to be sent too */
 };
 
 /* In a marker's `signals`: the signal waits to be sent, or was refused and waits for an operator. */
@@ -35,6 +39,9 @@ enum marker_option {
     MARKER_ATTACH_PPROF = 1 << 2,
     MARKER_ATTACH_JVM = 1 << 3,
 };
+
+/* Of `options`: a hash of the host whose port spoke another protocol, or 0. Any endpoint there may have the window. */
+#define MARKER_HOST_BITS 0xffffff00U
 
 struct marker_parts {
     uint32_t count;                     /* of requests; 0 before the first attempt */
@@ -68,6 +75,9 @@ void marker_add(struct marker *marker, struct destination destination);
 
 /* Whether its signal is outstanding for @destination. */
 bool marker_is_for(const struct marker *marker, struct destination destination);
+
+/* The cure is another port or protocol, and the window must not be lost to it. */
+void marker_note_misdirected(struct marker *marker, struct destination destination);
 
 /* Leaves the signal to an operator. A tenant may be the cure, so if there was none, any may send it. */
 void marker_refuse(struct marker *marker, struct destination destination);

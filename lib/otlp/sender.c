@@ -10,7 +10,9 @@
 #include "lib/formats/jfr/reader.h"
 #include "lib/formats/jfr/writer.h"
 #include "lib/formats/otlp_signals.h"
+#include "lib/formats/parca.h"
 #include "lib/formats/pprof.h"
+#include "lib/otlp/transport.h"
 #include "lib/store/jvm_chunks.h"
 #include "lib/util/compress.h"
 #include "lib/window/code.h"
@@ -89,6 +91,7 @@ void sender_refresh(struct sender *sender, enum conf_signal signal)
     memcpy(sender->adapted.otlp.client_key, credentials->key, CONF_PATH_MAX);
     sender->destination = destination_of(&sender->conf, signal, &credentials->headers);
     sender->destination.again = sender->again;
+    sender->destination.takes_any = sender->takes_any;
 }
 
 /* A 404 is no word on the signal from a server that took it before, or that refuses profiles too. */
@@ -98,37 +101,65 @@ static bool is_optional(const struct sender *sender, enum conf_signal signal)
            !(sender->profiles_refused && conf_share_origin(&sender->conf, signal, CONF_PROFILES));
 }
 
-void sender_post(struct sender *sender, const struct buffer *body, struct verdict *verdict)
+/*
+ * A gRPC server refuses an unknown service or caller at once and resets the stream. libcurl drops that answer if it
+ * comes while the message is being sent. A call without a message gets the same one.
+ */
+static void ask_why(struct sender *sender, struct http_request request, struct http_reply *reply)
 {
+    struct http_reply answer;
+
+    request.body = &(struct buffer){.data = (uint8_t[1]){0}};
+    http_post(sender->client, &request, &answer);
+    if (grpc_refuses_any_message(&answer))
+        reply->grpc = answer.grpc;
+    buffer_release(&answer.body);
+}
+
+void sender_post(struct sender *sender, const struct buffer *message, struct verdict *verdict)
+{
+    static const char *const encodings[] = {[CONF_COMPRESSION_GZIP] = "gzip", [CONF_COMPRESSION_ZSTD] = "zstd", NULL};
+    const enum conf_signal signal = sender->destination.signal;
+    const enum conf_protocol protocol = conf_protocol_of(&sender->conf, signal);
+    /* Parca's profiles are compressed already. */
+    const enum conf_compression compression =
+        protocol == CONF_PROTOCOL_PARCA ? CONF_COMPRESSION_NONE : sender->adapted.otlp.compression;
     char url[CONF_SIGNAL_URL_MAX];
     struct buffer packed = {0};
+    struct buffer body = {0};
     struct http_reply reply = {0};
-    int error = 0;
-
-    conf_signal_url(&sender->conf, sender->destination.signal, url);
-    if (sender->adapted.otlp.compression == CONF_COMPRESSION_GZIP)
-        error = compress_gzip(body->data, body->size, &packed);
-    else if (sender->adapted.otlp.compression == CONF_COMPRESSION_ZSTD)
-        error = compress_zstd(body->data, body->size, &packed);
-
-    struct http_request request = {
+    const struct http_request request = {
+        .transport = protocol == CONF_PROTOCOL_HTTP ? &http_transport : &grpc_transport,
         .conf = &sender->adapted,
-        .signal = sender->destination.signal,
-        .headers = &sender->credentials[sender->destination.signal].headers,
-        .optional = is_optional(sender, sender->destination.signal),
+        .signal = signal,
+        .headers = &sender->credentials[signal].headers,
+        .headers_unusable = sender->headers_failure[0] != '\0',
+        .optional = is_optional(sender, signal),
         .url = url,
-        .body = packed.size ? &packed : body,
+        .body = &body,
+        .encoding = encodings[compression],
         .cancel = sender->cancel,
     };
-    if (error) {
-        verdict_set(verdict, OUTCOME_FAILED, "cannot compress a request: %s", strerror(-error));
+    int error = 0;
+
+    conf_signal_url(&sender->conf, signal, url);
+    if (request.encoding)
+        error = (compression == CONF_COMPRESSION_GZIP ? compress_gzip : compress_zstd)(message->data, message->size,
+                                                                                       &packed);
+    request.transport->frame(request.encoding ? &packed : message, request.encoding != NULL, &body);
+    buffer_release(&packed);
+    if (error || body.failed) {
+        verdict_set(verdict, OUTCOME_FAILED, "cannot compress a request: %s", strerror(error ? -error : ENOMEM));
     } else {
         http_post(sender->client, &request, &reply);
-        verdict_of_reply(&request, &reply, sender->headers_failure[0] != '\0', verdict);
-        sender->bytes_sent += reply.failure == HTTP_REPLIED ? request.body->size : 0;
+        if (request.transport->is_grpc && reply.failure == HTTP_HUNG_UP && !reply.grpc.status[0])
+            ask_why(sender, request, &reply);
+        verdict_of_reply(&request, &reply, verdict);
+        verdict->misdirected &= !sender->was_accepted[signal];
+        sender->bytes_sent += reply.failure == HTTP_REPLIED ? body.size : 0;
     }
     buffer_release(&reply.body);
-    buffer_release(&packed);
+    buffer_release(&body);
 }
 
 /* Machine code gives away addresses and constants, so it stays on this machine. */
@@ -195,6 +226,8 @@ static int encode(struct sender *sender, const struct unsent *unsent, otlp_reque
         return error;
     if (unsent->signal != CONF_PROFILES)
         return unsent->signal == CONF_LOGS ? otlp_encode_logs(window, requests) : otlp_encode_metrics(window, requests);
+    if (conf_protocol_of(&sender->conf, CONF_PROFILES) == CONF_PROTOCOL_PARCA)
+        return parca_encode(window, &encoding, requests);
     error = attach(window, &sender->at_hand.file, unsent, &payload, &encoding);
     if (!error)
         error = otlp_encode(window, &encoding, requests);
@@ -242,15 +275,17 @@ static void send_parts(struct sender *sender, struct unsent *unsent, int fd, con
     /* Another release may split the window in another way. */
     if (parts->count != requests->count)
         *parts = (struct marker_parts){.count = (uint32_t)requests->count};
-    for (size_t i = 0; i < requests->count; i++) {
+    for (size_t n = 0; n < requests->count; n++) {
+        /* Each attempt begins one part further, so that one which always ends it keeps no other back. */
+        const size_t i = (n + unsent->marker.attempts) % requests->count;
         uint8_t bit = (uint8_t)(1U << i % 8);
         struct verdict part;
 
         if (i < MARKER_PARTS_MAX && parts->done[i / 8] & bit)
             continue;
         sender_post(sender, &requests->items[i].body, &part);
-        /* A second "later" is about the backend, not about one part. */
-        const bool overloaded = part.outcome == OUTCOME_DEFERRED && put_off;
+        /* A second "later", or one that says when, is about the backend and not about one part. */
+        const bool overloaded = part.outcome == OUTCOME_DEFERRED && (put_off || part.retry_after_s);
         put_off |= part.outcome == OUTCOME_DEFERRED;
         part.items = verdict->items;
         if (verdict_keeps_window(&part) || (part.outcome >= verdict->outcome && !verdict_keeps_window(verdict)))
@@ -261,7 +296,7 @@ static void send_parts(struct sender *sender, struct unsent *unsent, int fd, con
             break;
         if (outcome_is_final(part.outcome) && !verdict_keeps_window(&part) && i < MARKER_PARTS_MAX) {
             parts->done[i / 8] |= bit;
-            if (fd >= 0 && i + 1 < requests->count)
+            if (fd >= 0 && n + 1 < requests->count)
                 marker_update(fd, unsent->path, &unsent->marker);
         }
     }
@@ -297,9 +332,9 @@ static void note_refusal(const struct sender *sender, struct unsent *unsent, str
     static const char cure[] = "; once that is cured, `ringprof ship` sends what was refused";
     const size_t length = strlen(verdict->message);
 
-    /* Called bad twice, by a backend that takes others. A limit on size can still be raised. */
+    /* Called bad twice, by a backend that takes others. */
     if (unsent->marker.signals & MARKER_REFUSED(unsent->signal) && sender->was_accepted[unsent->signal] &&
-        verdict->refusal == REFUSAL_OF_REQUEST && verdict->cause != 413) {
+        verdict->refusal == REFUSAL_OF_REQUEST) {
         verdict->refusal = REFUSAL_FOR_GOOD;
         return;
     }
@@ -315,6 +350,8 @@ static void attempt(struct sender *sender, struct unsent *unsent, int fd, struct
 
     if (verdict->outcome == OUTCOME_UNREADABLE)
         finished = MARKER_ANY_WAITS;
+    if (verdict->misdirected)
+        marker_note_misdirected(&unsent->marker, sender->destination);
     if (verdict_keeps_window(verdict))
         note_refusal(sender, unsent, verdict);
 

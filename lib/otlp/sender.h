@@ -15,6 +15,7 @@ struct sender {
     bool was_accepted[CONF_SIGNAL_COUNT];
     bool profiles_refused; /* by their latest answer */
     bool again;            /* set by the owner: send refused windows too, once each */
+    bool takes_any;        /* likewise: also those that were meant for another endpoint */
 
     struct conf_credentials credentials[CONF_SIGNAL_COUNT]; /* the latest that were given for `conf` */
 
@@ -49,7 +50,7 @@ void sender_refresh(struct sender *sender, enum conf_signal signal);
 void sender_rest(struct sender *sender);
 
 /* Compresses and posts one request. */
-void sender_post(struct sender *sender, const struct buffer *body, struct verdict *verdict);
+void sender_post(struct sender *sender, const struct buffer *message, struct verdict *verdict);
 
 /* Sends the parts that are outstanding, and notes in the marker how far that got. */
 void sender_send(struct sender *sender, struct unsent *unsent, struct verdict *verdict);

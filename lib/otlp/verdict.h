@@ -1,4 +1,4 @@
-/* What came of sending, by the rules of OTLP/HTTP, and how to tell the user. */
+/* What came of sending, by the rules of OTLP, and how to tell the user. */
 #pragma once
 
 #include "lib/otlp/delivery.h"
@@ -19,18 +19,20 @@ enum outcome {
     OUTCOME_CANCELLED,
 };
 
-/* What an OUTCOME_REFUSED says. After the last two, the window stays marked for `ringprof ship`. */
+/* What an OUTCOME_REFUSED says. After all but the first, the window stays marked for `ringprof ship`. */
 enum refusal {
     REFUSAL_FOR_GOOD,   /* a part was taken, so that a repeat would count twice; or repeats are given up */
     REFUSAL_OF_REQUEST, /* this request is bad */
+    REFUSAL_OF_SIZE,    /* it is too much for a limit, which can be raised */
     REFUSAL_OF_SENDER,  /* the destination refuses us */
 };
 
 struct verdict {
     enum outcome outcome;
     enum refusal refusal;
-    long cause; /* the HTTP status, or a negated enum http_failure: equal causes are one state */
+    long cause; /* the status, or a negated enum http_failure: equal causes are one state */
     uint64_t retry_after_s;
+    bool misdirected;                   /* the port speaks another protocol */
     uint64_t items;                     /* that were accepted */
     char message[DELIVERY_MESSAGE_MAX]; /* printable, without secrets; "" where there is nothing to say */
 };
@@ -45,9 +47,10 @@ static inline bool verdict_keeps_window(const struct verdict *verdict)
     return verdict->outcome == OUTCOME_REFUSED && verdict->refusal != REFUSAL_FOR_GOOD;
 }
 
-/* With @headers_unusable, a refusal of our credentials is not final: the file that holds them may yet be mended. */
-void verdict_of_reply(const struct http_request *request, const struct http_reply *reply, bool headers_unusable,
-                      struct verdict *verdict);
+void verdict_of_reply(const struct http_request *request, const struct http_reply *reply, struct verdict *verdict);
+
+/* For messages: the URL without what may be secret, and without the long path of a gRPC call. */
+void verdict_append_destination(struct buffer *out, const char *url, bool is_grpc);
 
 /* For what happened on our side. */
 void verdict_set(struct verdict *verdict, enum outcome outcome, const char *format, ...)

@@ -13,7 +13,7 @@ from artifacts import EXAMPLES, VERSION, unpack_image, unpack_tarball
 from harness import ROOT, system_jdk, wait_until
 from harness.build import program_classpath
 from harness.processes import output_of
-from harness.receiver import Receiver
+from harness.receiver import Receiver, pyroscope_services
 from harness.tools import installed
 from roots import java_root, start_container
 
@@ -138,11 +138,18 @@ def test_the_collector_forwards_what_pyroscope_takes(sandbox):
     command += [f"--config=file:{EXAMPLES}/collector.yaml", f"--config=file:{sandbox.dir}/quiet.yaml"]
     (sandbox.dir / "quiet.yaml").write_text("service: {telemetry: {metrics: {level: none}}}")
     with Receiver() as pyroscope:
-        collector = sandbox.start(command, {"LISTEN_ADDRESS": "127.0.0.1:0", "PYROSCOPE_URL": pyroscope.endpoint})
+        collector = sandbox.start(
+            command,
+            {
+                "LISTEN_ADDRESS": "127.0.0.1:0",
+                "GRPC_LISTEN_ADDRESS": "localhost:0",
+                "PYROSCOPE_URL": pyroscope.endpoint,
+            },
+        )
         collector.wait_for("Everything is ready")
         [address] = re.findall(r"Starting HTTP server.*(127\.0\.0\.1:\d+)", collector.stderr)
         sandbox.start([ringprof, "check", "--send"], {"OTEL_EXPORTER_OTLP_ENDPOINT": f"http://{address}"}).wait()
         request = wait_until(lambda: pyroscope.requests, "the forwarded profile")[0]
     assert (request.path, request.headers["Content-Encoding"]) == ("/v1development/profiles", "gzip")
     assert request.headers["Content-Type"] == "application/x-protobuf"
-    assert b"ringprof-check" in request.body
+    assert pyroscope_services(request.body) == {"ringprof-check"}

@@ -12,6 +12,7 @@ def pytest_addoption(parser):
     parser.addoption("--jdks", default="system", help="all, lts, or a list such as system,8,25")
     parser.addoption("--tools", action="store_true", help="also run the tests that need tests/tools/")
     parser.addoption("--arm64", action="store_true", help="also run the tests of the cross build")
+    parser.addoption("--backends", action="store_true", help="also run the tests of a real Parca")
     parser.addoption("--soak", action="store_true", help="run the long tests, and no others")
     parser.addoption("--rest", action="store_true", help="leave out what a run without options covers")
 
@@ -59,6 +60,8 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.skip(f"needs JDK {oldest_jdk(item)} or later: make test-all runs it"))
         elif item.get_closest_marker("arm64") and not config.option.arm64:
             item.add_marker(pytest.mark.skip("needs the cross build and qemu: make test-arm64 runs it"))
+        elif item.get_closest_marker("backend") and not config.option.backends:
+            item.add_marker(pytest.mark.skip("needs Parca: make test-backends runs it"))
         elif needed and not config.option.tools:
             item.add_marker(pytest.mark.skip(f"needs {', '.join(needed)}: make test-all runs it"))
 

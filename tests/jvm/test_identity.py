@@ -126,6 +126,31 @@ def test_without_that_agent_a_jar_keeps_its_name(jvm, sandbox):
 
 
 @pytest.mark.one_jdk
+@pytest.mark.parametrize(
+    ("jar", "name", "version"),
+    [
+        ("shop-1.jar", "shop", "1"),
+        ("my-shop-0.0.1-SNAPSHOT.jar", "my-shop", "0.0.1-SNAPSHOT"),
+        ("shop-2fa-v2.1.jar", "shop-2fa", "v2.1"),
+        ("s3-sync.jar", "s3-sync", None),
+    ],
+)
+def test_a_jars_version_is_no_part_of_the_name(jvm, sandbox, jar, name, version):
+    launch(jvm, "-jar", make_jar(jvm, jar)).wait()
+    attributes = stored(sandbox)
+    assert {window.parent.name for window in sandbox.windows()} == {attributes["service.name"]} == {name}
+    assert attributes.get("service.version") == version
+
+
+@pytest.mark.one_jdk
+def test_a_declarative_file_is_said_to_be_unread(jvm, sandbox):
+    env = {"OTEL_CONFIG_FILE": "otel.yaml"}
+    (message,) = launch(jvm, "-jar", make_jar(jvm, "shop.jar"), env=env).wait().messages()
+    assert "OTEL_CONFIG_FILE is not read" in message
+    assert message in sandbox.ringprof("check", env=env).stderr
+
+
+@pytest.mark.one_jdk
 @pytest.mark.parametrize("strongest", range(4))
 def test_the_strongest_source_names_the_service(jvm, sandbox, strongest):
     flags = ["-Dotel.service.name=0"] * (strongest < 1) + ["-Dspring.application.name=2"] * (strongest < 3)

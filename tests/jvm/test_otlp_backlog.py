@@ -105,7 +105,7 @@ def test_sound_backend_gets_each_window_once_over_one_connection(jvm, sandbox, r
     receiver.wait_for_windows(2)
     process.wait()
     assert_all_arrived(sandbox, receiver)
-    assert len(receiver.requests) == len(receiver.windows())
+    assert not receiver.repeats()
     assert len({request.client_port for request in receiver.requests}) == 1
     assert not said(process)
 
@@ -120,9 +120,9 @@ def test_retry_after_is_kept(jvm, sandbox, receiver, form):
     reply = Reply(429, headers={"Retry-After": "2"}) if form == "seconds" else Reply(503, headers=then)
     receiver.answer = lambda request: None if receiver.requests else reply
     record(jvm, receiver)
-    first, second = receiver.requests
+    first, second, *_ = receiver.requests
     assert second.time - first.time >= 2
-    assert second.body == first.body
+    assert [request.body for request in receiver.requests].count(first.body) == 2 and receiver.repeats() == 1
     assert_all_arrived(sandbox, receiver)
 
 
@@ -136,9 +136,9 @@ FINAL = {
 def test_refused_window_is_not_sent_again(jvm, sandbox, receiver, refusal):
     receiver.for_first_window(FINAL[refusal])
     process = start(jvm, receiver)
-    wait_until(lambda: len(receiver.requests) >= 3)
+    receiver.wait_for_windows(3)
     process.wait()
-    assert len({request.window for request in receiver.requests}) == len(receiver.requests)
+    assert not receiver.repeats()
     assert len(unsent(sandbox)) == (refusal == "400")
     [line] = said(process)
     assert "too old" in line
@@ -168,7 +168,7 @@ def test_refusals_lose_nothing_and_ship_delivers_it_once(jvm, sandbox, down, ref
     for _ in range(2):
         sandbox.ringprof("ship", env=aimed_at(down))
     assert_all_arrived(sandbox, down)
-    assert len(down.requests) == len(down.windows()) == 4
+    assert len(down.windows()) == 4 and not down.repeats()
     assert sum(request.path == "/v1/metrics" for request in down.others) == 4
 
 
@@ -249,7 +249,7 @@ def test_senders_share_a_store_and_skip_a_damaged_window(jvm, sandbox, down):
     ships = [sandbox.start([RINGPROF, "ship"], aimed_at(down)) for _ in range(3)]
     printed = "".join(ship.wait(check=False).stderr for ship in ships)
     assert printed.count(f"{damaged.name}: it is damaged") == 1
-    assert len(down.requests) == len(down.windows()) == 3
+    assert len(down.windows()) == 3 and not down.repeats()
     assert not unsent(sandbox)
 
 
@@ -264,7 +264,7 @@ def test_read_only_store_is_sent_once(jvm, sandbox, down):
     down.wait_for_windows(1)
     ship.signal(signal.SIGTERM)  # it searches the store once more
     ship.wait()
-    assert len(down.requests) == len(unsent(sandbox)) == 1
+    assert len(down.windows()) == len(unsent(sandbox)) == 1 and not down.repeats()
 
 
 def test_rotated_token_is_picked_up_and_never_shown(jvm, sandbox, receiver):

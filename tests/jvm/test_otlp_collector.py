@@ -42,6 +42,19 @@ def cpu_profile(requests):
     return Profile(stacks)
 
 
+def totals_by_type(requests):
+    totals = Counter()
+    for request in requests:
+        for profile in profiles_of(request):
+            name = request["dictionary"]["stringTable"][profile["sampleType"]["typeStrindex"]]
+            start = int(profile["timeUnixNano"])
+            for sample in profile["samples"]:
+                ((value,), (time,)) = sample["values"], sample["timestampsUnixNano"]
+                assert start <= int(time) < start + int(profile["durationNano"])
+                totals[name] += int(value)
+    return totals
+
+
 def payload(sandbox, requests, format):
     [profile] = [profile for request in requests for profile in profiles_of(request) if "originalPayload" in profile]
     assert profile["originalPayloadFormat"] == format

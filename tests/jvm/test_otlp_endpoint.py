@@ -172,11 +172,10 @@ def test_mutual_tls_with_the_collector(sandbox, pki):
 
 
 class MisusedCollector(Collector):
-    """Has no profiles pipeline, and a gRPC port too."""
+    """Has no profiles pipeline."""
 
     def _config(self):
         config = super()._config()
-        config["receivers"]["otlp"]["protocols"]["grpc"] = {"endpoint": "127.0.0.1:0"}
         del config["service"]["pipelines"]["profiles"]
         return config
 
@@ -184,6 +183,6 @@ class MisusedCollector(Collector):
 @pytest.mark.tool("collector")
 def test_usual_mistakes_with_the_collector(sandbox):
     collector = MisusedCollector(sandbox)
-    grpc_port = re.search(r"Starting GRPC server.*127\.0\.0\.1:(\d+)", collector.process.stderr)[1]
-    assert "gRPC" in send(sandbox, f"http://127.0.0.1:{grpc_port}", False)
+    assert "gRPC" in send(sandbox, collector.endpoint_for("grpc"), False)
+    assert "needs a profiles pipeline" in send(sandbox, collector.endpoint_for("grpc"), False, protocol="grpc")
     assert "needs a profiles pipeline" in send(sandbox, collector.endpoint, False)

@@ -9,7 +9,7 @@ import pytest
 from harness import ROOT, wait_until
 from harness.collector import attributes_of
 from harness.events import seconds
-from harness.receiver import Receiver, Reply
+from harness.receiver import Receiver, Reply, pyroscope_services
 from harness.tools import installed
 
 pytestmark = pytest.mark.one_jdk
@@ -192,7 +192,8 @@ def test_only_the_signal_that_failed_goes_again(jvm, sandbox, receiver):
     sandbox.ringprof("ship", env={"OTEL_EXPORTER_OTLP_ENDPOINT": receiver.endpoint})
     first, second = [request.body for request in receiver.others if request.path == LOGS]
     assert first == second
-    assert (len(receiver.requests), paths(receiver)[METRICS], sandbox.windows(".unsent")) == (1, 1, [])
+    assert (len(receiver.windows()), paths(receiver)[METRICS], sandbox.windows(".unsent")) == (1, 1, [])
+    assert not receiver.repeats()
 
 
 def test_failures_of_one_server_reach_the_metrics_at_another(jvm, sandbox, collector):
@@ -218,14 +219,15 @@ def test_each_server_gets_its_own_headers_and_no_other(jvm, sandbox, receiver):
         record(jvm, receiver, env=env)
     requests = [*receiver.requests, *receiver.others, *for_logs.others, *for_metrics.others]
     seen = [(request.headers["X-Key"], request.headers["Content-Encoding"]) for request in requests]
-    assert seen == [("profiles", "gzip"), ("logs", None), (None, "gzip")]
+    assert seen == [("profiles", "gzip")] * len(receiver.requests) + [("logs", None), (None, "gzip")]
+    assert len(receiver.windows()) == 1
 
 
 @pytest.mark.parametrize("off", ["profiles", "logs", "metrics"])
 def test_each_signal_can_be_turned_off(jvm, sandbox, receiver, off):
     record(jvm, receiver, env={f"OTEL_{off.upper()}_EXPORTER": "none"})
     sent = [request.path.rpartition("/")[2] for request in receiver.requests + receiver.others]
-    assert sent == [name for name in ("profiles", "logs", "metrics") if name != off]
+    assert list(dict.fromkeys(sent)) == [name for name in ("profiles", "logs", "metrics") if name != off]
     assert sandbox.windows() and not sandbox.windows(".unsent")
 
 
@@ -236,13 +238,19 @@ def test_the_example_collector_forwards_every_signal(jvm, sandbox, receiver):
     files = [ROOT / "packaging/examples" / f"collector{part}.yaml" for part in ("", "-signals")] + ["quiet.yaml"]
     command = [installed("bin/collector", "go"), "--feature-gates=service.profilesSupport"]
     with Receiver() as others:
-        env = {"LISTEN_ADDRESS": "127.0.0.1:0", "PYROSCOPE_URL": receiver.endpoint, "SIGNALS_URL": others.endpoint}
+        env = {
+            "LISTEN_ADDRESS": "127.0.0.1:0",
+            "GRPC_LISTEN_ADDRESS": "localhost:0",
+            "PYROSCOPE_URL": receiver.endpoint,
+            "SIGNALS_URL": others.endpoint,
+        }
         collector = sandbox.start([*command, *(f"--config=file:{file}" for file in files)], env)
         collector.wait_for("Everything is ready")
         [address] = re.findall(r"Starting HTTP server.*(127\.0\.0\.1:\d+)", collector.stderr)
         record(jvm, receiver, env={"OTEL_EXPORTER_OTLP_ENDPOINT": f"http://{address}"})
         wait_until(lambda: receiver.requests and paths(others) == {LOGS: 1, METRICS: 1}, "the forwarded signals")
     assert not receiver.others + others.requests
+    assert {name for request in receiver.requests for name in pyroscope_services(request.body)} == {"Collect"}
 
 
 @pytest.mark.soak

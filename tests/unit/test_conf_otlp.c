@@ -57,12 +57,8 @@ static void other_protocols_are_named_with_a_cure_that_works(void **state)
 {
     char **json =
         VARIABLES("OTEL_EXPORTER_OTLP_PROFILES_PROTOCOL=http/protobuf", "OTEL_EXPORTER_OTLP_PROTOCOL=http/json");
-    char **grpc = VARIABLES("RINGPROF_OTLP_ENDPOINT=http://c:4318", "OTEL_EXPORTER_OTLP_PROTOCOL=GRPC");
 
     (void)state;
-    assert_int_equal(conf_fixture_load(NULL, grpc + 1, NULL), 1);
-    assert_error("OTEL_EXPORTER_OTLP_PROTOCOL: grpc is not supported");
-    assert_int_equal(conf_fixture_load(NULL, grpc, NULL), 0);
     assert_int_equal(conf_fixture_load(NULL, json + 1, NULL), 1);
     assert_error("http/json is not supported");
     assert_int_equal(conf_fixture_load(NULL, json, NULL), 0);

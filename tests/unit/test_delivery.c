@@ -14,6 +14,7 @@
 #include "base/clock.h"
 #include "lib/formats/jfr/writer.h"
 #include "lib/otlp/sender.h"
+#include "lib/otlp/transport.h"
 #include "lib/store/list.h"
 #include "lib/util/file.h"
 #include "lib/util/hash.h"
@@ -333,14 +334,15 @@ static void test_window_in_memory_is_sent_or_reported_lost(void **state)
 static void test_only_four_statuses_are_retried(void **state)
 {
     static struct conf_headers headers;
-    struct http_request request = {.conf = conf, .headers = &headers, .url = "http://host/path?key=secret"};
+    struct http_request request = {
+        .transport = &http_transport, .conf = conf, .headers = &headers, .url = "http://host/path?key=secret"};
     struct verdict verdict;
 
     (void)state;
     for (long status = 200; status < 600; status++) {
         bool retried = status == 429 || status == 502 || status == 503 || status == 504;
 
-        verdict_of_reply(&request, &(struct http_reply){.status = status}, false, &verdict);
+        verdict_of_reply(&request, &(struct http_reply){.status = status}, &verdict);
         assert_int_equal(verdict.outcome, status < 300 ? OUTCOME_ACCEPTED
                                           : retried    ? OUTCOME_DEFERRED
                                                        : OUTCOME_REFUSED);
@@ -348,9 +350,64 @@ static void test_only_four_statuses_are_retried(void **state)
         assert_null(strstr(verdict.message, "secret"));
     }
     for (enum http_failure failure = HTTP_NO_LIBRARY; failure <= HTTP_OTHER_FAILURE; failure++) {
-        verdict_of_reply(&request, &(struct http_reply){.failure = failure}, false, &verdict);
+        verdict_of_reply(&request, &(struct http_reply){.failure = failure}, &verdict);
         assert_int_equal(verdict.outcome, failure == HTTP_HUGE_REPLY ? OUTCOME_REFUSED : OUTCOME_FAILED);
     }
+}
+
+static struct verdict verdict_of_call(int code, const char *details)
+{
+    static struct conf_headers headers;
+    static struct http_reply reply = {.status = 200, .content_type = "application/grpc", .grpc.message = "a%20b%"};
+    const struct http_request request = {
+        .transport = &grpc_transport, .conf = conf, .headers = &headers, .url = "http://host/call"};
+    struct verdict verdict;
+
+    snprintf(reply.grpc.status, sizeof(reply.grpc.status), "%d", code);
+    snprintf(reply.grpc.details, sizeof(reply.grpc.details), "%s", details);
+    verdict_of_reply(&request, &reply, &verdict);
+    return verdict;
+}
+
+static void test_grpc_retries_by_the_specifications_table(void **state)
+{
+    /* A Status whose one detail is a RetryInfo of 6.5 s, without the padding. */
+    static const char retry_info[] = "CAgaNgoodHlwZS5nb29nbGVhcGlzLmNvbS9nb29nbGUucnBjLlJldHJ5SW5mbxIKCggIBhCAyrXuAQ";
+
+    (void)state;
+    assert_int_equal(verdict_of_call(0, "").outcome, OUTCOME_ACCEPTED);
+    for (int code = 1; code <= 17; code++) {
+        const bool retried = code == 1 || code == 4 || code == 10 || code == 11 || code == 14 || code == 15;
+        const struct verdict verdict = verdict_of_call(code, "");
+
+        assert_int_equal(verdict.outcome, retried ? OUTCOME_DEFERRED : OUTCOME_REFUSED);
+        assert_int_equal(verdict_keeps_window(&verdict), !retried);
+        assert_non_null(strstr(verdict.message, "(a b%)"));
+    }
+    assert_int_equal(verdict_of_call(8, retry_info).outcome, OUTCOME_DEFERRED);
+    assert_int_equal(verdict_of_call(8, retry_info).retry_after_s, 7);
+    assert_int_equal(verdict_of_call(8, "*junk").outcome, OUTCOME_REFUSED);
+}
+
+static struct destination destination_at(const char *options)
+{
+    assert_int_equal(conf_fixture_load(NULL, NULL, options), 0);
+    return destination_of(conf, CONF_PROFILES, NULL);
+}
+
+static void test_the_cure_for_a_slip_keeps_the_backlog_and_a_move_does_not(void **state)
+{
+    const struct destination first = destination_at("otlp.endpoint=http://host:4317");
+    struct marker marker = marker_for(conf, first);
+
+    (void)state;
+    assert_true(marker_is_for(&marker, destination_at("otlp.endpoint=http://host:4317,otlp.protocol=grpc")));
+    assert_true(marker_is_for(&marker, destination_at("otlp.endpoint=https://host:4318")));
+    assert_false(marker_is_for(&marker, destination_at("otlp.endpoint=http://host:4317/tenant")));
+    assert_false(marker_is_for(&marker, destination_at("otlp.endpoint=http://host:4040")));
+    marker_note_misdirected(&marker, first);
+    assert_true(marker_is_for(&marker, destination_at("otlp.endpoint=http://host:4040")));
+    assert_false(marker_is_for(&marker, destination_at("otlp.endpoint=http://other:4317")));
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
@@ -368,6 +425,8 @@ int main(void)
         TEST(test_recovered_window_goes_where_its_jvm_would_have_sent_it),
         TEST(test_window_in_memory_is_sent_or_reported_lost),
         TEST(test_only_four_statuses_are_retried),
+        TEST(test_grpc_retries_by_the_specifications_table),
+        TEST(test_the_cure_for_a_slip_keeps_the_backlog_and_a_move_does_not),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

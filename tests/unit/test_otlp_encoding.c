@@ -63,7 +63,7 @@ static struct contents encode(const struct window *window, struct otlp_options o
         Otlp__ScopeItems *scope = otlp__scope_items__unpack(NULL, items.len, items.data);
         assert_non_null(scope);
         assert_int_equal(scope->n_items, requests.items[i].item_count);
-        buffer_append_text(&contents.types, requests.items[i].probes ? "probes: " : "");
+        assert_true(options.unsplit || scope->n_items == 1);
         for (size_t j = 0; j < scope->n_items; j++)
             look_at_profile(&contents, dictionary, scope->items[j]);
         keep_most(&contents.largest_body, body->size);
@@ -94,12 +94,12 @@ static void each_type_has_the_names_that_pyroscope_files_it_by(void **state)
                         "alloc_space/bytes(memory/bytes) alloc_objects/count(memory/bytes) "
                         "inuse_space/bytes(memory/bytes) inuse_objects/count(memory/bytes) "
                         "delay/nanoseconds(mutex/count) contentions/count(mutex/count) "
-                        "probes: page_faults/count(page_faults/count) ");
-    assert_int_equal(contents.requests, 2);
+                        "page_faults/count(page_faults/count) ");
+    assert_int_equal(contents.requests, 9);
     assert_int_equal(contents.payloads, 1);
     assert_int_equal(contents.total, 6 + 800 * FIXTURE_MS + 4096 + 16 + 512 + 2 + 7 * FIXTURE_MS + 4 + 9);
-    assert_int_equal(contents.most_attributes, 1);
-    assert_int_equal(measure(window, (struct otlp_options){.thread_names = true}).most_attributes, 3);
+    assert_int_equal(contents.most_attributes, 2);
+    assert_int_equal(measure(window, (struct otlp_options){.thread_names = true}).most_attributes, 4);
     buffer_release(&contents.types);
     window_free(window);
 }

@@ -199,6 +199,9 @@ static void headers_go_only_where_they_were_meant_to(void **state)
                   "http://a/v1development/profiles K: all|http://a:1/l|https://a/m M: m|");
 }
 
+#define CALL "/opentelemetry.proto.collector."
+#define PROFILES_CALL CALL "profiles.v1development.ProfilesService/Export"
+
 static void standard_variables_turn_signals_off(void **state)
 {
     (void)state;
@@ -208,7 +211,36 @@ static void standard_variables_turn_signals_off(void **state)
                   "|http://a/v1/logs||");
     assert_routes("otlp.profiles.endpoint = http://a/p",
                   VARIABLES(OTLP "ENDPOINT=http://b", OTLP "PROTOCOL=grpc", OTLP "METRICS_PROTOCOL=http/protobuf"),
-                  "http://a/p||http://b/v1/metrics|");
+                  "http://a/p|http://b" CALL "logs.v1.LogsService/Export|http://b/v1/metrics|");
+}
+
+static void the_pods_protocol_goes_with_the_pods_endpoint(void **state)
+{
+    static const struct {
+        const char *file;
+        char *variable;
+        const char *profiles;
+    } cases[] = {
+        {"", NULL, "http://pod:9" PROFILES_CALL},
+        {"", OTLP "PROFILES_PROTOCOL=http/protobuf", "http://pod:9/prefix/v1development/profiles"},
+        {"", OTLP "PROFILES_ENDPOINT=http://own:4318/v1development/profiles", "http://own:4318/v1development/profiles"},
+        {"", OTLP "PROFILES_ENDPOINT=https://[::1]:9", "https://[::1]:9" PROFILES_CALL},
+        {"", "RINGPROF_OTLP_ENDPOINT=http://own:4318", "http://own:4318/v1development/profiles"},
+        {"", "RINGPROF_OTLP_ENDPOINT=http://own:4317", "http://own:4317" PROFILES_CALL},
+        {"", "RINGPROF_OTLP_PROTOCOL=parca", "http://pod:9/parca.profilestore.v1alpha1.ProfileStoreService/WriteRaw"},
+        {"otlp.profiles.protocol = http/protobuf", NULL, "http://pod:9" PROFILES_CALL},
+    };
+    char url[CONF_SIGNAL_URL_MAX];
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char **environment = VARIABLES(OTLP "ENDPOINT=http://pod:9/prefix/", OTLP "PROTOCOL=GRPC", cases[i].variable);
+
+        assert_int_equal(conf_fixture_load(cases[i].file, environment, NULL), 0);
+        assert_true(conf_signal_url(&conf_fixture.conf, CONF_PROFILES, url));
+        assert_string_equal(url, cases[i].profiles);
+        assert_int_equal(conf_sends(&conf_fixture.conf, CONF_LOGS), !strstr(url, "parca"));
+    }
 }
 
 static void each_signal_has_its_own_transport(void **state)
@@ -226,16 +258,16 @@ static void each_signal_has_its_own_transport(void **state)
 
 static void a_marker_knows_each_signals_destination(void **state)
 {
-    const struct destination logs = {CONF_LOGS, 5, 0x700000003, false};
-    struct marker marker = marker_for(conf, (struct destination){CONF_PROFILES, 1, 0, false});
+    const struct destination logs = {.signal = CONF_LOGS, .url = 5, .tenant = 0x700000003};
+    struct marker marker = marker_for(conf, (struct destination){.signal = CONF_PROFILES, .url = 1, .tenant = 0});
 
     (void)state;
     assert_false(marker_is_for(&marker, logs));
     marker_add(&marker, logs);
     assert_true(marker_is_for(&marker, logs));
-    assert_false(marker_is_for(&marker, (struct destination){CONF_LOGS, 5, 9, false}));
-    assert_false(marker_is_for(&marker, (struct destination){CONF_LOGS, 1, logs.tenant, false}));
-    assert_false(marker_is_for(&marker, (struct destination){CONF_METRICS, 5, logs.tenant, false}));
+    assert_false(marker_is_for(&marker, (struct destination){.signal = CONF_LOGS, .url = 5, .tenant = 9}));
+    assert_false(marker_is_for(&marker, (struct destination){.signal = CONF_LOGS, .url = 1, .tenant = logs.tenant}));
+    assert_false(marker_is_for(&marker, (struct destination){.signal = CONF_METRICS, .url = 5, .tenant = logs.tenant}));
 }
 
 int main(void)
@@ -246,6 +278,7 @@ int main(void)
         cmocka_unit_test(what_we_detect_gives_way_to_the_users_labels),
         CONF_TEST(headers_go_only_where_they_were_meant_to),
         CONF_TEST(standard_variables_turn_signals_off),
+        CONF_TEST(the_pods_protocol_goes_with_the_pods_endpoint),
         CONF_TEST(each_signal_has_its_own_transport),
         CONF_TEST(a_marker_knows_each_signals_destination),
     };

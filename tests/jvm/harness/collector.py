@@ -33,19 +33,22 @@ def attributes_of(holder: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class Collector:
-    """`http` adds to the receiver's settings, such as `tls`. It can be stopped, and started again on the same port."""
+    """`http` adds to the settings of both receivers, such as `tls`. After a stop it can start on the same ports."""
 
     def __init__(self, sandbox: Sandbox, http: Mapping[str, Any] | None = None) -> None:
         self._sandbox = sandbox
         self._http = http or {}
         self._folder = sandbox.new_path("collector")
         self._folder.mkdir()
-        self.port = 0
+        self.port = self.grpc_port = 0
         self.start()
 
     @property
     def endpoint(self) -> str:
         return f"{'https' if 'tls' in self._http else 'http'}://127.0.0.1:{self.port}"
+
+    def endpoint_for(self, protocol: str) -> str:
+        return f"{self.endpoint.rpartition(':')[0]}:{self.grpc_port}" if protocol == "grpc" else self.endpoint
 
     def start(self) -> None:
         config = self._folder / "config.json"
@@ -54,9 +57,12 @@ class Collector:
             [installed("bin/collector", "go"), "--feature-gates=service.profilesSupport", f"--config=file:{config}"]
         )
         self.process.wait_for("Everything is ready")
-        listening = re.search(r"Starting HTTP server.*127\.0\.0\.1:(\d+)", self.process.stderr)
+        self.port, self.grpc_port = (self._port_of(server) for server in ("HTTP", "GRPC"))
+
+    def _port_of(self, server: str) -> int:
+        listening = re.search(rf"Starting {server} server.*127\.0\.0\.1:(\d+)", self.process.stderr)
         assert listening, self.process
-        self.port = int(listening[1])
+        return int(listening[1])
 
     def stop(self) -> None:
         """Once this returns, `requests` has all that was accepted."""
@@ -94,8 +100,10 @@ class Collector:
             f"file/{kind}": {"path": str(self._folder / f"{kind}.json"), "append": True, "flush_interval": "50ms"}
             for kind in SIGNALS
         }
+        ports = {"http": self.port, "grpc": self.grpc_port}
+        protocols = {name: {"endpoint": f"127.0.0.1:{port}", **self._http} for name, port in ports.items()}
         return {
-            "receivers": {"otlp": {"protocols": {"http": {"endpoint": f"127.0.0.1:{self.port}", **self._http}}}},
+            "receivers": {"otlp": {"protocols": protocols}},
             "exporters": files,
             "service": {
                 "telemetry": {"metrics": {"level": "none"}},

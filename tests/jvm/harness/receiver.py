@@ -56,6 +56,8 @@ class Received(NamedTuple):
     cpu: int  # nanoseconds; 0 in a profile of another type
     payload_format: bytes
     payload: bytes
+    type: str
+    total: int  # in nanoseconds for CPU time too
 
 
 def _profiles(body: bytes) -> Iterator[Received]:
@@ -64,10 +66,34 @@ def _profiles(body: bytes) -> Iterator[Received]:
     for resource in request[1]:
         for scope in _fields(resource)[2]:
             for profile in map(_fields, _fields(scope)[2]):
-                is_cpu = strings[_fields(profile[1][0])[1][0]] == b"samples"
-                count = sum(sum(_numbers(_fields(sample)[4])) for sample in profile[2])
-                start, cpu = int.from_bytes(profile[3][0], "little"), is_cpu * count * profile[6][0]
-                yield Received(profile[7][0], start, cpu, b"".join(profile[9]), b"".join(profile[10]))
+                type = strings[_fields(profile[1][0])[1][0]].decode()
+                total = sum(sum(_numbers(_fields(sample)[4])) for sample in profile[2])
+                start, cpu = int.from_bytes(profile[3][0], "little"), (type == "samples") * total * profile[6][0]
+                payload = b"".join(profile[9]), b"".join(profile[10])
+                yield Received(profile[7][0], start, cpu, *payload, type, cpu or total)
+
+
+def pyroscope_services(body: bytes) -> set[str]:
+    """The services under which Pyroscope 2.2 would file a request. It fails where that would drop it.
+
+    Pyroscope reads only the keys and values that stand in the resource itself, and not those in the table of strings.
+    """
+    request = _fields(body)
+    tables = _fields(request[2][0])
+    services = set()
+    for resource in map(_fields, request[1]):
+        labels = {}
+        for pair in map(_fields, _fields(resource[1][0])[1]):
+            value = _fields(pair[2][0])
+            if value[1] or value[3]:
+                labels[b"".join(pair[1])] = (value[1] or value[3])[0]
+        assert b"" not in labels, "a label has no name"
+        for sample in (_fields(row) for scope in resource[2] for item in _fields(scope)[2] for row in _fields(item)[2]):
+            assert len(list(_numbers(sample[4]))) == 1, "a sample must have one value"
+            attributes = (_fields(tables[6][index]) for index in _numbers(sample[2]))
+            own = [_fields(each[2][0])[1][0] for each in attributes if tables[5][each[1][0]] == b"service.name"]
+            services.add((own or [labels.get(b"service.name", b"unknown_service")])[0].decode())
+    return services
 
 
 @dataclass
@@ -173,6 +199,11 @@ class Receiver(ThreadingHTTPServer):
     def windows(self) -> list[int]:
         """The accepted ones, in the order of their arrival."""
         return list(dict.fromkeys(request.window for request in self.requests if request.accepted))
+
+    def repeats(self) -> int:
+        """How often a profile came that had come before."""
+        ids = [profile.id for request in self.requests for profile in request.profiles]
+        return len(ids) - len(set(ids))
 
     def wait_for_windows(self, count: int) -> None:
         wait_until(lambda: len(self.windows()) >= count, f"{count} windows at the receiver")

@@ -1,10 +1,11 @@
-// An OpenTelemetry Collector with only the parts that the tests need: OTLP in, and files or OTLP/HTTP out.
+// An OpenTelemetry Collector with only the parts that the tests need: OTLP in, the resource processor, and files or OTLP/HTTP out.
 package main
 
 import (
 	"log"
 
 	"github.com/open-telemetry/opentelemetry-collector-contrib/exporter/fileexporter"
+	"github.com/open-telemetry/opentelemetry-collector-contrib/processor/resourceprocessor"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/confmap/provider/envprovider"
@@ -12,6 +13,7 @@ import (
 	"go.opentelemetry.io/collector/exporter"
 	"go.opentelemetry.io/collector/exporter/otlphttpexporter"
 	"go.opentelemetry.io/collector/otelcol"
+	"go.opentelemetry.io/collector/processor"
 	"go.opentelemetry.io/collector/receiver"
 	"go.opentelemetry.io/collector/receiver/otlpreceiver"
 	"go.opentelemetry.io/collector/service/telemetry/otelconftelemetry"
@@ -19,10 +21,12 @@ import (
 
 func factories() (otelcol.Factories, error) {
 	otlp, file, http := otlpreceiver.NewFactory(), fileexporter.NewFactory(), otlphttpexporter.NewFactory()
+	resource := resourceprocessor.NewFactory()
 	return otelcol.Factories{
-		Receivers: map[component.Type]receiver.Factory{otlp.Type(): otlp},
-		Exporters: map[component.Type]exporter.Factory{file.Type(): file, http.Type(): http},
-		Telemetry: otelconftelemetry.NewFactory(),
+		Processors: map[component.Type]processor.Factory{resource.Type(): resource},
+		Receivers:  map[component.Type]receiver.Factory{otlp.Type(): otlp},
+		Exporters:  map[component.Type]exporter.Factory{file.Type(): file, http.Type(): http},
+		Telemetry:  otelconftelemetry.NewFactory(),
 	}, nil
 }
 
