@@ -101,9 +101,25 @@ void links_enable(bool on)
     atomic_store(&enabled, on);
 }
 
+static uintptr_t virtual_context(uintptr_t thread)
+{
+    return heap_array_start(heap_field(context_of(thread), layout.words));
+}
+
 static uintptr_t mounted_context(uintptr_t java_thread)
 {
-    return heap_array_start(heap_field(context_of(virtual_thread_mounted(java_thread)), layout.words));
+    return virtual_context(virtual_thread_mounted(java_thread));
+}
+
+void link_capture_unmounted(struct scratch *scratch, uintptr_t thread)
+{
+    const uintptr_t address = atomic_load(&enabled) && atomic_load(&heap_is_known) ? virtual_context(thread) : 0;
+    struct thread_context context;
+
+    if (address && guard_copy(&context, address, sizeof(context))) {
+        scratch->linked = context.valid == THREAD_CONTEXT_VALID;
+        scratch->link = context.link;
+    }
 }
 
 static bool read_from_heap(uintptr_t java_thread, struct thread_context *context)

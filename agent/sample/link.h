@@ -11,6 +11,9 @@ void links_learn(JNIEnv *jni, jclass class, jobject own);
 
 void links_enable(bool on);
 
+/* As link_capture(), for the VirtualThread at that address. The caller must find out whether it ran or moved. */
+void link_capture_unmounted(struct scratch *scratch, uintptr_t thread);
+
 /*
  * link_capture() - give the stack that has just been walked its thread's link, if there is one. `thread` may be NULL.
  * The caller is that thread, or makes sure afterwards that it has not run since before the walk.

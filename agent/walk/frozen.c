@@ -18,21 +18,32 @@ static uintptr_t name_in(const struct scratch *scratch, uintptr_t field)
     return (uintptr_t)scratch_name(scratch, guard_u32(field));
 }
 
-static bool text_is(uintptr_t text, uint32_t length, const char *expected)
+static uintptr_t method_of(const struct scratch *scratch, ring_ref frame)
 {
-    return length == strlen(expected) && symbol_starts_with((struct symbol){text, length}, expected);
+    return name_in(scratch, (uintptr_t)scratch_name(scratch, frame) + offsetof(struct ring_name_frame, method));
+}
+
+static uint32_t name_length(uintptr_t method)
+{
+    return guard_u16(method + offsetof(struct ring_name_method, name_length));
+}
+
+bool frame_is_of(const struct scratch *scratch, ring_ref frame, const char *holder, const char *prefix)
+{
+    const uintptr_t method = method_of(scratch, frame);
+    const uintptr_t class = name_in(scratch, method + offsetof(struct ring_name_method, holder));
+    const struct symbol class_text = {class + offsetof(struct ring_name_text, text),
+                                      guard_u32(class + offsetof(struct ring_name_text, length))};
+    const struct symbol name = {method + offsetof(struct ring_name_method, text), name_length(method)};
+
+    return symbol_starts_with(name, prefix) && class_text.length == strlen(holder) &&
+           symbol_starts_with(class_text, holder);
 }
 
 static bool is_continuation_method(const struct scratch *scratch, ring_ref frame, const char *name)
 {
-    const uintptr_t method =
-        name_in(scratch, (uintptr_t)scratch_name(scratch, frame) + offsetof(struct ring_name_frame, method));
-    const uintptr_t holder = name_in(scratch, method + offsetof(struct ring_name_method, holder));
-
-    return text_is(method + offsetof(struct ring_name_method, text),
-                   guard_u16(method + offsetof(struct ring_name_method, name_length)), name) &&
-           text_is(holder + offsetof(struct ring_name_text, text),
-                   guard_u32(holder + offsetof(struct ring_name_text, length)), "jdk/internal/vm/Continuation");
+    return name_length(method_of(scratch, frame)) == strlen(name) &&
+           frame_is_of(scratch, frame, "jdk/internal/vm/Continuation", name);
 }
 
 bool stack_ends_in_enter(const struct scratch *scratch)
@@ -113,23 +124,43 @@ static uint64_t locate_chunks(uintptr_t java_thread, uint32_t count)
     return digest;
 }
 
+/* The chunks that have been read: how many, and a digest of where they were. */
+struct trail {
+    uint32_t count;
+    uint64_t digest;
+};
+
+static enum frame_result add_chunks(struct scratch *scratch, uintptr_t first, struct trail *trail)
+{
+    const uint32_t word_count = scratch->word_count;
+    enum frame_result result = FRAME_ADDED;
+
+    for (uintptr_t object = first; object && result == FRAME_ADDED; object = chunk_parent(object)) {
+        trail->digest = mix(trail->digest, object);
+        result = ++trail->count > MAX_CHUNKS ? FRAME_INVALID : add_chunk(scratch, object);
+    }
+    if (result == FRAME_ADDED && (scratch->word_count == word_count || !stack_ends_in_enter(scratch)))
+        return FRAME_INVALID;
+    return result;
+}
+
+enum frame_result frozen_add_chunks(struct scratch *scratch, uintptr_t first)
+{
+    return add_chunks(scratch, first, &(struct trail){0});
+}
+
 enum frame_result frozen_add(struct scratch *scratch, uintptr_t java_thread)
 {
     const struct scratch_position before = scratch_position(scratch);
-    enum frame_result result = FRAME_ADDED;
-    uint64_t digest = 0;
-    uint32_t count = 0;
+    struct trail trail = {0};
     uint32_t collections;
 
     if (!heap_begin(&collections))
         return FRAME_INVALID;
-    for (uintptr_t object = chunk_first(java_thread); object && result == FRAME_ADDED; object = chunk_parent(object)) {
-        digest = mix(digest, object);
-        result = ++count > MAX_CHUNKS ? FRAME_INVALID : add_chunk(scratch, object);
-    }
-    if (result == FRAME_ADDED && (scratch->word_count == before.word_count || !stack_ends_in_enter(scratch)))
-        result = FRAME_INVALID;
-    if (result != FRAME_INVALID && locate_chunks(java_thread, count) == digest && heap_unmoved(collections))
+
+    const enum frame_result result = add_chunks(scratch, chunk_first(java_thread), &trail);
+
+    if (result != FRAME_INVALID && locate_chunks(java_thread, trail.count) == trail.digest && heap_unmoved(collections))
         return result;
     scratch_rewind(scratch, before);
     return FRAME_INVALID;

@@ -34,6 +34,8 @@ static const struct {
     {"java/util/concurrent/ThreadPoolExecutor", "getTask", IS_IDLE},
     {"java/util/concurrent/ForkJoinPool", "awaitWork", IS_IDLE},
     {"java/util/concurrent/DelayScheduler", "loop", IS_IDLE},
+    {"java/lang/VirtualThread", "unblockVirtualThreads", IS_IDLE},
+    {"sun/nio/ch/Poller", "subPollerLoop", IS_IDLE},
     {"java/lang/Thread", "join", IS_IDLE},
     {"java/lang/ref/Reference", "", IS_IDLE},
     {"java/lang/ProcessHandleImpl", "waitForProcessExit", IS_IDLE},
@@ -114,6 +116,15 @@ static void book(struct sorting *sorting, enum account account, const struct win
     sites_add(&sorting->ledger->accounts[account], buffer_text(&sorting->label), sorting->window, sample);
 }
 
+/* An unmounted virtual thread's value may be that of many, and its parks are lock samples even while they last. */
+static double untimed_wait(const struct window *window, const struct window_sample *sample)
+{
+    const struct window_thread *thread = window_thread(window, sample->thread);
+    if (!thread->is_virtual || thread->carrier)
+        return (double)sample->value;
+    return sample->state == THREAD_BLOCKED ? (double)sample->extent : 0;
+}
+
 static void sort_wall(struct sorting *sorting, const struct window_sample *sample, unsigned traits)
 {
     sorting->ledger->has_wall = true;
@@ -125,7 +136,7 @@ static void sort_wall(struct sorting *sorting, const struct window_sample *sampl
     } else if (sample->state == THREAD_BLOCKED || (sample->state == THREAD_PARKED && (traits & IS_LOCK))) {
         bool is_paused = sample->state == THREAD_BLOCKED && sorting->paused[slot_of(sorting, sample->time)];
         /* A lock sample is taken when its wait ends, so there is none of a wait that does not. */
-        bool is_stuck = !of_span && (double)sample->value >= STUCK_SHARE * sorting->length;
+        bool is_stuck = !of_span && untimed_wait(sorting->window, sample) >= STUCK_SHARE * sorting->length;
         if (is_stuck || (!sorting->has_lock_samples && !is_paused))
             book(sorting, ACCOUNT_LOCKS, sample);
     } else {

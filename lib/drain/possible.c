@@ -22,6 +22,7 @@
 enum {
     MOST_PROCESSORS = 8192, /* Linux's limit */
     MOST_THREADS = 1 << 17, /* twice what the agent follows */
+    MOST_VIRTUAL_THREADS = 1 << 30,
     MOST_BYTES_PER_NS = 64, /* that one processor allocates */
     MOST_HITS_PER_NS = 64,  /* of a probe on one processor, which may count cycles or instructions */
     LEAST_NS_PER_COUNT = 10,
@@ -130,7 +131,7 @@ void possible_preview(struct possible *possible, const union ring_record_buffer 
     const size_t size = is_linked ? sizeof(struct ring_linked_repeat) : sizeof(struct ring_wall_repeat);
 
     if (head->type == RING_RECORD_SAMPLE && head->size >= sizeof(record->sample) &&
-        record->sample.kind == RING_SAMPLE_WALL)
+        record->sample.kind == RING_SAMPLE_WALL && !(record->sample.parts & RING_PART_TALLY))
         preview_wall(possible, record->sample.weight);
     if (head->type != RING_RECORD_WALL_REPEATS && !is_linked)
         return;
@@ -195,6 +196,9 @@ static bool take_wall(struct possible *possible, const struct possible_claim *cl
         is_mark(claim) ? possible->age : smaller(possible->age, possible->length + possible->wall_carry);
     struct possible_thread *thread = thread_of(possible, claim->thread);
 
+    /* A virtual thread that was drawn by lot says how many it stands for. */
+    if (claim->tally)
+        return (double)claim->tally->observed <= reach + step && claim->tally->count <= MOST_VIRTUAL_THREADS;
     if (!claim->thread)
         return (double)claim->weight <= (is_mark(claim) ? MOST_THREADS : 1) * (reach + step);
     /* While threads come and go, one can be visited more often than its share. */
@@ -219,7 +223,7 @@ static bool is_possible_wait(const struct possible *possible, const struct possi
     if (!claim->tally)
         return (double)claim->weight <= (is_mark(claim) ? MOST_THREADS * longest + step : longest);
     return (double)claim->tally->observed <= longest &&
-           (double)claim->weight <= smaller((double)claim->tally->count, MOST_THREADS) * longest + step;
+           (double)claim->weight <= smaller((double)claim->tally->count, MOST_VIRTUAL_THREADS) * longest + step;
 }
 
 bool possible_take(struct possible *possible, const struct possible_claim *claim)

@@ -117,6 +117,7 @@ bool read_sample(struct reading *reading, const union ring_record_buffer *record
         read_place(reading, &parts.place, &sample);
     if (type == SAMPLE_WALL) {
         sample.state = state_of(in->state);
+        sample.count = 1;
         add_wall(reading, &sample);
         return true;
     }

@@ -14,7 +14,7 @@ from harness import AGENT, JAR, ROOT, Jvm, jfr_events, system_jdk, tools, wait_u
 from harness.build import compile_java
 from harness.jvm import agent_option
 from test_otlp_collector import profiles_of, stacks_of
-from test_virtual_threads import HEAPS, heap_flags
+from test_virtual_threads import HEAPS, YIELD, heap_flags
 
 pytestmark = pytest.mark.tool("maven", "pprof")
 
@@ -142,6 +142,11 @@ def test_each_sample_has_its_own_span_or_none(jdk, samples, type):
 @pytest.mark.parametrize("type", ["cpu", "alloc", "lock"])
 def test_virtual_threads_have_theirs(samples, type):
     assert linked_share(sample for sample in samples[type] if sample.is_virtual) > 0.95
+
+
+@pytest.mark.min_jdk(21)
+def test_unmounted_ones_have_theirs_too(samples):
+    assert linked_share(sample for sample in samples["wall"] if sample.stack[-1] == YIELD) == 1
 
 
 def test_some_samples_fell_within_a_change_of_span(samples):

@@ -13,6 +13,7 @@ from harness.paths import AGENT
 pytestmark = pytest.mark.min_jdk(21)
 
 ROOT = "jdk.internal.vm.Continuation.enter"
+YIELD = "jdk.internal.vm.Continuation.yield0"
 MARKS = {"[continuation]", "[unwalkable]", "[deoptimizing]", "[no unwind rules]", "[unknown code]"}
 CARRIER_FRAME = re.compile(
     r"Continuation\.(run|enterSpecial)$|VirtualThread\.runContinuation$|ForkJoinWorkerThread\.run"
@@ -137,14 +138,16 @@ def chain_fault(sample):
         return "two chains"
     # Between calls, compiled code may be credited to an inlined call that it is not going to make.
     too_deep = len(links) > 30 and sample.stack[-1] != f"VirtualChains.{links[-1]}"
-    if too_deep or len(roots) > 1 or sample.stack.count("jdk.internal.vm.Continuation.yield0") > 1:
+    if too_deep or len(roots) > 1 or sample.stack.count(YIELD) > 1:
         return "frames twice"
     if roots and sample.id != UNKNOWN_ID and roots != [f"root{sample.id % 3}"]:
         return "another thread's id"
     if any(CARRIER_FRAME.search(frame) for frame in sample.stack):
         return "frames of the carrier"
-    if MARKS.intersection(sample.stack):
+    if MARKS.intersection(sample.stack) or sample.stack == ("[no Java frames]",):
         return None
+    if sample.stack[-1] == YIELD and "".join(name[-1] for name in links) != ("AB" * 15)[: len(links)]:
+        return "a chain out of order"
     if sample.stack[0] != ROOT:
         return "another root"
     if "leaf" in own and ("".join(name[-1] for name in links) != "AB" * 15 or not roots):
@@ -161,9 +164,12 @@ def check_chains(jvm, flags, seconds, turns, figure, least=0.97, settings=FAST):
     assert len(on_cpu) >= 100
     whole = sum(sample.stack[0] == ROOT for sample in on_cpu) / len(on_cpu)
     named = sum(sample.id != UNKNOWN_ID for sample in on_cpu) / len(on_cpu)
+    unmounted = [sample for sample in virtual if sample.event == WALL and sample.stack[-1] == YIELD]
+    unread = [sample for sample in virtual if sample.event == WALL and sample.stack == ("[continuation]",)]
     collections = process.facts()["collections"]
     figure(
-        f"of {len(on_cpu)} samples {whole:.2%} reach the root and {named:.2%} have an id; {collections:.0f} collections"
+        f"of {len(on_cpu)} samples {whole:.2%} reach the root and {named:.2%} have an id; "
+        f"{len(unmounted)} unmounted were read and {len(unread)} not; {collections:.0f} collections"
     )
 
     faults = [(fault, sample) for sample in virtual if (fault := chain_fault(sample))]
@@ -178,6 +184,7 @@ def check_chains(jvm, flags, seconds, turns, figure, least=0.97, settings=FAST):
     assert collections >= 3
     assert whole >= least, show(sample for sample in on_cpu if sample.stack[0] != ROOT)
     assert named >= 0.99
+    assert len(unmounted) >= max(100, 10 * len(unread))
 
 
 @pytest.mark.parametrize(

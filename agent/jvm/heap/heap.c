@@ -165,7 +165,12 @@ uintptr_t heap_array_start(uintptr_t array)
 
 uintptr_t heap_array_element(uintptr_t array, uint32_t index)
 {
-    return heap_field(heap_array_start(array), index * (uint32_t)(heap.objects.narrow ? sizeof(uint32_t) : WORD));
+    return heap_field(heap_array_start(array), index * heap_reference_size());
+}
+
+uint32_t heap_reference_size(void)
+{
+    return (uint32_t)(heap.objects.narrow ? sizeof(uint32_t) : WORD);
 }
 
 uint32_t heap_first_reference(void)

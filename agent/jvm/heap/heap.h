@@ -33,6 +33,7 @@ uintptr_t heap_class(uintptr_t object);
 uint32_t heap_array_length(uintptr_t array);
 uintptr_t heap_array_start(uintptr_t array);
 uintptr_t heap_array_element(uintptr_t array, uint32_t index);
+uint32_t heap_reference_size(void);
 
 /* Where a class that has only references keeps its first. */
 uint32_t heap_first_reference(void);

@@ -94,3 +94,36 @@ bool reflection_klass(const struct reflection *with, jclass class, uintptr_t *kl
                                                (jlong)guard_i32(with->klass_offset));
     return !jni_failed(jni) && *klass;
 }
+
+bool reflection_static_field(const struct reflection *with, jclass class, const char *name, uint32_t *offset)
+{
+    JNIEnv *jni = with->jni;
+    jmethodID declared_field = class ? (*jni)->GetMethodID(jni, (*jni)->GetObjectClass(jni, class), "getDeclaredField",
+                                                           "(Ljava/lang/String;)Ljava/lang/reflect/Field;")
+                                     : NULL;
+
+    if (jni_failed(jni) || !class)
+        return false;
+
+    jmethodID field_offset = (*jni)->GetMethodID(jni, (*jni)->GetObjectClass(jni, with->unsafe), "staticFieldOffset",
+                                                 "(Ljava/lang/reflect/Field;)J");
+    jstring text = jni_failed(jni) ? NULL : (*jni)->NewStringUTF(jni, name);
+    jobject field = jni_failed(jni) || !text ? NULL : (*jni)->CallObjectMethod(jni, class, declared_field, text);
+
+    if (jni_failed(jni) || !field)
+        return false;
+    *offset = (uint32_t)(*jni)->CallLongMethod(jni, with->unsafe, field_offset, field);
+    return !jni_failed(jni);
+}
+
+bool class_is_initialised(uintptr_t klass)
+{
+    static int32_t state;
+    static int64_t initialised;
+
+    if (!state) {
+        state = structs_offset("InstanceKlass::_init_state");
+        initialised = structs_constant("InstanceKlass::fully_initialized", -1);
+    }
+    return state > 0 && guard_u8(klass + (uintptr_t)state) == initialised;
+}

@@ -22,3 +22,9 @@ void reflection_close(const struct reflection *with);
 jclass reflection_class(const struct reflection *with, const char *name);
 bool reflection_field(const struct reflection *with, jclass class, const char *name, uint32_t *offset);
 bool reflection_klass(const struct reflection *with, jclass class, uintptr_t *klass);
+
+/* The offset is within the class's mirror. It runs the JDK's reflection, which may initialise classes of its own. */
+bool reflection_static_field(const struct reflection *with, jclass class, const char *name, uint32_t *offset);
+
+/* Of a Klass from reflection_klass(). It needs no JNI and no guard. Not for handlers. */
+bool class_is_initialised(uintptr_t klass);

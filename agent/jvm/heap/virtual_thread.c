@@ -62,6 +62,11 @@ bool virtual_threads_are_readable(void)
     return layout.stack > layout.sp;
 }
 
+uintptr_t virtual_thread_class(void)
+{
+    return layout.virtual_class;
+}
+
 /* From the carrier, since the JVM's note of the mounted thread names the carrier itself at times. */
 static uintptr_t mounted_continuation(uintptr_t java_thread)
 {

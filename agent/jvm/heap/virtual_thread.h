@@ -20,6 +20,9 @@ bool virtual_thread_start(JNIEnv *jni);
 /* Whether it has succeeded. Context: any. */
 bool virtual_threads_are_readable(void);
 
+/* The Klass of VirtualThread. */
+uintptr_t virtual_thread_class(void);
+
 /* The Thread object, or 0. See heap.h for the care needed. */
 uintptr_t virtual_thread_mounted(uintptr_t java_thread);
 

@@ -1,9 +1,11 @@
 /* Wall samples: where each Java thread is, whether it runs or waits. Here is when to visit which, at what weight. */
 
 #include "agent/base/mix.h"
+#include "agent/jvm/heap/unmounted.h"
 #include "agent/sample/budget.h"
 #include "agent/sample/interrupt.h"
 #include "agent/sample/source.h"
+#include "agent/sources/wall/virtual.h"
 #include "agent/sources/wall/visit.h"
 #include "base/clock.h"
 
@@ -15,6 +17,7 @@
 #define LONGEST_ROUNDS 100
 
 static bool on;
+static bool has_rounds; /* the lock profile needs them too, for virtual threads */
 static struct conf_throttle throttle;
 static uint64_t last_round;
 static uint64_t next_round;
@@ -71,18 +74,29 @@ static void schedule(uint64_t now, uint64_t interval)
 {
     /* Uneven, so that the rounds cannot keep step with a program's own rhythm. */
     next_round = now + interval * 3 / 4 + random_below(interval / 2, now);
-    atomic_store(&ring_file->state->wall_period_ns, interval);
+    if (on)
+        atomic_store(&ring_file->state->wall_period_ns, interval);
 }
 
 static uint64_t tend(uint64_t now)
 {
-    if (!on)
+    if (!has_rounds)
         return SOURCE_IDLE;
     if (now >= next_round) {
-        make_round(now, plan_round());
-        schedule(now, plan_round().interval);
+        const struct round_plan plan = plan_round();
+
+        if (on)
+            make_round(now, plan);
+        virtual_ask(now, plan.visits, LONGEST_ROUNDS * plan.interval);
+        schedule(now, plan.interval);
     }
-    return next_round;
+
+    const uint64_t unfinished = virtual_tend(now);
+
+    /* A JVM without virtual threads is not woken for the lock profile's sake. */
+    if (!on && !virtual_threads_are_used())
+        return SOURCE_IDLE;
+    return unfinished < next_round ? unfinished : next_round;
 }
 
 static void thread_removed(struct thread *thread)
@@ -96,8 +110,11 @@ static void configure(const struct conf *conf)
     const bool was_on = on;
 
     on = conf && conf->wall.enabled;
-    if (on) {
+    has_rounds = conf && (on || conf->lock.enabled);
+    virtual_configure(conf);
+    if (conf)
         throttle = conf->wall.throttle;
+    if (on) {
         /* A repeat has the link that its first sample had, and links may just have been turned on or off. */
         for (uint32_t i = 0; i < threads_slot_count(); i++)
             thread_slot(i)->wall.stack = 0;

@@ -1,0 +1,97 @@
+"""Virtual threads that wait without a carrier, in the wall and lock profiles."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from test_virtual_threads import ROOT, YIELD
+
+pytestmark = pytest.mark.min_jdk(21)
+
+
+def period(since_millis, until_millis, prefix=""):
+    edges = {"since": since_millis, "until": until_millis}
+    return [f"--{prefix}{edge}={datetime.fromtimestamp(at / 1000, UTC).isoformat()}" for edge, at in edges.items()]
+
+
+def assert_timed(jvm, facts, kinds, figure, *selection, rel=0.1):
+    profile = jvm.sandbox.profile(*selection, *period(facts["since"], facts["until"]))
+    seen = {kind: profile.under(ROOT, "VirtualWaits.run", f"VirtualWaits.{kind}") / facts[kind] for kind in kinds}
+    figure(f"{selection[0]}: " + ", ".join(f"{kind} {ratio:.3f}" for kind, ratio in seen.items()))
+    assert seen == pytest.approx(dict.fromkeys(kinds, 1), rel=rel), profile
+    return profile
+
+
+@pytest.mark.parametrize("gc", ["G1", "Z"])
+def test_100000_threads_in_three_kinds_of_wait(jvm, gc, figure):
+    """The rate gives three seconds about the samples of a default window's first ten."""
+    threads = ["sleeping=33334", "latched=33333", "locked=33333"]
+    flags = [f"-XX:+Use{gc}GC", "-Xmx1g"]
+    facts = jvm.run("VirtualWaits", 3, *threads, flags=flags, settings={"wall.throttle": "2500/s"}).facts()
+    assert_timed(jvm, facts, ["sleeping", "latched", "locked"], figure, "wall")
+    locks = assert_timed(jvm, facts, ["locked"], figure, "lock", rel=0.15)
+    assert locks.under("VirtualWaits.sleeping") == locks.under("VirtualWaits.latched") == 0
+
+
+@pytest.mark.soak
+def test_a_million_cost_no_more_samples(jvm, figure):
+    facts = jvm.run("VirtualWaits", 15, "sleeping=500000", "locked=500000", flags=["-Xmx3g"], timeout=600).facts()
+    assert_timed(jvm, facts, ["sleeping", "locked"], figure, "wall")
+    assert_timed(jvm, facts, ["locked"], figure, "lock", rel=0.15)
+    counters, seconds = jvm.sandbox.counters(), jvm.sandbox.seconds()
+    costs = {part: counters[f"cost.{part}_ns"] / seconds / 1e9 for part in ("agent_thread", "exporter")}
+    figure(", ".join(f"{part} {cores:.2%} of a core" for part, cores in costs.items()))
+    assert counters["lost.damaged_records"] == 0
+    assert counters["samples.wall"] < 1200 * seconds
+
+
+def test_a_few_threads_have_their_time_in_the_state_of_a_platform_thread(jvm, figure):
+    states = {"sleeping": ["sleeping"], "parked": ["latched", "locked"], "native": ["reading"]}
+    # Before JDK 24, a monitor pins the thread.
+    if jvm.jdk.version >= 24:
+        states |= {"blocked": ["blocked"], "waiting": ["waiting"]}
+    facts = jvm.run("VirtualWaits", 1.5, *(f"{kind}=13" for kinds in states.values() for kind in kinds)).facts()
+    for state, kinds in states.items():
+        assert_timed(jvm, facts, kinds, figure, "wall", "--state", state)
+    assert {stack[-1] for stack in jvm.sandbox.profile("wall", "--state=sleeping").where(ROOT).stacks} == {YIELD}
+    # Each wait for a lock is in both profiles, and explain takes it from one.
+    (cause,) = (c for c in jvm.sandbox.ringprof("explain", "--json").json()["causes"] if c["cause"] == "lock")
+    assert sum("VirtualWaits.locked" in evidence["stack"] for evidence in cause["evidence"]) == 1, cause
+
+
+@pytest.mark.one_jdk
+@pytest.mark.parametrize(
+    ("place", "threads"), [("scopes", "locked=30"), ("own-executors", "locked=3000"), ("root", "brief=9000 locked=13")]
+)
+def test_threads_are_found_wherever_the_jdk_lists_them(jvm, place, threads, figure):
+    facts = jvm.run("VirtualWaits", 2.5, *threads.split(), flags=[f"-Dplace={place}"]).facts()
+    assert_timed(jvm, facts, ["locked"], figure, "wall", rel=0.15)
+
+
+def check_lock_turns(jvm, figure, settings):
+    facts = jvm.run("VirtualLockTurns", 2, 70, settings=settings).facts()
+    locks = jvm.sandbox.profile("lock")
+    turns = locks.under("VirtualLockTurns.takeTurns")
+    figure(f"{turns / facts['turns']:.3f} of what was timed")
+    assert turns == pytest.approx(facts["turns"], rel=0.15), locks
+    assert locks.under("VirtualLockTurns$Initialiser.<clinit>") == pytest.approx(facts["pinned"], rel=0.15), locks
+
+
+def test_brief_waits_for_a_lock_and_a_pinned_one_count_once(jvm, figure):
+    check_lock_turns(jvm, figure, {})
+
+
+@pytest.mark.one_jdk
+def test_they_count_while_the_wall_profile_is_off(jvm, figure):
+    check_lock_turns(jvm, figure, {"wall.enabled": False})
+    assert jvm.sandbox.counters()["samples.wall"] == 0
+
+
+def test_a_jvm_without_virtual_threads_gets_none_of_their_classes(jvm):
+    log = jvm.sandbox.new_path("classes")
+    jvm.run("Spin", 0.3, flags=[f"-Xlog:class+load,class+init:file={log}"])
+    text = log.read_text()
+    assert "Initializing 'Spin'" in text
+    assert "Initializing 'java/lang/VirtualThread'" not in text
+    assert "TrackingRootContainer" not in text
+    assert "ThreadPerTaskExecutor" not in text
