@@ -80,6 +80,70 @@
               <groupId>org.apache.tomcat</groupId><artifactId>tomcat-annotations-api</artifactId><version>11.0.29</version>
               <destFileName>tomcat-annotations.jar</destFileName>
             </artifactItem>
+            <artifactItem>
+              <groupId>org.springframework.boot</groupId><artifactId>spring-boot</artifactId><version>3.5.6</version>
+              <destFileName>spring/spring-boot.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>org.springframework.boot</groupId><artifactId>spring-boot-autoconfigure</artifactId><version>3.5.6</version>
+              <destFileName>spring/spring-boot-autoconfigure.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>org.springframework</groupId><artifactId>spring-aop</artifactId><version>6.2.11</version>
+              <destFileName>spring/spring-aop.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>org.springframework</groupId><artifactId>spring-beans</artifactId><version>6.2.11</version>
+              <destFileName>spring/spring-beans.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>org.springframework</groupId><artifactId>spring-context</artifactId><version>6.2.11</version>
+              <destFileName>spring/spring-context.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>org.springframework</groupId><artifactId>spring-core</artifactId><version>6.2.11</version>
+              <destFileName>spring/spring-core.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>org.springframework</groupId><artifactId>spring-expression</artifactId><version>6.2.11</version>
+              <destFileName>spring/spring-expression.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>org.springframework</groupId><artifactId>spring-jcl</artifactId><version>6.2.11</version>
+              <destFileName>spring/spring-jcl.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>org.springframework</groupId><artifactId>spring-jdbc</artifactId><version>6.2.11</version>
+              <destFileName>spring/spring-jdbc.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>org.springframework</groupId><artifactId>spring-tx</artifactId><version>6.2.11</version>
+              <destFileName>spring/spring-tx.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>org.springframework</groupId><artifactId>spring-web</artifactId><version>6.2.11</version>
+              <destFileName>spring/spring-web.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>org.springframework</groupId><artifactId>spring-webmvc</artifactId><version>6.2.11</version>
+              <destFileName>spring/spring-webmvc.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>io.micrometer</groupId><artifactId>micrometer-commons</artifactId><version>1.14.11</version>
+              <destFileName>spring/micrometer-commons.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>io.micrometer</groupId><artifactId>micrometer-observation</artifactId><version>1.14.11</version>
+              <destFileName>spring/micrometer-observation.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>com.zaxxer</groupId><artifactId>HikariCP</artifactId><version>6.3.3</version>
+              <destFileName>spring/HikariCP.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>org.slf4j</groupId><artifactId>slf4j-api</artifactId><version>2.0.17</version>
+              <destFileName>spring/slf4j-api.jar</destFileName>
+            </artifactItem>
           </artifactItems>
         </configuration>
       </plugin>

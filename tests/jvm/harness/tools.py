@@ -46,6 +46,11 @@ def tomcat() -> list[Path]:
     return [installed(f"maven/tomcat-{name}.jar", "maven") for name in ("core", "annotations")]
 
 
+def spring_boot() -> list[Path]:
+    """The class path of Spring Boot 3 with its web MVC on Tomcat, and JDBC through HikariCP to H2. It needs JDK 17."""
+    return [*sorted(installed("maven/spring", "maven").glob("*.jar")), *tomcat(), installed("maven/h2.jar", "maven")]
+
+
 class Pprof:
     def run(self, *args: object) -> str:
         return output_of(installed("bin/pprof", "go"), "-symbolize=none", *args)
