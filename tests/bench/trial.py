@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness import Jdk, Jvm, Process, Profile, Sandbox, tools, wait_until
-from harness.build import cached, compile_java
-from harness.paths import AGENT, EXPORTER, PROGRAMS
+from harness.build import cached, compile_java, program_classpath
+from harness.paths import AGENT, EXPORTER
 from harness.sandbox import Environment
 from profilers import FIRST_RUN, NONE, Profiler, Rates, Ringprof
 
@@ -19,10 +19,10 @@ HERE = Path(__file__).parent
 
 @functools.cache
 def classpath(jdk: Jdk) -> list[Path]:
-    """The benchmark's own programs, then the libraries that some of them use."""
-    jars = [tools.installed("maven/h2.jar", "maven"), *tools.tomcat()]
-    sources = [*sorted((HERE / "programs").glob("*.java")), PROGRAMS / "IdleCrowd.java"]
-    return [compile_java("bench", sources, jdk, 21, jars), *jars]
+    """The benchmark's own programs, the libraries that some of them use, and the tests' programs."""
+    used = [tools.installed("maven/h2.jar", "maven"), *tools.tomcat(), *program_classpath(jdk)]
+    sources = sorted((HERE / "programs").glob("*.java"))
+    return [compile_java("bench", sources, jdk, 21, used), *used]
 
 
 @functools.cache
