@@ -2,6 +2,7 @@
 #include "agent/jvm/capabilities.h"
 
 #include "agent/jvm/flags.h"
+#include "agent/jvm/structs.h"
 
 /* The slot moves between releases, and a wrong one crashes: never guess it. */
 static const struct {
@@ -17,19 +18,36 @@ static bool z_was_given_generations(void)
     return flag_is_on("ZGenerational");
 }
 
+/* Before 21.0.2, a virtual thread that starts with no state gets no events. */
+static bool is_21_with_states_on_demand(void)
+{
+    const int32_t *update = (const int32_t *)structs_address("Abstract_VM_Version::_vm_security_version");
+
+    return hotspot.version == 21 && update && *update >= 2;
+}
+
 /* Any one sign is enough. Versions stand in where the JVM does not describe a thing. */
 static const struct sign {
     uint32_t since, before;
     bool (*is_seen)(void);
 } signs[JVM_CAPABILITIES] = {
-    [JVM_UNIFIED_LOG] = {.since = 9},        [JVM_MODULES] = {.since = 9},
-    [JVM_MIRROR_IN_FRAME] = {.since = 9},    [JVM_X87_INTRINSICS] = {.before = 9},
-    [JVM_WIDE_INTRINSIC_ID] = {.since = 9},  [JVM_SILENT_SERIAL_GC] = {.before = 9},
-    [JVM_HOOKS_SHARED_CLASS] = {.since = 9}, [JVM_HEAP_SAMPLER] = {.since = HEAP_SAMPLER_FIRST_JDK},
-    [JVM_SAMPLER_SURPLUS] = {.since = 12},   [JVM_EXACT_HEAP_SAMPLER] = {.since = 25},
-    [JVM_LATE_STUB_EVENTS] = {.since = 17},  [JVM_OOP_MAP_IN_FRAME] = {.since = 19},
-    [JVM_SENDER_SP_IN_X19] = {.since = 20},  [JVM_EXCESS_ONE_STREAMS] = {.since = 20},
-    [JVM_VIRTUAL_THREADS] = {.since = 21},   [JVM_GENERATIONAL_ZGC] = {.since = 24, .is_seen = z_was_given_generations},
+    [JVM_UNIFIED_LOG] = {.since = 9},
+    [JVM_MODULES] = {.since = 9},
+    [JVM_MIRROR_IN_FRAME] = {.since = 9},
+    [JVM_X87_INTRINSICS] = {.before = 9},
+    [JVM_WIDE_INTRINSIC_ID] = {.since = 9},
+    [JVM_SILENT_SERIAL_GC] = {.before = 9},
+    [JVM_HOOKS_SHARED_CLASS] = {.since = 9},
+    [JVM_HEAP_SAMPLER] = {.since = HEAP_SAMPLER_FIRST_JDK},
+    [JVM_SAMPLER_SURPLUS] = {.since = 12},
+    [JVM_EXACT_HEAP_SAMPLER] = {.since = 25},
+    [JVM_LATE_STUB_EVENTS] = {.since = 17},
+    [JVM_OOP_MAP_IN_FRAME] = {.since = 19},
+    [JVM_SENDER_SP_IN_X19] = {.since = 20},
+    [JVM_EXCESS_ONE_STREAMS] = {.since = 20},
+    [JVM_VIRTUAL_THREADS] = {.since = 21},
+    [JVM_GENERATIONAL_ZGC] = {.since = 24, .is_seen = z_was_given_generations},
+    [JVM_EAGER_THREAD_STATE] = {.is_seen = is_21_with_states_on_demand},
 };
 
 _Static_assert(JVM_CAPABILITIES <= 8 * sizeof(hotspot.capabilities), "a bit for each");

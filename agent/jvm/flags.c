@@ -1,5 +1,6 @@
 #include "agent/jvm/flags.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "agent/jvm/structs.h"
@@ -79,6 +80,18 @@ void flag_prefer_on(enum patch patch)
 
     if (value && origin >= 0 && (*(const int32_t *)(flag + origin) & ORIGIN_MASK) == ORIGIN_DEFAULT)
         *value = true;
+}
+
+/* The JVM frees a flag's text only when it sets another, and after its start it sets only manageable flags. */
+bool flag_extend_list(enum patch patch, const char *item)
+{
+    char **list = flag_address(patches[patch].name);
+    char *longer;
+
+    if (!list || !*list || asprintf(&longer, "%s%s%s", *list, **list ? "," : "", item) < 0)
+        return false;
+    *list = longer;
+    return true;
 }
 
 /* A flag's type is a name, first in its row, or in later releases a place in this list. */

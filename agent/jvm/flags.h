@@ -15,6 +15,9 @@ bool flag_is_on(const char *name);
 /* Turns a boolean flag on, unless the user chose its value. */
 void flag_prefer_on(enum patch patch);
 
+/* Adds to a flag that is a list with commas. Only as the agent loads. Return: whether it could. */
+bool flag_extend_list(enum patch patch, const char *item);
+
 /* Of a flag of any integer type; 0 if there is no such flag. */
 int64_t flag_number(const char *name);
 

@@ -6,7 +6,7 @@
 #define NAMED(id, ...) {.name = __VA_ARGS__},
 #define HANDLER(number) {.name = #number, .signal = (number)},
 
-const struct patch_entry patches[PATCH_COUNT] = {PATCHES(NAMED, NAMED, NAMED, HANDLER)};
+const struct patch_entry patches[PATCH_COUNT] = {PATCHES(NAMED, NAMED, NAMED, NAMED, HANDLER)};
 
 int patch_handler(enum patch patch, const struct sigaction *action)
 {

@@ -7,7 +7,7 @@
 #include <signal.h>
 
 /* clang-format off */
-#define PATCHES(IMPORT, NATIVE, FLAG, HANDLER) \
+#define PATCHES(IMPORT, NATIVE, FUNCTION, FLAG, HANDLER) \
     /* libjvm's own calls of libc. See imports.h. */ \
     IMPORT(PTHREAD_CREATE, "pthread_create")   /* always: a new thread is sampled from its start */ \
     IMPORT(SIGACTION, "sigaction")             /* always: notices a crash, and hides the guard from the JVM */ \
@@ -31,8 +31,12 @@
     NATIVE(SET_NAME, "setNativeName", "JVM_SetNativeThreadName") /* of Thread, unless attached: follows renames */ \
     NATIVE(PARK, "park", "(ZJ)V")              /* of Unsafe, with lock.enabled: waits for java.util.concurrent */ \
     NATIVE(PROBE_SAMPLE, "sample", "(IJ)V")    /* of the agent's own class, which probed Java methods call */ \
-    /* Turned on, unless the user chose a value. See flags.h. */ \
+    NATIVE(VIRTUAL_START, "notifyJvmtiStart", "JVM_VirtualThreadStart") /* JDK 21: see threads/virtual_start.c */ \
+    /* In JVMTI's table of functions. */ \
+    FUNCTION(ADD_CAPABILITIES, "AddCapabilities") /* the same: notices a debugger */ \
+    /* What the user chose stays. See flags.h. */ \
     FLAG(DEBUG_NON_SAFEPOINTS, "DebugNonSafepoints") /* always: compiled code knows its line everywhere */ \
+    FLAG(DISABLE_INTRINSIC, "DisableIntrinsic") /* JDK 21: compiled code calls notifyJvmtiStart too */ \
     /* The guard, in agent/base, sets the first two. They and the last two pass on what is not the agent's. */ \
     HANDLER(SIGSEGV)                           /* always: ahead of the JVM's, for the agent's guarded reads */ \
     HANDLER(SIGBUS)                            /* the same */ \
@@ -45,7 +49,7 @@
 #define PATCH_ID(id, ...) PATCH_##id,
 #define PATCH_SIGNAL_ID(signal) PATCH_##signal,
 enum patch {
-    PATCHES(PATCH_ID, PATCH_ID, PATCH_ID, PATCH_SIGNAL_ID) PATCH_COUNT
+    PATCHES(PATCH_ID, PATCH_ID, PATCH_ID, PATCH_ID, PATCH_SIGNAL_ID) PATCH_COUNT
 };
 
 extern const struct patch_entry {

@@ -195,7 +195,7 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved)
     java_vm = vm;
     jvmti = load(options, false);
     if (jvmti) {
-        java_threads_watch_renames();
+        java_threads_wrap_natives();
         stubs_listen();
         sources_load(settings());
         (void)jvmti_enable(jvmti, JVMTI_EVENT_VM_INIT, true);

@@ -57,7 +57,8 @@ def test_every_page_that_the_source_names_exists():
 
 def test_all_that_the_agent_patches_is_documented():
     source = (ROOT / "agent/jvm/patches.h").read_text()
-    patched = re.findall(r'\b(?:IMPORT|NATIVE|FLAG)\(\w+, "(\w+)"', source) + re.findall(r"\bHANDLER\((\w+)\)", source)
+    patched = re.findall(r'\b(?:IMPORT|NATIVE|FUNCTION|FLAG)\(\w+, "(\w+)"', source)
+    patched += re.findall(r"\bHANDLER\((\w+)\)", source)
     page = (ROOT / "docs/inside-the-jvm.md").read_text()
     assert patched
     assert [name for name in patched if not re.search(rf"[`.]{name}`", page)] == []

@@ -7,6 +7,7 @@
 #include "agent/jvm/patches.h"
 #include "agent/jvm/structs.h"
 #include "agent/jvm/threads/thread.h"
+#include "agent/jvm/threads/virtual_start.h"
 
 typedef void JNICALL set_name_function(JNIEnv *, jobject, jstring);
 
@@ -106,17 +107,18 @@ static void JNICALL on_bind(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jmetho
     (void)jni, (void)thread, (void)method, (void)jvmti;
     if (address == real_set_name)
         *replacement = (void *)set_name;
+    virtual_start_on_bind(address, replacement);
 }
 
-void java_threads_watch_renames(void)
+void java_threads_wrap_natives(void)
 {
     const jvmtiCapabilities capabilities = {.can_generate_native_method_bind_events = 1};
     const jvmtiEventCallbacks callbacks = {.NativeMethodBind = on_bind};
     jvmtiEnv *jvmti = jvmti_open(&capabilities, &callbacks);
 
     real_set_name = structs_symbol(patches[PATCH_SET_NAME].detail);
-    if (jvmti && real_set_name)
-        (void)jvmti_enable(jvmti, JVMTI_EVENT_NATIVE_METHOD_BIND, true);
+    if (jvmti && jvmti_enable(jvmti, JVMTI_EVENT_NATIVE_METHOD_BIND, true))
+        virtual_start_prepare(jvmti);
 }
 
 static void describe_running(JNIEnv *jni)

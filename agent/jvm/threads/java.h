@@ -4,8 +4,9 @@
 #include <jni.h>
 #include <stdint.h>
 
-/* Follows Thread.setName(). It works only if called before the JVM has started. */
-void java_threads_watch_renames(void);
+/* Follows Thread.setName(), and sees to the start of virtual threads. It works only if called before the JVM has
+ * started. */
+void java_threads_wrap_natives(void);
 
 /* Takes in the threads that are running, and those that start. Return: NULL, or the name of what is missing. */
 const char *java_threads_start(JNIEnv *jni);
