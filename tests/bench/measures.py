@@ -25,6 +25,11 @@ FLOOR = "Delivering a timer's signal, µs"
 P99_SPIKE = "p99 at a window's end, over that of a bad ordinary moment"
 WORST_SPIKE = "Slowest request at a window's end, over that of a bad ordinary moment"
 SWITCH_ADDED = {kind: f"Added to a switch of context on a {kind} thread, ns" for kind in ("platform", "virtual")}
+VIRTUAL_COSTS = {
+    "start": "CPU to start and end a virtual thread, ns",
+    "yield": "CPU for a virtual thread's yield, ns",
+    "keep": "Memory of a parked virtual thread, bytes",
+}
 
 # Derived by the report, from COST, SIGNALS and the mean FLOOR.
 COST_WITH_FLOOR = "All costs with the floor, % of the process's CPU"

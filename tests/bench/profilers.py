@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from harness import Sandbox, tools
+from harness import Sandbox, native_library, tools
 from harness.jvm import agent_option
 from harness.paths import ROOT
 
@@ -36,6 +36,12 @@ class Profiler:
 
     def samples_wall(self, rates: Rates) -> bool:
         return rates.wall is not None
+
+
+@dataclass(frozen=True)
+class EmptyAgent(Profiler):
+    def flags(self, sandbox: Sandbox, rates: Rates) -> list[str]:
+        return [f"-agentpath:{native_library('empty_agent.c')}"]
 
 
 @dataclass(frozen=True)
@@ -100,6 +106,7 @@ def newest_async_profiler() -> str:
 
 
 NONE = Profiler("none", "no profiler")
+EMPTY = EmptyAgent("empty", "an empty agent")
 RINGPROF = Ringprof("ringprof", "ringprof")
 DEFAULTS = Ringprof("defaults", "ringprof, defaults", at_defaults=True)
 STORING = replace(DEFAULTS, key="storing", name="ringprof, defaults, `min.uptime=0`", settings={"min.uptime": "0s"})
@@ -111,5 +118,6 @@ ASYNC_THINNED = replace(ASYNC, key="async-thinned", name=f"{ASYNC.name}, wall 2.
 JFR = FlightRecorder("jfr", "Flight Recorder", min_jdk=25)
 
 PROFILERS = {
-    each.key: each for each in (NONE, RINGPROF, DEFAULTS, STORING, FIRST_RUN, ASYNC, ASYNC_THINNED, ASYNC_4_5, JFR)
+    each.key: each
+    for each in (NONE, EMPTY, RINGPROF, DEFAULTS, STORING, FIRST_RUN, ASYNC, ASYNC_THINNED, ASYNC_4_5, JFR)
 }

@@ -88,6 +88,9 @@ def at_defaults(results: Results) -> Iterator[Row]:
             yield row._replace(other=control and f"{control} (no profiler)")
     for measure in measures.SWITCH_ADDED.values():
         yield from at_most(measure, results.series("context", "defaults", measure), 50)
+    for measure in measures.VIRTUAL_COSTS.values():
+        ours, empty = (results.series("virtual-costs", key, measure) for key in ("storing", "empty"))
+        yield from against(measure, ours, empty, results.profilers.get("empty", ""), 1.15)
 
 
 def scaling(results: Results) -> Iterator[Row]:

@@ -8,10 +8,11 @@ from context_switch import context_switch
 from floor import floor
 from harness.paths import TOOLS
 from measures import Measures
-from profilers import ASYNC, ASYNC_THINNED, DEFAULTS, FIRST_RUN, JFR, NONE, RINGPROF, STORING, Profiler, Rates
+from profilers import ASYNC, ASYNC_THINNED, DEFAULTS, EMPTY, FIRST_RUN, JFR, NONE, RINGPROF, STORING, Profiler, Rates
 from startup import startup
 from steady import Steady
 from trial import Trial
+from virtual_costs import virtual_costs
 
 MAGNIFIABLE = (NONE, RINGPROF, ASYNC)
 EQUALS = (*MAGNIFIABLE, JFR)
@@ -109,6 +110,15 @@ WORKLOADS = {
         "Tomcat under wrk, with four connections", WEB, brief=(NONE, DEFAULTS, ASYNC, JFR), smoke=(DEFAULTS,)
     ),
     "virtual": Workload("10,000 virtual threads that work and sleep", VIRTUAL, brief=(DEFAULTS,), smoke=(DEFAULTS,)),
+    "virtual-costs": Workload(
+        "Virtual threads that only start, only yield, or stay parked, on one carrier",
+        virtual_costs,
+        (NONE, EMPTY, STORING),
+        brief=(EMPTY, STORING),
+        smoke=(EMPTY, STORING),
+        seconds=4,
+        turns=2,
+    ),
     "magnified-h2": Workload(f"H2; {FAST}", magnified(H2), EQUALS, brief=MAGNIFIABLE),
     "magnified-virtual": Workload(
         f"The virtual threads; {FAST}", magnified(VIRTUAL), EQUALS, brief=MAGNIFIABLE, smoke=(ASYNC,)
