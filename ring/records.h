@@ -45,9 +45,10 @@ enum ring_thread_state {
 /* The optional parts of a sample. Those present follow it in this order, and then come its frame words. */
 enum ring_sample_part {
     RING_PART_LINK = 1,    /* struct ring_link */
-    RING_PART_VIRTUAL = 2, /* uint64_t: id of the virtual thread that `thread` was carrying */
+    RING_PART_VIRTUAL = 2, /* uint64_t: id of the virtual thread; `thread` is its carrier, or 0 if it had none */
     RING_PART_TALLY = 4,   /* struct ring_tally */
     RING_PART_PLACE = 8,   /* struct ring_place, of schema/machine_code.h */
+    RING_PART_STACK = 16,  /* uint64_t: a RING_NAME_STACK, in place of frame words */
 };
 
 struct ring_link {
@@ -56,7 +57,7 @@ struct ring_link {
 };
 
 struct ring_tally {
-    uint64_t count;    /* objects or waits that the sample stands for; 1 without this part */
+    uint64_t count;    /* objects, waits or threads that the sample stands for; 1 without this part */
     uint64_t observed; /* the sampled object's own size, or the sampled wait's own length */
 };
 

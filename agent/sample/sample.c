@@ -15,7 +15,8 @@ static uint8_t *prepend(uint8_t *start, const void *part, size_t size)
 static int try_write(struct scratch *scratch, struct thread *thread, const struct sample *sample)
 {
     uint8_t *start = scratch->headroom + SCRATCH_HEADROOM;
-    const uint8_t *end = start + (size_t)(scratch->word_count + scratch->word_count % 2) * sizeof(uint32_t);
+    const uint32_t word_count = sample->stack ? 0 : scratch->word_count;
+    const uint8_t *end = start + (size_t)(word_count + word_count % 2) * sizeof(uint32_t);
     struct ring_sample fixed = {
         .record.type = RING_RECORD_SAMPLE,
         .record.generation = scratch->generation,
@@ -25,10 +26,14 @@ static int try_write(struct scratch *scratch, struct thread *thread, const struc
         .subject = sample->subject,
         .kind = (uint8_t)sample->kind,
         .state = (uint8_t)sample->state,
-        .word_count = scratch->word_count,
+        .word_count = word_count,
     };
 
     scratch->words[scratch->word_count] = 0;
+    if (sample->stack) {
+        start = prepend(start, &(uint64_t){sample->stack}, sizeof(uint64_t));
+        fixed.parts |= RING_PART_STACK;
+    }
     if (sample->place) {
         start = prepend(start, sample->place, sizeof(*sample->place));
         fixed.parts |= RING_PART_PLACE;

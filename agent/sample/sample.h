@@ -12,6 +12,7 @@ struct sample {
     uint64_t time;
     uint64_t weight;
     ring_ref subject;
+    ring_ref stack;                 /* the name of the scratch's stack, or 0 */
     struct ring_tally tally;        /* left out if its count is 0 */
     const struct ring_place *place; /* or NULL */
 };

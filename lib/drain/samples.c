@@ -4,7 +4,7 @@
 #include "lib/drain/reading.h"
 
 enum {
-    KNOWN_PARTS = RING_PART_LINK | RING_PART_VIRTUAL | RING_PART_TALLY | RING_PART_PLACE,
+    KNOWN_PARTS = RING_PART_LINK | RING_PART_VIRTUAL | RING_PART_TALLY | RING_PART_PLACE | RING_PART_STACK,
 };
 
 struct parts {
@@ -12,6 +12,7 @@ struct parts {
     uint64_t virtual_id;
     struct ring_tally tally;
     struct ring_place place;
+    uint64_t stack;
 };
 
 _Static_assert(sizeof(struct window_link) == sizeof(struct ring_link), "one is read as the other");
@@ -62,7 +63,8 @@ static bool take_parts(struct unread *unread, unsigned present, struct parts *pa
     return (!(present & RING_PART_LINK) || unread_take(unread, &parts->link, sizeof(parts->link))) &&
            (!(present & RING_PART_VIRTUAL) || unread_take(unread, &parts->virtual_id, sizeof(parts->virtual_id))) &&
            (!(present & RING_PART_TALLY) || unread_take(unread, &parts->tally, sizeof(parts->tally))) &&
-           (!(present & RING_PART_PLACE) || unread_take(unread, &parts->place, sizeof(parts->place)));
+           (!(present & RING_PART_PLACE) || unread_take(unread, &parts->place, sizeof(parts->place))) &&
+           (!(present & RING_PART_STACK) || unread_take(unread, &parts->stack, sizeof(parts->stack)));
 }
 
 static uint32_t thread_of(const struct reading *reading, const struct ring_record *record, uint64_t virtual_id)
@@ -112,7 +114,9 @@ bool read_sample(struct reading *reading, const union ring_record_buffer *record
     if (!possible_take(&reading->possible,
                        &(struct possible_claim){type, in->weight, tally, sample.thread, words, in->word_count}))
         return false;
-    sample.stack = resolve_words(reading->resolver, generation, words, in->word_count);
+    sample.stack = in->parts & RING_PART_STACK
+                       ? resolve(reading->resolver, generation, (ring_ref)parts.stack, RESOLVE_STACK)
+                       : resolve_words(reading->resolver, generation, words, in->word_count);
     if (type == SAMPLE_CPU && (in->parts & RING_PART_PLACE))
         read_place(reading, &parts.place, &sample);
     if (type == SAMPLE_WALL) {

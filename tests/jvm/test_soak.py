@@ -53,10 +53,10 @@ def growth(readings):
     return min(readings[-quarter:]) - min(readings[quarter : 2 * quarter])
 
 
-def assert_all_advance(program):
+def assert_all_advance(program, activities):
     def advanced():
         program.send_line()
-        return all(program.facts().get(name, 0) > before.get(name, 0) for name in ACTIVITIES) or time.sleep(0.5)
+        return all(program.facts().get(name, 0) > before.get(name, 0) for name in activities) or time.sleep(0.5)
 
     before = program.facts()
     wait_until(advanced, f"each activity to advance from {before}")
@@ -86,13 +86,16 @@ def soak(jvm, sandbox, figure, scale=1, seconds=SECONDS, flags=()):
         assert program.running and twin.running, f"{program}\n{twin}"
         readings.append([memory_of(pid) for pid in (program.pid, twin.pid, exporter)])
         program.send_line()
-    assert_all_advance(program)
+    has_virtual = jvm.jdk.version >= 21
+    assert_all_advance(program, [*ACTIVITIES, "virtuals"] if has_virtual else ACTIVITIES)
     peak = memory_of(exporter, "VmHWM")
     program.wait()
     twin.wait()
 
     profiled, plain, exporting = zip(*readings, strict=True)
     checked = [check_names(sandbox.dump("collapsed", type=kind)) for kind in ("cpu", "wall")]
+    if has_virtual:
+        checked.append(check_names(sandbox.dump("collapsed", "--frame=Continuation.yield0", type="wall")))
     counters = sandbox.counters()
     figure(
         f"{program.facts()['unloaded']:.0f} classes unloaded, {checked} stacks checked, "

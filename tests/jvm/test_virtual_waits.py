@@ -1,5 +1,6 @@
 """Virtual threads that wait without a carrier, in the wall and lock profiles."""
 
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -7,6 +8,8 @@ import pytest
 from test_virtual_threads import ROOT, YIELD
 
 pytestmark = pytest.mark.min_jdk(21)
+
+MANY_VISITS = {"wall.throttle": "20000/s"}
 
 
 def period(since_millis, until_millis, prefix=""):
@@ -50,9 +53,13 @@ def test_a_few_threads_have_their_time_in_the_state_of_a_platform_thread(jvm, fi
     # Before JDK 24, a monitor pins the thread.
     if jvm.jdk.version >= 24:
         states |= {"blocked": ["blocked"], "waiting": ["waiting"]}
-    facts = jvm.run("VirtualWaits", 1.5, *(f"{kind}=13" for kinds in states.values() for kind in kinds)).facts()
+    threads = [f"{kind}=13" for kinds in states.values() for kind in kinds]
+    process = jvm.run("VirtualWaits", 3, *threads, flags=["-Ddepth=100", "-Xcheck:jni"])
+    facts = process.facts()
+    assert "WARNING" not in process.stdout
     for state, kinds in states.items():
-        assert_timed(jvm, facts, kinds, figure, "wall", "--state", state)
+        profile = assert_timed(jvm, facts, kinds, figure, "wall", "--state", state)
+        assert {stack.count("VirtualWaits.descend") for stack in profile.where("VirtualWaits.run").stacks} == {100}
     assert {stack[-1] for stack in jvm.sandbox.profile("wall", "--state=sleeping").where(ROOT).stacks} == {YIELD}
     # Each wait for a lock is in both profiles, and explain takes it from one.
     (cause,) = (c for c in jvm.sandbox.ringprof("explain", "--json").json()["causes"] if c["cause"] == "lock")
@@ -66,6 +73,26 @@ def test_a_few_threads_have_their_time_in_the_state_of_a_platform_thread(jvm, fi
 def test_threads_are_found_wherever_the_jdk_lists_them(jvm, place, threads, figure):
     facts = jvm.run("VirtualWaits", 2.5, *threads.split(), flags=[f"-Dplace={place}"]).facts()
     assert_timed(jvm, facts, ["locked"], figure, "wall", rel=0.15)
+
+
+@pytest.mark.one_jdk
+def test_more_scopes_than_a_round_can_follow_keep_their_total(jvm, figure):
+    """Two thirds of the threads have an owner each. The budget stretches these rounds, so the owners are the clock."""
+    facts = jvm.run("VirtualWaits", 2, "locked=3000", flags=["-Dplace=scopes"], settings=MANY_VISITS).facts()
+    profile = jvm.sandbox.profile("wall", *period(facts["since"], facts["until"]))
+    ratio = profile.under("VirtualWaits.locked") / profile.under(re.compile("inScopeOfItsOwn"))
+    figure(f"{ratio:.3f} threads for each owner")
+    assert ratio == pytest.approx(1.5, rel=0.15)
+
+
+@pytest.mark.one_jdk
+def test_deep_stacks_do_not_fill_the_rings(jvm):
+    """Spelt out in each sample, they would fill these rings several times, and each time end a window."""
+    settings = {"ring.size": "1MiB"}
+    jvm.run("VirtualWaits", 1, "locked=100", flags=["-Ddepth=1000", "-Xint"], settings=settings)
+    assert jvm.sandbox.profile("lock").share(*["VirtualWaits.descend"] * 1000) > 0.9
+    assert jvm.sandbox.counters()["lost.ring_full"] == 0
+    assert len(jvm.sandbox.windows()) <= 2
 
 
 def check_lock_turns(jvm, figure, settings):

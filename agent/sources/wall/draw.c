@@ -4,6 +4,8 @@
  */
 #include "agent/sources/wall/draw.h"
 
+#include <string.h>
+
 #include "agent/base/mix.h"
 #include "agent/jvm/heap/containers.h"
 #include "agent/jvm/threads/thread.h"
@@ -17,7 +19,7 @@ enum {
     FEWEST_BINS = 64,
     CONTAINERS_DRAWN = 192,
     OWNERS_DRAWN = 128,
-    MOST_GROUPS = 1024,
+    GROUPS_PER_LEVEL = 512,
 };
 
 /* A set, and the bins that are still to be read of it. */
@@ -33,8 +35,9 @@ static struct {
     uint32_t turn;
     uint64_t seed;
     uint32_t current, planned, count; /* groups: those from `planned` on have no bins yet */
+    double thinning;                  /* one in so many of those is kept */
     drawn_visitor *visit;
-    struct group groups[MOST_GROUPS];
+    struct group groups[2 * GROUPS_PER_LEVEL];
 } draw;
 
 static double smaller(double a, double b)
@@ -63,15 +66,28 @@ static void choose_bins(struct group *group, double threads, double bins)
     group->scale /= part;
 }
 
+static void thin_groups(void)
+{
+    uint32_t kept = draw.planned;
+
+    for (uint32_t i = draw.planned + (chance() < 0.5); i < draw.count; i += 2) {
+        draw.groups[kept] = draw.groups[i];
+        draw.groups[kept++].scale *= 2;
+    }
+    draw.count = kept;
+    draw.thinning *= 2;
+}
+
 static void add_group(struct path *set, void *scale)
 {
     struct group *group = &draw.groups[draw.count];
 
-    if (draw.count < MOST_GROUPS && key_set_open(set, &group->set)) {
-        group->table = *set;
-        group->scale = *(const double *)scale;
-        draw.count++;
-    }
+    if (chance() * draw.thinning >= 1 || !key_set_open(set, &group->set))
+        return;
+    group->table = *set;
+    group->scale = *(const double *)scale * draw.thinning;
+    if (++draw.count - draw.planned == GROUPS_PER_LEVEL)
+        thin_groups();
 }
 
 static void add_registered(struct path *registered, void *scale)
@@ -118,8 +134,10 @@ bool draw_begin(uint32_t wanted, uint64_t seed)
     if (!heap_begin(&collections))
         return false;
     draw.wanted = wanted;
+    draw.thinning = 1;
     draw.seed = seed;
-    draw.turn += GOLDEN_FRACTION;
+    /* Identity hashes repeat from run to run, so a fixed start would repeat its error too. */
+    draw.turn = draw.turn ? draw.turn + GOLDEN_FRACTION : (uint32_t)(chance() * WHOLE_TURN);
     containers_root(&root);
     add_group(&root, &(double){1});
     add_containers();
@@ -135,7 +153,13 @@ static void plan_groups(void)
     double listed = 0;
     double all = 0;
 
-    for (const struct group *group = &draw.groups[draw.planned]; group < &draw.groups[draw.count]; group++) {
+    /* The level before is done with, and the next needs its room. */
+    if (draw.planned)
+        memmove(draw.groups, &draw.groups[draw.planned], count * sizeof(*draw.groups));
+    draw.current = draw.planned = 0;
+    draw.count = count;
+    draw.thinning = 1;
+    for (const struct group *group = draw.groups; group < &draw.groups[draw.count]; group++) {
         listed += group->set.size;
         all += group->set.size * group->scale;
     }

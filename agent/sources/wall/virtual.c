@@ -14,6 +14,7 @@
 #include "agent/sample/sample.h"
 #include "agent/sample/source.h"
 #include "agent/sample/throttle.h"
+#include "agent/sources/wall/common_stack.h"
 #include "agent/sources/wall/draw.h"
 #include "agent/walk/intern.h"
 #include "agent/walk/unmounted.h"
@@ -168,6 +169,7 @@ static void write_samples(struct scratch *scratch, const struct unmounted *threa
     struct sample sample = {
         .time = round_state.time,
         .weight = weight,
+        .stack = common_stack(scratch, round_state.time),
         .tally = {throttle_count(weight, round_state.elapsed, thread->id ^ round_state.time), round_state.elapsed},
     };
 

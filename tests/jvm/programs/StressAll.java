@@ -8,8 +8,15 @@ import java.nio.file.Files;
 import java.nio.file.Paths;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.IntUnaryOperator;
 
 /**
@@ -22,6 +29,7 @@ public final class StressAll {
     private static final int BITS = 23;
     private static final Map<String, AtomicInteger> ROUNDS = new ConcurrentHashMap<>();
     private static final AtomicInteger JOBS = new AtomicInteger();
+    private static final ThreadFactory VIRTUAL = virtualThreads();
     private static Instrumentation instrumentation;
     private static String template;
     private static int scale;
@@ -48,6 +56,9 @@ public final class StressAll {
         repeat("classes", 1, StressAll::runNewClasses);
         repeat("redefinitions", 200, StressAll::redefineRunningClass);
         repeat("threads", 20, StressAll::runBriefThreads);
+        if (VIRTUAL != null) {
+            repeat("virtuals", 20, StressAll::runVirtualThreads);
+        }
         repeat("stacks", 10, StressAll::runNewStack);
         repeat("overflows", 50, Steps::overflowStack);
         repeat("exceptions", 10, StressAll::throwAndAllocate);
@@ -75,6 +86,39 @@ public final class StressAll {
         }, name, 512 * 1024);
         thread.setDaemon(true);
         thread.start();
+    }
+
+    /** Returns null before JDK 21. */
+    private static ThreadFactory virtualThreads() {
+        try {
+            Object builder = Thread.class.getMethod("ofVirtual").invoke(null);
+            return (ThreadFactory) Class.forName("java.lang.Thread$Builder").getMethod("factory").invoke(builder);
+        } catch (ReflectiveOperationException e) {
+            return null;
+        }
+    }
+
+    /** Their frames are frozen in a class that is redefined meanwhile, or that is unloaded soon after. */
+    private static void runVirtualThreads() throws Exception {
+        int number = JOBS.incrementAndGet();
+        IntUnaryOperator job = newJob(number);
+        ExecutorService pool = Executors.newCachedThreadPool(VIRTUAL);
+        Lock lock = new ReentrantLock();
+        Runnable task = () -> {
+            spell(job, number, BITS);
+            lock.lock();
+            spell(job, number, BITS);
+            lock.unlock();
+        };
+        for (int i = 0; i < 10 * scale; i++) {
+            pool.execute(task);
+            VIRTUAL.newThread(task).start();
+        }
+        if (number % 8 == 0) {
+            instrumentation.redefineClasses(new ClassDefinition(job.getClass(), jobBytes(number)));
+        }
+        pool.shutdown();
+        pool.awaitTermination(1, TimeUnit.DAYS);
     }
 
     private static byte[] jobBytes(int number) {
@@ -191,6 +235,10 @@ public final class StressAll {
         @Override
         public int applyAsInt(int state) {
             int next = state;
+            // Only virtual threads have no name.
+            if (Thread.currentThread().getName().isEmpty()) {
+                LockSupport.parkNanos(1_000_000);
+            }
             for (int i = 0; i < 2000; i++) {
                 next = step0000000(next);
             }

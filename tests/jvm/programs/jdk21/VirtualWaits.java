@@ -22,6 +22,7 @@ import java.util.concurrent.locks.ReentrantLock;
  */
 public final class VirtualWaits {
     private static final long MARGIN_MILLIS = 200;
+    private static final int DEPTH = Integer.getInteger("depth", 1);
     private static final ReentrantLock LOCK = new ReentrantLock();
     private static final CountDownLatch NEVER = new CountDownLatch(1);
     private static final CountDownLatch BRIEF = new CountDownLatch(1);
@@ -48,7 +49,7 @@ public final class VirtualWaits {
                 CountDownLatch begun = new CountDownLatch(count);
                 counts.put(kind, count);
                 for (int i = 0; i < count; i++) {
-                    executors.get(i % executors.size()).execute(() -> run(kind, begun));
+                    executors.get(i % executors.size()).execute(() -> descend(DEPTH, () -> run(kind, begun)));
                     if (i % 2000 == 1999) {
                         awaitBacklog(begun, count - i);
                     }
@@ -99,6 +100,14 @@ public final class VirtualWaits {
     private static void awaitBacklog(CountDownLatch begun, int unstarted) throws InterruptedException {
         while (begun.getCount() > unstarted + 2000) {
             Thread.sleep(1);
+        }
+    }
+
+    private static void descend(int depth, Runnable task) {
+        if (depth > 1) {
+            descend(depth - 1, task);
+        } else {
+            task.run();
         }
     }
 
