@@ -12,6 +12,20 @@ test-arm64: setup-test arm64
 	packaging/check-agent $(ARM64_BUILD)/libringprof.so
 	TEST_BUILD=$(BUILD) $(PYTEST) --arm64 tests/jvm/test_arm64.py
 
+# The units start cc and binutils themselves, and look for libjvm beside javac, so those of arm64 go first on the PATH.
+# test_delivery is only built, since the tree has no libcurl to run.
+ARM64_PATH := $(abspath $(ARM64_BUILD))/path
+test-arm64-units: setup-arm64
+	@rm -rf $(ARM64_PATH) && mkdir -p $(ARM64_PATH)
+	@for tool in nm objcopy objdump readelf strip; do \
+		ln -s "$$(command -v aarch64-linux-gnu-$$tool)" $(ARM64_PATH)/$$tool; done
+	@ln -s $(abspath $(ARM64_ROOT))/usr/lib/jvm/java-17-openjdk-arm64/bin/java $(ARM64_PATH)/javac
+	@printf '#!/bin/sh\nexec aarch64-linux-gnu-gcc --sysroot=%s "$$@"\n' $(abspath $(ARM64_ROOT)) >$(ARM64_PATH)/cc
+	@chmod +x $(ARM64_PATH)/cc
+	@$(MAKE_PARALLEL) --keep-going $(ARM64) BUILD=$(ARM64_BUILD) $(ARM64_BUILD)/tests/test_delivery \
+		$(patsubst $(BUILD)/%,$(ARM64_BUILD)/%.run,$(filter-out %/test_delivery,$(UNITS) $(AGENT_UNITS))) \
+		RUN_UNIT='env PATH=$(ARM64_PATH):$(PATH) qemu-aarch64 -L $(abspath $(ARM64_ROOT))'
+
 # Checks what the usual lint cannot: the files of arm64 alone, and the headers that they include.
 lint-arm64: setup-arm64
 	@$(MAKE_SERIAL) $(ARM64) BUILD=$(ARM64_BUILD) lint-tidy \
@@ -21,4 +35,4 @@ setup-arm64:
 	@packaging/install-deps build arm64
 	@tests/tools/install arm64
 
-.PHONY: arm64 test-arm64 lint-arm64 setup-arm64
+.PHONY: arm64 test-arm64 test-arm64-units lint-arm64 setup-arm64

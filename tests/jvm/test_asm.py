@@ -1,5 +1,6 @@
 """`code.enabled` and `ringprof asm`."""
 
+import platform
 import re
 from collections import Counter
 from pathlib import Path
@@ -14,6 +15,8 @@ SOURCE = (Path(__file__).parent / "programs/Xorshift.java").read_text().splitlin
 SETTINGS = {"code.enabled": "true", "cpu.throttle": "1ms", "budget.cpu": "100%", "window": "1s"}
 # With -Xbatch, how soon code is compiled does not depend on how busy the machine is.
 FLAGS = ["-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Xorshift::apart"]
+
+reads_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="it looks for instructions of x86-64")
 
 
 def line_of(remark):
@@ -51,6 +54,7 @@ def ran(shared_jvm):
     return shared_jvm.sandbox
 
 
+@reads_x86
 def test_most_samples_of_a_xorshift_loop_are_on_its_shifts_and_xors_under_their_lines(ran, figure):
     regions = asm(ran, "Xorshift.spin")["regions"]
     shifts = {"0xd": "first", "7": "second", "0x11": "third"}
@@ -75,6 +79,7 @@ def test_shares_agree_with_the_profile(ran):
     assert found["kept_share"] > 0.9
 
 
+@reads_x86
 def test_calls_are_named_and_jumps_have_labels(ran):
     rows = instructions(asm(ran, "--whole", "^Xorshift.call$")["regions"][:1])
     called = {row["target"] for row in rows if (row["text"] or "").startswith("call")}
@@ -89,6 +94,7 @@ def test_a_stub_is_listed(ran):
     assert (region["compiler"], region["compile_id"]) == ("stub", 0) and "mov" in texts([region])
 
 
+@reads_x86
 def test_a_recompiled_method_keeps_each_version_of_its_code(ran):
     found = asm(ran, "--whole", "Xorshift.change")["regions"]
     regions = [region for region in found if region["tier"] == 4 and region["samples"] >= 3]
@@ -109,6 +115,7 @@ def test_each_window_has_the_code_of_its_samples(ran):
 
 
 @pytest.mark.one_jdk
+@reads_x86
 def test_the_listing_reads_well(ran):
     text = ran.ringprof("asm", "-n", 1, "Xorshift.next").stdout
     assert re.search(r"^\d+\.\d\d% in Xorshift.spin, c2, tier 4, .*compilation \d+, at 0x", text, re.MULTILINE), text
@@ -141,6 +148,7 @@ def test_other_readers_take_windows_with_code(ran, jmc, converter):
 
 
 @pytest.mark.one_jdk
+@reads_x86
 def test_a_period_or_a_filter_keeps_the_code_of_the_samples_that_are_left(ran):
     times = sorted(event["startTime"] for event in ran.events("ringprof.CodeSample", depth=2) if in_spin(event))
     late = asm(ran, "--since", times[-10], "Xorshift.spin")["regions"]
@@ -161,6 +169,7 @@ def test_what_finds_nothing_says_why(ran):
     assert "--limit cannot be" in failure(ran, "--limit", "many", status=2)
 
 
+@reads_x86
 def test_the_interpreter_is_listed_by_bytecode(jvm, sandbox):
     jvm.run("Xorshift", 0.3, "spin", settings=SETTINGS, flags=["-Xint"])
     known = {
@@ -210,6 +219,7 @@ def test_the_window_that_otlp_carries_has_no_code(jvm, sandbox):
 
 
 @pytest.mark.one_jdk
+@reads_x86
 def test_it_can_be_turned_on_in_a_running_jvm_and_survives_a_kill(jvm, sandbox):
     program = jvm.start("Xorshift", 600, "spin", settings={"window": "10min"}, flags=FLAGS)
     wait_until(lambda: "Xorshift.next" in sandbox.ringprof("top", check=False).stdout, "samples")

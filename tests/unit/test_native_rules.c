@@ -10,7 +10,7 @@
 #if defined(__x86_64__)
 #define SP "rsp"
 #define FP "rbp"
-#define AT_ENTRY "rsp+8 u c-8"
+#define BEFORE_GROWING "rsp+8 u c-8"
 #define GROW_FRAME "push %rax"
 #define AFTER_GROWING "rsp+16 u c-8"
 #define GROW_FRAME_SIZE 1
@@ -18,7 +18,7 @@
 #else
 #define SP "sp"
 #define FP "x29"
-#define AT_ENTRY "sp+0 u u"
+#define BEFORE_GROWING "sp+0 u u"
 #define GROW_FRAME "sub sp, sp, 16"
 #define AFTER_GROWING "sp+16 u u"
 #define GROW_FRAME_SIZE 4
@@ -127,7 +127,7 @@ static void code_without_unwind_data_has_no_rule(void **state)
 
     assert_string_equal(spell(rule_at(&table, symbol_address("lib.so", "before") + GROW_FRAME_SIZE)), AFTER_GROWING);
     assert_string_equal(spell(rule_at(&table, symbol_address("lib.so", "bare"))), "none");
-    assert_string_equal(spell(rule_at(&table, symbol_address("lib.so", "after"))), AT_ENTRY);
+    assert_string_equal(spell(rule_at(&table, symbol_address("lib.so", "after"))), BEFORE_GROWING);
     assert_string_equal(spell(rule_at(&table, table.text_start - 1)), "none");
     assert_string_equal(spell(rule_at(&table, table.text_start + table.text_size)), "none");
     unwind_table_unmap(&table);
@@ -144,7 +144,7 @@ static void an_endless_expression_is_given_up(void **state)
     struct unwind_table table = table_of("lib.so");
 
     assert_string_equal(spell(rule_at(&table, symbol_address("lib.so", "endless"))), "beyond");
-    assert_string_equal(spell(rule_at(&table, symbol_address("lib.so", "after"))), AT_ENTRY);
+    assert_string_equal(spell(rule_at(&table, symbol_address("lib.so", "after"))), BEFORE_GROWING);
     unwind_table_unmap(&table);
 }
 

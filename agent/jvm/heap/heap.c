@@ -141,12 +141,24 @@ uintptr_t heap_field(uintptr_t object, uint32_t offset)
                                        : guard_word(object + offset));
 }
 
+/*
+ * A pause that has copied an object leaves its fields behind, but a compact header then holds the copy's address. A
+ * full collection sets the same bits and keeps the class, which makes an address that cannot be read.
+ */
+static uintptr_t compact_header(uintptr_t object)
+{
+    const uintptr_t mark = guard_word(object);
+    const uintptr_t copied = (mark & MARK_FORWARDED) == MARK_FORWARDED ? guard_word(mark - MARK_FORWARDED) : 0;
+
+    return copied ? copied : mark;
+}
+
 uintptr_t heap_class(uintptr_t object)
 {
     if (!object)
         return 0;
     if (heap.class_in_mark)
-        return decode(&heap.classes, guard_word(object) >> heap.class_in_mark);
+        return decode(&heap.classes, compact_header(object) >> heap.class_in_mark);
     return heap.classes.narrow ? decode(&heap.classes, guard_u32(object + CLASS_OFFSET))
                                : guard_word(object + CLASS_OFFSET);
 }

@@ -156,7 +156,7 @@ static void take_trigger(struct collections *collections, struct slice text)
     struct slice cause = slice_of(log_contains(text, "Allocation Failure") ? "Allocation Failure" : "");
     struct slice rest = slice_after(text, slice_find(text, ":"));
 
-    if (log_contains(rest, "request ("))
+    if (log_contains(rest, "request (") || log_contains(rest, "Request ("))
         cause = log_take_remark(&rest);
     log_copy(collections->next_cause, cause);
 }
