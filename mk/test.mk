@@ -87,7 +87,7 @@ run-fuzz:
 run-fuzzers: $(FUZZERS:=.run)
 
 $(BUILD)/tests/%.run: $(BUILD)/tests/%
-	@timeout 300 $(RUN_UNIT) $< 2>&1
+	@timeout 300 $(RUN_UNIT) $(abspath $<) 2>&1
 
 # Inputs that a run finds stay in the build folder, beside any that crashed. The seeds are only read.
 $(BUILD)/fuzz/fuzz_%.run: $(BUILD)/fuzz/fuzz_%

@@ -73,29 +73,33 @@ static void compare_with_readelf(unsigned least_rows)
 {
     struct unwind_table table = table_of("lib.so");
     FILE *rows = shell_output(READELF_ROWS);
-    unsigned equal = 0, expressions = 0, outermost = 0;
+    unsigned equal = 0, expressions = 0, unusual = 0;
     char line[256], *row;
 
     while (fgets(line, sizeof(line), rows)) {
         const char *derived = spell(rule_at(&table, (uint32_t)strtoul(line, &row, 16)));
 
         row[strcspn(row, "\n")] = '\0';
+        const char *saved = strstr(row, " c-");
+        /* arm64 saves the return address at the far end of a frame, and a rule's offset has 16 bits. */
+        const bool is_near = !saved || strtol(saved + 2, NULL, 10) >= INT16_MIN;
         const bool is_simple =
-            (text_starts_with(row, " " SP) || text_starts_with(row, " " FP)) && !strstr(row + 1, " r");
-        const bool is_outermost = text_ends_with(row, " u") && (!LINK_REGISTER || strcmp(derived, "outermost") == 0);
-        const char *expected = is_outermost ? "outermost" : is_simple ? row + 1 : "beyond";
+            is_near && (text_starts_with(row, " " SP) || text_starts_with(row, " " FP)) && !strstr(row + 1, " r");
+        const bool is_unsaved = text_ends_with(row, " u");
+        const char *expected = is_unsaved && !LINK_REGISTER ? "outermost" : is_simple ? row + 1 : "beyond";
 
-        outermost += is_outermost;
         /* readelf does not show expressions. test_native_step.c runs through them. */
         if (strstr(row, "exp"))
             expressions++;
         else if (strcmp(derived, expected) == 0)
             equal++;
+        else if (LINK_REGISTER && is_unsaved && (strcmp(derived, "outermost") == 0 || strcmp(derived, "beyond") == 0))
+            unusual++; /* "u" also stands for no return address, and for one in another register */
         else
             fail_msg("%s, but derived %s", line, derived);
     }
     print_message("%u rows equal, %u expressions; %zu bytes\n", equal, expressions, table.size);
-    assert_true(equal > least_rows && expressions < equal / 100 && outermost < 10);
+    assert_true(equal > least_rows && expressions < equal / 100 && unusual < 10);
     assert_true(table.size < 6 * (size_t)table.entry_count);
     fclose(rows);
     unwind_table_unmap(&table);

@@ -4,6 +4,7 @@
  */
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -221,14 +222,27 @@ static const char *path_at(const void *code)
     return name.mapping.path;
 }
 
+static void *free_address(void)
+{
+    void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    munmap(page, 1);
+    return page;
+}
+
 static void a_successor_at_the_same_address_is_told_apart(void **state)
 {
     static const char *const flags[] = {"", "-Wl,--build-id=none"};
     static const char *const paths[] = {"one.so", "two.so"};
     const void *last = NULL;
+    const void *freed = free_address();
     unsigned same_address = 0;
 
     (void)state;
+    if (free_address() != freed) {
+        print_message("no address is used twice here, as under an emulator\n");
+        skip();
+    }
     for (size_t i = 0; i < COUNT_OF(flags); i++) {
         build_library(paths[0], "int work(void) { return 1; }", flags[i]);
         build_library(paths[1], "int work(void) { return 2; }", flags[i]);

@@ -15,11 +15,19 @@
 #include "schema/library.h"
 #include "tests/unit/native_fixture.h"
 
+#if defined(__x86_64__)
+#define GUARDED_PLT "-fcf-protection -Wl,-z,ibtplt"
+#define VDSO_TIME "__vdso_gettimeofday"
+#else
+#define GUARDED_PLT "-mbranch-protection=standard"
+#define VDSO_TIME "__kernel_gettimeofday"
+#endif
+
 static const char source[] = "#include <stdlib.h>\n"
                              "__attribute__((noinline)) static int hidden(int x) { return x * rand(); }\n"
                              "int exported(int x) { return hidden(x) + 1; }\n"
                              "extern int __exported_alias(int) __attribute__((alias(\"exported\")));\n"
-                             "__asm__(\".text; sized: nop; nop; .size sized, 2; unsized: nop; nop\");\n";
+                             "__asm__(\".text; sized: nop; nop; .size sized, . - sized; unsized: nop; nop\");\n";
 static const char other_source[] = "int other(int x) { return x * x - 7; }\n"
                                    "int another(int x) { return x / 13 + other(x) / 11; }\n";
 static const char *const build_id_choices[] = {"", "-Wl,--build-id=none"};
@@ -65,10 +73,9 @@ static void cpp_names_lose_their_parameters(void **state)
 {
     (void)state;
     build_library("lib.so",
-                  "namespace shop { template <class T> struct Cart { T total(const char *, long) const; };\n"
-                  "template <class T> T Cart<T>::total(const char *, long n) const { return n; }\n"
-                  "template struct Cart<int>; }\n",
-                  "-x c++");
+                  "__attribute__((weak)) int total(void) __asm__(\"_ZNK4shop4CartIiE5totalEPKcl\");\n"
+                  "int total(void) { return 1; }\n",
+                  "");
     assert_name("lib.so", symbol_address("lib.so", "_ZNK4shop4CartIiE5totalEPKcl"), "shop::Cart<int>::total");
 }
 
@@ -96,7 +103,7 @@ static unsigned assert_names(const char *path, FILE *expected)
 
 static void plt_stubs_are_named_as_objdump_names_them(void **state)
 {
-    static const char *const flags[] = {"", "-Wl,-z,now", "-fcf-protection -Wl,-z,ibtplt"};
+    static const char *const flags[] = {"", "-Wl,-z,now", GUARDED_PLT};
 
     (void)state;
     for (size_t i = 0; i < COUNT_OF(flags); i++) {
@@ -110,9 +117,9 @@ static void libjvm_is_named_as_nm_names_it(void **state)
 {
     (void)state;
     shell("ln -s " SYSTEM_LIBJVM " libjvm.so");
-    /* Functions with a size and no alias. */
+    /* Functions with a size and no alias. Those with an @ are the linker's veneers on arm64. */
     shell("{ nm -S libjvm.so 2>/dev/null | grep . || nm -SD --without-symbol-versions libjvm.so; } | "
-          "awk 'NF == 4 && $3 ~ /^[tTW]$/ && length($4) < 1000 { seen[$1]++; name[$1] = $4 } "
+          "awk 'NF == 4 && $3 ~ /^[tTW]$/ && $4 !~ /@/ && length($4) < 1000 { seen[$1]++; name[$1] = $4 } "
           "END { for (at in seen) if (seen[at] == 1) print at, name[at] }' > mangled");
     assert_true(assert_names("libjvm.so", shell_output("c++filt --no-params --no-verbose < mangled")) > 100);
 }
@@ -280,17 +287,24 @@ static void a_copy_from_memory_has_the_exported_symbols_and_the_rules(void **sta
 static void the_vdso_is_named_only_if_it_is_this_kernels(void **state)
 {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-    const size_t size = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr);
 
     (void)state;
+    if (!header) {
+        print_message("this process has no vDSO, as under an emulator\n");
+        skip();
+        return;
+    }
+
+    const size_t size = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr);
+
     assert_int_equal(file_write_atomic("vdso.so", header, size, 0600), 0);
     union mapping_buffer vdso = mapping_of("vdso.so");
 
     vdso.mapping.path_length = (uint16_t)sprintf(vdso.room + sizeof(vdso.mapping), LIBRARY_VDSO_PATH);
-    assert_name_in(0, &vdso, symbol_address("vdso.so", "gettimeofday"), "__vdso_gettimeofday");
+    assert_name_in(0, &vdso, symbol_address("vdso.so", VDSO_TIME), VDSO_TIME);
     vdso.mapping.build_id[0]++;
     vdso.mapping.text_digest++;
-    assert_name_in(0, &vdso, symbol_address("vdso.so", "gettimeofday"), "");
+    assert_name_in(0, &vdso, symbol_address("vdso.so", VDSO_TIME), "");
 }
 
 static void an_unnamed_frame_keeps_its_address_and_mapping(void **state)
