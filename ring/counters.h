@@ -48,7 +48,9 @@
     X(LOST_LOCK_WAITS, "lost.lock_waits")       \
     X(LIVE_SNAPSHOTS, "live.snapshots")         \
     X(SAMPLES_PROBE, "samples.probe")           \
-    X(COST_TRAPS_NS, "cost.breakpoints_ns")
+    X(COST_TRAPS_NS, "cost.breakpoints_ns")     \
+    X(SAMPLES_EXCEPTIONS, "samples.exceptions") \
+    X(LEFT_OUT_EXCEPTIONS, "left_out.exceptions")
 
 enum ring_counter {
 #define X(id, name) RING_COUNTER_##id,

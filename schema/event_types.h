@@ -52,6 +52,7 @@ enum event_type_id {
     EVENT_CLASS_STATISTICS = 39,
     EVENT_THREAD_START = 40,
     EVENT_THREAD_END = 41,
+    EVENT_OUT_OF_MEMORY = 42,
     EVENT_CODE = 60,
     EVENT_CODE_SCOPE = 61,
     EVENT_CODE_TARGET = 62,
@@ -62,6 +63,15 @@ enum event_type_id {
 /* The architectures of EVENT_CODE. */
 #define CODE_X86_64 "x86_64"
 #define CODE_AARCH64 "aarch64"
+
+/* The kinds of EVENT_OUT_OF_MEMORY. */
+#define MEMORY_HEAP "heap"
+#define MEMORY_METASPACE "metaspace"
+#define MEMORY_ARRAY_SIZE "array_size"
+#define MEMORY_DIRECT "direct_buffers"
+#define MEMORY_THREADS "threads"
+#define MEMORY_NATIVE "native"
+#define MEMORY_OTHER "other"
 
 /* Places among the values of EVENT_SAFEPOINT_BEGIN. */
 enum safepoint_value {

@@ -68,7 +68,16 @@
             .help = "Sample waits for monitors and java.util.concurrent locks.")                                       \
     SETTING(lock, throttle, PERIOD_OR_RATE, .initial = "100/s", .min = MICROSECOND, .max = MINUTE,                     \
             .guesses = "lock.interval lock.rate lock.threshold",                                                       \
-            .help = "A rate for the whole process, or the time waited between samples.")
+            .help = "A rate for the whole process, or the time waited between samples.")                               \
+                                                                                                                       \
+    TYPE(EXCEPTIONS, exceptions, 7, UNIT_COUNT, SUBJECT_CLASS, 0, RING_SOURCE_EXCEPTIONS,                              \
+         RING_COUNTER_SAMPLES_EXCEPTIONS, {"exceptions", NULL, "exceptions", "count"},                                 \
+         {113, "ringprof.ExceptionSample", "Exception Sample", "Java Application", EVENT_OF_A_SAMPLE,                  \
+          EVENT_FIELDS(FIELD_OF("exceptionClass", "Class", CLASS), FIELD_OF("count", "Exceptions", LONG))},            \
+         "the JVM made no exception with a stack trace")                                                               \
+    SETTING(exceptions, enabled, SWITCH, .initial = "true", .help = "Count exceptions by class and by stack.")         \
+    SETTING(exceptions, throttle, COUNT_OR_RATE, .initial = "100/s", .min = 1, .max = 1000000,                         \
+            .help = "A rate for the whole process, or the exceptions between samples.")
 
 /* Probes come last. Each is a profile of its own, under the name that is its samples' subject. */
 #define PROFILE_TYPES(TYPE)                                                                                            \
@@ -142,7 +151,7 @@ struct profile_type {
 
     /*
      * Unless it is periodic, the subject is the first field. The value is the duration if there is one, and else the
-     * next field. Any further field is written as unknown. Ids from 113 on are free.
+     * next field. Any further field is written as unknown. Ids from 116 on are free.
      */
     struct event_type event;
 

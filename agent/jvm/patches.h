@@ -17,7 +17,7 @@
     IMPORT(EXIT_AT_ONCE, "_exit")              /* the same */ \
     IMPORT(FOPEN, "fopen")                     /* events, after JDK 8: the stream behind our own log output */ \
     IMPORT(FOPEN64, "fopen64")                 /* the same */ \
-    IMPORT(VSNPRINTF, "vsnprintf")             /* events: compilations, deoptimizations, JDK 8's collections */ \
+    IMPORT(VSNPRINTF, "vsnprintf")             /* events: lack of memory, compilations, JDK 8's collections */ \
     IMPORT(VSNPRINTF_CHK, "__vsnprintf_chk")   /* the same */ \
     IMPORT(MPROTECT, "mprotect")               /* events, on JDK 8: a safepoint's start and end */ \
     IMPORT(VFPRINTF, "vfprintf")               /* events, on JDK 8: a full code cache */ \
@@ -27,6 +27,7 @@
     /* And libjava's. */ \
     IMPORT(READDIR, "readdir", "libjava.so")   /* as PID 1 or a subreaper: ProcessHandle omits our processes */ \
     IMPORT(READDIR64, "readdir64", "libjava.so") /* the same */ \
+    IMPORT(FILL_IN_STACK_TRACE, "JVM_FillInStackTrace", "libjava.so") /* exceptions.enabled */ \
     /* Native methods, each with libjvm's function or its descriptor. See natives.h. */ \
     NATIVE(SET_NAME, "setNativeName", "JVM_SetNativeThreadName") /* of Thread, unless attached: follows renames */ \
     NATIVE(PARK, "park", "(ZJ)V")              /* of Unsafe, with lock.enabled: waits for java.util.concurrent */ \

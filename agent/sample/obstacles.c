@@ -11,10 +11,8 @@ enum {
 };
 
 static const char *const affected[OBSTACLE_KINDS] = {
-    [OBSTACLE_HEAP_SAMPLER] = "alloc live",
-    [OBSTACLE_LOG] = "gc safepoint",
-    [OBSTACLE_MESSAGES] = "compile deopt",
-    [OBSTACLE_LIFECYCLE] = "class thread",
+    [OBSTACLE_HEAP_SAMPLER] = "alloc live", [OBSTACLE_LOG] = "gc safepoint",      [OBSTACLE_MESSAGES] = "compile deopt",
+    [OBSTACLE_LIFECYCLE] = "class thread",  [OBSTACLE_EXCEPTIONS] = "exceptions",
 };
 
 /* Written by the agent's thread or a JNI job, and read by the former while there is no job. */

@@ -8,6 +8,7 @@ enum obstacle_kind {
     OBSTACLE_LOG,
     OBSTACLE_MESSAGES,
     OBSTACLE_LIFECYCLE,
+    OBSTACLE_EXCEPTIONS,
     OBSTACLE_KINDS,
 };
 

@@ -1,5 +1,6 @@
 /* Records that become samples. */
 #include "base/clock.h"
+#include "lib/drain/exceptions.h"
 #include "lib/drain/own_work.h"
 #include "lib/drain/reading.h"
 
@@ -130,6 +131,8 @@ bool read_sample(struct reading *reading, const union ring_record_buffer *record
         return true;
     sample.subject = resolve(reading->resolver, generation, in->subject,
                              profile_types[type].subject == SUBJECT_NAME ? RESOLVE_TEXT : RESOLVE_CLASS);
+    if (type == SAMPLE_EXCEPTIONS)
+        exceptions_refine(reading->window, &sample);
     window_add_sample(reading->window, &sample);
     return true;
 }

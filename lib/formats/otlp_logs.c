@@ -193,6 +193,18 @@ static void describe_code_cache(const struct logs *logs, const struct window_eve
     buffer_printf(&entry->body, "%s is full, so methods go uncompiled; raise -XX:ReservedCodeCacheSize", heap);
 }
 
+static void describe_lack_of_memory(const struct logs *logs, const struct window_event *event, struct log_entry *entry)
+{
+    const char *kind = window_event_text(logs->window, event, "kind");
+
+    otlp_add_text(&entry->attributes, "ringprof.memory.kind", kind);
+    otlp_add_number(&entry->attributes, "ringprof.memory.errors", window_event_number(logs->window, event, "count"));
+    otlp_add_text(&entry->attributes, "thread.name", names_thread(logs->window, event->thread));
+    append_stack(&entry->stack, logs->window, event->stack);
+    otlp_add_text(&entry->attributes, "code.stacktrace", buffer_text(&entry->stack));
+    buffer_printf(&entry->body, "OutOfMemoryError (%s)", kind);
+}
+
 static void describe_end(const struct logs *logs, const struct window_event *event, struct log_entry *entry)
 {
     const char *how = window_event_text(logs->window, event, "how");
@@ -216,6 +228,7 @@ static const struct kind {
     {EVENT_GARBAGE_COLLECTION, "ringprof.jvm.gc", INFO, NULL, "sumOfPauses", describe_collection},
     {EVENT_SAFEPOINT_BEGIN, "ringprof.jvm.safepoint.slow", WARN, "slow", NULL, describe_safepoint},
     {EVENT_CODE_CACHE_FULL, "ringprof.jvm.code_cache.full", WARN, NULL, NULL, describe_code_cache},
+    {EVENT_OUT_OF_MEMORY, "ringprof.jvm.out_of_memory", ERROR, NULL, NULL, describe_lack_of_memory},
     {EVENT_JVM_END, "ringprof.jvm.end", INFO, NULL, NULL, describe_end},
 };
 

@@ -58,6 +58,7 @@ class Ringprof(Profiler):
             **({"wall.throttle": f"{rates.wall}ms"} if rates.wall else {"wall.enabled": False}),
             "alloc.enabled": False,
             "lock.enabled": False,
+            "exceptions.enabled": False,
             "events": "none",
             # No peer slows down when it gets dear.
             "budget.cpu": "100%",

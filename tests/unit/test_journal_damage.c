@@ -84,7 +84,10 @@ static int64_t lost(void)
 
 static void a_sound_run_is_kept_whole(void **state)
 {
-    const int64_t expected[SAMPLE_TYPE_COUNT] = {5000 * MS, 5000 * MS, 50 * MIB, 4 * MIB, 200 * MS, 50000};
+    const int64_t expected[SAMPLE_TYPE_COUNT] = {
+        [SAMPLE_CPU] = 5000 * MS, [SAMPLE_WALL] = 5000 * MS, [SAMPLE_ALLOC] = 50 * MIB,
+        [SAMPLE_LIVE] = 4 * MIB,  [SAMPLE_LOCK] = 200 * MS,  [SAMPLE_PROBE] = 50000,
+    };
 
     (void)state;
     write_run();

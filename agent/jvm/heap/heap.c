@@ -1,5 +1,6 @@
 #include "agent/jvm/heap/heap.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "agent/base/guard/guard.h"
@@ -58,7 +59,7 @@ static bool learn_collector(uintptr_t collected_heap)
     return true;
 }
 
-bool heap_start(void)
+static bool learn_heap(void)
 {
     const uintptr_t universe = structs_address("Universe::_collectedHeap");
     const uintptr_t collected_heap = universe ? guard_word(universe) : 0;
@@ -82,6 +83,21 @@ bool heap_start(void)
                           "CompressedKlassPointers::_shift|CompressedKlassPointers::_narrow_klass._shift|"
                           "Universe::_narrow_klass._shift") &&
            learn_collector(collected_heap);
+}
+
+static bool is_readable;
+
+static void learn_once(void)
+{
+    is_readable = learn_heap();
+}
+
+bool heap_start(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    (void)pthread_once(&once, learn_once);
+    return is_readable;
 }
 
 /*

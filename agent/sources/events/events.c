@@ -100,6 +100,7 @@ static void start(void)
 {
     safepoint_start();
     gc_start();
+    memory_start();
     jvm_start();
     compile_start();
 }

@@ -22,6 +22,11 @@ void gc_write_pause(const struct gc_pause *pause);
 void gc_write_collection(const struct collection *collection);
 void gc_describe(uint64_t now);
 
+/* Each takes what the JVM notes as it throws any exception, or as it ends itself for lack of memory. */
+void memory_start(void);
+void memory_note_thrown(uintptr_t exception, const char *source_file, uint64_t now);
+void memory_note_fatal(const char *message, uint64_t now);
+
 /* Notes that a code heap has run full, for codecache_tend() to record. `message` is the JVM's. */
 void codecache_note_full(struct slice message, uint64_t time);
 void codecache_tend(void);

@@ -83,6 +83,31 @@ static void on_generation(va_list arguments, uint64_t now)
     jdk8_generation(committed, va_arg(arguments, uint64_t));
 }
 
+static void on_thrown(va_list arguments, uint64_t now)
+{
+    const uintptr_t exception = va_arg(arguments, uintptr_t);
+
+    memory_note_thrown(exception, va_arg(arguments, const char *), now);
+}
+
+static void on_thrown_with_message(va_list arguments, uint64_t now)
+{
+    (void)va_arg(arguments, const char *);
+    (void)va_arg(arguments, const char *);
+    on_thrown(arguments, now);
+}
+
+static void on_thrown_with_class(va_list arguments, uint64_t now)
+{
+    (void)va_arg(arguments, const char *);
+    on_thrown_with_message(arguments, now);
+}
+
+static void on_fatal_lack(va_list arguments, uint64_t now)
+{
+    memory_note_fatal(va_arg(arguments, const char *), now);
+}
+
 /* A format must match to the letter, since it is all that vouches for the arguments' types. */
 static const struct message {
     const char *format;
@@ -102,6 +127,11 @@ static const struct message {
     {"{Heap before GC invocations=%u (full %u):", CONF_EVENTS_GC, true, on_heap_before},
     {"Heap after GC invocations=%u (full %u):", CONF_EVENTS_GC, true, on_heap_after},
     {" total %luK, used %luK", CONF_EVENTS_GC, true, on_generation},
+    {"> (0x%016lx) \nthrown [%s, line %d]", CONF_EVENTS_GC, false, on_thrown},
+    {"%s%s> (0x%016lx) \nthrown [%s, line %d]", CONF_EVENTS_GC, false, on_thrown_with_message},
+    {"Exception <%s%s%s> (0x%016lx) thrown at [%s, line %d]", CONF_EVENTS_GC, false, on_thrown_with_class},
+    {"Terminating due to java.lang.OutOfMemoryError: %s", CONF_EVENTS_GC, false, on_fatal_lack},
+    {"Aborting due to java.lang.OutOfMemoryError: %s", CONF_EVENTS_GC, false, on_fatal_lack},
 };
 
 static _Atomic uint32_t wanted; /* a bit for each message */
@@ -150,10 +180,12 @@ static void hook(void)
 
     if (!plain && !checked)
         obstacle_say(OBSTACLE_MESSAGES,
-                     "no %s or redefinitions are recorded: this JVM's messages cannot be heard; try a newer ringprof",
+                     "no %s, redefinitions or lack of memory are recorded: this JVM's messages cannot be heard; try a "
+                     "newer ringprof",
                      missing);
     else if (!flag_is_on("LogEvents"))
-        obstacle_say(OBSTACLE_MESSAGES, "no %s or redefinitions are recorded: remove -XX:-LogEvents", missing);
+        obstacle_say(OBSTACLE_MESSAGES, "no %s, redefinitions or lack of memory are recorded: remove -XX:-LogEvents",
+                     missing);
 }
 
 void messages_listen(void)

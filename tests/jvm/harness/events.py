@@ -17,6 +17,7 @@ NO_SAMPLES = {
     "wall.enabled": False,
     "alloc.enabled": False,
     "lock.enabled": False,
+    "exceptions.enabled": False,
 }
 
 _numbers = itertools.count()
