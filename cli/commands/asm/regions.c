@@ -8,7 +8,7 @@
 
 enum {
     CONTEXT_LINES = 6,  /* on either side of one that has samples */
-    LONGEST_LOOP = 128, /* in lines, of those that are shown whole */
+    LONGEST_LOOP = 256, /* in lines, of those that are shown whole; C2 unrolls a short one 16 times */
 };
 
 static size_t loop_start(const listing *lines, size_t end, const struct routine *routine)
