@@ -3,6 +3,9 @@
 
 #include <stdint.h>
 
+/* Of 2^32. Steps of this part of a turn spread most evenly over it. */
+#define GOLDEN_FRACTION 0x9e3779b9U
+
 static inline uint64_t mix(uint64_t hash, uint64_t word)
 {
     hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;

@@ -27,10 +27,9 @@ def assert_timed(jvm, facts, kinds, figure, *selection, rel=0.1):
 
 @pytest.mark.parametrize("gc", ["G1", "Z"])
 def test_100000_threads_in_three_kinds_of_wait(jvm, gc, figure):
-    """The rate gives three seconds about the samples of a default window's first ten."""
     threads = ["sleeping=33334", "latched=33333", "locked=33333"]
     flags = [f"-XX:+Use{gc}GC", "-Xmx1g"]
-    facts = jvm.run("VirtualWaits", 3, *threads, flags=flags, settings={"wall.throttle": "2500/s"}).facts()
+    facts = jvm.run("VirtualWaits", 3, *threads, flags=flags).facts()
     assert_timed(jvm, facts, ["sleeping", "latched", "locked"], figure, "wall")
     locks = assert_timed(jvm, facts, ["locked"], figure, "lock", rel=0.15)
     assert locks.under("VirtualWaits.sleeping") == locks.under("VirtualWaits.latched") == 0
@@ -68,7 +67,7 @@ def test_a_few_threads_have_their_time_in_the_state_of_a_platform_thread(jvm, fi
 
 @pytest.mark.one_jdk
 @pytest.mark.parametrize(
-    ("place", "threads"), [("scopes", "locked=30"), ("own-executors", "locked=3000"), ("root", "brief=9000 locked=13")]
+    ("place", "threads"), [("scopes", "locked=30"), ("own-executors", "locked=20000"), ("root", "brief=9000 locked=13")]
 )
 def test_threads_are_found_wherever_the_jdk_lists_them(jvm, place, threads, figure):
     facts = jvm.run("VirtualWaits", 2.5, *threads.split(), flags=[f"-Dplace={place}"]).facts()

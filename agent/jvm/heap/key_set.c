@@ -1,10 +1,12 @@
 #include "agent/jvm/heap/key_set.h"
 
 #include "agent/base/guard/guard.h"
+#include "agent/base/mix.h"
 
 #define MAP "java/util/concurrent/ConcurrentHashMap"
 
 enum {
+    SPARSE_BLOCK = 16,
     MOST_COUNTERS = 1024,
     MOST_BINS = 1 << 28,
 };
@@ -60,12 +62,24 @@ bool key_set_open(struct path *path, struct key_set *set)
         return false;
     set->size = size_of(path->end.object);
     set->bins = heap_array_length(path_step(path, layout.table));
-    return set->size && set->bins && set->bins <= MOST_BINS && !(set->bins & (set->bins - 1));
+    if (!set->size || !set->bins || set->bins > MOST_BINS || (set->bins & (set->bins - 1)))
+        return false;
+    /* A table that is nearly empty is read by the cache line. */
+    set->block = set->bins / SPARSE_BLOCK / 2 >= set->size ? SPARSE_BLOCK : 1;
+    set->stride = (uint32_t)((uint64_t)(set->bins / set->block) * GOLDEN_FRACTION >> 32) | 1;
+    return true;
 }
 
-static uint32_t offset_of_bin(uintptr_t table, uint32_t bin)
+static uint32_t index_of(struct key_set set, uint32_t bin)
 {
-    return (uint32_t)(heap_array_start(table) - table) + bin * heap_reference_size();
+    const uint32_t in_block = bin & (set.block - 1);
+
+    return ((bin - in_block) * set.stride + in_block) & (set.bins - 1);
+}
+
+static uint32_t offset_of_bin(uintptr_t table, uint32_t index)
+{
+    return (uint32_t)(heap_array_start(table) - table) + index * heap_reference_size();
 }
 
 uint32_t key_set_next_bin(const struct path *table, struct key_set set, uint32_t bin, uint32_t end)
@@ -75,7 +89,7 @@ uint32_t key_set_next_bin(const struct path *table, struct key_set set, uint32_t
 
     if (heap_array_length(table->end.object) != set.bins)
         return end;
-    while (bin < end && !heap_field(start, (bin & (set.bins - 1)) * width))
+    while (bin < end && !heap_field(start, index_of(set, bin) * width))
         bin++;
     return bin;
 }
@@ -98,16 +112,16 @@ static void visit_nodes(struct path *path, key_visitor *visit, void *context)
 void key_set_visit_bin(struct path *table, struct key_set set, uint32_t bin, key_visitor *visit, void *context)
 {
     const struct path_end start = table->end;
+    const uint32_t index = index_of(set, bin);
 
-    bin &= set.bins - 1;
-    if (heap_class(path_step(table, offset_of_bin(start.object, bin))) != layout.forwarding_class) {
+    if (heap_class(path_step(table, offset_of_bin(start.object, index))) != layout.forwarding_class) {
         visit_nodes(table, visit, context);
     } else if (heap_array_length(path_step(table, layout.next_table)) == 2 * set.bins) {
         /* The table is growing, and this bin has been split between two of the next. */
         const struct path_end larger = table->end;
 
         for (uint32_t half = 0; half < 2; half++, table->end = larger)
-            if (path_step(table, offset_of_bin(larger.object, bin + half * set.bins)))
+            if (path_step(table, offset_of_bin(larger.object, index + half * set.bins)))
                 visit_nodes(table, visit, context);
     }
     table->end = start;

@@ -1,4 +1,8 @@
-/* Reading the key set of a ConcurrentHashMap in place, a bin at a time. Context: as for heap.h, but for the learning.
+/*
+ * Reading the key set of a ConcurrentHashMap in place, a bin at a time. Context: as for heap.h, but for the learning.
+ *
+ * A virtual thread's hash is its id, so neighbours in the table were started together and are doing the same. Bins are
+ * therefore numbered here in an order in which any run of them is spread evenly over the table.
  */
 #pragma once
 
@@ -8,6 +12,8 @@
 struct key_set {
     uint32_t bins; /* a power of two. A table never shrinks, so they may be far more than the keys */
     uint32_t size;
+    uint32_t block;  /* this many bins stay together, a power of two */
+    uint32_t stride; /* in blocks; odd, so that it reaches each */
 };
 
 typedef void key_visitor(struct path *key, void *context);

@@ -1,6 +1,6 @@
 /*
- * A thread's bin comes from its identity hash, so a run of bins is a fair sample of a set: if the run is a hundredth of
- * the table, each thread in it stands for a hundred. The sets themselves are drawn in the same way when they are many.
+ * A run of bins with a random start is a fair sample of a set: if the run is a hundredth of the table, each thread in
+ * it stands for a hundred. The sets themselves are drawn in the same way when they are many.
  */
 #include "agent/sources/wall/draw.h"
 
@@ -10,7 +10,6 @@
 #include "agent/jvm/heap/containers.h"
 #include "agent/jvm/threads/thread.h"
 
-#define GOLDEN_FRACTION 0x9e3779b9U
 #define WHOLE_TURN 4294967296.0
 
 enum {
@@ -136,7 +135,7 @@ bool draw_begin(uint32_t wanted, uint64_t seed)
     draw.wanted = wanted;
     draw.thinning = 1;
     draw.seed = seed;
-    /* Identity hashes repeat from run to run, so a fixed start would repeat its error too. */
+    /* Hashes repeat from run to run, so a fixed start would repeat its error too. */
     draw.turn = draw.turn ? draw.turn + GOLDEN_FRACTION : (uint32_t)(chance() * WHOLE_TURN);
     containers_root(&root);
     add_group(&root, &(double){1});

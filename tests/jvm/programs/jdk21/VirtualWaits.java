@@ -10,6 +10,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 
@@ -26,6 +27,7 @@ public final class VirtualWaits {
     private static final ReentrantLock LOCK = new ReentrantLock();
     private static final CountDownLatch NEVER = new CountDownLatch(1);
     private static final CountDownLatch BRIEF = new CountDownLatch(1);
+    private static final Semaphore ENDED = new Semaphore(0);
     private static final Object HELD = new Object();
     private static ServerSocket server;
 
@@ -57,6 +59,7 @@ public final class VirtualWaits {
                 begun.await();
                 if (kind.equals("brief")) {
                     BRIEF.countDown();
+                    ENDED.acquire(count);
                 }
             }
             Thread.sleep(MARGIN_MILLIS);
@@ -115,7 +118,10 @@ public final class VirtualWaits {
         try (Socket socket = kind.equals("reading") ? new Socket(server.getInetAddress(), server.getLocalPort()) : null) {
             begun.countDown();
             switch (kind) {
-                case "brief" -> BRIEF.await();
+                case "brief" -> {
+                    BRIEF.await();
+                    ENDED.release();
+                }
                 case "sleeping" -> sleeping();
                 case "latched" -> latched();
                 case "locked" -> locked();
