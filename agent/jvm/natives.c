@@ -5,9 +5,9 @@
 #include "agent/jvm/natives.h"
 
 #include "agent/jvm/boot_class.h"
-#include "agent/jvm/heap/reflection.h"
 #include "agent/jvm/jvmti.h"
 #include "agent/jvm/method.h"
+#include "agent/jvm/reflection.h"
 #include "agent/jvm/structs.h"
 #include <dlfcn.h>
 #include <stdatomic.h>

@@ -3,10 +3,10 @@
 #include "agent/base/guard/guard.h"
 #include "agent/jvm/flags.h"
 #include "agent/jvm/heap/heap.h"
-#include "agent/jvm/heap/reflection.h"
 #include "agent/jvm/heap/virtual_thread.h"
 #include "agent/jvm/jvmti.h"
 #include "agent/jvm/layout.h"
+#include "agent/jvm/reflection.h"
 #include "agent/jvm/structs.h"
 
 enum {

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "agent/jvm/heap/path.h"
-#include "agent/jvm/heap/reflection.h"
+#include "agent/jvm/reflection.h"
 
 struct key_set {
     uint32_t bins; /* a power of two. A table never shrinks, so they may be far more than the keys */

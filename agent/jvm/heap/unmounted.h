@@ -1,7 +1,7 @@
 /* What a VirtualThread says of itself while it has no carrier. Context: as for heap.h, but for the learning. */
 #pragma once
 
-#include "agent/jvm/heap/reflection.h"
+#include "agent/jvm/reflection.h"
 
 enum unmounted_state {
     UNMOUNTED_NOT, /* mounted, on its way on or off, not started or ended */

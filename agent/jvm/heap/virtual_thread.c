@@ -2,8 +2,8 @@
 
 #include "agent/base/guard/guard.h"
 #include "agent/jvm/heap/heap.h"
-#include "agent/jvm/heap/reflection.h"
 #include "agent/jvm/layout.h"
+#include "agent/jvm/reflection.h"
 #include "agent/jvm/structs.h"
 
 enum {

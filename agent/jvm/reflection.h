@@ -1,4 +1,4 @@
-/* Asking the JVM where objects keep their fields, so that heap.h can read them. It initialises no class. */
+/* Asking the JVM where objects keep their fields, so that heap/heap.h can read them. It initialises no class. */
 #pragma once
 
 #include <jni.h>

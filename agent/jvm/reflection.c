@@ -1,4 +1,4 @@
-#include "agent/jvm/heap/reflection.h"
+#include "agent/jvm/reflection.h"
 
 #include "agent/base/guard/guard.h"
 #include "agent/jvm/capabilities.h"
