@@ -51,11 +51,11 @@ static bool stack_matches(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, struct s
     jint count;
     jint matched = 0;
 
-    if ((*jvmti)->GetStackTrace(jvmti, thread, 0, FRAMES_COMPARED, expected, &count) != JVMTI_ERROR_NONE || count < 2)
-        return false;
     scratch_clear_stack(scratch);
     (void)walk_java_frames(scratch, java_thread_of(jni, thread));
-    if (scratch->marked_at)
+    /* Ours comes first, since on JDK 8 and 11 each of the JVM's takes a safepoint. */
+    if (scratch->marked_at || scratch->depth > FRAMES_COMPARED ||
+        (*jvmti)->GetStackTrace(jvmti, thread, 0, FRAMES_COMPARED, expected, &count) != JVMTI_ERROR_NONE || count < 2)
         return false;
     for (uint32_t i = 0; i < scratch->word_count; i++) {
         if ((scratch->words[i] & RING_WORD_TAG) != RING_WORD_NAME)

@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+from itertools import dropwhile
 
 import pytest
 
@@ -14,6 +15,11 @@ SMALLEST_RECORD = 96
 
 
 def logged_safepoints(jvm, process, log):
+    """On JDK 8 and 11, the agent's check of itself takes one before any is recorded."""
+    return list(dropwhile(lambda logged: logged[0] == "GetStackTrace", read_log(jvm, process, log)))
+
+
+def read_log(jvm, process, log):
     """Each one's operation, and its whole pause in seconds."""
     if jvm.jdk.version == 8:
         names = re.findall(r"^[\d.]+: (\S.*?) +\[", process.stdout, re.MULTILINE)
