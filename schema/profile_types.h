@@ -52,9 +52,10 @@
          {104, "profiler.LiveObject", "Live Object", "Java Application", EVENT_OF_A_SAMPLE,                            \
           EVENT_FIELDS(FIELD_OF("objectClass", "Object Class", CLASS), FIELD_OF("allocationSize", "Size", BYTES),      \
                        FIELD_OF("allocationTime", "Allocation Time", TIMESTAMP))},                                     \
-         "no object that was sampled in it has outlived a collection; record for longer")                              \
-    SETTING(live, enabled, SWITCH, .initial = "false",                                                                 \
-            .help = "Follow sampled objects, and report those that survive garbage collection.")                       \
+         "no sampled object has outlived a collection; record for longer. Under ZGC or Shenandoah, or with "           \
+         "alloc.enabled off, set live.enabled = true")                                                                 \
+    SETTING(live, enabled, SWITCH, .initial = "true",                                                                  \
+            .help = "Follow sampled objects that survive collections. Under ZGC and Shenandoah, only if you set it.")  \
                                                                                                                        \
     TYPE(LOCK, lock, 3, UNIT_NANOSECONDS, SUBJECT_CLASS, PROFILE_HAS_STATE, RING_SOURCE_LOCK,                          \
          RING_COUNTER_SAMPLES_LOCK, {"delay", "contentions", "mutex", "count"},                                        \

@@ -188,6 +188,6 @@ def test_a_pattern_finds_functions_and_methods_as_probe_spells_them(jvm):
     assert len([entry for entry in overloads if entry["note"].startswith("os::malloc in libjvm.so")]) > 1
     user.assert_true(overloads[:3] + list(user.list("java.lang.Object.hash*").values()))
     with recording(jvm.sandbox, user.program.pid, "cpu.throttle=5ms") as command:
-        states = {entry["name"]: entry["state"] for entry in of_kind(user.list(), "sampler")}
-        assert (states["cpu"], states["live"]) == ("available", "untried")
+        states = {entry["name"]: entry["state"] for entry in of_kind(user.list(), "sampler", "group")}
+        assert (states["cpu"], states["thread"]) == ("available", "untried")
         assert jvm.sandbox.jvm_status()["cpu_period_ns"] >= 5e6 and command.command.running

@@ -1,5 +1,8 @@
 """The live heap: a planted leak among garbage."""
 
+import os
+import signal
+
 import pytest
 
 from harness import wait_until
@@ -88,3 +91,44 @@ def test_no_collector_makes_garbage_count(jvm, sandbox, flag):
         pytest.skip(f"this JDK has no {flag}")
     jvm.run("Litter", "plain", settings=LIVE | {"alloc.throttle": "32KiB"}, flags=flags)
     assert_only_what_is_kept_counts(sandbox)
+
+
+@pytest.mark.parametrize("gc", ["G1", *(pytest.param(gc, marks=pytest.mark.one_jdk) for gc in ("Parallel", "Serial"))])
+def test_a_leak_is_found_at_default_settings_with_no_thread_of_ours(jvm, sandbox, gc, figure):
+    flags = [f"-XX:+Use{gc}GC", "-Xmn8m", "-Xmx1g", "-XX:-UseDynamicNumberOfCompilerThreads"]
+    facts = jvm.run("Drip", 6, 40, 8, flags=flags).facts()
+    profile = sandbox.profile("live")
+
+    figure(f"{profile.under('Drip.leak') / facts['leaked']:.2f} of the leak")
+    # What was made since the last collection does not count yet.
+    assert profile.under("Drip.leak") == pytest.approx(facts["leaked"] - 3e6, rel=0.15)
+    assert profile.share("Drip.churn") < 0.02 and facts["started"] == 0
+
+
+@pytest.mark.soak
+def test_a_megabyte_a_second_under_200_of_garbage_is_found_within_a_minute(jvm, sandbox, figure):
+    facts = jvm.run("Drip", 55, 1, 200, flags=["-Xmx512m"]).facts()
+    profile = sandbox.profile("live")
+
+    figure(f"{profile.under('Drip.leak') / facts['leaked']:.2f} of the leak")
+    assert profile.share("Drip.leak") > 0.5
+
+
+@pytest.mark.one_jdk
+def test_the_last_snapshot_survives_a_kill_of_both_processes(jvm, sandbox):
+    program = jvm.start("Drip", 600, 5, 50, flags=["-Xmn8m"], settings={"window": "10min"})
+    wait_until(lambda: list(sandbox.rings.glob("*.ring")) and sandbox.jvm_status()["counters"]["live.snapshots"] >= 2)
+    for pid in (*sandbox.exporters(), program.pid):
+        os.kill(pid, signal.SIGKILL)
+    program.wait(check=False)
+    sandbox.ringprof("ship")
+
+    assert sandbox.profile("live").under("Drip.leak") > 0
+
+
+@pytest.mark.min_jdk(17)
+@pytest.mark.parametrize(("flag", "settings"), [("-XX:+UseZGC", {}), ("-XX:+UseG1GC", {"alloc.enabled": False})])
+def test_it_is_off_by_default_where_it_could_harm(jvm, sandbox, flag, settings):
+    program = jvm.run("Drip", 1, 5, 50, flags=[flag, "-Xmx64m"], settings=settings)
+
+    assert not program.messages() and Events(sandbox).counters["live.snapshots"] == 0

@@ -169,6 +169,12 @@ static uintptr_t compact_header(uintptr_t object)
     return copied ? copied : mark;
 }
 
+/* From JDK 9 on, the low bits tag the address of the reference's slot. */
+bool heap_weak_is_cleared(uintptr_t reference)
+{
+    return !guard_word(reference & -WORD);
+}
+
 uintptr_t heap_class(uintptr_t object)
 {
     if (!object)

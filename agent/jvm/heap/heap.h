@@ -23,6 +23,9 @@ bool heap_unmoved(uint32_t collections);
 /* The object that the OopHandle at this address refers to. */
 uintptr_t heap_handle(uintptr_t address);
 
+/* Of a jweak, under a collector that clears them in its pauses. */
+bool heap_weak_is_cleared(uintptr_t reference);
+
 /* The object that a field refers to. */
 uintptr_t heap_field(uintptr_t object, uint32_t offset);
 

@@ -150,7 +150,7 @@ static void say_unavailable(const struct conf *conf)
     const bool asked = conf->alloc.enabled && (conf_level_of(conf, "alloc.enabled") != CONF_LEVEL_DEFAULT ||
                                                conf_level_of(conf, "alloc.throttle") != CONF_LEVEL_DEFAULT);
 
-    if (said || !(asked || conf->live.enabled))
+    if (said || !(asked || live_is_wanted(conf)))
         return;
     obstacle_say(OBSTACLE_HEAP_SAMPLER,
                  "allocation and live-heap samples are unavailable on JDK %u; they need JDK %d or later",
@@ -162,7 +162,7 @@ static void configure(const struct conf *conf)
 {
     static struct jni_job job = {.run = follow_settings};
     const uint32_t on =
-        conf ? (conf->alloc.enabled ? RING_SOURCE_ALLOC : 0U) | (conf->live.enabled ? RING_SOURCE_LIVE : 0U) : 0;
+        conf ? (conf->alloc.enabled ? RING_SOURCE_ALLOC : 0U) | (live_is_wanted(conf) ? RING_SOURCE_LIVE : 0U) : 0;
 
     if (!jvm_has(JVM_HEAP_SAMPLER)) {
         publish(on, false);

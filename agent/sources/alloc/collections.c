@@ -57,9 +57,10 @@ struct birth collections_birth(uint64_t size, bool is_primitive_array)
 
 bool collections_have_judged(const struct birth *birth, struct collections now)
 {
-    if (now.full != birth->before.full)
+    /* `now` may be from before the birth. */
+    if ((int32_t)(now.full - birth->before.full) > 0)
         return true;
     if (birth->is_old)
-        return now.marking_pauses - birth->before.marking_pauses >= MARKING_PAUSES_TO_JUDGE;
-    return now.young != birth->before.young;
+        return (int32_t)(now.marking_pauses - birth->before.marking_pauses) >= MARKING_PAUSES_TO_JUDGE;
+    return (int32_t)(now.young - birth->before.young) > 0;
 }

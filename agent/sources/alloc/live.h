@@ -6,6 +6,9 @@
 #include "agent/sample/sample.h"
 #include "agent/sample/source.h"
 
+/* By default it is on only where it cannot harm. */
+bool live_is_wanted(const struct conf *conf);
+
 /* An object that is to be followed. */
 struct live_candidate {
     jweak object; /* NULL if it is not */
