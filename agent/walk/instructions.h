@@ -18,6 +18,10 @@ enum frame_state frame_state_at(const struct blob *blob, uintptr_t pc);
 /* Return: the bytes that an intrinsic in the body of an nmethod has pushed below its frame, where that can be told. */
 uintptr_t pushed_by_intrinsic(const struct blob *blob, const ucontext_t *context);
 
+/* Return: the bytes that a collector's barrier has taken for the call before `pc`; 0 if that is unclear.
+ */
+uintptr_t pushed_around_call(const struct blob *blob, uintptr_t pc);
+
 /* Return: where the call before `pc` goes; 1 if that cannot be told; 0 if there is no call. */
 uintptr_t call_target(uintptr_t pc);
 

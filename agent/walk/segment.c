@@ -55,6 +55,15 @@ static enum frame_result step_interpreted(struct walk *walk, struct registers *f
     return frames_add_interpreted(walk->scratch, &method, frame_slot(fp, slot_of_bcp()));
 }
 
+struct registers segment_above_arguments(struct registers caller)
+{
+    struct blob blob;
+
+    if (code_find(caller.pc, &blob) && blob.is_nmethod && nmethod_debug_point(&blob, caller.pc).pc != caller.pc)
+        caller.sp += pushed_around_call(&blob, caller.pc);
+    return caller;
+}
+
 static enum frame_result step_blob(struct walk *walk, const struct blob *blob, struct registers *frame,
                                    struct callee *callee)
 {
@@ -69,6 +78,7 @@ static enum frame_result step_blob(struct walk *walk, const struct blob *blob, s
         return FRAME_INVALID;
     if (blob->is_nmethod)
         return frames_add_return(walk->scratch, blob, own.pc, own.sp);
+    *frame = segment_above_arguments(*frame);
     return frames_add_stub(walk->scratch, blob, own.pc);
 }
 

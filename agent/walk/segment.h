@@ -55,3 +55,6 @@ enum call_fit {
 
 /* Whether the instruction before `pc`, in `caller`, is a call that leads to `callee`. */
 enum call_fit segment_call_fit(const struct blob *caller, uintptr_t pc, const struct callee *callee);
+
+/* A stub's caller with its own sp. C1 makes room below its frame for the arguments of a barrier's stub. */
+struct registers segment_above_arguments(struct registers caller);

@@ -122,6 +122,10 @@ static enum segment_end walk_pushing(struct walk *walk, const struct blob *blob,
 {
     const struct scratch_position before = scratch_position(walk->scratch);
     const enum frame_result result = frames_add_running(walk->scratch, blob, frame.pc);
+
+    /* Short of the caller, the frame may hold a return address that an earlier call left there. */
+    frame.sp += pushed_around_call(blob, frame.pc);
+
     const enum segment_end end = result == FRAME_ADDED ? walk_compiled_caller(walk, blob, frame, FRAME_BUILT, false)
                                                        : segment_refuse(walk, result);
 
@@ -142,7 +146,7 @@ static enum segment_end search_call(struct walk *walk, struct registers from, ui
 
         if (!code_find(caller.pc, &blob) || segment_call_fit(&blob, caller.pc, callee) != CALL_FITS)
             continue;
-        end = segment_try(walk, caller, callee);
+        end = segment_try(walk, segment_above_arguments(caller), callee);
         caller.fp = from.fp;
         if (end == SEGMENT_FAILED)
             end = blob.is_nmethod ? walk_pushing(walk, &blob, caller) : segment_try(walk, caller, callee);
@@ -163,6 +167,8 @@ static enum segment_end walk_stub_caller(struct walk *walk, const struct blob *b
     if (interrupted)
         guess_frame(&guesses, caller_of_leaf(frame));
     guess_frame(&guesses, caller_at(frame.sp + 2 * WORD));
+    for (size_t i = 0; i < guesses.count; i++)
+        guesses.frames[i] = segment_above_arguments(guesses.frames[i]);
     end = guesses_try(walk, &guesses, &callee);
     /* Compiled code leaves fp alone, so it may be an older frame's: a call found below it comes first. */
     if (end == SEGMENT_FAILED && has_frame_pointer) {
@@ -172,7 +178,7 @@ static enum segment_end walk_stub_caller(struct walk *walk, const struct blob *b
         if (!code_find(caller.pc, &caller_blob) || segment_call_fit(&caller_blob, caller.pc, &callee) != CALL_FITS)
             end = search_call(walk, frame, frame.fp, &callee);
         if (end == SEGMENT_FAILED)
-            end = segment_try(walk, caller, &callee);
+            end = segment_try(walk, segment_above_arguments(caller), &callee);
     }
     if (end == SEGMENT_FAILED)
         end = search_call(walk, frame, frame.sp + SEARCH_REACH, &callee);

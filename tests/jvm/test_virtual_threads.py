@@ -210,6 +210,16 @@ def test_threads_that_do_little_but_yield_give_no_wrong_stack(jvm, heap, mode, f
     check_chains(jvm, [*heap_flags(jvm, heap), *MODES[mode]], 4, 200, figure, least=0.8, settings=settings)
 
 
+@pytest.mark.soak
+@pytest.mark.min_jdk(23)
+def test_a_barrier_of_c1_has_its_true_callers(jvm):
+    flags = [*HEAPS["zgc"], *MODES["compiled"], "-XX:TieredStopAtLevel=3", carriers(2)]
+    jvm.run("VirtualChains", 16, 200, settings=FAST | {"cpu.throttle": "200us"}, flags=flags)
+    in_barrier = jvm.sandbox.profile().where("VirtualChains.leaf", "store_barrier_on_oop_field_without_healing")
+    callers = {stack[stack.index("VirtualChains.leaf") - 1] for stack in in_barrier.stacks} - MARKS
+    assert callers == {"VirtualChains.plainB", "VirtualChains.wideB", "VirtualChains.throwingB"}, in_barrier
+
+
 def test_a_pinned_thread_has_its_wall_time_and_its_whole_stack(jvm):
     id = jvm.run("VirtualPinned", 1, settings={"wall.throttle": "20ms"}).facts()["id"]
     pinned = [s for s in read_samples(jvm) if s.event == WALL and "VirtualPinned$Initialiser.<clinit>" in s.stack]

@@ -115,6 +115,15 @@ uintptr_t pushed_by_intrinsic(const struct blob *blob, const ucontext_t *context
     return 0;
 }
 
+/* C1 has "add sp, sp, N" right after the call. The search for a caller finds what C2 saves. */
+uintptr_t pushed_around_call(const struct blob *blob, uintptr_t pc)
+{
+    const uint32_t code = guard_u32(pc);
+
+    (void)blob;
+    return (code & 0xffc003ffU) == 0x910003ffU ? field(code, 10, 12) : 0;
+}
+
 /* "ldr xN, [x28, offset]; mov sp, xN", where x28 holds the thread. */
 uint32_t entry_offset_in_stubs(const struct blob *stubs)
 {

@@ -19,6 +19,7 @@ enum {
     LOAD_RSP_FROM_THREAD = 0xa78b49,
     PROLOGUE_REACH = 96,
     INTRINSIC_REACH = 1024,
+    SPILL_REACH = 512,
     POLL_INSTRUCTIONS = 3,
 };
 
@@ -127,6 +128,30 @@ uintptr_t pushed_by_intrinsic(const struct blob *blob, const ucontext_t *context
             pushed -= WORD;
     }
     return (context_sp(context) + pushed) % (2 * WORD) == 0 ? pushed : 0;
+}
+
+/* Return: by how much the instruction at `at` moves rsp, if it is this operation; else 0. */
+static uint32_t rsp_moved(uintptr_t at, uint32_t operation)
+{
+    if (moves_rsp(at, operation, guard_u8(at + 3)) == 4)
+        return guard_u8(at + 3);
+    return moves_rsp(at, operation, guard_u32(at + 3)) ? guard_u32(at + 3) : 0;
+}
+
+/* "sub rsp, N", the saves, the call, the loads and "add rsp, N". */
+uintptr_t pushed_around_call(const struct blob *blob, uintptr_t pc)
+{
+    uint32_t pushed = 0;
+
+    for (uintptr_t at = pc - 1; !pushed && at >= blob->frame_complete && pc - at < SPILL_REACH; at--) {
+        if (rsp_moved(at, ADD_RSP))
+            return 0;
+        pushed = rsp_moved(at, SUB_RSP);
+    }
+    for (uintptr_t at = pc; pushed && at < pc + SPILL_REACH; at++)
+        if (rsp_moved(at, ADD_RSP))
+            return rsp_moved(at, ADD_RSP) == pushed ? pushed : 0;
+    return 0;
 }
 
 uintptr_t call_target(uintptr_t pc)
