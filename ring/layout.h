@@ -121,7 +121,8 @@ struct ring_state {
     _Atomic uint32_t bridge_rotations_served; /* futex */
     _Atomic uint32_t starting;                /* 1 until sampling starts; a JVM that dies before then is as DISCARDED */
     _Atomic uint32_t sources;                 /* bits of enum ring_source */
-    uint32_t reserved_agent[10];
+    _Atomic uint32_t deadlocked_threads;
+    uint32_t reserved_agent[9];
     _Atomic uint32_t resident_kib; /* of the agent's tables; measured only while metrics are sent */
 
     /* Written by the exporter. */
@@ -148,6 +149,7 @@ enum ring_source {
     RING_SOURCE_LOCK = 4,
     RING_SOURCE_ALLOC_UNAVAILABLE = 8, /* wanted, but the JDK is too old or another agent has the heap sampler */
     RING_SOURCE_EXCEPTIONS = 16,
+    RING_SOURCE_BLAME = 64,
 };
 
 enum ring_engine {

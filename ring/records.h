@@ -106,7 +106,8 @@ struct ring_sample {
     X(UNWATCHED, "[not watched]")           \
     X(TOO_HOT, "[too hot to count]")        \
     X(NO_TIMER, "[no timer]")               \
-    X(OWN_WORK, "[ringprof]")
+    X(OWN_WORK, "[ringprof]")               \
+    X(NO_HOLDER, "[holder unknown]")
 
 enum ring_mark {
 #define X(id, name) RING_MARK_##id,

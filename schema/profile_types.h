@@ -71,6 +71,14 @@
             .guesses = "lock.interval lock.rate lock.threshold",                                                       \
             .help = "A rate for the whole process, or the time waited between samples.")                               \
                                                                                                                        \
+    TYPE(BLAME, blame, 9, UNIT_NANOSECONDS, SUBJECT_CLASS, 0, RING_SOURCE_BLAME, RING_COUNTER_SAMPLES_BLAME,           \
+         {"blame", NULL, "blame", "nanoseconds"},                                                                      \
+         {115, "ringprof.BlameSample", "Lock Held While Others Waited", "Java Application", EVENT_OF_A_SAMPLE,         \
+          EVENT_FIELDS(FIELD_OF("lockClass", "Lock Class", CLASS), FIELD_OF("waited", "Others' Wait", TIMESPAN))},     \
+         "no wall sample found a thread waiting for a lock")                                                           \
+    SETTING(blame, enabled, SWITCH, .initial = "true",                                                                 \
+            .help = "Find who holds each lock that a wall sample waits for, and find deadlocks.")                      \
+                                                                                                                       \
     TYPE(EXCEPTIONS, exceptions, 7, UNIT_COUNT, SUBJECT_CLASS, 0, RING_SOURCE_EXCEPTIONS,                              \
          RING_COUNTER_SAMPLES_EXCEPTIONS, {"exceptions", NULL, "exceptions", "count"},                                 \
          {113, "ringprof.ExceptionSample", "Exception Sample", "Java Application", EVENT_OF_A_SAMPLE,                  \

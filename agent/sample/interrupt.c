@@ -80,6 +80,11 @@ void interrupt_sample(struct scratch *scratch, struct thread *thread, const ucon
         sample.place = NULL;
         sample_write(scratch, thread, &sample);
     }
+
+    walked_function *walked = atomic_load_explicit(&interrupt_hooks.walked, memory_order_acquire);
+
+    if (walked && java_thread && guard_works_under(&context->uc_sigmask))
+        walked(scratch, thread);
     scratch_release(scratch);
 }
 

@@ -40,6 +40,8 @@ struct paused_watches {
 typedef uint64_t expired_function(struct thread *thread, uint32_t overruns);
 /* Return: where in machine code a CPU sample fell. The scratch's stack is empty before and after. */
 typedef struct ring_place locate_function(struct scratch *scratch, const ucontext_t *context);
+/* The scratch has the stack of the thread, whose memory can be read. */
+typedef void walked_function(struct scratch *scratch, struct thread *thread);
 typedef struct paused_watches pause_function(void);
 typedef void resume_function(struct paused_watches pause);
 
@@ -47,6 +49,7 @@ typedef void resume_function(struct paused_watches pause);
 extern struct interrupt_hooks {
     _Atomic(expired_function *) expired; /* set before any timer for CPU samples is made */
     _Atomic(locate_function *) locate;
+    _Atomic(walked_function *) walked;
     _Atomic(pause_function *) pause;
     _Atomic(resume_function *) resume; /* set before `pause` */
 } interrupt_hooks;

@@ -11,8 +11,8 @@ enum {
 };
 
 static const char *const affected[OBSTACLE_KINDS] = {
-    [OBSTACLE_HEAP_SAMPLER] = "alloc live", [OBSTACLE_LOG] = "gc safepoint",      [OBSTACLE_MESSAGES] = "compile deopt",
-    [OBSTACLE_LIFECYCLE] = "class thread",  [OBSTACLE_EXCEPTIONS] = "exceptions",
+    [OBSTACLE_HEAP_SAMPLER] = "alloc live", [OBSTACLE_LOG] = "gc safepoint", [OBSTACLE_MESSAGES] = "compile deopt",
+    [OBSTACLE_LIFECYCLE] = "class thread",  [OBSTACLE_HOLDERS] = "blame",    [OBSTACLE_EXCEPTIONS] = "exceptions",
 };
 
 /* Written by the agent's thread or a JNI job, and read by the former while there is no job. */
@@ -26,6 +26,11 @@ void obstacle_say(enum obstacle_kind kind, const char *format, ...)
     (void)vsnprintf(reasons[kind], REASON_SIZE, format, arguments);
     va_end(arguments);
     say_line(reasons[kind]);
+}
+
+void obstacle_keep(enum obstacle_kind kind, const char *reason)
+{
+    (void)snprintf(reasons[kind], REASON_SIZE, "%s", reason);
 }
 
 /* This one can pass, and the others last. */

@@ -107,6 +107,7 @@ static void describe_site(struct buffer *out, enum account account, const struct
         [ACCOUNT_SAFEPOINT] = {"to stop all threads for", "safepoint", "delayed by"},
         [ACCOUNT_OPERATION] = {"in", "pause", ""},
         [ACCOUNT_LOCKS] = {"waiting for a lock", NULL, "as on"},
+        [ACCOUNT_HOLDERS] = {"that others waited while this held a lock", NULL, "as on"},
         [ACCOUNT_NATIVE] = {"blocked in native code", NULL, "as on"},
         [ACCOUNT_WAITING] = {"asleep or waiting", NULL, "as on"},
         [ACCOUNT_CODE] = {"of CPU time", NULL, "as on"},
@@ -223,7 +224,35 @@ static bool find_locks(const struct periods *periods, struct cause *cause)
     bool stands_out = weigh_account(periods, cause, ACCOUNT_LOCKS, THREAD_SHARE);
     summarise(periods, cause, 1, "", " threads waited on average");
     add_sites(periods, cause, ACCOUNT_LOCKS, SITES_SHOWN);
+    add_sites(periods, cause, ACCOUNT_HOLDERS, 2);
     return stands_out;
+}
+
+/* These two are wrong in any amount, and however long they have been so. */
+static bool find_deadlock(const struct periods *periods, struct cause *cause)
+{
+    const struct sites *members = &periods->now->accounts[ACCOUNT_DEADLOCK];
+
+    for (size_t i = 0; i < members->list.count && i < EVIDENCE_MAX; i++)
+        buffer_printf(add_evidence(cause, &members->list.items[i]), "\"%s\" waits for a lock that \"%s\" holds",
+                      members->list.items[i].thread, members->list.items[i].label);
+    buffer_printf(&cause->summary, "%zu threads wait for each other's locks", members->list.count);
+    cause->after = cause->lost = (double)members->list.count;
+    cause->is_failure = true;
+    return members->list.count > 0;
+}
+
+static bool find_lack_of_memory(const struct periods *periods, struct cause *cause)
+{
+    const struct sites *errors = &periods->now->accounts[ACCOUNT_OUT_OF_MEMORY];
+
+    for (size_t i = 0; i < errors->list.count && i < SITES_SHOWN; i++)
+        buffer_printf(add_evidence(cause, &errors->list.items[i]), "%.0f of the kind %s, as on thread \"%s\"",
+                      errors->list.items[i].value, errors->list.items[i].label, errors->list.items[i].thread);
+    buffer_printf(&cause->summary, "%.0f OutOfMemoryError%s; `top --type live` shows what fills the heap",
+                  errors->value, errors->value > 1 ? "s" : "");
+    cause->is_failure = true;
+    return errors->list.count > 0;
 }
 
 static bool find_blocking(const struct periods *periods, struct cause *cause)
@@ -303,6 +332,8 @@ static const struct {
     {"blocking", "Blocking", find_blocking},
     {"compilation", "Compilation", find_compilation},
     {"hot_code", "Hotter code", find_hot_code},
+    {"deadlock", "Deadlock", find_deadlock},
+    {"out_of_memory", "Out of memory", find_lack_of_memory},
 };
 
 /* A span has nothing to be set against, so each account in which it spent time is a cause. */
@@ -348,7 +379,9 @@ static void release_cause(struct cause *cause)
 
 static int larger_loss_first(const void *left, const void *right)
 {
-    return COMPARE(((const struct cause *)right)->lost, ((const struct cause *)left)->lost);
+    const struct cause *a = left;
+    const struct cause *b = right;
+    return a->is_failure != b->is_failure ? COMPARE(b->is_failure, a->is_failure) : COMPARE(b->lost, a->lost);
 }
 
 int causes_rank(const struct ledger *before, const struct ledger *period, struct causes *causes)

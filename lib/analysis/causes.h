@@ -4,7 +4,7 @@
 #include "lib/analysis/ledger.h"
 
 enum {
-    CAUSE_KINDS = 8,
+    CAUSE_KINDS = 10,
     EVIDENCE_MAX = 8,
 };
 
@@ -17,6 +17,7 @@ struct cause {
     const char *name, *title; /* for programs, and for people */
     double before, after;     /* seconds in each second; of all threads, but for a pause */
     double lost;              /* the threads' seconds lost in each second, beyond those before */
+    bool is_failure;          /* it goes before any that only costs time */
     struct buffer summary;
     struct evidence evidence[EVIDENCE_MAX];
     size_t evidence_count;

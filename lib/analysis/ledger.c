@@ -7,14 +7,15 @@
 #include "base/clock.h"
 #include "lib/util/text.h"
 #include "lib/window/fields.h"
+#include "lib/window/names.h"
 
 #define LEAST_GAP_NS ((int64_t)NS_PER_S)
 
-static void add_pause(struct sites *account, const char *label, const struct window *window, int64_t ns,
-                      uint32_t thread, uint32_t stack)
+static void add_amount(struct sites *account, const char *label, const struct window *window, int64_t amount,
+                       uint32_t thread, uint32_t stack)
 {
-    if (ns > 0)
-        sites_add(account, label, window, &(struct window_sample){.value = ns, .thread = thread, .stack = stack});
+    if (amount > 0)
+        sites_add(account, label, window, &(struct window_sample){.value = amount, .thread = thread, .stack = stack});
 }
 
 static bool is_collection(const char *operation)
@@ -39,8 +40,8 @@ static void add_safepoint(struct ledger *ledger, const struct window *window, co
             window_event_number(window, next, "safepointId") == window_event_number(window, event, "safepointId"))
             operation = window_event_text(window, next, "operation");
     }
-    add_pause(&ledger->accounts[ACCOUNT_SAFEPOINT], operation, window, delay,
-              (uint32_t)window_event_number(window, event, "delayedBy"), event->stack);
+    add_amount(&ledger->accounts[ACCOUNT_SAFEPOINT], operation, window, delay,
+               (uint32_t)window_event_number(window, event, "delayedBy"), event->stack);
 }
 
 static void widen(struct stretch *readings, int64_t reading, bool is_first)
@@ -66,14 +67,21 @@ static void add_throttling(struct ledger *ledger, const struct window *window, c
 static void add_event(struct ledger *ledger, const struct window *window, const struct window_event *event)
 {
     if (window_event_is(event, "jdk.GCPhasePause")) {
-        add_pause(&ledger->accounts[ACCOUNT_GC], window_event_text(window, event, "name"), window, event->duration, 0,
-                  0);
+        add_amount(&ledger->accounts[ACCOUNT_GC], window_event_text(window, event, "name"), window, event->duration, 0,
+                   0);
     } else if (window_event_is(event, "jdk.SafepointBegin")) {
         add_safepoint(ledger, window, event);
     } else if (window_event_is(event, "jdk.ExecuteVMOperation")) {
         const char *operation = window_event_text(window, event, "operation");
         if (window_event_number(window, event, "safepoint") && !is_collection(operation))
-            add_pause(&ledger->accounts[ACCOUNT_OPERATION], operation, window, event->duration, 0, 0);
+            add_amount(&ledger->accounts[ACCOUNT_OPERATION], operation, window, event->duration, 0, 0);
+    } else if (window_event_is(event, "ringprof.Deadlock")) {
+        add_amount(&ledger->accounts[ACCOUNT_DEADLOCK],
+                   names_thread(window, (uint32_t)window_event_number(window, event, "holder")), window, 1,
+                   event->thread, event->stack);
+    } else if (window_event_is(event, "ringprof.OutOfMemoryError")) {
+        add_amount(&ledger->accounts[ACCOUNT_OUT_OF_MEMORY], window_event_text(window, event, "kind"), window,
+                   window_event_number(window, event, "count"), event->thread, event->stack);
     } else if (window_event_is(event, "jdk.ContainerCPUThrottling")) {
         add_throttling(ledger, window, event);
     } else if (window_event_is(event, "jdk.GCHeapSummary")) {
@@ -85,7 +93,7 @@ static void add_event(struct ledger *ledger, const struct window *window, const 
     } else if (window_event_is(event, "jdk.Compilation")) {
         /* Only our windows have samples of the compiler's threads, which say it better. */
         if (!window->counters.count)
-            add_pause(&ledger->accounts[ACCOUNT_COMPILER], "", window, event->duration, event->thread, 0);
+            add_amount(&ledger->accounts[ACCOUNT_COMPILER], "", window, event->duration, event->thread, 0);
     } else {
         ledger->code_cache_full += window_event_is(event, "jdk.CodeCacheFull");
         ledger->deoptimizations += window_event_is(event, "jdk.Deoptimization");

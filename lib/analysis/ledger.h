@@ -4,7 +4,7 @@
 #include "lib/analysis/sites.h"
 #include "lib/analysis/tally.h"
 
-/* All are in ns, but for the allocations' bytes. */
+/* All are in ns, but for the allocations' bytes, and the last two, which count events. */
 enum account {
     ACCOUNT_GC,
     ACCOUNT_SAFEPOINT, /* the time to reach one */
@@ -15,6 +15,9 @@ enum account {
     ACCOUNT_COMPILER,
     ACCOUNT_CODE, /* CPU time under Java frames */
     ACCOUNT_ALLOCATION,
+    ACCOUNT_HOLDERS, /* others' waits, by the stack of the lock's holder */
+    ACCOUNT_DEADLOCK,
+    ACCOUNT_OUT_OF_MEMORY,
     ACCOUNT_COUNT,
 };
 

@@ -167,6 +167,9 @@ static bool sort_sample(struct sorting *sorting, const struct window_sample *sam
         sort_wall(sorting, sample, traits);
     } else if (sample->type == SAMPLE_ALLOC) {
         book(sorting, ACCOUNT_ALLOCATION, sample);
+    } else if (sample->type == SAMPLE_BLAME) {
+        if (sample->thread)
+            book(sorting, ACCOUNT_HOLDERS, sample);
     } else if (sample->type == SAMPLE_LOCK) {
         /* The JDK records every park, whatever it was for. */
         if (sample->state == THREAD_BLOCKED || (traits & IS_LOCK))

@@ -205,6 +205,22 @@ static void describe_lack_of_memory(const struct logs *logs, const struct window
     buffer_printf(&entry->body, "OutOfMemoryError (%s)", kind);
 }
 
+static void describe_deadlock(const struct logs *logs, const struct window_event *event, struct log_entry *entry)
+{
+    const struct window *window = logs->window;
+    const char *holder = names_thread(window, (uint32_t)window_event_number(window, event, "holder"));
+
+    otlp_add_text(&entry->attributes, "thread.name", names_thread(window, event->thread));
+    otlp_add_text(&entry->attributes, "ringprof.deadlock.holder", holder);
+    otlp_add_seconds(&entry->attributes, "ringprof.deadlock.age", window_event_number(window, event, "age"));
+    append_stack(&entry->stack, window, event->stack);
+    otlp_add_text(&entry->attributes, "code.stacktrace", buffer_text(&entry->stack));
+    buffer_append_text(&entry->body, "Deadlock: the thread ");
+    text_append_printable(&entry->body, names_thread(window, event->thread));
+    buffer_append_text(&entry->body, " waits for a lock that is held by ");
+    text_append_printable(&entry->body, holder);
+}
+
 static void describe_end(const struct logs *logs, const struct window_event *event, struct log_entry *entry)
 {
     const char *how = window_event_text(logs->window, event, "how");
@@ -229,6 +245,7 @@ static const struct kind {
     {EVENT_SAFEPOINT_BEGIN, "ringprof.jvm.safepoint.slow", WARN, "slow", NULL, describe_safepoint},
     {EVENT_CODE_CACHE_FULL, "ringprof.jvm.code_cache.full", WARN, NULL, NULL, describe_code_cache},
     {EVENT_OUT_OF_MEMORY, "ringprof.jvm.out_of_memory", ERROR, NULL, NULL, describe_lack_of_memory},
+    {EVENT_DEADLOCK, "ringprof.jvm.deadlock", ERROR, NULL, NULL, describe_deadlock},
     {EVENT_JVM_END, "ringprof.jvm.end", INFO, NULL, NULL, describe_end},
 };
 

@@ -54,6 +54,7 @@ struct thread {
         ring_ref stack;
         uint8_t state;
         bool linked;
+        bool may_await_lock;
         struct ring_link link;
     } wall;
 

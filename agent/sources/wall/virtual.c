@@ -14,6 +14,7 @@
 #include "agent/sample/sample.h"
 #include "agent/sample/source.h"
 #include "agent/sample/throttle.h"
+#include "agent/sources/wall/blame.h"
 #include "agent/sources/wall/common_stack.h"
 #include "agent/sources/wall/draw.h"
 #include "agent/walk/intern.h"
@@ -133,6 +134,11 @@ static bool read_twice(struct scratch *scratch, const struct path *path, struct 
     return false;
 }
 
+bool virtual_read(struct scratch *scratch, const struct path *path, uint64_t id)
+{
+    return layout == LAYOUT_KNOWN && read_twice(scratch, path, &(struct unmounted){.id = id});
+}
+
 /* The state that a platform thread would have in the same call. Sleep and I/O are parks with no blocker. */
 static enum ring_thread_state state_of(const struct scratch *scratch, const struct unmounted *thread)
 {
@@ -163,7 +169,8 @@ static bool waits_for_lock(const struct unmounted *thread)
     return name.length < sizeof(text) && guard_copy(text, name.text, name.length) && ring_class_is_lock(text);
 }
 
-static void write_samples(struct scratch *scratch, const struct unmounted *thread, double threads)
+static void write_samples(struct scratch *scratch, const struct path *key, const struct unmounted *thread,
+                          double threads)
 {
     const uint64_t weight = (uint64_t)(threads * (double)round_state.elapsed);
     struct sample sample = {
@@ -180,6 +187,8 @@ static void write_samples(struct scratch *scratch, const struct unmounted *threa
         sample_write(scratch, NULL, &sample);
         ring_count(ring_file, RING_COUNTER_SAMPLES_WALL, 1);
     }
+    if (waits_for_lock(thread))
+        blame_note_unmounted(key, weight);
     if (lock_is_on && waits_for_lock(thread)) {
         sample.kind = RING_SAMPLE_PARK;
         sample.subject = intern_text(scratch, class_name(thread->blocker_class));
@@ -203,7 +212,7 @@ static bool visit_drawn(const struct path *key, double threads)
         scratch_clear_stack(scratch);
         scratch_mark(scratch, RING_MARK_CONTINUATION);
     }
-    write_samples(scratch, &thread, threads);
+    write_samples(scratch, key, &thread, threads);
     return true;
 }
 

@@ -11,6 +11,7 @@
 #include "agent/sample/interrupt.h"
 #include "agent/sample/link.h"
 #include "agent/sample/sample.h"
+#include "agent/sources/wall/blame.h"
 #include "agent/walk/intern.h"
 #include "agent/walk/walk.h"
 #include "base/clock.h"
@@ -165,6 +166,8 @@ void visit(struct thread *thread)
     if (unchanged && thread->wall.stack && thread->wall.generation == scratch->generation &&
         sample.weight / NS_PER_US <= UINT32_MAX) {
         repeat(thread);
+        if (thread->wall.may_await_lock)
+            thread->wall.may_await_lock = blame_note(thread, sample.weight);
         return;
     }
     thread->wall.stack = 0;
@@ -187,6 +190,8 @@ void visit(struct thread *thread)
         return;
     }
     sample_write(scratch, thread, &sample);
+    thread->wall.may_await_lock =
+        (sample.state == RING_STATE_BLOCKED || sample.state == RING_STATE_PARKED) && blame_note(thread, sample.weight);
     /* Only a stack that has lasted earns a place among the names; a repeat cannot say which virtual thread it is. */
     if (unchanged && !scratch->virtual_thread && !scratch->provisional) {
         thread->wall.stack = intern_stack(scratch);

@@ -5,6 +5,7 @@
 #include "agent/sample/budget.h"
 #include "agent/sample/interrupt.h"
 #include "agent/sample/source.h"
+#include "agent/sources/wall/blame.h"
 #include "agent/sources/wall/virtual.h"
 #include "agent/sources/wall/visit.h"
 #include "base/clock.h"
@@ -92,6 +93,8 @@ static uint64_t tend(uint64_t now)
     }
 
     const uint64_t unfinished = virtual_tend(now);
+
+    blame_settle(now, virtual_read);
 
     /* A JVM without virtual threads is not woken for the lock profile's sake. */
     if (!on && !virtual_threads_are_used())

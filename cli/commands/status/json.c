@@ -100,6 +100,7 @@ static void add_json_jvm(struct cli_json *json, cJSON *jvm, const struct health 
     cli_json_count(json, jvm, "cpu_period_ns", atomic_load(&file->state->cpu_period_ns));
     cli_json_count(json, jvm, "wall_period_ns", atomic_load(&file->state->wall_period_ns));
     add_json_sources(json, jvm, atomic_load(&file->state->sources));
+    cli_json_count(json, jvm, "deadlocked_threads", atomic_load(&file->state->deadlocked_threads));
     add_json_probes(json, jvm, health);
     cli_json_count(json, jvm, "cost_ns", health->cost_ns);
     cli_json_count(json, jvm, "samples", health->samples);

@@ -89,6 +89,10 @@ static void add_notes(struct buffer *out, const struct health *health)
 
     for (const char *problem = NULL; (problem = health_next_problem(health, problem));)
         add_line(out, health, "", problem);
+    (void)snprintf(text, sizeof(text), "%" PRIu32 " threads; `ringprof explain` shows them",
+                   atomic_load(&health->file->state->deadlocked_threads));
+    if (text[0] != '0')
+        add_line(out, health, "the application has a deadlock of ", text);
     for (size_t i = 0; i < health->probe_count; i++)
         add_probe_note(out, health, &health->probes[i]);
     status_failure_text(&status->delivery.failure, text);

@@ -17,6 +17,7 @@ NO_SAMPLES = {
     "wall.enabled": False,
     "alloc.enabled": False,
     "lock.enabled": False,
+    "blame.enabled": False,
     "exceptions.enabled": False,
 }
 

@@ -1,0 +1,43 @@
+/* The lock that a thread waits for, and who holds it. Context: as for heap.h, but for the start. */
+#pragma once
+
+#include <jni.h>
+
+#include "agent/jvm/heap/path.h"
+
+struct lock {
+    uintptr_t address; /* of the JVM's ObjectMonitor, or of the synchronizer where it was when it was read */
+    uintptr_t class;   /* the Klass of the monitor's object, or of the synchronizer */
+    bool is_monitor;
+};
+
+/* How a lock names its holder. */
+struct holder {
+    enum {
+        HOLDER_NONE,       /* it is free, or shared */
+        HOLDER_BY_ID,      /* Thread.getId(), of a virtual thread too */
+        HOLDER_BY_ADDRESS, /* of its JavaThread, or of a place in its stack */
+        HOLDER_BY_OBJECT,  /* it has this object among those that it has locked */
+    } kind;
+    uint64_t value;
+};
+
+/* Initialises no class. Return: whether this JVM's locks are understood; nothing else may be called otherwise. */
+bool locks_start(JNIEnv *jni);
+
+/* Of a thread that is not running. With `virtual_too`, it may be a carrier. Return: false if it waits for no lock. */
+bool lock_awaited(uintptr_t java_thread, bool virtual_too, struct lock *lock);
+
+/* The same for a Thread object that has parked. */
+bool lock_parked_for(uintptr_t thread, struct lock *lock);
+
+struct holder lock_holder(const struct lock *lock);
+
+/* `java_id` is that of the virtual thread, if it has one mounted. */
+bool holder_is(struct holder holder, uintptr_t java_thread, uint64_t java_id);
+
+/* Leads on from a Thread object that has parked to the one that holds its lock. */
+void lock_step_to_holder(struct path *path);
+
+/* Begins at a platform thread's object. Return: false where that has no handle, as before virtual threads. */
+bool lock_path_from(struct path *path, uintptr_t java_thread);

@@ -1,0 +1,91 @@
+"""Who holds the locks that others wait for, and deadlocks, at default settings."""
+
+import pytest
+
+from harness import wait_until
+
+
+def check_blame(jvm, figure, *arguments, flags=()):
+    waited = jvm.run("Holders", 4, *arguments, flags=flags).facts()
+    blame = jvm.sandbox.profile("blame")
+    computing, sleeping = blame.under("Holders.computeGuiltily"), blame.under("Holders.sleepGuiltily")
+
+    figure(f"computing {computing / waited['monitor']:.2f}, sleeping {sleeping / waited['lock']:.2f}")
+    assert blame.total == pytest.approx(sum(waited.values()), rel=0.15), blame
+    # Nobody holds a lock while the thread that is next waits for a processor, as it may on a loaded machine.
+    for blamed, truth in ((computing, waited["monitor"]), (sleeping, waited["lock"])):
+        assert truth * 0.85 - blame.under("[holder unknown]") < blamed < truth * 1.15, blame
+    assert blame.share("[holder unknown]") < 0.25, blame
+    assert blame.under("Holders.beInnocent") == 0, blame
+    (cause,) = (c for c in jvm.sandbox.ringprof("explain", "--json").json()["causes"] if c["cause"] == "lock")
+    assert any("held a lock" in e["text"] and "Guiltily" in str(e["stack"]) for e in cause["evidence"])
+
+
+def test_waits_go_to_the_holders_stack_whether_it_computes_or_sleeps(jvm, figure):
+    check_blame(jvm, figure)
+
+
+@pytest.mark.min_jdk(21)
+@pytest.mark.parametrize("gc", ["G1", "Z"])
+def test_so_do_those_of_virtual_threads(jvm, figure, gc):
+    check_blame(jvm, figure, "virtual", flags=[f"-XX:+Use{gc}GC"])
+
+
+def embrace(jvm, kind, **options):
+    program = jvm.start("Embrace", kind, settings={"window": "1s"}, **options)
+    wait_until(jvm.sandbox.windows, "a window")
+    return program
+
+
+def end(program):
+    program.send_line()
+    program.send_line()
+    program.wait()
+
+
+@pytest.mark.parametrize("kind", ["monitors", pytest.param("locks", marks=pytest.mark.one_jdk), "mixed"])
+def test_a_deadlock_is_recorded_with_each_threads_stack(jvm, sandbox, kind):
+    program = embrace(jvm, kind)
+    wait_until(lambda: sandbox.jvm_status()["deadlocked_threads"] == 2, "the deadlock to be found")
+    assert "a deadlock of 2 threads" in sandbox.ringprof("status").stdout
+    end(program)
+    events = sandbox.events("ringprof.Deadlock")
+
+    assert {(e["eventThread"]["javaName"], e["holder"]["javaName"]) for e in events} == {
+        ("left", "right"),
+        ("right", "left"),
+    }
+    assert all("want" in [frame["method"]["name"] for frame in e["stackTrace"]["frames"]] for e in events)
+    assert sandbox.ringprof("explain", "--json").json()["causes"][0]["cause"] == "deadlock"
+
+
+@pytest.mark.one_jdk
+def test_a_deadlock_is_told_for_as_long_as_it_lasts(jvm, sandbox, collector):
+    def told():
+        return [log for log in collector.items("logs") if log["eventName"] == "ringprof.jvm.deadlock"]
+
+    program = embrace(jvm, "locks", env={"OTEL_EXPORTER_OTLP_ENDPOINT": collector.endpoint})
+    wait_until(lambda: len(told()) >= 4, "logs from several windows")
+    program.send_line()
+    wait_until(lambda: not sandbox.jvm_status()["deadlocked_threads"], "its end")
+    program.wait()
+
+    assert all("Embrace.want" in log["attributes"]["code.stacktrace"] for log in told())
+
+
+def assert_no_deadlock(jvm, kind, windows):
+    program = embrace(jvm, kind)
+    wait_until(lambda: len(jvm.sandbox.windows()) >= windows, "some windows", timeout=2 * windows + 60)
+    end(program)
+
+    assert jvm.sandbox.profile("blame").total > 0 and not jvm.sandbox.events("ringprof.Deadlock")
+
+
+@pytest.mark.parametrize("kind", ["timed", "busy"])
+def test_a_wait_that_will_end_is_no_deadlock(jvm, kind):
+    assert_no_deadlock(jvm, kind, 3)
+
+
+@pytest.mark.soak
+def test_ten_minutes_of_heavy_contention_show_no_deadlock(jvm):
+    assert_no_deadlock(jvm, "busy", 600)
