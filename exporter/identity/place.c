@@ -88,12 +88,12 @@ static struct slice id_in_mounts(struct slice mounts)
 }
 
 /* Kubernetes sets none of these itself: they are the usual names for what a manifest takes from the downward API. */
-static void add_pod(struct resource *resource, char *const *environment)
+static void add_pod(struct resource *resource, char *const *environment, struct slice hosts)
 {
     static const struct {
         const char *key, *variables[3];
     } attributes[] = {
-        {"k8s.pod.name", {"K8S_POD_NAME", "POD_NAME", "HOSTNAME"}},
+        {"k8s.pod.name", {"K8S_POD_NAME", "POD_NAME"}},
         {"k8s.pod.uid", {"K8S_POD_UID", "POD_UID"}},
         {"k8s.namespace.name", {"K8S_NAMESPACE_NAME", "K8S_NAMESPACE", "POD_NAMESPACE"}},
         {"k8s.node.name", {"K8S_NODE_NAME", "NODE_NAME"}},
@@ -105,6 +105,9 @@ static void add_pod(struct resource *resource, char *const *environment)
     for (size_t i = 0; i < COUNT_OF(attributes); i++)
         for (size_t j = 0; j < COUNT_OF(attributes[i].variables) && attributes[i].variables[j]; j++)
             add(resource, attributes[i].key, conf_find_variable(environment, attributes[i].variables[j]));
+    /* On the host's network, the host name is the node's. The kubelet says so in the file that it writes. */
+    if (!slice_take_prefix(&hosts, "# Kubernetes-managed hosts file (host network)"))
+        add(resource, "k8s.pod.name", conf_find_variable(environment, "HOSTNAME"));
 }
 
 void identity_add_place(struct resource *resource, const char *root, char *const *environment)
@@ -116,6 +119,6 @@ void identity_add_place(struct resource *resource, const char *root, char *const
     add(resource, "container.id", id_in_cgroups(read_text(root, "/proc/self/cgroup", &text)));
     if (!*resource_get(resource, "container.id"))
         add(resource, "container.id", id_in_mounts(read_text(root, "/proc/self/mountinfo", &text)));
-    add_pod(resource, environment);
+    add_pod(resource, environment, read_text(root, "/etc/hosts", &text));
     buffer_release(&text);
 }

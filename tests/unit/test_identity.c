@@ -62,6 +62,12 @@ static void a_pod_is_named_only_in_kubernetes_and_the_user_wins(void **state)
     assert_string_equal(resource_get(&resource, "k8s.pod.name"), "shop-1");
     assert_string_equal(resource_get(&resource, "k8s.namespace.name"), "a");
     assert_string_equal(resource_get(&resource, "k8s.node.name"), "mine");
+
+    assert_int_equal(mkdir("etc", 0700), 0);
+    conf_fixture_write("etc/hosts", "# Kubernetes-managed hosts file (host network).\n127.0.0.1 localhost\n");
+    resource.length = 0;
+    identity_add_place(&resource, ".", variables);
+    assert_string_equal(resource_get(&resource, "k8s.pod.name"), "");
 }
 
 static void properties_are_read_as_java_does(void **state)
