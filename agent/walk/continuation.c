@@ -185,6 +185,17 @@ static bool walk_finished_freeze(struct walk *walk, const struct blob *do_yield)
     return false;
 }
 
+/* With a link register, the outermost method has the entry's own sp before it makes its frame and after it drops it. */
+static bool is_frameless_at_entry(const struct walk *walk, struct registers frame)
+{
+    struct blob blob;
+
+    if (!frame.link || frame.sp != walk->continuation)
+        return false;
+    return code_is_interpreter(frame.pc) ||
+           (code_find(frame.pc, &blob) && symbol_starts_with((struct symbol){blob.name, UINT32_MAX}, "nmethod"));
+}
+
 bool continuation_walk_transit(struct walk *walk, struct registers frame, uintptr_t anchor_sp)
 {
     struct blob blob;
@@ -195,7 +206,7 @@ bool continuation_walk_transit(struct walk *walk, struct registers frame, uintpt
         (void)frames_add_stub(walk->scratch, &stubs, frame.pc);
         return continuation_walk_past_gap(walk, RING_MARK_CONTINUATION);
     }
-    if (code_contains(frame.pc) && frame.sp >= walk->continuation) {
+    if (code_contains(frame.pc) && frame.sp >= walk->continuation && !is_frameless_at_entry(walk, frame)) {
         /* The carrier is just entering or leaving. */
         walk->continuation = 0;
         return false;

@@ -115,10 +115,16 @@ uintptr_t pushed_by_intrinsic(const struct blob *blob, const ucontext_t *context
     return 0;
 }
 
-/* C1 has "add sp, sp, N" after the call, or after a "mov" of its result. The search finds what C2 saves. */
+/*
+ * After the call C1 may have "mov xN, x0" and "ldr x0, [sp, 16]", and then has "add sp, sp, N". The search for a caller
+ * finds what C2 saves.
+ */
 uintptr_t pushed_around_call(const struct blob *blob, uintptr_t pc)
 {
-    const uint32_t code = guard_u32((guard_u32(pc) & ~0x1fU) == 0xaa0003e0U ? pc + INSTRUCTION : pc);
+    pc += (guard_u32(pc) & ~0x1fU) == 0xaa0003e0U ? INSTRUCTION : 0;
+    pc += guard_u32(pc) == 0xf9400be0U ? INSTRUCTION : 0;
+
+    const uint32_t code = guard_u32(pc);
 
     (void)blob;
     return (code & 0xffc003ffU) == 0x910003ffU ? field(code, 10, 12) : 0;
