@@ -51,7 +51,8 @@
     X(COST_TRAPS_NS, "cost.breakpoints_ns")       \
     X(SAMPLES_EXCEPTIONS, "samples.exceptions")   \
     X(LEFT_OUT_EXCEPTIONS, "left_out.exceptions") \
-    X(SAMPLES_BLAME, "samples.blame")
+    X(SAMPLES_BLAME, "samples.blame")             \
+    X(SAMPLES_NATIVE, "samples.native")
 
 enum ring_counter {
 #define X(id, name) RING_COUNTER_##id,

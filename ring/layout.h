@@ -149,6 +149,7 @@ enum ring_source {
     RING_SOURCE_LOCK = 4,
     RING_SOURCE_ALLOC_UNAVAILABLE = 8, /* wanted, but the JDK is too old or another agent has the heap sampler */
     RING_SOURCE_EXCEPTIONS = 16,
+    RING_SOURCE_NATIVE = 32,
     RING_SOURCE_BLAME = 64,
 };
 

@@ -21,6 +21,7 @@ enum ring_record_type {
     RING_RECORD_EVENT = 4,          /* struct ring_event */
     RING_RECORD_LINKED_REPEATS = 5, /* then struct ring_linked_repeat to the end */
     RING_RECORD_CODE = 8,           /* struct ring_code, of schema/machine_code.h */
+    RING_RECORD_NATIVE = 12,        /* as RING_RECORD_LIVE, of native memory, which has no class */
 };
 
 /* Readers skip types that they do not know. */

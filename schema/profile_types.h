@@ -57,6 +57,16 @@
     SETTING(live, enabled, SWITCH, .initial = "true",                                                                  \
             .help = "Follow sampled objects that survive collections. Under ZGC and Shenandoah, only if you set it.")  \
                                                                                                                        \
+    TYPE(NATIVE, native, 8, UNIT_BYTES, SUBJECT_NONE, PROFILE_SNAPSHOT, RING_SOURCE_NATIVE,                            \
+         RING_COUNTER_SAMPLES_NATIVE, {"native_inuse_space", "native_inuse_objects", "memory", "bytes"},               \
+         {114, "ringprof.NativeMemory", "Native Memory Held", "Java Application", EVENT_OF_A_SAMPLE,                   \
+          EVENT_FIELDS(FIELD_OF("size", "Size", BYTES))},                                                              \
+         "no sampled block of native memory was held for a second; record for longer")                                 \
+    SETTING(native, enabled, SWITCH, .initial = "true",                                                                \
+            .help = "Follow sampled blocks from malloc, and report those still held. It must be on as the JVM starts.")\
+    SETTING(native, throttle, BYTES_OR_RATE, .initial = "100/s", .min = 16 * KIB, .max = GIB,                          \
+            .help = "A rate for the whole process, or the bytes allocated between samples.")                           \
+                                                                                                                       \
     TYPE(LOCK, lock, 3, UNIT_NANOSECONDS, SUBJECT_CLASS, PROFILE_HAS_STATE, RING_SOURCE_LOCK,                          \
          RING_COUNTER_SAMPLES_LOCK, {"delay", "contentions", "mutex", "count"},                                        \
          {105, "jdk.JavaMonitorEnter", "Java Monitor Blocked", "Java Application",                                     \

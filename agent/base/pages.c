@@ -1,9 +1,11 @@
 #include "agent/base/pages.h"
 
+#include <errno.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/machine.h"
@@ -98,4 +100,10 @@ void pages_clear(void *pages, size_t size)
     /* Giving back a part of the huge page would split it. */
     if ((uintptr_t)pages - (uintptr_t)huge_page < HUGE_PAGE || madvise(pages, size, MADV_DONTNEED) != 0)
         memset(pages, 0, size);
+}
+
+/* The kernel copies the new signal mask before it finds that there is no such operation. */
+bool page_is_readable(uintptr_t address)
+{
+    return syscall(SYS_rt_sigprocmask, -1, address & -sizeof(uint64_t), NULL, sizeof(uint64_t)) != 0 && errno == EINVAL;
 }

@@ -1,7 +1,9 @@
 /* Zeroed memory for fixed tables. It is never given back: a handler may be using it when the process exits. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* It costs only the pages that get used. Return: NULL on failure. */
 void *pages_reserve(size_t size);
@@ -21,6 +23,9 @@ void pages_prefault(void *pages, size_t size);
 
 /* The same for the hashed tables, which only now get their huge page, if the system allows one. */
 void pages_prefault_hashed(void);
+
+/* Asks the kernel, and so needs no guard. Context: any; it sets errno. */
+bool page_is_readable(uintptr_t address);
 
 /* Zeroes what was reserved, and frees the memory behind it where it can. */
 void pages_clear(void *pages, size_t size);

@@ -1,6 +1,7 @@
 /*
  * All that the agent replaces or sets in the JVM. The functions that patch take an entry of this list, and the manual
- * must name each. Imports, native methods and handlers stay patched for good, since a call may be under way.
+ * must name each. The allocator's functions, which belong to the whole process, are in agent/sources/native/relays.c.
+ * Imports, native methods and handlers stay patched for good, since a call may be under way.
  */
 #pragma once
 

@@ -13,6 +13,7 @@ enum {
 static const char *const affected[OBSTACLE_KINDS] = {
     [OBSTACLE_HEAP_SAMPLER] = "alloc live", [OBSTACLE_LOG] = "gc safepoint", [OBSTACLE_MESSAGES] = "compile deopt",
     [OBSTACLE_LIFECYCLE] = "class thread",  [OBSTACLE_HOLDERS] = "blame",    [OBSTACLE_EXCEPTIONS] = "exceptions",
+    [OBSTACLE_NATIVE] = "native",
 };
 
 /* Written by the agent's thread or a JNI job, and read by the former while there is no job. */

@@ -5,6 +5,8 @@
 #include "base/clock.h"
 #include "ring/ring.h"
 
+_Atomic uint64_t sample_native_bytes;
+
 static _Atomic uint64_t lost_weight[RING_SAMPLE_KINDS];
 
 static uint8_t *prepend(uint8_t *start, const void *part, size_t size)

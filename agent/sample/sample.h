@@ -17,6 +17,9 @@ struct sample {
     const struct ring_place *place; /* or NULL */
 };
 
+/* The total of the last snapshot of native memory, for the event that accounts for the resident set. */
+extern _Atomic uint64_t sample_native_bytes;
+
 /* Context: signal handler. The stack stays in the scratch. `thread` may be NULL. */
 void sample_write(struct scratch *scratch, struct thread *thread, const struct sample *sample);
 

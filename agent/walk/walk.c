@@ -284,6 +284,15 @@ static void prefetch_interrupted(const struct walk *walk, const ucontext_t *cont
         prefetch_frames(java_sp ? java_sp : context_sp(context), walk->stack_high);
 }
 
+static void bound_stack(struct walk *walk, struct native_walk *native, uintptr_t sp)
+{
+    walk->scratch->walked = true;
+    if (!walk->stack_high)
+        walk->stack_high = sp + ASSUMED_STACK_SIZE;
+    /* Native code may have moved to a stack of its own. */
+    native->stack_high = walk->stack_high - sp < ASSUMED_STACK_SIZE ? walk->stack_high : sp + ASSUMED_STACK_SIZE;
+}
+
 static void walk_context(struct scratch *scratch, uintptr_t java_thread, const ucontext_t *context, bool at_entry)
 {
     const uintptr_t sp = context_sp(context);
@@ -296,11 +305,7 @@ static void walk_context(struct scratch *scratch, uintptr_t java_thread, const u
         finish(&walk, SEGMENT_FAILED);
         return;
     }
-    scratch->walked = true;
-    if (!walk.stack_high)
-        walk.stack_high = sp + ASSUMED_STACK_SIZE;
-    /* Native code may have moved to a stack of its own. */
-    native.stack_high = walk.stack_high - sp < ASSUMED_STACK_SIZE ? walk.stack_high : sp + ASSUMED_STACK_SIZE;
+    bound_stack(&walk, &native, sp);
     prefetch_interrupted(&walk, context);
     continuation_begin(&walk);
     end = walk_first_segment(&walk, &native, context);
@@ -315,6 +320,19 @@ void walk_interrupted(struct scratch *scratch, uintptr_t java_thread, const ucon
 void walk_entered(struct scratch *scratch, uintptr_t java_thread, const ucontext_t *context)
 {
     walk_context(scratch, java_thread, context, true);
+}
+
+void walk_caller(struct scratch *scratch, uintptr_t java_thread, uintptr_t pc, uintptr_t sp, uintptr_t fp)
+{
+    const struct registers frame = {.pc = pc, .sp = sp, .fp = fp};
+    struct walk walk = begin(scratch, java_thread);
+    struct native_walk native = {.stack_low = sp, .generation = scratch->generation};
+    enum segment_end end;
+
+    bound_stack(&walk, &native, sp);
+    continuation_begin(&walk);
+    end = walk_from_native(&walk, &native, frame, thread_anchor(&walk), deoptimization(&walk));
+    finish(&walk, walk_callers(&walk, &native, end, true));
 }
 
 uintptr_t walk_java_frames(struct scratch *scratch, uintptr_t java_thread)

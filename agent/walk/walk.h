@@ -20,6 +20,9 @@ void walk_interrupted(struct scratch *scratch, uintptr_t java_thread, const ucon
 /* The same for a thread that is at the first instruction of a native function, whose caller is then certain. */
 void walk_entered(struct scratch *scratch, uintptr_t java_thread, const ucontext_t *context);
 
+/* The same for the calling thread, from the frame that a call will return to. It must not block SIGSEGV or SIGBUS. */
+void walk_caller(struct scratch *scratch, uintptr_t java_thread, uintptr_t pc, uintptr_t sp, uintptr_t fp);
+
 /*
  * walk_java_frames() - add the Java frames of a thread that is outside Java code: the caller itself, in a callback of
  * the JVM, or another thread, in which case the caller must see to it that the thread did not run meanwhile.

@@ -81,6 +81,7 @@ static bool read_record(struct filling *filling, const struct place *place)
     case RING_RECORD_LINKED_REPEATS:
         return read_wall_repeats(reading, filling->record);
     case RING_RECORD_LIVE:
+    case RING_RECORD_NATIVE:
         return read_live(reading, filling->record);
     case RING_RECORD_EVENT:
         return read_event(reading, filling->record);
@@ -93,18 +94,22 @@ static bool read_record(struct filling *filling, const struct place *place)
 
 static void read_records(struct filling *filling)
 {
-    const struct place *last_live = NULL;
+    const struct place *last_live = NULL, *last_native = NULL;
 
     for (size_t i = 0; i < filling->places.count; i++) {
         const struct place *place = &filling->places.items[i];
 
         if (place->type == RING_RECORD_LIVE)
             last_live = place;
+        else if (place->type == RING_RECORD_NATIVE)
+            last_native = place;
         else
             filling->damage += !read_record(filling, place);
     }
     if (last_live)
         filling->damage += !read_record(filling, last_live);
+    if (last_native)
+        filling->damage += !read_record(filling, last_native);
     filling->damage += (int64_t)resolver_damage(filling->reading.resolver) + filling->reading.impossible;
 }
 

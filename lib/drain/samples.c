@@ -176,6 +176,7 @@ bool read_live(struct reading *reading, const union ring_record_buffer *record)
 {
     const struct ring_record *in = &record->record;
     struct unread unread = unread_after(record, sizeof(*in));
+    const enum sample_type type = in->type == RING_RECORD_NATIVE ? SAMPLE_NATIVE : SAMPLE_LIVE;
     struct ring_live_site site;
 
     while (unread_take(&unread, &site, sizeof(site))) {
@@ -183,11 +184,11 @@ bool read_live(struct reading *reading, const union ring_record_buffer *record)
             .time = reading_time(reading, in->time, 0),
             .value = (int64_t)site.bytes,
             .count = (int64_t)site.objects,
-            .type = SAMPLE_LIVE,
+            .type = type,
         };
 
         if (site.objects > site.bytes ||
-            !possible_take(&reading->possible, &(struct possible_claim){.type = SAMPLE_LIVE, .weight = site.bytes})) {
+            !possible_take(&reading->possible, &(struct possible_claim){.type = type, .weight = site.bytes})) {
             reading->impossible++;
             continue;
         }

@@ -24,6 +24,7 @@ SIGNALS = "Signals in a second of the process's CPU"
 FLOOR = "Delivering a timer's signal, µs"
 P99_SPIKE = "p99 at a window's end, over that of a bad ordinary moment"
 WORST_SPIKE = "Slowest request at a window's end, over that of a bad ordinary moment"
+MALLOC_PAIR = "A malloc and its free, ns"
 SWITCH_ADDED = {kind: f"Added to a switch of context on a {kind} thread, ns" for kind in ("platform", "virtual")}
 VIRTUAL_COSTS = {
     "start": "CPU to start and end a virtual thread, ns",

@@ -59,6 +59,7 @@ class Ringprof(Profiler):
             "alloc.enabled": False,
             "lock.enabled": False,
             "exceptions.enabled": False,
+            "native.enabled": False,
             "events": "none",
             # No peer slows down when it gets dear.
             "budget.cpu": "100%",

@@ -86,6 +86,8 @@ def at_defaults(results: Results) -> Iterator[Row]:
         control = shown(results.series("web", "none", measure))
         for row in at_most(measure, results.series("web", "defaults", measure), 1):
             yield row._replace(other=control and f"{control} (no profiler)")
+    added = results.added("malloc", "defaults", measures.MALLOC_PAIR)
+    yield from at_most("Added to a malloc and its free, ns", added, 5)
     for measure in measures.SWITCH_ADDED.values():
         yield from at_most(measure, results.series("context", "defaults", measure), 50)
     for measure in measures.VIRTUAL_COSTS.values():

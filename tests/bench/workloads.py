@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import reading
+from allocator import allocator
 from context_switch import context_switch
 from floor import floor
 from harness.paths import TOOLS
@@ -129,6 +130,7 @@ WORKLOADS = {
     "scaling-classes": scaled("5,000 classes", classes=5000),
     "scaling-slow": scaled("CPU samples each 40 ms, wall each 400 ms", cpu_ms=40),
     "scaling-fast": scaled("CPU samples each 4 ms, wall each 40 ms", cpu_ms=4),
+    "malloc": Workload("One malloc and free after another", allocator, (NONE, DEFAULTS), seconds=3),
     "context": Workload(
         "One span after another, with ringprof-otel.jar", context_switch, (NONE, DEFAULTS), brief=(DEFAULTS,), seconds=5
     ),

@@ -5,7 +5,7 @@ import pytest
 from harness import Collector, Jvm, Sandbox, jdks, system_jdk, tools
 
 # A test that uses one of these fixtures needs no `tool` marker.
-TOOL_FIXTURES = {"pprof", "collector", "jmc", "converter", "async_profiler", "javac_sources"}
+TOOL_FIXTURES = {"pprof", "collector", "jmc", "converter", "async_profiler", "javac_sources", "jars", "allocator"}
 
 
 def pytest_addoption(parser):

@@ -49,6 +49,12 @@ def test_native_frames_are_unwound_by_their_rules(native):
     assert native.share(GAP) < 0.02, native.where(GAP)
 
 
+def test_native_memory_is_followed(shared):
+    EmulatedJvm(shared).start("NativeLeaks", "buffers").wait(PATIENCE)
+    held = profile_of(shared, "NativeLeaks", "native")
+    assert held.under("NativeLeaks.main", "java.nio.ByteBuffer.allocateDirect") == pytest.approx(64 << 20, rel=0.15)
+
+
 def test_java_and_native_frames_interleave(native):
     round_trip = ("NativeFrames.descend", "call_back", "JavaCalls::call_helper", "NativeFrames.calledBack")
     assert native.where("Spin.hot").share("NativeFrames.main", *round_trip, *round_trip, "Spin.hot") > 0.95, native

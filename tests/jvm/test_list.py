@@ -76,7 +76,7 @@ def test_samplers_and_groups_on_each_jdk(jvm):
     sources = of_kind(entries, "sampler", "group")
 
     lacking = {"compile", "deopt"} | ({"alloc", "live"} if jvm.jdk.version == 8 else set())
-    assert {entry["name"] for entry in sources if entry["state"] != "available"} == lacking and len(sources) == 16
+    assert {entry["name"] for entry in sources if entry["state"] != "available"} == lacking and len(sources) == 17
     user.assert_true(sources)
     assert entries["jdk.ThreadSleep"]["state"] == "available"
     assert not [name for name in thread_names(user.program.pid) if "JFR" in name], "Flight Recorder is not set up"

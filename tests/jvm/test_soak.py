@@ -21,6 +21,7 @@ MIB = 1024 * 1024
 SETTINGS = {
     "cpu.throttle": "1ms",
     "wall.throttle": "1ms",
+    "native.throttle": "2000/s",
     "budget.cpu": "100%",
     "window": "2s",
     "retention.size": "2GiB",
@@ -96,6 +97,7 @@ def soak(jvm, sandbox, figure, scale=1, seconds=SECONDS, flags=()):
     checked = [check_names(sandbox.dump("collapsed", type=kind)) for kind in ("cpu", "wall")]
     if has_virtual:
         checked.append(check_names(sandbox.dump("collapsed", "--frame=Continuation.yield0", type="wall")))
+    check_names(sandbox.dump("collapsed", type="native"))
     counters = sandbox.counters()
     figure(
         f"{program.facts()['unloaded']:.0f} classes unloaded, {checked} stacks checked, "
@@ -103,7 +105,7 @@ def soak(jvm, sandbox, figure, scale=1, seconds=SECONDS, flags=()):
         f"MiB grown: JVM {growth(profiled) / MIB:.1f}, its twin {growth(plain) / MIB:.1f}, "
         f"exporter {growth(exporting) / MIB:.1f} (peak {peak / MIB:.0f})"
     )
-    assert min(checked) > 0
+    assert min(checked) > 0 and counters["samples.native"] > 0
     assert counters["exporter.restarts"] == counters["lost.damaged_records"] == 0
     assert endings(sandbox) == [("exited", 0)]
     assert_gapless(sandbox)

@@ -144,6 +144,30 @@
               <groupId>org.slf4j</groupId><artifactId>slf4j-api</artifactId><version>2.0.17</version>
               <destFileName>spring/slf4j-api.jar</destFileName>
             </artifactItem>
+            <artifactItem>
+              <groupId>org.rocksdb</groupId><artifactId>rocksdbjni</artifactId><version>9.10.0</version>
+              <destFileName>native/rocksdb.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>io.netty</groupId><artifactId>netty-common</artifactId><version>4.1.118.Final</version>
+              <destFileName>native/netty-common.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>io.netty</groupId><artifactId>netty-buffer</artifactId><version>4.1.118.Final</version>
+              <destFileName>native/netty-buffer.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>io.netty</groupId><artifactId>netty-tcnative-classes</artifactId><version>2.0.70.Final</version>
+              <destFileName>native/tcnative.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>io.netty</groupId><artifactId>netty-tcnative-boringssl-static</artifactId><version>2.0.70.Final</version>
+              <classifier>linux-x86_64</classifier><destFileName>native/tcnative-x86_64.jar</destFileName>
+            </artifactItem>
+            <artifactItem>
+              <groupId>io.netty</groupId><artifactId>netty-tcnative-boringssl-static</artifactId><version>2.0.70.Final</version>
+              <classifier>linux-aarch_64</classifier><destFileName>native/tcnative-aarch64.jar</destFileName>
+            </artifactItem>
           </artifactItems>
         </configuration>
       </plugin>

@@ -86,7 +86,7 @@ static void pprof_batches_share_their_tables(void **state)
     assert_int_equal(decompress_gzip(packed.data, packed.size, SIZE_MAX, &plain), 0);
     Pprof__Profile *profile = pprof__profile__unpack(NULL, plain.size, plain.data);
     assert_non_null(profile);
-    assert_int_equal(profile->n_sample_types, 11);
+    assert_int_equal(profile->n_sample_types, 13);
     assert_int_equal(profile->n_locations, 9);
     int64_t cpu = 0;
     for (size_t i = 0; i < profile->n_samples; i++) {

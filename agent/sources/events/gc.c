@@ -48,6 +48,12 @@ void gc_start(void)
     old_capacity = jvm_counter("sun.gc.generation.1.capacity");
 }
 
+uint64_t gc_heap_range(uintptr_t *start)
+{
+    *start = heap_start;
+    return heap_start && collector != COLLECTOR_Z ? heap_reserved : 0;
+}
+
 static void write_pause(const struct gc_pause *pause)
 {
     EVENT_WRITE(GROUP, .type = EVENT_GC_PHASE_PAUSE, .end = pause->end, .duration = pause->duration,

@@ -18,6 +18,8 @@ void safepoint_configure(const struct conf *conf);
 
 enum collector gc_collector(void);
 void gc_start(void);
+/* Return: the size of the heap's range of addresses; 0 under ZGC, whose heap is a mapping of shared memory. */
+uint64_t gc_heap_range(uintptr_t *start);
 void gc_write_pause(const struct gc_pause *pause);
 void gc_write_collection(const struct collection *collection);
 void gc_describe(uint64_t now);
@@ -32,6 +34,7 @@ void codecache_note_full(struct slice message, uint64_t time);
 void codecache_tend(void);
 void codecache_describe(uint64_t now);
 
+void resident_sample(uint64_t now);
 void process_sample(uint64_t now);
 void process_describe(uint64_t now);
 

@@ -134,6 +134,7 @@ void process_sample(uint64_t now)
 {
     sample_load(now);
     sample_memory(now);
+    resident_sample(now);
     sample_threads(now);
     if (version_of_cgroup())
         sample_cgroup(now);

@@ -19,6 +19,7 @@ NO_SAMPLES = {
     "lock.enabled": False,
     "blame.enabled": False,
     "exceptions.enabled": False,
+    "native.enabled": False,
 }
 
 _numbers = itertools.count()

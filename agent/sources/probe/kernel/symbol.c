@@ -7,6 +7,7 @@
 #include "agent/base/guard/guard.h"
 #include "agent/base/mix.h"
 #include "agent/base/own_code.h"
+#include "agent/jvm/interpose.h"
 #include "agent/walk/scratch.h"
 #include "ring/control.h"
 #include "schema/library.h"
@@ -107,7 +108,7 @@ static uint64_t ask_loader(const struct loaded_library *library, const char *sym
     (void)snprintf(name, sizeof(name), "%.*s", (int)path.length, path.at);
     handle = dlopen(library->node == loader_next(0) ? NULL : name, RTLD_LAZY | RTLD_NOLOAD);
     if (handle) {
-        address = dlsym(handle, symbol);
+        address = interpose_original(dlsym(handle, symbol));
         (void)dlclose(handle);
     }
     return (uintptr_t)address;
