@@ -111,8 +111,10 @@ static struct holder monitor_holder(uintptr_t monitor)
 
 struct holder lock_holder(const struct lock *lock)
 {
+    /* A monitor that has been idle is freed, or given to another object. */
     if (lock->is_monitor)
-        return monitor_holder(lock->address);
+        return heap_class(object_at(lock->address + layout.object)) == lock->class ? monitor_holder(lock->address)
+                                                                                   : (struct holder){HOLDER_NONE, 0};
     /* A StampedLock has no such field, and what a collection has left behind no longer follows the lock. */
     if (!symbol_starts_with(class_name(lock->class), "java/util/concurrent/locks/Reentrant") ||
         (guard_word(lock->address) & MARK_FORWARDED) == MARK_FORWARDED || heap_class(lock->address) != lock->class)
