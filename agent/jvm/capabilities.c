@@ -41,6 +41,7 @@ static const struct sign {
     [JVM_HEAP_SAMPLER] = {.since = HEAP_SAMPLER_FIRST_JDK},
     [JVM_SAMPLER_SURPLUS] = {.since = 12},
     [JVM_EXACT_HEAP_SAMPLER] = {.since = 25},
+    [JVM_ONE_ARRAY_CHECK] = {.since = 12},
     [JVM_OBJECT_HANDLES] = {.since = 16},
     [JVM_LATE_STUB_EVENTS] = {.since = 17},
     [JVM_OOP_MAP_IN_FRAME] = {.since = 19},

@@ -16,6 +16,7 @@ enum capability {
     JVM_HEAP_SAMPLER,
     JVM_SAMPLER_SURPLUS,    /* the heap sampler's error has a known place; see agent/sources/alloc/weight.c */
     JVM_EXACT_HEAP_SAMPLER, /* it has no error */
+    JVM_ONE_ARRAY_CHECK,    /* only klass.cpp refuses too long an array */
     JVM_OBJECT_HANDLES,     /* a thread and a monitor lead to their objects through a handle */
     JVM_LATE_STUB_EVENTS,   /* DynamicCodeGenerated may be turned on while stubs are being made */
     JVM_OOP_MAP_IN_FRAME,   /* of a C++ `frame` object */

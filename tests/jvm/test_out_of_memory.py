@@ -26,7 +26,13 @@ def test_each_error_is_an_event_with_its_kind_and_stack(jvm, sandbox):
     assert "jvmti" not in program.stdout and not program.messages()
 
 
-def test_so_is_a_full_metaspace(jvm, sandbox):
+def test_an_error_in_a_class_initialiser_counts_once(jvm, sandbox):
+    jvm.run("RunOut", "initialiser", "object_array_size", flags=["-Xmx64m"])
+
+    assert errors(sandbox) == [("heap", "heap"), ("array_size", "objectArraySize")]
+
+
+def test_a_full_metaspace_is_an_event_too(jvm, sandbox):
     jvm.run("RunOut", "metaspace", flags=["-XX:MaxMetaspaceSize=16m"], check=False)
 
     assert ("metaspace", "metaspace") in errors(sandbox) and {kind for kind, _ in errors(sandbox)} == {"metaspace"}

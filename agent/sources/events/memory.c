@@ -4,6 +4,7 @@
  */
 #include <string.h>
 
+#include "agent/jvm/capabilities.h"
 #include "agent/jvm/heap/heap.h"
 #include "agent/jvm/method.h"
 #include "agent/sources/events/groups.h"
@@ -39,18 +40,28 @@ static void write_error(const char *kind, uint64_t now)
                 VALUES(TEXT(kind), INTEGER(count ? count : 1)));
 }
 
+/* instanceKlass.cpp also throws again whatever error ended a class's initialiser. */
+static bool may_refuse_array(const char *file, bool was_just_thrown)
+{
+    if (strcmp(file, "instanceKlass.cpp") == 0)
+        return !jvm_has(JVM_ONE_ARRAY_CHECK) && !was_just_thrown;
+    return strcasestr(file, "klass.cpp") != NULL;
+}
+
 void memory_note_thrown(uintptr_t exception, const char *source_file, uint64_t now)
 {
+    static _Atomic uintptr_t last_lack;
     const char *name = basename(source_file);
+    const bool of_heap = strcmp(name, "memAllocator.cpp") == 0 || strcmp(name, "collectedHeap.inline.hpp") == 0;
 
     /* The first three throw nothing else. The thread is in the JVM, so no pause moves the exception. */
-    if (strcmp(name, "memAllocator.cpp") == 0 || strcmp(name, "collectedHeap.inline.hpp") == 0)
-        write_error(MEMORY_HEAP, now);
-    else if (strcmp(name, "metaspace.cpp") == 0)
-        write_error(MEMORY_METASPACE, now);
-    else if (strcasestr(name, "klass.cpp") && knows_classes && guard_ready() &&
-             symbol_is(class_name(heap_class(exception)), "java/lang/OutOfMemoryError"))
+    if (of_heap || strcmp(name, "metaspace.cpp") == 0) {
+        last_lack = exception;
+        write_error(of_heap ? MEMORY_HEAP : MEMORY_METASPACE, now);
+    } else if (may_refuse_array(name, exception == last_lack) && knows_classes && guard_ready() &&
+               symbol_is(class_name(heap_class(exception)), "java/lang/OutOfMemoryError")) {
         write_error(MEMORY_ARRAY_SIZE, now);
+    }
 }
 
 void memory_note_fatal(const char *message, uint64_t now)

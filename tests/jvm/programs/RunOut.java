@@ -13,6 +13,17 @@ public final class RunOut {
         KEPT.add(new byte[200 << 20]);
     }
 
+    /** The JVM throws an initialiser's error a second time. */
+    private static final class Initialiser {
+        static {
+            heap();
+        }
+    }
+
+    private static void objectArraySize() {
+        KEPT.add(new Object[Integer.MAX_VALUE]);
+    }
+
     private static void arraySize() {
         KEPT.add(new long[Integer.MAX_VALUE]);
     }
@@ -45,6 +56,12 @@ public final class RunOut {
                         break;
                     case "array_size":
                         arraySize();
+                        break;
+                    case "object_array_size":
+                        objectArraySize();
+                        break;
+                    case "initialiser":
+                        new Initialiser();
                         break;
                     case "direct_buffers":
                         directBuffers();
