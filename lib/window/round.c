@@ -5,6 +5,10 @@
 
 #include "lib/util/hash.h"
 
+enum {
+    SEEDS_PER_WINDOW = 6, /* never changed, so that every release makes the same window of one ring file */
+};
+
 /* A sample whose value is not yet whole. */
 struct fraction {
     uint64_t group; /* thread, then stack */
@@ -37,7 +41,7 @@ static int round_type(struct window *window, enum sample_type type, int64_t peri
 
     /* In order of time, two stacks that take turns could hand all their remainders to one of them. */
     qsort(fractions.items, fractions.count, sizeof(*fractions.items), compare_fractions);
-    uint64_t seed = window->number * SAMPLE_TYPE_COUNT + type;
+    uint64_t seed = window->number * SEEDS_PER_WINDOW + type;
     int64_t carry = (int64_t)(hash64(window->run_id, sizeof(window->run_id), seed) % (uint64_t)period);
     for (size_t i = 0; i < fractions.count; i++) {
         struct window_sample *sample = &window->samples.items[fractions.items[i].index];

@@ -30,6 +30,6 @@ def test_links_probes_and_code_of_version_1_are_read(old_store):
     assert old_store.profile("Cart.total").under("Cart.main", "Cart.total") == 50
 
     regions = old_store.ringprof("asm", "--json", "--limit", 0, "Cart.spin").json()["regions"]
-    assert [(region["compiler"], region["samples"]) for region in regions] == [("c2", 29), ("c2", 12), ("c1", 1)]
+    assert [(region["compiler"], region["samples"]) for region in regions] == [("c2", 41), ("c1", 1)]
     (shift,) = (row for row in regions[0]["instructions"] if row["offset"] == 70)
     assert (shift["bytes"], shift["frames"]) == ("49c1e10d", [{"method": "Cart.spin", "line": 5, "bci": 13}])
