@@ -50,7 +50,26 @@ static void add_slips(struct destination *destination, const char *url)
                        parts.host.at, port.length ? ":" : "", (int)port.length, port.at, path);
         destination->slips[count++] = nonzero_hash(other);
     }
-    destination->host = ((uint32_t)hash64(parts.host.at, parts.host.length, 0) | 0x100) & MARKER_HOST_BITS;
+}
+
+/* A marker has room for one host, so there is none unless all signals go there. */
+static uint32_t common_host(const struct conf *conf)
+{
+    char url[CONF_SIGNAL_URL_MAX];
+    uint32_t common = 0;
+
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++) {
+        if (!conf_signal_url(conf, signal, url))
+            continue;
+
+        const struct slice name = conf_split_url(slice_of(url)).host;
+        const uint32_t host = ((uint32_t)hash64(name.at, name.length, 0) | 0x100) & MARKER_HOST_BITS;
+
+        if (common && host != common)
+            return 0;
+        common = host;
+    }
+    return common;
 }
 
 struct destination destination_of(const struct conf *conf, enum conf_signal signal, const struct conf_headers *headers)
@@ -66,7 +85,11 @@ struct destination destination_of(const struct conf *conf, enum conf_signal sign
             tenant = line + strlen(tenant_header);
 
     struct destination destination = {
-        .signal = signal, .url = nonzero_hash(url), .tenant = headers ? nonzero_hash(tenant) : 0};
+        .signal = signal,
+        .url = nonzero_hash(url),
+        .tenant = headers ? nonzero_hash(tenant) : 0,
+        .host = common_host(conf),
+    };
 
     add_slips(&destination, url);
     return destination;

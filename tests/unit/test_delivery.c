@@ -408,6 +408,9 @@ static void test_the_cure_for_a_slip_keeps_the_backlog_and_a_move_does_not(void 
     marker_note_misdirected(&marker, first);
     assert_true(marker_is_for(&marker, destination_at("otlp.endpoint=http://host:4040")));
     assert_false(marker_is_for(&marker, destination_at("otlp.endpoint=http://other:4317")));
+    marker_note_misdirected(&marker,
+                            destination_at("otlp.endpoint=http://host:1,otlp.logs.endpoint=http://other:1/v1/logs"));
+    assert_false(marker_is_for(&marker, destination_at("otlp.endpoint=http://host:4040")));
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
