@@ -70,12 +70,15 @@ def test_install_use_upgrade_and_remove(sandbox, format):
     assert NEXT in machine.run(f"{manager.version} ringprof").stdout
     assert machine.run(f"tail -n 1 {SETTINGS}").stdout == "window = 1s\n"
 
-    exporter = f"$(cat /proc/{service.facts()['pid']:.0f}/task/*/children | xargs)"
-    machine.run(f"kill -KILL {exporter}", ALICE)
+    def exporter():
+        (status,) = machine.run("ringprof status --json", ALICE, check=False).json()["jvms"]
+        return status["exporter_pid"]
+
+    machine.run(f"kill -KILL {exporter()}", ALICE)
     service.wait_for("starting another")
     stored = count_windows(machine, ALICE)
     wait_until(lambda: count_windows(machine, ALICE) > stored, "a window from the next release's exporter")
-    machine.run(f"cmp /proc/{exporter}/exe /usr/lib/ringprof/ringprof-exporter")
+    machine.run(f"cmp /proc/{exporter()}/exe /usr/lib/ringprof/ringprof-exporter")
 
     machine.run(f"echo JAVA_OPTS=-agentpath:{AGENT} >/etc/shop.env")
     warning = machine.run(f"{manager.remove} ringprof").stderr
