@@ -16,6 +16,7 @@ static struct {
     size_t count;
     struct image library;
     uintptr_t page_size;
+    bool has_missed_a_pointer;
 } job;
 
 /* Names of one function keep one address: the first entry serves for all. */
@@ -100,7 +101,7 @@ static void rewrite_words(const struct image *image, void **word, void *const *e
         void *replacement = (uintptr_t)*word - low < size ? replacement_of((uintptr_t)*word) : NULL;
 
         if (replacement && (uintptr_t)word - (uintptr_t)job.table >= job.count * sizeof(*job.table))
-            (void)image_overwrite(image, word, replacement);
+            job.has_missed_a_pointer |= image_overwrite(image, word, replacement) != 0;
     }
 }
 
@@ -167,7 +168,7 @@ const char *interpose(struct stand_in *table, size_t count, size_t needed)
     if (!rewrite_symbols(symbols, symbol_count))
         return "the system does not let the allocator's table of symbols be changed";
     (void)dl_iterate_phdr(rewrite_pointers, NULL);
-    return NULL;
+    return job.has_missed_a_pointer ? "the system does not let a library's pointers to the allocator be changed" : NULL;
 }
 
 void *interpose_original(void *address)
