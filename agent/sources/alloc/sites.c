@@ -17,10 +17,11 @@
 struct member {
     uint64_t site; /* a hash of stack and class */
     uint64_t site_bytes;
+    uint64_t young_bytes; /* of the site's objects that no collection has judged yet */
     struct tracked *tracked;
 };
 
-/* A site's members are adjacent, and the heaviest site is first. What has not yet survived weighs nothing. */
+/* A site's members are adjacent, and the heaviest site is first. What has not yet survived only breaks ties. */
 struct ranking {
     struct member *members;
     size_t count;
@@ -33,6 +34,8 @@ static int compare_members(const void *left, const void *right)
 
     if (a->site_bytes != b->site_bytes)
         return a->site_bytes < b->site_bytes ? 1 : -1;
+    if (a->young_bytes != b->young_bytes)
+        return a->young_bytes < b->young_bytes ? 1 : -1;
     return (a->site > b->site) - (a->site < b->site);
 }
 
@@ -80,9 +83,15 @@ static struct ranking rank(struct tracked *list)
     qsort(ranking.members, ranking.count, sizeof(*ranking.members), compare_members);
     for (size_t i = 0; i < ranking.count;) {
         struct ring_live_site sum;
+        const size_t end = add_up(&ranking, i, &sum);
+        uint64_t all = 0;
 
-        for (const size_t end = add_up(&ranking, i, &sum); i < end; i++)
+        for (size_t j = i; j < end; j++)
+            all += ranking.members[j].tracked->bytes;
+        for (; i < end; i++) {
             ranking.members[i].site_bytes = sum.bytes;
+            ranking.members[i].young_bytes = all - sum.bytes;
+        }
     }
     qsort(ranking.members, ranking.count, sizeof(*ranking.members), compare_members);
     return ranking;
