@@ -28,7 +28,8 @@ def hosted(shared_jvm):
     output_of("cc", "-O2", *flags, NATIVE / "host.c", "-o", host, "-ldl", "-pthread")
     libjvm = next(jdk.home.glob("**/server/libjvm.so"))
     classpath = ":".join(map(str, program_classpath(jdk)))
-    agent = agent_option({"live.enabled": jdk.version > 8, "exit.timeout": "30s"})
+    # Under a rate, the garbage of the step before would leave the live heap only a sample or two.
+    agent = agent_option({"exit.timeout": "30s"} | ({"alloc.throttle": "256KiB"} if jdk.version > 8 else {}))
     process = sandbox.start([host, libjvm, agent, f"-Djava.class.path={classpath}", "-Xms256m"])
     sandbox.jvms.append(process)
 
