@@ -48,6 +48,7 @@ static const struct sign {
     [JVM_SENDER_SP_IN_X19] = {.since = 20},
     [JVM_EXCESS_ONE_STREAMS] = {.since = 20},
     [JVM_VIRTUAL_THREADS] = {.since = 21},
+    [JVM_PREEMPTS_AT_MONITORS] = {.since = 24},
     [JVM_GENERATIONAL_ZGC] = {.since = 24, .is_seen = z_was_given_generations},
     [JVM_EAGER_THREAD_STATE] = {.is_seen = is_21_with_states_on_demand},
 };

@@ -23,8 +23,9 @@ enum capability {
     JVM_SENDER_SP_IN_X19,   /* on arm64; it was in x13 */
     JVM_EXCESS_ONE_STREAMS, /* every byte of a compressed integer is one higher */
     JVM_VIRTUAL_THREADS,
-    JVM_GENERATIONAL_ZGC,   /* if ZGC is in use */
-    JVM_EAGER_THREAD_STATE, /* JVMTI makes one as each virtual thread starts, though it can also do so on demand */
+    JVM_PREEMPTS_AT_MONITORS, /* it unmounts a virtual thread that has to wait for one */
+    JVM_GENERATIONAL_ZGC,     /* if ZGC is in use */
+    JVM_EAGER_THREAD_STATE,   /* JVMTI makes one as each virtual thread starts, though it can also do so on demand */
     JVM_CAPABILITIES,
 };
 

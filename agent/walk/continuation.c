@@ -229,6 +229,31 @@ bool continuation_walk_transit(struct walk *walk, struct registers frame, uintpt
            continuation_walk_past_gap(walk, RING_MARK_CONTINUATION);
 }
 
+/*
+ * After the JVM has frozen a thread at a monitor, the interpreter runs a few more instructions on the frames that were
+ * copied. A recursion can look the same, so neither reading is taken.
+ */
+static bool frozen_repeat_the_carriers(const struct scratch *scratch, uint32_t frozen)
+{
+    uint32_t first = 0;
+
+    while (first < frozen && (scratch->words[first] & RING_WORD_TAG) != RING_WORD_NAME) {
+        const uint32_t tag = scratch->words[first] & RING_WORD_TAG;
+
+        first += tag == RING_WORD_KERNEL ? 3 : tag == RING_WORD_NATIVE ? 2 : 1;
+    }
+    if (!jvm_has(JVM_PREEMPTS_AT_MONITORS) || first >= frozen || frozen - first > scratch->word_count - frozen)
+        return false;
+    for (uint32_t i = first; i < frozen; i++)
+        if (scratch->words[i] != scratch->words[frozen + i - first])
+            return false;
+
+    const uint8_t kind =
+        guard_u8((uintptr_t)scratch_name(scratch, scratch->words[first]) + offsetof(struct ring_name, detail));
+
+    return kind == RING_FRAME_INTERPRETED || kind == RING_FRAME_NATIVE_METHOD;
+}
+
 enum segment_end continuation_walk(struct walk *walk, struct registers frame)
 {
     struct scratch *scratch = walk->scratch;
@@ -244,7 +269,8 @@ enum segment_end continuation_walk(struct walk *walk, struct registers frame)
         (guard_u32(entry_fields(walk, walk->continuation) + ENTRY_ARGUMENT_WORDS) + 1UL) * WORD)
         return SEGMENT_FAILED;
     result = frozen_add(scratch, walk->java_thread);
-    if (result == FRAME_INVALID || stack_word_is_yield(scratch, before.word_count)) {
+    if (result == FRAME_INVALID || stack_word_is_yield(scratch, before.word_count) ||
+        frozen_repeat_the_carriers(scratch, before.word_count)) {
         scratch_rewind(scratch, before);
         return stop_short(walk);
     }

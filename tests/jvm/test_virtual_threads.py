@@ -242,3 +242,12 @@ def test_other_continuations_are_not_taken_for_virtual_threads(jvm):
     assert {(sample.virtual, sample.id) for sample in nested} == {(True, id)}
     for sample in nested:
         assert sample.stack[0] in MARKS or "VirtualNested.onVirtual" in sample.stack, sample
+
+
+@pytest.mark.min_jdk(25)
+def test_a_thread_that_is_being_unmounted_at_a_monitor_has_its_frames_once(jvm):
+    """About two samples of this run fall between the freeze and the interpreter's leaving."""
+    jvm.run("VirtualPreempted", 40, flags=["-Xint"], settings=FAST | {"cpu.throttle": "100us", "lock.enabled": False})
+    stacks = jvm.sandbox.profile().where("VirtualPreempted.contend").stacks
+
+    assert stacks and [stack for stack in stacks if stack.count("VirtualPreempted.contend") > 1] == []
