@@ -160,6 +160,9 @@ struct conf {
         bool enabled;
     } trace;
     struct {
+        char packages[CONF_PATH_MAX]; /* items joined by '+' */
+    } app;
+    struct {
         char list[CONF_PATH_MAX]; /* read with conf_next_probe() */
         struct conf_throttle throttle;
     } probe;

@@ -56,6 +56,9 @@ const struct conf_setting conf_settings[] = {
     SAMPLERS(PROFILE_SKIP, SAMPLER_SETTING) /* from schema/profile_types.h */
     {"trace.enabled", CONF_SWITCH, FIELD(trace.enabled), .initial = "true",
      .help = "Give samples the ids of the OpenTelemetry span that is current. It needs ringprof-otel.jar."},
+    {"app.packages", CONF_LIST, FIELD(app.packages), .guesses = "app packages app.package", .agent_only = true,
+     .unset = "all but the JDK and well-known frameworks",
+     .help = "The packages or classes that are the application's own, for `explain`, `--app` and the page."},
     {"code.enabled", CONF_SWITCH, FIELD(code.enabled), .initial = "false",
      .help = "Keep the hottest machine code in the store, for `ringprof asm`. It holds addresses and constants."},
     {"budget.cpu", CONF_SHARE, FIELD(budget.cpu_ppm), .initial = "1%", .min = 10, .max = 1000000,
