@@ -131,7 +131,7 @@ static int offer(struct reading *reading, struct window *window, enum jfr_origin
     selection->filtered_out += unfiltered - window->samples.count;
     selection->windows += !window->repeated || window->repeated < window->end - window->start;
     selection->samples += window->samples.count;
-    error = live_snapshots_take(&reading->snapshots, window);
+    error = selection->every_snapshot ? 0 : live_snapshots_take(&reading->snapshots, window);
     return error ? error : reading->visit(reading->context, window);
 }
 

@@ -29,7 +29,8 @@ struct selection {
     struct store_query query;
     const char *type; /* a sampler's or a probe's name, or NULL for all */
     struct filter filter;
-    bool as_stored; /* leave the open windows of live JVMs alone */
+    bool as_stored;      /* leave the open windows of live JVMs alone */
+    bool every_snapshot; /* leave each snapshot in its window, in place of the latest at the end */
     bool one_run;
     uint8_t run_id[WINDOW_RUN_ID_SIZE];
     struct ring_file *process; /* of the JVM whose PID was given */

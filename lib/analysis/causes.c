@@ -7,6 +7,7 @@
 
 #include "lib/analysis/hot_code.h"
 #include "lib/analysis/label.h"
+#include "lib/window/merge.h"
 
 /* What it takes to stand out. Shares are seconds in each second. */
 #define LEAST_SECONDS 0.25
@@ -407,4 +408,49 @@ void causes_release(struct causes *causes)
 {
     while (causes->count)
         release_cause(&causes->list[--causes->count]);
+}
+
+struct inquiry {
+    struct question question;
+    struct ledger before, period;
+};
+
+struct inquiry *inquiry_new(const struct question *question)
+{
+    struct inquiry *inquiry = calloc(1, sizeof(*inquiry));
+    if (inquiry)
+        inquiry->question = *question;
+    return inquiry;
+}
+
+int inquiry_add(void *context, struct window *window)
+{
+    struct inquiry *inquiry = context;
+    struct window *copy = window_new();
+    int error = copy ? window_merge(copy, window) : -ENOMEM;
+    if (!error)
+        error = ledger_add(window->end <= inquiry->question.period.start ? &inquiry->before : &inquiry->period, copy);
+    window_free(copy);
+    return error;
+}
+
+int inquiry_causes(struct inquiry *inquiry, struct causes *causes)
+{
+    int error = causes_rank(&inquiry->before, &inquiry->period, causes);
+    for (struct cause *cause = causes->list; cause < causes->list + causes->count; cause++) {
+        const struct site *site = cause->evidence[0].site;
+        cause->when = (struct stretch){inquiry->period.code.start, inquiry->period.code.end};
+        cause->type = strcmp(cause->name, "hot_code") == 0 ? "cpu" : "wall";
+        cause->method = site ? site_next_frame(site, site->label) : NULL;
+    }
+    return error;
+}
+
+void inquiry_free(struct inquiry *inquiry)
+{
+    if (!inquiry)
+        return;
+    ledger_release(&inquiry->before);
+    ledger_release(&inquiry->period);
+    free(inquiry);
 }
