@@ -16,6 +16,32 @@ bool filter_matches(const char *pattern, const char *name)
     return slice_matches(slice_of(name), inner, (from_start ? 0 : MATCH_OPEN_START) | (to_end ? 0 : MATCH_OPEN_END));
 }
 
+void filter_describe(struct buffer *out, const struct filter *filter)
+{
+    struct buffer options = {0}; /* each after a space */
+    if (filter->thread)
+        buffer_printf(&options, " --thread \"%s\"", filter->thread);
+    if (filter->frame)
+        buffer_printf(&options, " --frame \"%s\"", filter->frame);
+    for (enum thread_state state = THREAD_RUNNING; state < THREAD_STATE_COUNT; state++) {
+        bool is_first = !(filter->states & ((1U << state) - 1));
+        if (filter->states & 1U << state)
+            buffer_printf(&options, "%s%s", is_first ? " --state " : ",", names_state(state));
+    }
+    if (filter->by_trace) {
+        buffer_append_text(&options, " --trace ");
+        buffer_append_hex(&options, filter->link.trace_id, sizeof(filter->link.trace_id));
+    }
+    if (filter->by_span) {
+        buffer_append_text(&options, " --span ");
+        buffer_append_hex(&options, filter->link.span_id, sizeof(filter->link.span_id));
+    }
+    if (options.size)
+        buffer_append(out, options.data + 1, options.size - 1);
+    out->failed |= options.failed;
+    buffer_release(&options);
+}
+
 /* For each method id, whether its name matches. NULL when out of memory. */
 static bool *match_methods(const char *pattern, const struct window *window)
 {
