@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/common/baseline.h"
+#include "cli/common/dump/dump.h"
 #include "cli/common/output.h"
 #include "cli/common/page/html.h"
 #include "cli/common/ranking.h"
@@ -48,6 +49,8 @@ static int parse_options(const struct cli_arguments *args, struct diff *diff)
     diff->page = cli_value(args, "output");
     if (diff->page && strcmp(diff->page, "-") == 0)
         return cli_misuse(args->command, "the table takes the standard output; give -o a file, such as diff.html");
+    if (dump_check_page_name(args, diff->page) != CLI_OK)
+        return CLI_USAGE;
     diff->gate = cli_value(args, "fail-over");
     if (diff->gate && quantity_parse(QUANTITY_SHARE, slice_of(diff->gate), &millionths) != 0)
         return cli_misuse(args->command, "--fail-over cannot be \"%s\"; give a percentage, such as 5%%", diff->gate);

@@ -91,6 +91,28 @@ def test_an_empty_selection_makes_no_page(profiled):
     assert not path.exists()
 
 
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [("x.htm", b"<!doctype"), ("X.HTML", b"<!doctype"), ("x.JFR", b"FLR\0"), ("x.pprof.gz", b"\x1f\x8b")],
+)
+def test_a_file_holds_what_its_name_promises(profiled, name, start):
+    profiled.sandbox.ringprof("dump", "-o", name)
+    assert (profiled.sandbox.dir / name).read_bytes().startswith(start)
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["dump -o y.svg", "dump -o y.JSON", "dump -o y.jfr.gz", "dump --type jvm -o y.html", "diff --since 1m -o y.jfr"],
+)
+def test_a_name_that_promises_another_format_is_refused(profiled, command):
+    path = profiled.sandbox.dir / command.split()[-1]
+    assert profiled.sandbox.ringprof(*command.split(), check=False).returncode == 2
+    assert not path.exists()
+    profiled.sandbox.ringprof("dump", "--format", "collapsed", "-o", path)
+    assert "BurnCollectRest.first;" in path.read_text()
+    path.unlink()
+
+
 @in_browser
 def test_a_click_zooms_and_escape_goes_back(page, profiled):
     first = boxes(page)["BurnCollectRest.first"]

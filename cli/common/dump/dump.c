@@ -2,12 +2,12 @@
 
 #include <errno.h>
 #include <string.h>
+#include <strings.h>
 
 #include "cli/common/command.h"
 #include "cli/common/dump/formats.h"
 #include "cli/common/dump/jvm.h"
 #include "cli/common/page/html.h"
-#include "lib/util/text.h"
 
 #define BATCH_MEMORY (96 << 20)
 
@@ -29,17 +29,55 @@ static int dump_html(struct selection *selection, int fd, size_t batch_memory)
 static const char *const format_names[FORMAT_COUNT + 1] = {"collapsed", "jfr", "pprof", "otlp", "html", NULL};
 static dump_format *const writers[FORMAT_COUNT] = {dump_collapsed, dump_jfr, dump_pprof, dump_otlp, dump_html};
 
-static enum format format_of_path(const char *path)
+struct ending {
+    const char *text;
+    enum format format; /* FORMAT_COUNT for one that we do not write */
+};
+
+/* What a file's name promises of its content, or NULL if it promises nothing. */
+static const struct ending *ending_of(const char *path)
 {
-    static const struct {
-        const char *suffix;
-        enum format format;
-    } suffixes[] = {{".jfr", JFR}, {".pb.gz", PPROF}, {".pprof", PPROF}, {".otlp", OTLP}, {".html", HTML}};
-    for (size_t i = 0; path && i < COUNT_OF(suffixes); i++) {
-        if (text_ends_with(path, suffixes[i].suffix))
-            return suffixes[i].format;
+    static const struct ending endings[] = {
+        {".html", HTML},
+        {".htm", HTML},
+        {".jfr", JFR},
+        {".pb.gz", PPROF},
+        {".pprof.gz", PPROF},
+        {".pprof", PPROF},
+        {".otlp", OTLP},
+        {".collapsed", COLLAPSED},
+        {".folded", COLLAPSED},
+        {".svg", FORMAT_COUNT},
+        {".png", FORMAT_COUNT},
+        {".jpg", FORMAT_COUNT},
+        {".pdf", FORMAT_COUNT},
+        {".json", FORMAT_COUNT},
+        {".csv", FORMAT_COUNT},
+        {".xml", FORMAT_COUNT},
+        {".xhtml", FORMAT_COUNT},
+        {".pb", FORMAT_COUNT},
+        {".hprof", FORMAT_COUNT},
+        {".gz", FORMAT_COUNT},
+        {".zst", FORMAT_COUNT},
+        {".xz", FORMAT_COUNT},
+        {".bz2", FORMAT_COUNT},
+        {".zip", FORMAT_COUNT},
+    };
+    for (size_t i = 0; path && i < COUNT_OF(endings); i++) {
+        size_t length = strlen(endings[i].text);
+        if (strlen(path) >= length && strcasecmp(path + strlen(path) - length, endings[i].text) == 0)
+            return &endings[i];
     }
-    return COLLAPSED;
+    return NULL;
+}
+
+int dump_check_page_name(const struct cli_arguments *args, const char *path)
+{
+    const struct ending *ending = ending_of(path);
+    if (ending && ending->format != HTML)
+        return cli_misuse(args->command, "-o writes a page, not a %s file; give a name that ends in .html",
+                          ending->text);
+    return CLI_OK;
 }
 
 bool dump_is_jvm(const char *type)
@@ -51,9 +89,17 @@ int dump_parse(const struct cli_arguments *args, const char *usual_type, struct 
 {
     const char *type = cli_value(args, "type");
     *dump = (struct dump){.path = cli_value(args, "output"), .run = cli_value(args, "run")};
-    dump->format = dump_is_jvm(type) ? JFR : format_of_path(dump->path);
+    const struct ending *ending = ending_of(dump->path);
+    dump->format = dump_is_jvm(type) ? JFR : COLLAPSED;
+    if (ending)
+        dump->format = ending->format;
     if (cli_choice(args, "format", format_names, &dump->format) != CLI_OK)
         return CLI_USAGE;
+    if (ending && dump->format == FORMAT_COUNT)
+        return cli_misuse(args->command,
+                          "it writes no %s file; end the name in .html, .jfr, .pb.gz, .otlp or .collapsed, or give "
+                          "--format",
+                          ending->text);
     if (dump_is_jvm(type) && dump->format != JFR)
         return cli_misuse(args->command, DUMP_JVM_MISUSE);
     if (dump->run && !dump_is_jvm(type))

@@ -17,6 +17,9 @@ struct dump {
 
 bool dump_is_jvm(const char *type);
 
+/* Refuses a name that promises another format than HTML. Return: CLI_OK, or CLI_USAGE after a message. */
+int dump_check_page_name(const struct cli_arguments *args, const char *path);
+
 /* @usual_type is for a format that holds only one. Return: CLI_OK, or CLI_USAGE after a message. */
 int dump_parse(const struct cli_arguments *args, const char *usual_type, struct dump *dump);
 
