@@ -6,6 +6,7 @@
 #include <cmocka.h>
 
 #include "cli/common/page/model.h"
+#include "lib/window/period.h"
 #include "tests/unit/window_fixture.h"
 
 #define SECOND (1000 * FIXTURE_MS)
@@ -40,6 +41,29 @@ static void slots_widen_for_a_day_and_keep_sums_and_peaks(void **state)
     slots_release(&slots);
 }
 
+static void each_slot_has_the_wall_time_that_its_period_selects(void **state)
+{
+    (void)state;
+    struct window *window = fixture_empty_window();
+    const int64_t step = 100 * FIXTURE_MS;
+    for (int64_t count = 1; count <= 12; count++) {
+        struct window_sample run = {.type = SAMPLE_WALL,
+                                    .time = FIXTURE_START + count * 25 * FIXTURE_MS,
+                                    .extent = (count - 1) * 130 * FIXTURE_MS,
+                                    .value = count * window->wall_period};
+        struct slots slots = {0};
+        slots_add_sample(&slots, (struct cell){.series = SERIES_FIRST_PROFILE}, window, &run);
+        for (int64_t from = FIXTURE_START; from < FIXTURE_START + 2 * SECOND; from += step) {
+            struct window_sample part = run;
+            int64_t selected = window_narrow_sample(window, &part, from, from + step - 1) ? part.value : 0;
+            assert_int_equal(total(&slots, SERIES_FIRST_PROFILE, from, from + step), selected);
+        }
+        assert_int_equal(total(&slots, SERIES_FIRST_PROFILE, 0, INT64_MAX), run.value);
+        slots_release(&slots);
+    }
+    window_free(window);
+}
+
 static void add_reading(struct model *model, uint8_t run, int64_t second, int64_t throttled)
 {
     struct window *window = fixture_empty_window();
@@ -68,6 +92,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(slots_widen_for_a_day_and_keep_sums_and_peaks),
+        cmocka_unit_test(each_slot_has_the_wall_time_that_its_period_selects),
         cmocka_unit_test(throttling_is_the_growth_of_each_runs_total),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -24,7 +24,7 @@ static const char *append_until(struct buffer *out, const char *rest, const char
     return found + strlen(mark);
 }
 
-static int write_page(const struct model *model, int fd)
+static int write_page(struct model *model, int fd)
 {
     if (!model->profiles.count)
         return -ENODATA;
@@ -44,7 +44,8 @@ static int write_page(const struct model *model, int fd)
 static int write_sides(struct selection *const *sides, uint32_t count, int fd)
 {
     struct model model = {.is_diff = count > 1};
-    int error = 0;
+    filter_describe(&model.filter, &sides[0]->filter);
+    int error = buffer_status(&model.filter);
     for (; model.side < count && !error; model.side++) {
         error = selection_read(sides[model.side], model_add_window, &model);
         model.damaged += sides[model.side]->damaged;

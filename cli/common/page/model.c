@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/analysis/application.h"
 #include "lib/window/fields.h"
 #include "lib/window/names.h"
 
@@ -12,6 +13,7 @@ struct translation {
     struct model *model;
     const struct window *window;
     uint32_t *method_names, *stack_nodes;
+    bool *is_application; /* by method */
 };
 
 void model_release(struct model *model)
@@ -20,9 +22,11 @@ void model_release(struct model *model)
     intern_release(&model->nodes);
     intern_release(&model->services);
     intern_release(&model->profiles);
+    intern_release(&model->application);
     intern_release(&model->runs);
     slots_release(&model->slots);
     free(model->throttling.items);
+    buffer_release(&model->filter);
     buffer_release(&model->text);
 }
 
@@ -44,6 +48,8 @@ static uint32_t name_of_method(struct translation *ids, uint32_t method)
         model->text.size = 0;
         names_append_method(&model->text, ids->window, method);
         ids->method_names[method] = add_name(model, buffer_text(&model->text));
+        if (ids->is_application[method])
+            intern_add(&model->application, &ids->method_names[method], sizeof(uint32_t));
     }
     return ids->method_names[method];
 }
@@ -83,7 +89,7 @@ static void add_sample(struct translation *ids, const struct window_sample *samp
     if (model->is_diff || profile_is(sample->type, PROFILE_SNAPSHOT))
         slots_add(&model->slots, &cell, (double)sample->value);
     else
-        slots_spread(&model->slots, cell, sample->time, sample->extent, (double)sample->value);
+        slots_add_sample(&model->slots, cell, ids->window, sample);
 }
 
 static void add_period(struct model *model, enum series series, int64_t start, int64_t duration)
@@ -125,8 +131,8 @@ int model_add_window(void *context, struct window *window)
 {
     struct model *model = context;
     struct translation ids = {model, window, calloc((size_t)window->methods.count + 1, sizeof(uint32_t)),
-                              calloc((size_t)window->stacks.count + 1, sizeof(uint32_t))};
-    int error = ids.method_names && ids.stack_nodes ? 0 : -ENOMEM;
+                              calloc((size_t)window->stacks.count + 1, sizeof(uint32_t)), application_methods(window)};
+    int error = ids.method_names && ids.stack_nodes && ids.is_application ? 0 : -ENOMEM;
     const char *service = window_attribute(window, "service.name");
     int64_t duration = window->start > 0 && window->end > window->start ? window->end - window->start : 0;
     int64_t fresh = duration ? duration - window->repeated : 0;
@@ -144,8 +150,9 @@ int model_add_window(void *context, struct window *window)
         error = add_event(model, window, &window->events.items[i]);
     free(ids.method_names);
     free(ids.stack_nodes);
+    free(ids.is_application);
     if (model->names.failed || model->nodes.failed || model->services.failed || model->profiles.failed ||
-        model->slots.failed || model->text.failed)
+        model->application.failed || model->slots.failed || model->text.failed)
         return -ENOMEM;
     return error;
 }

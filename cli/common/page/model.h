@@ -33,9 +33,11 @@ struct model {
     double seconds[2];   /* that each side covers */
     size_t snapshots[2]; /* of the live heap, on each side */
     size_t damaged;
+    struct buffer filter; /* as filter_describe() gives it */
 
     struct intern names, nodes, services;
-    struct intern profiles; /* profile 1 is SERIES_FIRST_PROFILE */
+    struct intern profiles;    /* profile 1 is SERIES_FIRST_PROFILE */
+    struct intern application; /* the ids of the names of its methods */
     struct slots slots;
 
     struct intern runs; /* numbers `throttling` */
@@ -49,4 +51,4 @@ void model_release(struct model *model);
 int model_add_window(void *context, struct window *window);
 
 /* Appends the `Data` of common.js, as JSON that holds no '<'. */
-void model_append_json(struct buffer *out, const struct model *model);
+void model_append_json(struct buffer *out, struct model *model);

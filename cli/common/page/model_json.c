@@ -61,13 +61,18 @@ static void append_timeline(struct buffer *out, const struct slots *slots)
     buffer_append_byte(out, '}');
 }
 
-void model_append_json(struct buffer *out, const struct model *model)
+void model_append_json(struct buffer *out, struct model *model)
 {
     buffer_printf(out, "{\"diff\":%s,\"damaged\":%zu,\"services\":[", model->is_diff ? "true" : "false",
                   model->damaged);
     append_strings(out, &model->services);
-    buffer_append_text(out, "],\n\"names\":[\"all\",");
+    buffer_append_text(out, "],\"filter\":");
+    append_string(out, buffer_text(&model->filter));
+    buffer_append_text(out, ",\n\"names\":[\"all\",");
     append_strings(out, &model->names);
+    buffer_append_text(out, "],\n\"application\":[");
+    for (uint32_t id = 1; id <= model->application.count; id++)
+        buffer_printf(out, "%s%" PRIu32, id > 1 ? "," : "", *(const uint32_t *)intern_key(&model->application, id));
     buffer_append_text(out, "],\n\"nodes\":[0,0");
     for (uint32_t id = 1; id <= model->nodes.count; id++) {
         const struct node *node = intern_key(&model->nodes, id);

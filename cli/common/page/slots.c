@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "lib/window/period.h"
+
 enum {
     NS_PER_US = 1000,
     FIRST_STEP = 100000,
@@ -83,5 +85,22 @@ void slots_spread(struct slots *slots, struct cell cell, int64_t start, int64_t 
         int64_t to = edge < end ? edge : end;
         slots_add(slots, &cell, amount * ((double)(to - from) / (double)length));
         from = to;
+    }
+}
+
+void slots_add_sample(struct slots *slots, struct cell cell, const struct window *window,
+                      const struct window_sample *sample)
+{
+    int64_t first = sample->time > 0 ? sample->time / NS_PER_US : 0;
+    int64_t last = first && sample->extent > 0 ? window_sum(sample->time, sample->extent) / NS_PER_US : first;
+    cover(slots, first, last);
+    int64_t placed = 0;
+    for (cell.slot = first / slots->step; placed < sample->value; cell.slot++) {
+        struct window_sample so_far = *sample;
+        if (cell.slot < last / slots->step)
+            window_narrow_sample(window, &so_far, sample->time, (cell.slot + 1) * slots->step * NS_PER_US - 1);
+        if (so_far.value > placed)
+            slots_add(slots, &cell, (double)(so_far.value - placed));
+        placed = so_far.value;
     }
 }

@@ -3,6 +3,7 @@
 
 #include "lib/util/array.h"
 #include "lib/util/intern.h"
+#include "lib/window/window.h"
 
 /* The first series are the timeline's tracks; profiles follow. */
 enum series {
@@ -32,6 +33,10 @@ void slots_release(struct slots *slots);
 
 /* Shares `amount` among the slots that the period touches. Times are in nanoseconds. */
 void slots_spread(struct slots *slots, struct cell cell, int64_t start, int64_t duration, double amount);
+
+/* Puts each observation that the sample stands for in its own slot, just as --since and --until would select it. */
+void slots_add_sample(struct slots *slots, struct cell cell, const struct window *window,
+                      const struct window_sample *sample);
 
 /* Adds to the cell as it is given. */
 void slots_add(struct slots *slots, const struct cell *cell, double amount);
