@@ -54,6 +54,7 @@ enum event_type_id {
     EVENT_THREAD_END = 41,
     EVENT_OUT_OF_MEMORY = 42,
     EVENT_DEADLOCK = 43,
+    EVENT_REQUEST = 45,
     EVENT_RESIDENT_MEMORY = 50,
     EVENT_CODE = 60,
     EVENT_CODE_SCOPE = 61,
@@ -74,6 +75,9 @@ enum event_type_id {
 #define MEMORY_THREADS "threads"
 #define MEMORY_NATIVE "native"
 #define MEMORY_OTHER "other"
+
+/* The endpoint of an EVENT_REQUEST whose name found no room. */
+#define REQUEST_OTHERS "[other endpoints]"
 
 /* Places among the values of EVENT_SAFEPOINT_BEGIN. */
 enum safepoint_value {

@@ -1,6 +1,9 @@
 #include "agent/sample/link.h"
 
+#include <string.h>
+
 #include "agent/base/guard/guard.h"
+#include "agent/base/mix.h"
 #include "agent/jvm/flags.h"
 #include "agent/jvm/heap/heap.h"
 #include "agent/jvm/heap/virtual_thread.h"
@@ -12,10 +15,15 @@
 enum {
     /* A ThreadLocal's entry is at its hash in the thread's table, or in the run of full places after that. */
     LONGEST_RUN = 64,
+    SAMPLED_BUCKETS = 2048,
+    TAG_BITS = 16,
 };
 
 static _Atomic bool enabled;
 static _Atomic bool heap_is_known;
+
+/* Each holds the tags of its latest four traces. */
+static _Atomic uint64_t sampled[SAMPLED_BUCKETS];
 
 static struct {
     uint32_t map, table, value,
@@ -171,4 +179,42 @@ void link_capture(struct scratch *scratch, const struct thread *thread)
     scratch->linked =
         context.valid == THREAD_CONTEXT_VALID && (scratch->virtual_thread || !was_erased(scratch, java_thread));
     scratch->link = context.link;
+}
+
+static _Atomic uint64_t *bucket_of(const struct ring_link *link, uint16_t *tag)
+{
+    uint64_t words[2];
+
+    memcpy(words, link->trace_id, sizeof(words));
+
+    const uint64_t hash = mix(mix(mix(1, words[0]), words[1]), 1);
+
+    *tag = (uint16_t)(hash >> (64 - TAG_BITS) | 1);
+    return &sampled[hash % SAMPLED_BUCKETS];
+}
+
+static bool holds(uint64_t tags, uint16_t tag)
+{
+    while (tags && (uint16_t)tags != tag)
+        tags >>= TAG_BITS;
+    return tags != 0;
+}
+
+/* Of two writers at once one may lose, which only leaves a sample without its endpoint. */
+void link_note_sampled(const struct ring_link *link)
+{
+    uint16_t tag;
+    _Atomic uint64_t *bucket = bucket_of(link, &tag);
+    const uint64_t tags = atomic_load_explicit(bucket, memory_order_relaxed);
+
+    if (!holds(tags, tag))
+        atomic_store_explicit(bucket, tags << TAG_BITS | tag, memory_order_relaxed);
+}
+
+bool link_was_sampled(const struct ring_link *link)
+{
+    uint16_t tag;
+    const uint64_t tags = atomic_load_explicit(bucket_of(link, &tag), memory_order_relaxed);
+
+    return holds(tags, tag);
 }

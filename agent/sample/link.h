@@ -20,3 +20,7 @@ void link_capture_unmounted(struct scratch *scratch, uintptr_t thread);
  * Context: signal handler.
  */
 void link_capture(struct scratch *scratch, const struct thread *thread);
+
+/* Remembers, for the next several thousand traces, that this one has a sample. Context: signal handler. */
+void link_note_sampled(const struct ring_link *link);
+bool link_was_sampled(const struct ring_link *link);

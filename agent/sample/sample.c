@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "agent/sample/link.h"
 #include "base/clock.h"
 #include "ring/ring.h"
 
@@ -51,6 +52,7 @@ static int try_write(struct scratch *scratch, struct thread *thread, const struc
     if (scratch->linked) {
         start = prepend(start, &scratch->link, sizeof(scratch->link));
         fixed.parts |= RING_PART_LINK;
+        link_note_sampled(&scratch->link);
     }
     fixed.record.size = (uint32_t)(sizeof(fixed) + (size_t)(end - start));
     return ring_write(ring_file, scratch->cpu, (const struct ring_record *)prepend(start, &fixed, sizeof(fixed)));

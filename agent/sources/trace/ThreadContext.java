@@ -70,15 +70,20 @@ public final class ThreadContext {
     }
 
     /** The ids are in hexadecimal, and the flags are those of W3C Trace Context. */
-    @SuppressWarnings("deprecation") // This getBytes() is right for ASCII, and the only one that allocates nothing.
     public void set(String traceId, String spanId, byte flags) {
-        if (traceId.length() != TRACE_ID_DIGITS || spanId.length() != SPAN_ID_DIGITS) {
+        if (takeDigits(traceId, spanId)) {
+            write(parse(0), parse(TRACE_ID_DIGITS / 2), parse(TRACE_ID_DIGITS), VALID | (flags & 0xff) << 8);
+        } else {
             clear();
-            return;
         }
-        traceId.getBytes(0, TRACE_ID_DIGITS, digits, 0);
-        spanId.getBytes(0, SPAN_ID_DIGITS, digits, TRACE_ID_DIGITS);
-        write(parse(0), parse(TRACE_ID_DIGITS / 2), parse(TRACE_ID_DIGITS), VALID | (flags & 0xff) << 8);
+    }
+
+    /** A span with no parent in this JVM has just ended. The first release lacks this method. */
+    @SuppressWarnings("deprecation") // Java 8 has no threadId().
+    public void endRequest(String name, String traceId, String spanId, long nanoseconds) {
+        if (takeDigits(traceId, spanId)) {
+            ended(name, parse(0), parse(TRACE_ID_DIGITS / 2), parse(TRACE_ID_DIGITS), thread.getId(), nanoseconds);
+        }
     }
 
     public void clear() {
@@ -110,6 +115,16 @@ public final class ThreadContext {
         }
     }
 
+    @SuppressWarnings("deprecation") // This getBytes() is right for ASCII, and the only one that allocates nothing.
+    private boolean takeDigits(String traceId, String spanId) {
+        if (traceId.length() != TRACE_ID_DIGITS || spanId.length() != SPAN_ID_DIGITS) {
+            return false;
+        }
+        traceId.getBytes(0, TRACE_ID_DIGITS, digits, 0);
+        spanId.getBytes(0, SPAN_ID_DIGITS, digits, TRACE_ID_DIGITS);
+        return true;
+    }
+
     /** Sixteen digits, as the little-endian word whose bytes they spell. */
     private long parse(int at) {
         return fourBytes(digitWords.getLong(at)) | fourBytes(digitWords.getLong(at + Long.BYTES)) << 32;
@@ -124,6 +139,9 @@ public final class ThreadContext {
     }
 
     private static native void startReading(ThreadLocal<ThreadContext> own);
+
+    private static native void ended(
+            String name, long traceFirst, long traceLast, long span, long threadId, long nanoseconds);
 
     /** Returns null if the agent's table has no room for this thread. */
     private static native ByteBuffer contextInTable();

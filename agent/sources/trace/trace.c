@@ -14,6 +14,7 @@
 #include "agent/jvm/structs.h"
 #include "agent/sample/link.h"
 #include "agent/sample/source.h"
+#include "agent/sources/trace/endpoints.h"
 
 __asm__(".pushsection .rodata\n"
         "context_class: .incbin \"ringprof/agent/ThreadContext.class\"\n"
@@ -42,6 +43,7 @@ static bool define_class(JNIEnv *jni)
     const JNINativeMethod natives[] = {
         {(char *)"startReading", (char *)"(Ljava/lang/ThreadLocal;)V", (void *)links_learn},
         {(char *)"contextInTable", (char *)"()Ljava/nio/ByteBuffer;", (void *)context_in_table},
+        {(char *)"ended", (char *)"(Ljava/lang/String;JJJJJ)V", (void *)endpoints_count},
     };
     const jsize size = (jsize)((uintptr_t)context_class_end - (uintptr_t)context_class);
     jclass class = boot_class_define(jni, "ringprof/agent/ThreadContext", context_class, size);
@@ -121,10 +123,11 @@ static void configure(const struct conf *conf)
     const bool on = conf && conf->trace.enabled;
 
     links_enable(on);
+    endpoints_enable(on);
     if (on && !offered)
         jni_job_run(&job);
     offered |= on;
     before_main = false;
 }
 
-const struct source trace_source = {.load = load, .configure = configure};
+const struct source trace_source = {.load = load, .configure = configure, .tend = endpoints_tend};

@@ -89,6 +89,8 @@ static void repeat(struct thread *thread)
         .link = thread->wall.link,
     };
 
+    if (thread->wall.linked)
+        link_note_sampled(&entry.link);
     memcpy(repeats->entries + repeats->count * entry_size(repeats), &entry, entry_size(repeats));
     if (++repeats->count == REPEATS_PER_RECORD)
         write_repeats(repeats);
