@@ -116,8 +116,9 @@ static int run_status(const struct cli_arguments *args)
 const struct cli_command cli_status = {
     .name = "status",
     .usage = "[PID] [--rings DIR] [--json]",
-    .summary = "Show each profiled JVM, and whether all is well",
+    .summary = "Show each profiled JVM, and whether its profiler is well",
     .details =
+        "This is the health of ringprof, not of the application: `ringprof explain` judges that.\n"
         "COST is the CPU time of agent and exporter since the start, as a share of one CPU. SAMPLES and LOST count\n"
         "samples; STORED, SENT and BACKLOG count windows. The exit status is 1 if anything is wrong.\n",
     .options = {{"rings", 0, "DIR", "Where the ring files are (default: ring.dir)"},

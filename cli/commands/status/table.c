@@ -128,7 +128,7 @@ int survey_print_table(const struct survey *survey)
         text_append_printable(&notes, survey->dir);
         buffer_append_byte(&notes, '\n');
     } else if (survey->well) {
-        buffer_append_text(&notes, "All is well.\n");
+        buffer_append_text(&notes, "The profiler is well. For how the application is doing, run `ringprof explain`.\n");
     }
 
     int err = cli_table_finish(&table, stdout);
