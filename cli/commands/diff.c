@@ -23,6 +23,7 @@ struct side {
     struct selection selection;
     struct tally tally;
     struct setup setup;
+    struct focus focus;
 };
 
 struct diff {
@@ -82,13 +83,15 @@ static int add_window(void *context, struct window *window)
 {
     struct side *side = context;
     int error = setup_add(&side->setup, window);
+    if (!error)
+        error = focus_apply(&side->focus, window);
     return error ? error : tally_add(&side->tally, window);
 }
 
 static int read_side(const struct diff *diff, struct side *side)
 {
-    side->selection.type = diff->ranking.type;
-    side->tally.by = diff->ranking.by;
+    ranking_prepare(&diff->ranking, &side->selection, &side->tally);
+    side->focus = diff->ranking.focus;
     int error = selection_read(&side->selection, add_window, side);
     if (error)
         return ranking_fail(error);
@@ -222,6 +225,7 @@ static int write_page(struct diff *diff)
     struct cli_output output;
     if (cli_output_open(&output, diff->page, false) != CLI_OK)
         return CLI_FAILED;
+    diff->before.selection.filter.names_endpoints = diff->after.selection.filter.names_endpoints = false;
     int error = html_diff(&diff->before.selection, &diff->after.selection, output.fd);
     int close_error = cli_output_close(&output, error == 0);
     if (!error)

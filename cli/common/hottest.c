@@ -5,7 +5,6 @@
 
 int hottest_print(FILE *out, const struct tally *tally, enum unit unit, bool by_total, size_t rows)
 {
-    static const char *const amounts[] = {"TIME", "SIZE", "HITS"};
     bool has_callers = tally->by == TALLY_METHODS || tally->by == TALLY_LINES;
     struct cli_table table = {.columns = has_callers ? "rrrl" : "rrl", .fit = true};
     char headings[64];
@@ -13,7 +12,7 @@ int hottest_print(FILE *out, const struct tally *tally, enum unit unit, bool by_
              !has_callers ? "SHARE"
              : by_total   ? "TOTAL"
                           : "SELF",
-             amounts[unit],
+             ranking_amount_heading(unit),
              !has_callers ? ""
              : by_total   ? "SELF"
                           : "TOTAL",

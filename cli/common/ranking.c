@@ -10,7 +10,7 @@ enum {
     USUAL_ROWS = 20,
 };
 
-static const char *const groupings[] = {"methods", "lines", "threads", "classes", NULL};
+static const char *const groupings[] = {"methods", "lines", "threads", "classes", "endpoints", NULL};
 
 int ranking_parse(const struct cli_arguments *args, struct ranking *ranking)
 {
@@ -22,18 +22,36 @@ int ranking_parse(const struct cli_arguments *args, struct ranking *ranking)
         return CLI_USAGE;
     if (limit && quantity_parse(QUANTITY_NUMBER, slice_of(limit), &rows) != 0)
         return cli_misuse(args->command, "--limit cannot be \"%s\"; give a number of rows, or 0 for all", limit);
-    *ranking =
-        (struct ranking){type ? type : "cpu", (enum tally_by)by, rows ? rows : SIZE_MAX, cli_value(args, "json")};
+    *ranking = (struct ranking){type ? type : "cpu",
+                                (enum tally_by)by,
+                                rows ? rows : SIZE_MAX,
+                                cli_value(args, "json"),
+                                {.application = cli_value(args, "app")}};
+    if (ranking->focus.application && by != TALLY_METHODS && by != TALLY_LINES)
+        return cli_misuse(args->command, "--app chooses among methods or lines; leave out --by %s", groupings[by]);
     if (by == TALLY_CLASSES && profile_types[profile_type_named(ranking->type)].subject != SUBJECT_CLASS)
         return cli_misuse(args->command,
                           "--by classes needs a --type whose samples have a class, such as alloc, live or lock");
     return CLI_OK;
 }
 
+void ranking_prepare(const struct ranking *ranking, struct selection *selection, struct tally *tally)
+{
+    selection->type = ranking->type;
+    selection->filter.names_endpoints = ranking->by == TALLY_ENDPOINTS;
+    tally->by = ranking->by;
+}
+
 const char *ranking_heading(enum tally_by by)
 {
-    static const char *const headings[] = {"METHOD", "LINE", "THREAD", "CLASS"};
+    static const char *const headings[] = {"METHOD", "LINE", "THREAD", "CLASS", "ENDPOINT"};
     return headings[by];
+}
+
+const char *ranking_amount_heading(enum unit unit)
+{
+    static const char *const headings[] = {"TIME", "SIZE", "HITS"};
+    return headings[unit];
 }
 
 struct cli_json ranking_start_json(const struct ranking *ranking)

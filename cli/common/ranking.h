@@ -3,14 +3,17 @@
 
 #include "cli/common/command.h"
 #include "cli/common/json.h"
+#include "cli/common/selection.h"
+#include "lib/analysis/focus.h"
 #include "lib/analysis/tally.h"
 
-#define RANKING_OPTIONS                                                    \
-    {"type", 0, "TYPE", SAMPLER_LIST "or a probe's name (default: cpu)"},  \
-        {"by", 0, "WHAT", "methods (default), lines, threads or classes"}, \
-        {"limit", 'n', "ROWS", "How many rows; 0 is all (default: 20)"},   \
-    {                                                                      \
-        "json", 0, NULL, "Print JSON instead of a table"                   \
+#define RANKING_OPTIONS                                                               \
+    {"type", 0, "TYPE", SAMPLER_LIST "or a probe's name (default: cpu)"},             \
+        {"by", 0, "WHAT", "methods (default), lines, threads, classes or endpoints"}, \
+        {"app", 0, NULL, "Only the application's methods, with what they call"},      \
+        {"limit", 'n', "ROWS", "How many rows; 0 is all (default: 20)"},              \
+    {                                                                                 \
+        "json", 0, NULL, "Print JSON instead of a table"                              \
     }
 
 struct ranking {
@@ -18,13 +21,20 @@ struct ranking {
     enum tally_by by;
     size_t limit;
     bool json;
+    struct focus focus;
 };
 
 /* Return: CLI_OK, or CLI_USAGE after a message. */
 int ranking_parse(const struct cli_arguments *args, struct ranking *ranking);
 
+/* Tells a selection and a tally what is being ranked. */
+void ranking_prepare(const struct ranking *ranking, struct selection *selection, struct tally *tally);
+
 /* "METHOD", "LINE" and so on. */
 const char *ranking_heading(enum tally_by by);
+
+/* "TIME", "SIZE" or "HITS". */
+const char *ranking_amount_heading(enum unit unit);
 
 /* Starts a document with `type`, `unit` and `by`. */
 struct cli_json ranking_start_json(const struct ranking *ranking);

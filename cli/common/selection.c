@@ -5,8 +5,10 @@
 
 #include "cli/common/prefetch.h"
 #include "cli/common/terminal.h"
+#include "lib/analysis/application.h"
 #include "lib/analysis/overlap.h"
 #include "lib/formats/jfr/reader.h"
+#include "lib/symbols/symbols.h"
 #include "lib/util/text.h"
 #include "lib/window/code.h"
 #include "lib/window/fields.h"
@@ -19,6 +21,7 @@ struct reading {
     struct selection *selection;
     selection_visitor *visit;
     void *context;
+    struct window *open;
     struct live_snapshots snapshots;
     struct overlap overlap; /* of files; a store has each moment of a run once */
 };
@@ -27,7 +30,8 @@ void selection_refresh(struct selection *selection)
 {
     store_listing_release(&selection->listing);
     selection->listing = (struct store_listing){0};
-    selection->listed = false;
+    requests_release(&selection->filter.requests);
+    selection->listed = selection->has_requests = false;
     selection->readings = 0;
 }
 
@@ -37,6 +41,8 @@ void selection_release(struct selection *selection)
     intern_release(&selection->types);
     ring_file_close(selection->process);
     selection->process = NULL;
+    native_symbols_free(selection->glance_symbols);
+    selection->glance_symbols = NULL;
 }
 
 static bool is_other_run(const struct selection *selection, const uint8_t *run_id)
@@ -119,10 +125,14 @@ static int offer(struct reading *reading, struct window *window, enum jfr_origin
         selection->other_services++;
         return 0;
     }
+    if (selection->glanced_number && window->number >= selection->glanced_number && window != reading->open)
+        return 0;
     if (is_other_run(selection, window->run_id) || !keep_period(&selection->query, window))
         return 0;
     if (selection->file_count && overlap_remove(&reading->overlap, window) != 0)
         return -ENOMEM;
+    if (selection->app_packages[0])
+        window_set_setting(window, APPLICATION_SETTING, selection->app_packages);
     keep_type(selection, window);
     size_t unfiltered = window->samples.count;
     int error = filter_apply(&selection->filter, window);
@@ -227,10 +237,17 @@ static int read_store(struct reading *reading)
 int selection_read(struct selection *selection, selection_visitor *visit, void *context)
 {
     struct reading reading = {.selection = selection, .visit = visit, .context = context};
+    int error = selection_find_requests(selection);
     selection->readings++;
     selection->windows = selection->samples = selection->damaged = selection->other_services = selection->filtered_out =
         0;
-    int error = selection->file_count ? 0 : read_store(&reading);
+    /* Before the store is listed, so that a window that is stored in between is not missed. */
+    reading.open = selection_glance(selection);
+    if (!error && !selection->file_count)
+        error = read_store(&reading);
+    if (!error && reading.open)
+        error = offer(&reading, reading.open, JFR_FROM_RINGPROF);
+    window_free(reading.open);
     for (size_t i = 0; i < selection->file_count && !error; i++)
         error = read_file(&reading, selection->files[i], opened_from(selection->files[i]), i, selection->file_count);
     terminal_progress_end();

@@ -8,18 +8,22 @@
 #include "lib/window/window.h"
 
 /* For the `options` of a command that calls selection_parse(). */
-#define SELECTION_OPTIONS                                                                 \
-    {"store", 0, "DIR", "The store to read (default: the agent's)"},                      \
-        {"service", 0, "NAME", "Only this service (default: all)"},                       \
-        {"since", 0, "TIME", "Only from this time: 10m, 03:12 or ISO 8601"},              \
-        {"until", 0, "TIME", "Only before this time"},                                    \
-        {"thread", 0, "TEXT", "Only threads with this in their name; * is any text"},     \
-        {"state", 0, "LIST", "Only running, native, sleeping, waiting, parked, blocked"}, \
-        {"trace", 0, "ID", "Only samples taken in this trace"},                           \
-        {"span", 0, "ID", "Only samples taken in this span, not in its children"},        \
-    {                                                                                     \
-        "frame", 0, "TEXT", "Only stacks with this in the name of a frame"                \
+#define SELECTION_OPTIONS                                                                  \
+    {"store", 0, "DIR", "The store to read (default: the agent's)"},                       \
+        {"service", 0, "NAME", "Only this service (default: all)"},                        \
+        {"since", 0, "TIME", "Only from this time: 10m, 03:12 or ISO 8601"},               \
+        {"until", 0, "TIME", "Only before this time"},                                     \
+        {"thread", 0, "TEXT", "Only threads with this in their name; * is any text"},      \
+        {"state", 0, "LIST", "Only running, native, sleeping, waiting, parked, blocked"},  \
+        {"trace", 0, "ID", "Only samples taken in this trace"},                            \
+        {"span", 0, "ID", "Only samples taken in this span, not in its children"},         \
+        {"endpoint", 0, "TEXT", "Only requests with this in the name of their root span"}, \
+        {"slower-than", 0, "TIME", "Only requests that took longer, such as 500ms"},       \
+    {                                                                                      \
+        "frame", 0, "TEXT", "Only stacks with this in the name of a frame"                 \
     }
+
+#define SELECTION_NO_REQUESTS "no request was recorded, which takes ringprof-otel.jar in the JVM"
 
 /* All zeros, with `files`, selects everything in those files. */
 struct selection {
@@ -33,11 +37,16 @@ struct selection {
     bool every_snapshot; /* leave each snapshot in its window, in place of the latest at the end */
     bool one_run;
     uint8_t run_id[WINDOW_RUN_ID_SIZE];
-    struct ring_file *process; /* of the JVM whose PID was given */
+    struct ring_file *process;        /* of the JVM whose PID was given */
+    char app_packages[CONF_PATH_MAX]; /* the command's own setting, which wins over that of the windows */
+
+    /* If set, that JVM's open window is read where it is, and stays open. The selection frees it. */
+    struct native_symbols *glance_symbols;
+    uint64_t glanced_number; /* of that window; stored ones from here on came later, and are left out */
 
     /* The store is listed once, so that a second reading sees the same windows. */
     struct store_listing listing;
-    bool listed;
+    bool listed, has_requests;
     unsigned readings;
 
     /* What the last reading came across. */
@@ -81,3 +90,9 @@ bool selection_is_running(const struct selection *selection);
 
 /* Asks the selected JVMs to store their open windows, and names on stderr those that do not. */
 void selection_seal(const struct selection *selection);
+
+/* The open window of the JVM whose PID was given, if it is to be glanced at; else NULL. */
+struct window *selection_glance(struct selection *selection);
+
+/* Reads the requests that the filter needs, unless it has them. Return: as selection_read(). */
+int selection_find_requests(struct selection *selection);

@@ -37,7 +37,12 @@ static void explain_samples(struct buffer *out, const struct selection *selectio
 {
     buffer_printf(out, "no %s%ssamples in the %zu selected window%s", selection->type ? selection->type : "",
                   selection->type ? " " : "", selection->windows, selection->windows == 1 ? "" : "s");
-    if (selection->filtered_out && filter_is_by_link(&selection->filter)) {
+    if (selection->filtered_out && filter_needs_requests(&selection->filter)) {
+        const struct intern *endpoints = &selection->filter.requests.names;
+        buffer_printf(out, "; the filters left out all %zu: %s", selection->filtered_out,
+                      endpoints->count ? "the endpoints are " : SELECTION_NO_REQUESTS);
+        append_names(out, endpoints);
+    } else if (selection->filtered_out && filter_is_by_link(&selection->filter)) {
         buffer_printf(out,
                       "; the filters left out all %zu: a short span may have had no sample, and only a JVM with "
                       "ringprof-otel.jar links samples to spans",

@@ -15,6 +15,7 @@
 #include "ring/control.h"
 
 #define SEAL_TIMEOUT_NS (5 * NS_PER_S)
+#define GLANCE_TRIES 3
 
 static bool is_same_folder(const char *first, const char *second)
 {
@@ -93,11 +94,31 @@ static bool opened_in_period(const struct selection *selection, const struct rin
     return !selection->query.until || selection->query.until > (int64_t)last->end_epoch_ns;
 }
 
+struct window *selection_glance(struct selection *selection)
+{
+    struct window *window = NULL;
+    selection->glanced_number = 0;
+    if (!selection->glance_symbols || !selection_is_running(selection))
+        return NULL;
+    int error = -EAGAIN;
+    for (int try = 0; try < GLANCE_TRIES && error == -EAGAIN; try++) {
+        window_free(window);
+        window = window_new();
+        error = window ? journal_glance(selection->process, selection->glance_symbols, window) : -ENOMEM;
+    }
+    if (error) {
+        window_free(window);
+        return NULL;
+    }
+    selection->glanced_number = window->number;
+    return window;
+}
+
 void selection_seal(const struct selection *selection)
 {
     uint64_t deadline = ring_now() + SEAL_TIMEOUT_NS;
     if (selection->process) {
-        if (opened_in_period(selection, selection->process))
+        if (!selection->glanced_number && opened_in_period(selection, selection->process))
             seal(selection->process, deadline);
         return;
     }

@@ -9,6 +9,7 @@
 #include "cli/common/selection.h"
 #include "cli/common/settings.h"
 #include "cli/common/times.h"
+#include "conf/quantity.h"
 #include "lib/util/text.h"
 #include "lib/window/names.h"
 
@@ -24,7 +25,15 @@ static int parse_id(const struct cli_arguments *args, const char *option, uint8_
 
 static int parse_filter(const struct cli_arguments *args, struct filter *filter)
 {
-    *filter = (struct filter){.thread = cli_value(args, "thread"), .frame = cli_value(args, "frame")};
+    *filter = (struct filter){.thread = cli_value(args, "thread"),
+                              .frame = cli_value(args, "frame"),
+                              .endpoint = cli_value(args, "endpoint")};
+    const char *slow = cli_value(args, "slower-than");
+    uint64_t ns = 0;
+    if (slow && (quantity_parse(QUANTITY_DURATION, slice_of(slow), &ns) != 0 || ns > INT64_MAX))
+        return cli_misuse(args->command, "--slower-than cannot be \"%s\"; give a time with its unit, such as 500ms",
+                          slow);
+    filter->slower_than = slow && !ns ? 1 : (int64_t)ns;
     for (const char *at = cli_value(args, "state"); at;) {
         struct slice name = {at, strcspn(at, ",")};
         enum thread_state state = THREAD_RUNNING;
@@ -80,5 +89,8 @@ int selection_parse(const struct cli_arguments *args, struct selection *selectio
     /* 0 would mean no end. */
     if (selection->query.until == 0)
         selection->query.until = -1;
+    struct conf conf;
+    (void)cli_load_settings(&conf, NULL, NULL);
+    memcpy(selection->app_packages, conf.app.packages, sizeof(selection->app_packages));
     return parse_input(args, selection);
 }

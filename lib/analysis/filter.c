@@ -28,6 +28,10 @@ void filter_describe(struct buffer *out, const struct filter *filter)
         if (filter->states & 1U << state)
             buffer_printf(&options, "%s%s", is_first ? " --state " : ",", names_state(state));
     }
+    if (filter->endpoint)
+        buffer_printf(&options, " --endpoint \"%s\"", filter->endpoint);
+    if (filter->slower_than)
+        buffer_printf(&options, " --slower-than %.9gms", (double)filter->slower_than / 1e6);
     if (filter->by_trace) {
         buffer_append_text(&options, " --trace ");
         buffer_append_hex(&options, filter->link.trace_id, sizeof(filter->link.trace_id));
@@ -42,8 +46,7 @@ void filter_describe(struct buffer *out, const struct filter *filter)
     buffer_release(&options);
 }
 
-/* For each method id, whether its name matches. NULL when out of memory. */
-static bool *match_methods(const char *pattern, const struct window *window)
+bool *filter_methods(const char *pattern, const struct window *window)
 {
     bool *matches = calloc((size_t)window->methods.count + 1, sizeof(*matches));
     struct buffer name = {0};
@@ -68,6 +71,18 @@ static bool has_link(const struct filter *filter, const struct window *window, c
            (!filter->by_span || memcmp(link->span_id, filter->link.span_id, sizeof(link->span_id)) == 0);
 }
 
+static bool passes_by_request(const struct filter *filter, struct window *window, struct window_sample *sample)
+{
+    const struct request *request = requests_find(&filter->requests, window, sample);
+    const char *name = sample->link ? REQUEST_UNKNOWN : REQUEST_NONE;
+    if (request)
+        name = intern_key(&filter->requests.names, request->endpoint);
+    if (filter->names_endpoints)
+        sample->subject = window_add_string(window, name);
+    return (!filter->endpoint || filter_matches(filter->endpoint, name)) &&
+           (!filter->slower_than || (request && request->duration > filter->slower_than));
+}
+
 static bool passes(const struct filter *filter, const bool *methods, const struct window *window,
                    const struct window_sample *sample)
 {
@@ -89,17 +104,20 @@ static bool passes(const struct filter *filter, const bool *methods, const struc
 
 int filter_apply(const struct filter *filter, struct window *window)
 {
-    if (!filter->thread && !filter->frame && !filter->states && !filter_is_by_link(filter))
+    if (!filter->thread && !filter->frame && !filter->states && !filter_is_by_link(filter) &&
+        !filter_needs_requests(filter))
         return 0;
-    bool *methods = filter->frame ? match_methods(filter->frame, window) : NULL;
+    bool *methods = filter->frame ? filter_methods(filter->frame, window) : NULL;
     if (filter->frame && !methods)
         return -ENOMEM;
     size_t kept = 0;
     for (size_t i = 0; i < window->samples.count; i++) {
-        if (passes(filter, methods, window, &window->samples.items[i]))
-            window->samples.items[kept++] = window->samples.items[i];
+        struct window_sample *sample = &window->samples.items[i];
+        if (passes(filter, methods, window, sample) &&
+            (!filter_needs_requests(filter) || passes_by_request(filter, window, sample)))
+            window->samples.items[kept++] = *sample;
     }
     window->samples.count = kept;
     free(methods);
-    return 0;
+    return window_status(window);
 }

@@ -25,6 +25,8 @@ static void append_name(struct buffer *out, enum tally_by by, const struct windo
         buffer_append_text(out, names_thread(window, subject));
     } else if (by == TALLY_CLASSES) {
         names_append_class(out, window_string(window, subject));
+    } else if (by == TALLY_ENDPOINTS) {
+        buffer_append_text(out, window_string(window, subject));
     } else if (by == TALLY_METHODS) {
         names_append_method(out, window, subject);
     } else {
@@ -118,7 +120,8 @@ int tally_add(void *context, struct window *window)
     const uint32_t subject_counts[] = {[TALLY_METHODS] = window->methods.count,
                                        [TALLY_LINES] = window->frames.count,
                                        [TALLY_THREADS] = window->threads.count,
-                                       [TALLY_CLASSES] = window->strings.count};
+                                       [TALLY_CLASSES] = window->strings.count,
+                                       [TALLY_ENDPOINTS] = window->strings.count};
     uint32_t group_count = is_by_stack(tally) ? window->stacks.count : subject_counts[tally->by];
     struct adding adding = {tally, window, calloc((size_t)subject_counts[tally->by] + 1, sizeof(uint32_t)), {0}};
     struct amount *groups = calloc((size_t)group_count + 1, sizeof(*groups));

@@ -1,4 +1,4 @@
-/* Samples added up by method, line, thread or class, over any number of windows. */
+/* Samples added up by method, line, thread, class or endpoint, over any number of windows. */
 #pragma once
 
 #include "lib/util/buffer.h"
@@ -9,6 +9,7 @@ enum tally_by {
     TALLY_LINES,
     TALLY_THREADS,
     TALLY_CLASSES,
+    TALLY_ENDPOINTS, /* which the filter has made the samples' subjects */
 };
 
 /* A sum of samples, with what it takes to judge its noise. */

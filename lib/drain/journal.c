@@ -204,6 +204,28 @@ int journal_peek(const struct ring_file *file, uint64_t stored, struct window *w
     return err ? err : describe_window(window, file, &conf, &journal.last, &seal);
 }
 
+int journal_glance(const struct ring_file *file, struct native_symbols *symbols, struct window *window)
+{
+    const uint64_t stored = atomic_load(&file->seals->stored);
+    struct ring_seal last = file->seals->slots[stored % 2];
+    struct ring_seal seal;
+    struct conf conf;
+
+    last.number = stored;
+    (void)journal_read_settings(file, &conf);
+    ring_seal_begin(file, &last, &seal);
+    /* The JVM may have another clock than we, in a container. */
+    seal_set_times(file, &last, &seal, false);
+
+    int err = fill_window(window, file, &last, &seal, symbols);
+
+    if (!err)
+        err = describe_window(window, file, &conf, &last, &seal);
+    /* Pairs with ring_seal_finish(): no record or name is written over before `stored` has moved. */
+    atomic_thread_fence(memory_order_acquire);
+    return atomic_load(&file->seals->stored) == stored ? err : -EAGAIN;
+}
+
 int journal_end(struct journal *journal, struct ending ending)
 {
     int err = -ENOMEM;

@@ -49,6 +49,13 @@ int journal_end(struct journal *journal, struct ending ending);
  */
 int journal_peek(const struct ring_file *file, uint64_t stored, struct window *window);
 
+/*
+ * journal_glance() - fill `window` with what a living JVM has written since its last stored window. It takes no lock
+ * and writes nothing to the file.
+ * Return: 0; -EAGAIN if a window was stored meanwhile, which spoils this one; or -ENOMEM.
+ */
+int journal_glance(const struct ring_file *file, struct native_symbols *symbols, struct window *window);
+
 /* Reads the JVM's settings. Return: false if it published none, which leaves the defaults. */
 bool journal_read_settings(const struct ring_file *file, struct conf *conf);
 

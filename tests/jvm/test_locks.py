@@ -30,6 +30,8 @@ def test_waits_are_true_and_idling_is_none(jvm, sandbox, figure):
         flags=["-Xcheck:jni", "-XX:+AllowUserSignalHandlers"],
     )
     profile = assert_waits_are_true(sandbox, process.facts(), figure)
+    credited = [row["name"] for row in sandbox.ringprof("top", "--type", "lock", "--json", "-n", 2).json()["rows"]]
+    assert sorted(credited) == ["Contend.useLock", "Contend.useMonitor"]
     # Seven kinds of idling last 110 ms each.
     assert profile.under("Contend.idle") + profile.under(re.compile("ThreadPoolExecutor|ForkJoin")) < 90e6
     # JDK 8 warns of its own call of CallStaticObjectMethod in any program that has a lambda.

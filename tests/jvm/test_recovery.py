@@ -186,7 +186,7 @@ def test_status_tells_a_sound_jvm_from_one_in_trouble(jvm, sandbox):
         seen = status(program.pid, env={"RINGPROF_RING_DIR": sandbox.dir})
         assert (seen["pid"], seen["service"], seen["state"], seen["problems"]) == (program.pid, "relay", "running", [])
         assert seen["samples"] > 0 and seen["counters"]["cost.exporter_ns"] > 0 and seen["store"]["windows"] > 0
-        assert "All is well" in sandbox.ringprof("status").stdout
+        assert "The profiler is well" in sandbox.ringprof("status").stdout
         assert "not a profiled JVM" in sandbox.ringprof("status", os.getpid(), check=False).stderr
 
         receiver.always(Reply(503))

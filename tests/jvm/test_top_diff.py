@@ -110,6 +110,38 @@ def test_only_a_terminal_gets_colour_and_cut_lines(canaries):
     assert max(map(len, plain.splitlines())) == 60
 
 
+def test_the_applications_methods_take_the_time_of_what_they_call(canaries):
+    query = ["top", canaries.old.pid, "--json", "-n", 0, "--app", *canaries.period]
+    top = canaries.run(*query).json()
+    assert all(row["name"].startswith(("Canary", "Spin", "Facts", "[no application")) for row in top["rows"])
+    assert sum(row["self"] for row in top["rows"]) == top["total"]
+    narrower = canaries.run(*query, env={"RINGPROF_APP_PACKAGES": "Canary"}).json()
+    assert row_of(narrower, "Canary.checkout")["self"] == row_of(top, "Canary.checkout")["total"]
+    assert "app.packages" in canaries.run(*query, env={"RINGPROF_APP_PACKAGES": "Can"}).stderr
+
+
+def test_callers_and_callees_each_add_up_to_the_method(canaries):
+    query = ["top", canaries.old.pid, "-n", 0, *canaries.period]
+    whole = canaries.run(*query, "--json").json()
+    around = canaries.run(*query, "--json", "--method", "^Canary.checkout$").json()
+    for part in ("methods", "callers", "callees"):
+        assert sum(row["total"] for row in around[part]) == row_of(whole, "Canary.checkout")["total"]
+    table = canaries.run(*query, "--method", "Spin.hot", "--frame", "Canary.checkout", "--app").stdout
+    assert re.search(r"Spin\.hot\n.*CALLED BY\n.*\n.*CALLS\n.*\[itself\]", table)
+    unknown = canaries.run(*query, "--method", "nothing", check=False)
+    assert (unknown.returncode, unknown.stdout) == (1, "")
+
+
+def test_a_live_top_shows_the_open_window_and_leaves_it_open(jvm):
+    process = jvm.start("Canary", 3, settings={"window": "10m"})
+    process.wait_for("ready")
+    process.send_line()
+    terminal = Terminal(jvm.sandbox, "top", process.pid)
+    wait_until(lambda: terminal.read().count("Spin.hot") >= 2, "a second screen")
+    terminal.process.kill()
+    assert not jvm.sandbox.windows()
+
+
 def test_top_refreshes_on_a_terminal(canaries):
     terminal = Terminal(canaries.sandbox, "top", canaries.same.pid, "--since", "1h")
     wait_until(lambda: terminal.read().count("Spin.hot") >= 2, "a second screen")

@@ -352,6 +352,10 @@ def check_shop(jvm, collector, flags, requests, figure):
 
     paths = {(span["traceId"], span["spanId"]): span["attributes"]["url.path"] for span in collector.items("traces")}
     assert all(span["attributes"]["pyroscope.profile.id"] == span["spanId"] for span in collector.items("traces"))
+    endpoints = jvm.sandbox.ringprof("top", "--by", "endpoints", "--json").json()["rows"]
+    assert {row["name"]: row["requests"] for row in endpoints if row["requests"]} == Counter(
+        span["name"] for span in collector.items("traces")
+    )
     collected = collected_samples(collector)
     for type in ("samples", "wall", "alloc_space", "delay"):
         for sample in (sample for sample in collected[type] if sample.ids):

@@ -1,24 +1,20 @@
 /* ringprof top: what used the most. */
+#include "cli/commands/top/top.h"
+
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "cli/common/hottest.h"
-#include "cli/common/ranking.h"
-#include "cli/common/selection.h"
 #include "cli/common/terminal.h"
+#include "lib/symbols/symbols.h"
 
 #define LIVE_PERIOD_NS ((int64_t)(30 * NS_PER_S))
 
 enum {
     REFRESH_SECONDS = 2,
     LINES_BESIDE_ROWS = 5, /* two of text, which may wrap, and the headings */
-};
-
-struct top {
-    struct ranking ranking;
-    bool by_total;
-    struct selection selection;
-    struct tally tally;
 };
 
 static int print_json(const struct top *top)
@@ -29,13 +25,18 @@ static int print_json(const struct top *top)
     cli_json_count(&json, json.root, "windows", top->selection.windows);
     cli_json_real(&json, json.root, "total", tally->all.value);
     cJSON *rows = cli_json_add(&json, json.root, "rows", cJSON_CreateArray());
-    for (size_t i = 0; i < top->ranking.limit && i < tally->rows.count; i++) {
+    bool by_endpoints = tally->by == TALLY_ENDPOINTS;
+    for (size_t i = 0; !by_endpoints && i < top->ranking.limit && i < tally->rows.count; i++) {
         cJSON *row = cli_json_add(&json, rows, NULL, cJSON_CreateObject());
         cli_json_text(&json, row, "name", tally->rows.items[i].name);
         cli_json_real(&json, row, "self", tally->rows.items[i].self.value);
         cli_json_real(&json, row, "total", tally->rows.items[i].total.value);
     }
-    return cli_json_finish(&json, stdout);
+    int error = by_endpoints ? endpoints_add_rows(top, &json, rows) : 0;
+    if (top->ranking.focus.method)
+        neighbours_add_json(top, &json);
+    int json_error = cli_json_finish(&json, stdout);
+    return error ? error : json_error;
 }
 
 static int print_table(const struct top *top)
@@ -45,22 +46,53 @@ static int print_table(const struct top *top)
     terminal_print(stdout, STYLE_PLAIN, "%s: %s in %s, %s", top->ranking.type,
                    label_amount(unit, tally->all.value).text, label_duration(tally->seconds * 1e9).text,
                    label_period(tally->start, tally->end).text);
+    if (top->ranking.focus.method)
+        return neighbours_print(top);
+    if (tally->by == TALLY_ENDPOINTS)
+        return endpoints_print(top);
     return hottest_print(stdout, tally, unit, top->by_total, top->ranking.limit);
+}
+
+static int add_window(void *context, struct window *window)
+{
+    struct top *top = context;
+    int error = top->ranking.focus.method ? neighbours_add(top, window) : 0;
+    if (!error)
+        error = focus_apply(&top->ranking.focus, window);
+    return error ? error : tally_add(&top->tally, window);
+}
+
+static void forget(struct top *top)
+{
+    tally_release(&top->tally);
+    for (size_t i = 0; i < COUNT_OF(top->around); i++)
+        tally_release(&top->around[i]);
 }
 
 static int read_anew(struct top *top)
 {
-    tally_release(&top->tally);
+    forget(top);
     selection_refresh(&top->selection);
-    int error = selection_read(&top->selection, tally_add, &top->tally);
+    int error = selection_read(&top->selection, add_window, top);
     tally_sort(&top->tally, top->by_total);
+    for (size_t i = 0; i < COUNT_OF(top->around); i++)
+        tally_sort(&top->around[i], true);
     return error;
 }
 
 static int show(const struct top *top)
 {
-    if (top->tally.all.value <= 0)
+    const struct tally *tally = &top->tally;
+    const char *method = top->ranking.focus.method;
+    if (tally->all.value <= 0)
         return selection_explain_empty(&top->selection);
+    if (method && !top->around[FOCUS_METHOD].rows.count)
+        return cli_fail("no %s sample has a frame with \"%s\" in its name; `top --sort total` lists the methods",
+                        top->ranking.type, method);
+    if (tally->by == TALLY_ENDPOINTS && !top->selection.filter.requests.names.count)
+        return cli_fail(SELECTION_NO_REQUESTS);
+    if (tally->rows.count == 1 && strcmp(tally->rows.items[0].name, FOCUS_NO_APPLICATION) == 0)
+        cli_message("no frame is the application's; name its packages in app.packages or RINGPROF_APP_PACKAGES");
     int error = top->ranking.json ? print_json(top) : print_table(top);
     return error ? ranking_fail(error) : CLI_OK;
 }
@@ -70,9 +102,10 @@ static int follow(struct top *top, const struct cli_arguments *args)
 {
     int64_t since = top->selection.query.since;
     int64_t length = since ? (int64_t)clock_ns(CLOCK_REALTIME) - since : LIVE_PERIOD_NS;
+    top->selection.glance_symbols = native_symbols_new((pid_t)strtol(args->operands[0], NULL, 10));
     for (;;) {
         bool running = selection_is_running(&top->selection);
-        size_t lines = terminal_size(stdout).rows;
+        size_t lines = terminal_size(stdout).rows / (top->ranking.focus.method ? 2 : 1);
         if (!cli_value(args, "limit"))
             top->ranking.limit = lines > LINES_BESIDE_ROWS ? lines - LINES_BESIDE_ROWS : 1;
         top->selection.query.since = (int64_t)clock_ns(CLOCK_REALTIME) - length;
@@ -96,9 +129,11 @@ static int run_top(const struct cli_arguments *args)
     if (ranking_parse(args, &top.ranking) != CLI_OK || cli_choice(args, "sort", orders, &order) != CLI_OK)
         return CLI_USAGE;
     top.by_total = order == 1;
-    top.tally.by = top.ranking.by;
+    top.ranking.focus.method = cli_value(args, "method");
+    if (top.ranking.focus.method && top.ranking.by != TALLY_METHODS && top.ranking.by != TALLY_LINES)
+        return cli_misuse(args->command, "--method shows methods or lines; use --frame to keep a method's samples");
     int status = selection_parse(args, &top.selection);
-    top.selection.type = top.ranking.type;
+    ranking_prepare(&top.ranking, &top.selection, &top.tally);
     bool once = cli_value(args, "once") || cli_value(args, "until") || top.ranking.json;
     if (status == CLI_OK && top.selection.process && !once && terminal_is_capable(stdout)) {
         status = follow(&top, args);
@@ -106,7 +141,7 @@ static int run_top(const struct cli_arguments *args)
         int error = read_anew(&top);
         status = error ? ranking_fail(error) : show(&top);
     }
-    tally_release(&top.tally);
+    forget(&top);
     selection_release(&top.selection);
     return status;
 }
@@ -114,7 +149,7 @@ static int run_top(const struct cli_arguments *args)
 const struct cli_command cli_top = {
     .name = "top",
     .usage = "[OPTION...] [PID | STORE | RECORDING...]",
-    .summary = "Show the hottest methods, lines or threads",
+    .summary = "Show the hottest methods, lines, threads or endpoints",
     .details = "SELF is what a method used itself, and TOTAL includes what it called. Given a\n"
                "PID on a terminal, it shows the last 30 s, or --since, anew every 2 s.\n"
                "The exit status is 1 if nothing was selected.\n",
@@ -122,6 +157,7 @@ const struct cli_command cli_top = {
         {
             RANKING_OPTIONS,
             {"sort", 0, "ORDER", "self (default) or total"},
+            {"method", 0, "TEXT", "Show the callers and callees of the methods with this in their name"},
             {"once", 0, NULL, "Do not refresh"},
             SELECTION_OPTIONS,
         },
