@@ -23,16 +23,28 @@
  * @property {number[]} safepoints
  * @property {number[]} throttling
  *
+ * @typedef {object} Finding
+ * @property {string} title
+ * @property {string} text
+ * @property {string} type the profile that shows it, or ""
+ * @property {string} method the one to look at, or ""
+ * @property {number} from epoch milliseconds
+ * @property {number} to
+ *
  * @typedef {object} Data
  * @property {boolean} diff
  * @property {number} damaged
  * @property {string[]} services
+ * @property {string} filter the options that left samples out
+ * @property {Finding[]} findings
  * @property {string[]} names
+ * @property {number[]} application the names of its methods
  * @property {number[]} nodes pairs of the distance back to the parent, and a label
  * @property {Profile[]} profiles
  * @property {Times} [timeline]
  *
  * @typedef {{from: number, to: number}} Period Slots, both included.
+ * @typedef {{value: number, other: number}} Amount `other` is that of the other side of a diff.
  */
 
 /** A label is a name's index, shifted by this, plus an index in KINDS. */
@@ -53,6 +65,7 @@ const KINDS = [
   ["thread", "Thread"],
 ];
 const KIND_MARKER = 8;
+const KIND_CLASS = 9;
 const KIND_THREAD = 10;
 
 /** @param {string} id */
@@ -60,6 +73,43 @@ const element = (id) => /** @type {HTMLElement} */ (document.getElementById(id))
 
 /** @type {Data} */
 const data = JSON.parse(element("data").textContent ?? "");
+
+/**
+ * Appends an element that holds only text.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Element} parent @param {Tag} tag
+ */
+function append(parent, tag, text = "", className = "") {
+  const child = parent.appendChild(document.createElement(tag));
+  child.textContent = text;
+  if (className) child.className = className;
+  return child;
+}
+
+const nameIds = new Map(data.names.map((name, id) => [name, id]));
+
+/** Adds the name if it is new. @param {string} name */
+function nameId(name) {
+  if (!nameIds.has(name)) nameIds.set(name, data.names.push(name) - 1);
+  return nameIds.get(name) ?? 0;
+}
+
+/** @param {string} name */
+const withoutPackage = (name) => name.replace(/^([a-z_][a-z0-9_]*\.)+(?=[A-Z])/, "");
+
+/**
+ * Return: a function that calls `compute` only when its inputs differ from those of the last call.
+ * @template {unknown[]} Inputs @template Result
+ * @param {(...inputs: Inputs) => Result} compute @returns {(...inputs: Inputs) => Result}
+ */
+function remembering(compute) {
+  /** @type {{inputs: Inputs, result: Result} | null} */
+  let last = null;
+  return (...inputs) => {
+    if (!last || inputs.some((input, i) => input !== last?.inputs[i])) last = { inputs, result: compute(...inputs) };
+    return last.result;
+  };
+}
 
 /** @param {string} name */
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
@@ -78,7 +128,9 @@ function scaled(value, factor, units) {
 }
 
 /** @param {number} ns */
-const formatTime = (ns) => scaled(ns, 1000, ["ns", "µs", "ms", "s"]);
+function formatTime(ns) {
+  return ns < 600e9 ? scaled(ns, 1000, ["ns", "µs", "ms", "s"]) : scaled(ns / 60e9, 60, ["min", "h"]);
+}
 
 /** @param {number} bytes */
 const formatBytes = (bytes) => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
@@ -87,6 +139,21 @@ const formatBytes = (bytes) => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "T
 function formatAmount({ type, unit }, amount) {
   if (unit === "count") return type === "probe" ? `${digits(amount)} hits` : digits(amount);
   return unit === "bytes" ? formatBytes(amount) : formatTime(amount);
+}
+
+/** A diff compares rates, but a snapshot has none. @param {Profile} profile */
+const isRate = (profile) => data.diff && !profile.isSnapshot;
+
+/** @param {Profile} profile @param {number} amount */
+const formatShown = (profile, amount) => formatAmount(profile, amount) + (isRate(profile) ? "/s" : "");
+
+/** In a diff: before and after. @param {Profile} profile @param {Amount} amount */
+const sidesOf = (profile, { value, other }) => (profile.side ? [other, value] : [value, other]);
+
+/** @param {number} before @param {number} after */
+function formatChange(before, after) {
+  if (!before || !after) return before ? "gone" : after ? "new" : "";
+  return `${after < before ? "" : "+"}${percent(after / before - 1)}`;
 }
 
 /** @param {number} value @param {number} low @param {number} high */

@@ -7,13 +7,18 @@ const NARROWEST_NAMED = 28;
 /** @typedef {{frame: Frame, x: number, width: number}} Box */
 
 class Graph {
-  /** @param {(frame: Frame) => void} describe @param {(frame: Frame) => number} changeOf from -1 to 1, in a diff */
-  constructor(describe, changeOf) {
+  /**
+   * @param {(frame: Frame) => void} describe @param {(frame: Frame) => void} zoom
+   * @param {(frame: Frame) => number} changeOf from -1 to 1, in a diff
+   */
+  constructor(describe, zoom, changeOf) {
     this.describe = describe;
     this.changeOf = changeOf;
     this.canvas = /** @type {HTMLCanvasElement} */ (element("graph"));
     this.scroller = element("scroller");
-    this.root = this.zoomed = this.current = Frame.root([], false);
+    this.root = this.zoomed = this.current = Frame.root([], { group: "", reversed: false });
+    /** @type {Frame | null} The match that a search has stepped to. */
+    this.marked = null;
     /** @type {Box[][]} By depth, from left to right. */
     this.rows = [];
     /** @type {boolean[]} By name. */
@@ -21,7 +26,10 @@ class Graph {
 
     this.canvas.onmousemove = (event) => describe(this.frameAt(event) ?? this.current);
     this.canvas.onmouseleave = () => describe(this.current);
-    this.canvas.onclick = (event) => this.zoom(this.frameAt(event) ?? this.zoomed);
+    this.canvas.onclick = (event) => {
+      const frame = this.frameAt(event);
+      if (frame) zoom(frame);
+    };
     this.canvas.onfocus = this.canvas.onblur = this.scroller.onscroll = () => this.draw();
     this.canvas.onkeydown = (event) =>
       onKey(event, {
@@ -30,22 +38,32 @@ class Graph {
         ArrowLeft: () => this.moveTo(this.neighbour(-1)),
         ArrowRight: () => this.moveTo(this.neighbour(1)),
         Home: () => this.moveTo(this.root),
-        Enter: () => this.zoom(this.current),
+        Enter: () => zoom(this.current),
+        Backspace: () => zoom(this.zoomed.parent ?? this.root),
       });
   }
 
-  /** Keeps the zoom, as far as the new tree has its frames. @param {Frame} root */
-  show(root) {
-    const zoomed = root.reversed === this.root.reversed ? this.zoomed.counterpart(root) : root;
-    this.root = root;
-    this.zoom(zoomed);
+  /** @param {Frame} root @param {Frame} zoomed @param {Frame | null} marked @param {boolean[]} matches */
+  show(root, zoomed, marked, matches) {
+    const moved = zoomed !== this.zoomed;
+    const stepped = marked !== this.marked;
+    const former = root === this.root && this.current !== this.zoomed && this.current;
+    Object.assign(this, { root, zoomed, marked, matches });
+    this.layOut();
+    // What is under a frame matters more than the dimmed rows above it.
+    const top = zoomed.depth * ROW - this.scroller.scrollTop;
+    if (moved && (top < 0 || top > this.scroller.clientHeight / 2)) this.scroller.scrollTop = (zoomed.depth - 2) * ROW;
+    const frame = [stepped && marked, !moved && former].find((frame) => frame && this.boxOf(frame)) || zoomed;
+    const y = frame.depth * ROW - this.scroller.scrollTop;
+    if (frame === marked && y > this.scroller.clientHeight * 0.75) {
+      this.scroller.scrollTop = frame.depth * ROW - Math.round(this.scroller.clientHeight / 2 / ROW) * ROW;
+    }
+    this.moveTo(frame);
   }
 
-  /** @param {Frame} frame */
-  zoom(frame) {
-    this.zoomed = frame;
-    this.layOut();
-    this.moveTo(frame);
+  /** Return: undefined if it is not drawn. @param {Frame} frame */
+  boxOf(frame) {
+    return this.rows[frame.depth]?.find((box) => box.frame === frame);
   }
 
   layOut() {
@@ -79,13 +97,6 @@ class Graph {
   neighbour(direction) {
     const row = this.rows[this.current.depth] ?? [];
     return row[row.findIndex((box) => box.frame === this.current) + direction]?.frame;
-  }
-
-  nextMatch() {
-    const frames = this.rows.flat().map((box) => box.frame);
-    const next = frames.indexOf(this.current) + 1;
-    this.canvas.focus();
-    this.moveTo([...frames.slice(next), ...frames].find((frame) => this.matches[frame.name]));
   }
 
   /** @param {Frame | null | undefined} frame */
@@ -125,11 +136,29 @@ class Graph {
       }
       pen.fillStyle = pen.strokeStyle = ink;
       if (width >= NARROWEST_NAMED) pen.fillText(fitName(pen, data.names[frame.name], width - 8), x + 4, y + ROW / 2);
-      if (frame === this.current && document.activeElement === this.canvas) {
+      if (frame === this.current && (frame === this.marked || document.activeElement === this.canvas)) {
         pen.lineWidth = 2;
         pen.strokeRect(x + 1, y + 1, Math.max(width - 3, 1), ROW - 3);
       }
+      if (frame.layout.reversed && frame.depth >= this.zoomed.depth) this.drawRest(pen, { frame, x, width }, y + ROW);
     }
+  }
+
+  /**
+   * Reversed, the frames that are too narrow to draw lie side by side, and would look like a hole.
+   * @param {CanvasRenderingContext2D} pen @param {Box} box of their parent @param {number} y
+   */
+  drawRest(pen, { frame, x, width }, y) {
+    if (width < NARROWEST_NAMED) return;
+    const scale = width / frame.value;
+    const rest = frame.children().filter(({ value }) => value * scale < NARROWEST_DRAWN);
+    const room = sumOf(rest).value * scale;
+    if (room < NARROWEST_NAMED) return;
+    const left = x + (rest[0].start - frame.start) * scale;
+    pen.fillStyle = colour("panel");
+    pen.fillRect(left, y, room - 1, ROW - 1);
+    pen.fillStyle = colour("faint");
+    pen.fillText(fitName(pen, `${rest.length.toLocaleString("en")} more, too narrow`, room - 8), left + 4, y + ROW / 2);
   }
 }
 
@@ -139,7 +168,7 @@ class Graph {
  */
 function fitName(pen, name, room) {
   if (pen.measureText(name).width <= room) return name;
-  const short = name.replace(/^([a-z_][a-z0-9_]*\.)+(?=[A-Z])/, "");
+  const short = withoutPackage(name);
   const width = pen.measureText(short).width;
   if (width <= room) return short;
   let length = Math.floor((short.length * room) / width);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "cli/common/page/findings.h"
 #include "cli/common/page/model.h"
 #include "lib/util/file.h"
 
@@ -14,7 +15,9 @@
 EMBED(html_template, FILE_TEXT("page.html"));
 EMBED(html_style, FILE_TEXT("page.css"));
 EMBED(html_script,
-      FILE_TEXT("common.js") FILE_TEXT("tree.js") FILE_TEXT("graph.js") FILE_TEXT("timeline.js") FILE_TEXT("page.js"));
+      FILE_TEXT("common.js") FILE_TEXT("address.js") FILE_TEXT("stacks.js") FILE_TEXT("tree.js") FILE_TEXT("search.js")
+          FILE_TEXT("zoom.js") FILE_TEXT("methods.js") FILE_TEXT("graph.js") FILE_TEXT("table.js")
+              FILE_TEXT("timeline.js") FILE_TEXT("findings.js") FILE_TEXT("view.js") FILE_TEXT("page.js"));
 
 /* Appends the template up to `mark`, and returns what follows the mark. */
 static const char *append_until(struct buffer *out, const char *rest, const char *mark)
@@ -50,6 +53,8 @@ static int write_sides(struct selection *const *sides, uint32_t count, int fd)
         error = selection_read(sides[model.side], model_add_window, &model);
         model.damaged += sides[model.side]->damaged;
     }
+    if (!error && !model.is_diff && model.profiles.count)
+        error = findings_append_json(&model.findings, sides[0]);
     if (!error)
         error = write_page(&model, fd);
     model_release(&model);

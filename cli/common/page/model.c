@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "lib/analysis/application.h"
+#include "lib/analysis/focus.h"
 #include "lib/window/fields.h"
 #include "lib/window/names.h"
 
@@ -27,6 +28,7 @@ void model_release(struct model *model)
     slots_release(&model->slots);
     free(model->throttling.items);
     buffer_release(&model->filter);
+    buffer_release(&model->findings);
     buffer_release(&model->text);
 }
 
@@ -127,9 +129,30 @@ static int add_event(struct model *model, const struct window *window, const str
     return 0;
 }
 
+/* As in `top`, a wait ends in the code that took the lock. A focus takes one type, so it is shown only the waits. */
+static int credit_lock_waits(struct window *window)
+{
+    struct window_sample *samples = window->samples.items;
+    size_t count = window->samples.count;
+    size_t waits = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct window_sample sample = samples[i];
+        if (sample.type == SAMPLE_LOCK) {
+            samples[i] = samples[waits];
+            samples[waits++] = sample;
+        }
+    }
+    window->samples.count = waits;
+    int error = focus_apply(&(struct focus){0}, window);
+    window->samples.count = count;
+    return error;
+}
+
 int model_add_window(void *context, struct window *window)
 {
     struct model *model = context;
+    if (credit_lock_waits(window) != 0)
+        return -ENOMEM;
     struct translation ids = {model, window, calloc((size_t)window->methods.count + 1, sizeof(uint32_t)),
                               calloc((size_t)window->stacks.count + 1, sizeof(uint32_t)), application_methods(window)};
     int error = ids.method_names && ids.stack_nodes && ids.is_application ? 0 : -ENOMEM;

@@ -33,7 +33,8 @@ struct model {
     double seconds[2];   /* that each side covers */
     size_t snapshots[2]; /* of the live heap, on each side */
     size_t damaged;
-    struct buffer filter; /* as filter_describe() gives it */
+    struct buffer filter;   /* as filter_describe() gives it */
+    struct buffer findings; /* as findings_append_json() gives them */
 
     struct intern names, nodes, services;
     struct intern profiles;    /* profile 1 is SERIES_FIRST_PROFILE */
@@ -52,3 +53,4 @@ int model_add_window(void *context, struct window *window);
 
 /* Appends the `Data` of common.js, as JSON that holds no '<'. */
 void model_append_json(struct buffer *out, struct model *model);
+void model_append_string(struct buffer *out, const char *text);

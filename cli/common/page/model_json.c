@@ -5,7 +5,7 @@
 #include "lib/window/names.h"
 
 /* Without '<', no name can end the script element that holds it, or start a comment there. */
-static void append_string(struct buffer *out, const char *text)
+void model_append_string(struct buffer *out, const char *text)
 {
     struct buffer printable = {0};
     text_append_printable(&printable, text);
@@ -26,7 +26,7 @@ static void append_strings(struct buffer *out, const struct intern *strings)
 {
     for (uint32_t id = 1; id <= strings->count; id++) {
         buffer_append_text(out, id > 1 ? "," : "");
-        append_string(out, intern_key(strings, id));
+        model_append_string(out, intern_key(strings, id));
     }
 }
 
@@ -67,7 +67,8 @@ void model_append_json(struct buffer *out, struct model *model)
                   model->damaged);
     append_strings(out, &model->services);
     buffer_append_text(out, "],\"filter\":");
-    append_string(out, buffer_text(&model->filter));
+    model_append_string(out, buffer_text(&model->filter));
+    buffer_printf(out, ",\n\"findings\":[%s]", buffer_text(&model->findings));
     buffer_append_text(out, ",\n\"names\":[\"all\",");
     append_strings(out, &model->names);
     buffer_append_text(out, "],\n\"application\":[");

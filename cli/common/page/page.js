@@ -1,116 +1,270 @@
 // The controls, and what they do. Names reach the page only as textContent, or as text drawn on a canvas.
 
-data.profiles.sort((a, b) => a.rank - b.rank || b.side - a.side);
+/** A search zooms in until its match is this many pixels wide. */
+const READABLE = 120;
+const ZOOM_WORDS = { pool: "Pool", thread: "Thread", under: "Under", class: "Class", ending: "Ending in" };
 
-const view = { profile: data.profiles[0], reversed: false, threads: false, stacks: /** @type {Stack[]} */ ([]) };
 const searchBox = /** @type {HTMLInputElement} */ (element("search"));
-const graph = new Graph(describeFrame, changeOf);
-const timeline = data.timeline ? new Timeline(data.timeline, rebuild) : null;
+const address = new Address(render);
+const graph = new Graph(describeFrame, zoomToFrame, changeOf);
+const table = new Table(go, findInGraph);
+const timeline = data.timeline ? new Timeline(data.timeline, selectPeriod) : null;
+const findings = new Findings(timeline);
+let view = viewOf(address.state, timeline);
+
+/** The number of the current match holds only as long as the list of matches does. @param {State} changes */
+function go(changes, gesture = "") {
+  const keepsMatches = Object.keys(changes).every(
+    (key) => changes[key] === address.state[key] || key === "side" || view.axis.some((row) => row === key),
+  );
+  address.go({ ...(keepsMatches ? {} : { match: "" }), ...changes }, gesture);
+}
+
+/** @param {Period | null} period @returns {State} */
+function periodState(period) {
+  return period && timeline
+    ? { from: timeline.timeOf(period.from), to: timeline.timeOf(period.to + 1) }
+    : { from: "", to: "" };
+}
+
+/** @param {Period | null} period @param {boolean} byKey */
+function selectPeriod(period, byKey) {
+  go(periodState(period), byKey ? "period" : "");
+  if (timeline) timeline.period = view.period;
+  timeline?.draw();
+}
 
 /** @param {Frame} frame */
-const sidesOf = ({ value, other }) => (view.profile.side ? [other, value] : [value, other]);
+const zoomOf = (frame) => zoomTo(frame.path().map(({ label }) => label), frame.layout);
+
+/** @param {Frame} frame */
+function zoomToFrame(frame) {
+  const zoom = zoomOf(frame);
+  for (const key of view.narrowing) zoom[key] ||= address.state[key];
+  go(zoom);
+}
+
+/** @param {Frame} root @param {Match} match */
+function frameOf(root, { stack, depth }) {
+  const frame = root.descend(labelsOf(stack, depth, root.layout).map((label) => label >> KIND_BITS));
+  return frame.depth === depth ? frame : null;
+}
+
+/**
+ * Return: the address that shows a match: on the side of a diff that has it, and zoomed no further than it must be.
+ * @param {State} state @param {number} index @returns {State}
+ */
+function stateShowing(state, index) {
+  let next = viewOf(state, timeline);
+  if (!next.matches.list[index]) return state;
+  if (!next.matches.list[index].value) {
+    state = { ...state, ...stateOf(data.profiles.find((side) => side !== next.profile) ?? next.profile) };
+    next = viewOf(state, timeline);
+  }
+  const root = next.narrowing.length ? Frame.root(next.searched, next.layout) : next.root;
+  const match = next.matches.list[index];
+  const frame = (match && frameOf(root, match)) ?? root;
+  const width = document.body.clientWidth;
+  /** @param {Frame} outer */
+  const shows = (outer) => outer === frame || (frame.value / outer.value) * width >= READABLE;
+  const path = [root, ...frame.path()];
+  const zoomed = root.descend(next.path);
+  const outer = path.includes(zoomed) && shows(zoomed) ? zoomed : (path.find(shows) ?? frame);
+  return { ...state, ...zoomOf(outer), match: String(index + 1) };
+}
+
+/** @param {number} direction */
+function step(direction) {
+  const [at, count] = view.isTable ? [table.index, view.rows.length] : [view.match, view.matches.list.length];
+  if (!count || !view.names.length) return;
+  const index = at < 0 && direction < 0 ? count - 1 : (at + direction + count) % count;
+  if (view.isTable) table.choose(index, "step");
+  else address.go(stateShowing(address.state, index), "step");
+}
+
+function findInGraph() {
+  if (view.method) address.go(stateShowing({ ...address.state, view: "", q: `^${data.names[view.method.name]}$` }, 0));
+}
+
+/** @param {string} name */
+function switchView(name) {
+  const { current } = graph;
+  const isMethod = current !== graph.zoomed && view.methods.some((method) => method.name === current.name);
+  go({ view: name, ...(name === "methods" && isMethod ? { method: data.names[current.name] } : {}) });
+}
+
+function toggleApplication() {
+  const on = address.state.app !== "1";
+  const paths = view.steps.filter(({ key }) => isPath(key)).map((step) => [step.key, carryPath(step, on)]);
+  go({ app: on ? "1" : "", method: "", ...Object.fromEntries(paths) });
+}
+
+/** @param {string} group */
+function toggleGroup(group) {
+  go(view.isTable ? { group, view: "" } : { group: view.layout.group === group ? "" : group });
+}
+
+function undo() {
+  if (view.steps.length) go(NO_ZOOM);
+  else if (address.state.q) go({ q: "" });
+  else go(periodState(null));
+}
 
 /** Reaches full strength where a frame has doubled or halved. @param {Frame} frame */
 function changeOf(frame) {
-  const [before, after] = sidesOf(frame);
+  const [before, after] = sidesOf(view.profile, frame);
   return clamp((2 * (after - before)) / (Math.max(before, after) || 1), -1, 1);
 }
 
-/** @param {number} amount */
-const formatShown = (amount) => formatAmount(view.profile, amount) + (isRate(view.profile) ? "/s" : "");
+/** Shares are of the whole profile in the period, whatever the zoom. @param {Amount} amount */
+function describeAmount(amount) {
+  const { profile, whole } = view;
+  if (!data.diff) return `${formatShown(profile, amount.value)} (${percent(amount.value / whole.value)})`;
+  const [before, after] = sidesOf(profile, amount);
+  const change = formatChange(before, after) || "none";
+  return `${formatShown(profile, before)} before, ${formatShown(profile, after)} after (${change})`;
+}
 
 /** @param {Frame} frame */
 function numbersOf(frame) {
   if (!frame.value) return "No samples in this period.";
-  if (data.diff) {
-    const [before, after] = sidesOf(frame);
-    const change = before ? `${after < before ? "" : "+"}${percent(after / before - 1)}` : "new";
-    return `${formatShown(before)} before, ${formatShown(after)} after (${change})`;
-  }
-  const parts = [`${formatShown(frame.value)} (${percent(frame.value / graph.root.value)})`];
-  if (!frame.parent) return parts[0];
-  const below = frame.children().reduce((sum, child) => sum + child.value, 0);
-  if (!frame.reversed) parts.push(`self ${formatShown(frame.value - below)}`);
+  const parts = [describeAmount(frame)];
+  if (data.diff || !frame.parent) return parts[0];
+  const callees = frame.children().filter(({ label }) => !isClass(label));
+  const self = frame.value - sumOf(callees).value;
+  if (!frame.layout.reversed && frame.kind() < KIND_CLASS) parts.push(`self ${formatShown(view.profile, self)}`);
   const kinds = frame.kinds.flatMap((value, kind) => `${KINDS[kind][1]} ${percent(value / frame.value)}`);
   return [...parts, kinds.length > 1 ? kinds.join(", ") : KINDS[frame.kind()][1]].join(" · ");
 }
 
-/** @param {Frame} frame */
-function describeFrame(frame) {
-  element("name").textContent = data.names[frame.name];
-  element("numbers").textContent = numbersOf(frame);
+/** @param {string} name @param {string} numbers */
+function showDetails(name, numbers) {
+  element("name").textContent = name;
+  element("numbers").textContent = numbers;
 }
 
-function search() {
-  const text = searchBox.value.toLowerCase();
-  graph.matches = text ? data.names.map((name, index) => index > 0 && name.toLowerCase().includes(text)) : [];
-  const value = text ? matchedValue(view.stacks, graph.matches) : 0;
-  const found = value ? `${percent(value / graph.root.value)} matched (${formatShown(value)})` : "No match";
-  element("matches").textContent = text ? found : "";
-  graph.draw();
+/** @param {Frame} frame */
+function describeFrame(frame) {
+  showDetails(data.names[frame.name], numbersOf(frame));
+}
+
+function describeMatches() {
+  const { names, isTable, rows, matches, match } = view;
+  const [at, count] = isTable ? [table.index, rows.length] : [match, matches.list.length];
+  /** @type {(one: string, many: string) => string} */
+  const counted = (one, many) => `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
+  if (!names.length) return isTable ? counted("method", "methods") : "";
+  if (!count) return view.steps.length && (isTable || view.searched !== view.stacks) ? "No match in this zoom" : "No match";
+  const position = at < 0 ? counted("match", "matches") : `${(at + 1).toLocaleString("en")} of ${count.toLocaleString("en")}`;
+  return isTable ? position : `${position} · ${describeAmount(matches.amount)}`;
 }
 
 function describePeriod() {
   if (data.diff) {
-    const sides = data.profiles.map(({ side, seconds }) => `${digits(seconds)} s ${side ? "after" : "before"}`);
+    const sides = data.profiles.map(({ side, seconds }) => `${formatTime(seconds * 1e9)} ${side ? "after" : "before"}`);
     const missing = sides.length > 1 ? "" : "; the other side has no samples";
     return `Change in ${data.names[view.profile.name]}: ${sides.reverse().join(", ")}${missing}`;
   }
   if (view.profile.isSnapshot) return "The latest snapshot of each JVM, whatever period is selected";
-  return timeline?.describe(timeline.period) ?? "";
+  return timeline?.describe(view.period) ?? "";
 }
 
-function rebuild() {
-  const period = view.profile.isSnapshot ? null : (timeline?.period ?? null);
+/** Each part of the zoom is a button that undoes it. With none, there is room to name the hottest method. */
+function showZoom() {
+  const box = element("zoom");
+  /** @type {(words: string, title: string, className: string, changes: State) => void} */
+  const add = (words, title, className, changes) => {
+    const button = append(box, "button", "", className);
+    append(button, "span", words);
+    button.title = title;
+    button.onclick = () => go(changes);
+  };
+  box.replaceChildren();
+  for (const { key, wanted, names, isWhole } of view.steps) {
+    const shown = names.length ? `${ZOOM_WORDS[key]} ${withoutPackage(data.names[names[names.length - 1]])}` : "";
+    const words = isWhole ? shown : `${shown}${shown && ": "}${withoutPackage(wanted)} has no samples here`;
+    add(words, `${ZOOM_WORDS[key]} ${wanted}. Click to undo.`, isWhole ? "" : "partial", { [key]: "" });
+  }
+  if (view.isTable || data.diff || !view.methods.length) return;
+  const known = view.methods.filter(({ name }) => name !== NOT_APPLICATION >> KIND_BITS);
+  if (!known.length) return;
+  const { name, self } = known.reduce((a, b) => (b.self.value > a.self.value ? b : a));
+  const words = `Hottest: ${withoutPackage(data.names[name])}, ${describeAmount(self)} self`;
+  add(words, "Show the table of methods. Key: m", "hint", { view: "methods", sort: "", q: "", method: "" });
+}
+
+function showControls() {
+  const { state } = address;
+  const { isTable, layout } = view;
+  const pressed = {
+    flames: !isTable && !layout.reversed,
+    reversed: layout.reversed,
+    methods: isTable,
+    pools: !isTable && layout.group === "pool",
+    threads: !isTable && layout.group === "thread",
+    app: state.app === "1",
+  };
+  for (const [id, on] of Object.entries(pressed)) element(id).ariaPressed = String(on);
   profileButtons.forEach((button, index) => (button.ariaPressed = String(data.profiles[index] === view.profile)));
-  element("reversed").ariaPressed = String(view.reversed);
-  element("threads").ariaPressed = String(view.threads);
+  for (const id of ["previous", "next"]) element(id).toggleAttribute("disabled", !view.names.length);
+  if (searchBox.value !== state.q) searchBox.value = state.q;
   element("period").textContent = describePeriod();
-  element("whole").hidden = !timeline?.period;
+  element("whole").hidden = !view.period;
+  const damage = data.damaged ? [`Damaged files left out, in whole or in part: ${data.damaged}.`] : [];
+  element("warning").textContent = [...damage, ...view.notes].join(" ");
+  const zoomed = view.steps.map(({ wanted }) => withoutPackage(wanted)).slice(-1);
+  const filtered = data.filter ? " (filtered)" : "";
+  document.title = [...zoomed, data.names[view.profile.name], `${services}${filtered}`, "ringprof"].join(" · ");
+  findings.show(state);
+  showZoom();
+}
+
+const mainPart = () => (view.isTable ? table.box : graph.canvas);
+
+function render() {
+  view = viewOf(address.state, timeline);
+  showControls();
+  if (timeline) timeline.period = view.period;
   timeline?.show(view.profile);
   timeline?.draw();
-  view.stacks = gatherStacks(view.profile, period, view.threads);
-  graph.show(Frame.root(view.stacks, view.reversed));
-  search();
+  element("table").hidden = !view.isTable;
+  element("scroller").hidden = element("legend").hidden = view.isTable;
+  const { root, method, matches, match } = view;
+  if (view.isTable) {
+    table.show(view, address.state.sort);
+    if (method) showDetails(data.names[method.name], `${describeAmount(method.total)} · self ${describeAmount(method.self)}`);
+    else showDetails("", view.stacks.length ? "" : "No samples in this period.");
+  } else {
+    graph.show(root, root.descend(view.path), match < 0 ? null : frameOf(root, matches.list[match]), view.names);
+  }
+  element("matches").textContent = describeMatches();
+  const focused = document.activeElement;
+  if (focused === document.body || !focused?.getClientRects().length) mainPart().focus({ preventScroll: true });
 }
 
 function redraw() {
   timeline?.draw();
+  if (view.isTable) return;
   graph.layOut();
-  graph.draw();
+  if (graph.current === graph.marked) graph.moveTo(graph.marked);
+  else graph.draw();
 }
 
-/** @param {boolean} [dark] the opposite of now, if left out */
-function setTheme(dark) {
+/** A choice lasts as long as the tab. It is not in the address, since a link's reader has their own. */
+function setTheme(dark = prefersDark.matches, isChoice = false) {
+  try {
+    if (isChoice) sessionStorage.setItem("dark", String(dark));
+    dark = (sessionStorage.getItem("dark") ?? String(dark)) === "true";
+  } catch {
+    // The browser keeps nothing for this page.
+  }
   document.documentElement.classList.toggle("dark", dark);
-  redraw();
-}
-
-/** @param {"reversed" | "threads"} option */
-function toggle(option) {
-  view[option] = !view[option];
-  rebuild();
-}
-
-function clearSearch() {
-  searchBox.value = "";
-  graph.canvas.focus();
-  search();
-}
-
-function undo() {
-  if (graph.zoomed !== graph.root) graph.zoom(graph.root);
-  else if (searchBox.value) clearSearch();
-  else timeline?.select(null);
 }
 
 const profileButtons = data.profiles.map((profile) => {
-  const button = element("profiles").appendChild(document.createElement("button"));
-  button.textContent = data.diff ? `Widths ${profile.side ? "after" : "before"}` : data.names[profile.name];
-  button.onclick = () => {
-    view.profile = profile;
-    rebuild();
-  };
+  const words = data.diff ? `Widths ${profile.side ? "after" : "before"}` : data.names[profile.name];
+  const button = append(element("profiles"), "button", words);
+  button.onclick = () => go(stateOf(profile));
   return button;
 });
 
@@ -120,40 +274,59 @@ const CHANGES = [
   ["less", "Less than before"],
 ];
 for (const [name, words] of [...(data.diff ? CHANGES : KINDS), ["match", "Search match"]]) {
-  const item = element("legend").appendChild(document.createElement("li"));
-  item.appendChild(document.createElement("i")).style.background = `var(--${name})`;
+  const item = append(element("legend"), "li");
+  append(item, "i").style.background = `var(--${name})`;
   item.append(words);
 }
 
-element("title").textContent = data.services.join(", ") || "Profile";
-document.title = `${element("title").textContent} · ringprof`;
-element("warning").textContent = data.damaged ? `Damaged files left out, in whole or in part: ${data.damaged}` : "";
+const services = data.services.join(", ") || "Profile";
+element("title").textContent = services;
+element("filter").textContent = data.filter && `Filtered by ${data.filter}. Other samples are not on this page.`;
 element("timeline").hidden = !timeline;
-element("reversed").onclick = () => toggle("reversed");
-element("threads").onclick = () => toggle("threads");
-element("unzoom").onclick = () => graph.zoom(graph.root);
-element("whole").onclick = () => timeline?.select(null);
-element("theme").onclick = () => setTheme();
-searchBox.oninput = search;
+element("app").hidden = !applicationNames.size && !address.state.app;
+
+/** For each button: its key, and what both do. @type {Record<string, [string, () => void]>} */
+const BUTTONS = {
+  flames: ["g", () => switchView("")],
+  reversed: ["r", () => switchView(view.layout.reversed ? "" : "reversed")],
+  methods: ["m", () => switchView(view.isTable ? "" : "methods")],
+  pools: ["p", () => toggleGroup("pool")],
+  threads: ["t", () => toggleGroup("thread")],
+  app: ["a", toggleApplication],
+  next: ["n", () => step(1)],
+  previous: ["N", () => step(-1)],
+  theme: ["d", () => (setTheme(!document.documentElement.classList.contains("dark"), true), redraw())],
+};
+for (const [id, [, action]] of Object.entries(BUTTONS)) element(id).onclick = action;
+element("whole").onclick = () => go(periodState(null));
+// After a click on a control, the arrows still move in the graph or the table.
+element("finder").parentElement?.addEventListener("click", (event) => {
+  if (event.detail && event.target instanceof HTMLButtonElement) mainPart().focus({ preventScroll: true });
+});
+searchBox.oninput = () => go({ q: searchBox.value, method: "" }, "typing");
 searchBox.addEventListener("keydown", (event) => {
   event.stopPropagation();
-  onKey(event, { Enter: () => graph.nextMatch(), Escape: clearSearch });
+  if (event.isComposing) return;
+  onKey(event, {
+    Enter: () => step(event.shiftKey ? -1 : 1),
+    ArrowDown: () => mainPart().focus(),
+    Escape: () => (go({ q: "" }), mainPart().focus()),
+  });
 });
 document.onkeydown = (event) =>
   onKey(event, {
     ...Object.fromEntries(profileButtons.map((button, index) => [index + 1, () => button.click()])),
-    "/": () => searchBox.focus(),
+    ...Object.fromEntries(Object.values(BUTTONS)),
+    "/": () => (searchBox.focus(), searchBox.select()),
     "?": () => element("keys").click(),
-    n: () => graph.nextMatch(),
-    r: () => toggle("reversed"),
-    t: () => toggle("threads"),
-    d: () => setTheme(),
+    s: () => view.isTable && table.sortByNext(),
+    f: () => findings.followNext(),
     Escape: undo,
   });
 
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-prefersDark.onchange = () => setTheme(prefersDark.matches);
-setTheme(prefersDark.matches);
-rebuild();
+prefersDark.onchange = () => (setTheme(), redraw());
+setTheme();
+render();
 new ResizeObserver(redraw).observe(graph.scroller);
-graph.canvas.focus();
+addEventListener("resize", redraw);

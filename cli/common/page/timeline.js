@@ -3,6 +3,9 @@
 const TRACK = 24;
 const AXIS = 18;
 const LABELS = 190;
+const NARROW_LABELS = 80;
+/** A window that is lower has only the track of the profile. */
+const HEIGHT_FOR_ALL_TRACKS = 560;
 
 /**
  * @typedef {object} Track
@@ -13,8 +16,8 @@ const LABELS = 190;
  */
 
 class Timeline {
-  /** @param {Times} times @param {() => void} changed */
-  constructor(times, changed) {
+  /** @param {Times} times @param {(period: Period | null, byKey: boolean) => void} select */
+  constructor(times, select) {
     this.times = times;
     this.canvas = /** @type {HTMLCanvasElement} */ (element("timeline"));
     this.recorded = this.bySlot(times.recorded, 2);
@@ -25,23 +28,33 @@ class Timeline {
     this.cursor = 0;
     this.anchor = 0;
     this.hovered = false;
-    this.changed = changed;
+    this.select = select;
+    /** The index of the profile's own track. */
+    this.own = 0;
     this.listenToPointer();
     this.listenToKeys();
+  }
+
+  /** Where the bars start. */
+  get left() {
+    return this.canvas.clientWidth < 500 ? NARROW_LABELS : LABELS;
   }
 
   listenToPointer() {
     const { canvas } = this;
     /** @type {number | null} */
     let pressedAt = null;
+    /** @type {Period | null} */
+    let beforePress = null;
     canvas.onpointerdown = (event) => {
       if (event.button !== 0) return;
       pressedAt = event.offsetX;
+      beforePress = this.period;
       this.anchor = this.cursor = this.slotAt(pressedAt);
       canvas.setPointerCapture(event.pointerId);
     };
     canvas.onpointermove = (event) => {
-      this.hovered = event.offsetX >= LABELS;
+      this.hovered = event.offsetX >= this.left;
       this.cursor = this.slotAt(event.offsetX);
       if (pressedAt !== null) this.period = this.marked();
       this.draw();
@@ -49,12 +62,13 @@ class Timeline {
     canvas.onpointerup = (event) => {
       if (pressedAt === null) return;
       this.cursor = this.slotAt(event.offsetX);
-      this.select(Math.abs(event.offsetX - pressedAt) > 2 ? this.marked() : null);
+      this.select(Math.abs(event.offsetX - pressedAt) > 2 ? this.marked() : null, false);
       pressedAt = null;
     };
     canvas.onpointercancel = () => {
       pressedAt = null;
-      this.select(null);
+      this.period = beforePress;
+      this.draw();
     };
     canvas.onpointerleave = () => {
       this.hovered = false;
@@ -69,7 +83,7 @@ class Timeline {
       /** @param {number} distance */
       const move = (distance) => () => {
         this.cursor = clamp(this.cursor + distance, 0, slots - 1);
-        if (event.shiftKey) return this.select(this.marked());
+        if (event.shiftKey) return this.select(this.marked(), true);
         this.anchor = this.cursor;
         this.draw();
       };
@@ -80,7 +94,7 @@ class Timeline {
         PageDown: move(Math.ceil(slots / 10)),
         Home: move(-slots),
         End: move(slots),
-        Escape: () => this.select(null),
+        Escape: () => this.select(null, false),
       });
     };
   }
@@ -89,16 +103,25 @@ class Timeline {
     return { from: Math.min(this.anchor, this.cursor), to: Math.max(this.anchor, this.cursor) };
   }
 
-  /** @param {Period | null} period */
-  select(period) {
-    this.period = period;
-    this.changed();
+  /** Return: the slots that the times touch, or null if they are no period or lie outside. */
+  periodOf(from = NaN, to = NaN) {
+    const { start, step, slots } = this.times;
+    const period = {
+      from: Math.max(0, Math.floor((from - start) / step)),
+      to: Math.min(slots, Math.ceil((to - start) / step)) - 1,
+    };
+    return period.from <= period.to ? period : null;
+  }
+
+  /** The time at which a slot starts, as --since takes it. @param {number} slot */
+  timeOf(slot) {
+    return new Date(this.times.start + slot * this.times.step).toISOString().replace(".000", "");
   }
 
   /** @param {number} x */
   slotAt(x) {
     const { slots } = this.times;
-    return clamp(Math.floor(((x - LABELS) / (this.canvas.clientWidth - LABELS)) * slots), 0, slots - 1);
+    return clamp(Math.floor(((x - this.left) / (this.canvas.clientWidth - this.left)) * slots), 0, slots - 1);
   }
 
   /** @param {number[]} cells that start with a slot and an amount @param {number} stride @returns {number[]} */
@@ -124,7 +147,8 @@ class Timeline {
       { name: "Safepoints", fill: "kernel", amounts: this.bySlot(times.safepoints, 2), format: formatTime },
       { name: "Throttling", fill: "more", amounts: this.bySlot(times.throttling, 2), format: formatTime },
     ];
-    if (shown === cpu || shown.isSnapshot) return;
+    this.own = shown === cpu ? 0 : shown.isSnapshot ? 1 : this.tracks.length;
+    if (this.own < this.tracks.length) return;
     this.tracks.push({
       name: data.names[shown.name],
       fill: "java-native",
@@ -141,7 +165,7 @@ class Timeline {
   }
 
   crossesDays() {
-    return this.times.slots * this.times.step > 864e5;
+    return this.clock(0, true).slice(0, 10) !== this.clock(this.times.slots, true).slice(0, 10);
   }
 
   /** @param {Period | null} period */
@@ -155,12 +179,14 @@ class Timeline {
 
   draw() {
     const { slots } = this.times;
-    const height = this.tracks.length * TRACK;
+    const { left } = this;
+    const tracks = innerHeight < HEIGHT_FOR_ALL_TRACKS ? [this.tracks[this.own]] : this.tracks;
+    const height = tracks.length * TRACK;
     const pen = startDrawing(this.canvas, height + AXIS);
     const right = this.canvas.clientWidth;
     const pointing = this.hovered || this.canvas.matches(":focus-visible");
     /** @param {number} slot */
-    const xOf = (slot) => Math.round(LABELS + ((right - LABELS) * slot) / slots);
+    const xOf = (slot) => Math.round(left + ((right - left) * slot) / slots);
     /** @param {number} from @param {number} end @param {number} y @param {number} size */
     const bar = (from, end, y, size) => pen.fillRect(xOf(from), y, xOf(end) - xOf(from), size);
     /** @param {string} words @param {number} x @param {number} y @param {CanvasTextAlign} align */
@@ -170,7 +196,7 @@ class Timeline {
       pen.fillText(words, x, y);
     };
 
-    this.tracks.forEach(({ name, fill, amounts, format }, index) => {
+    tracks.forEach(({ name, fill, amounts, format }, index) => {
       const bottom = (index + 1) * TRACK - 2;
       const peak = Math.max(0, ...amounts);
       pen.fillStyle = colour("panel");
@@ -178,18 +204,20 @@ class Timeline {
       pen.fillStyle = colour(fill);
       amounts.forEach((value, slot) => value && bar(slot, slot + 1, bottom, -Math.ceil((value / peak) * (TRACK - 2))));
       const reading = !amounts.length ? "none recorded" : pointing ? format(amounts[this.cursor]) : `max ${format(peak)}`;
-      write(fitName(pen, name, 80), 0, bottom - 10, "left", "ink");
-      write(reading, LABELS - 8, bottom - 10, "right");
+      write(fitName(pen, name, NARROW_LABELS), 0, bottom - 10, "left", "ink");
+      if (left === LABELS) write(reading, left - 8, bottom - 10, "right");
     });
 
-    const ticks = Math.max(1, Math.floor((right - LABELS) / 170));
+    const ticks = Math.max(1, Math.floor((right - left) / 170));
     const y = height + AXIS / 2;
-    for (let slot = 0; xOf(slot) < right - 70; slot += Math.ceil(slots / ticks)) {
+    const tickWidth = pen.measureText(this.clock(0, this.crossesDays())).width + 4;
+    for (let slot = 0; xOf(slot) < right - tickWidth; slot += Math.ceil(slots / ticks)) {
       write(this.clock(slot, this.crossesDays()), xOf(slot) + 4, y, "left");
       pen.fillRect(xOf(slot), height, 1, AXIS - 4);
     }
     const step = formatTime(this.times.step * 1e6);
-    write(pointing ? this.clock(this.cursor, this.crossesDays()) : `${step} a bar; drag to select`, 0, y, "left");
+    const hint = left === LABELS ? `${step} a bar; drag to select` : `${step} a bar`;
+    write(pointing ? this.clock(this.cursor, left === LABELS && this.crossesDays()) : hint, 0, y, "left");
 
     pen.fillStyle = pen.strokeStyle = colour("accent");
     if (this.period) {

@@ -1,4 +1,4 @@
-/** Allocates one array at the end of each of 2^17 distinct stacks, half of which end in left(). */
+/** Allocates one array at the end of each of 2^args[0] distinct stacks, half of which end in left(). */
 public class Branches {
     static volatile Object sink;
 
@@ -23,7 +23,8 @@ public class Branches {
     }
 
     public static void main(String[] args) {
-        for (int path = 1 << 17; path < 1 << 18; path++) {
+        int count = 1 << Integer.parseInt(args[0]);
+        for (int path = count; path < 2 * count; path++) {
             left(path);
         }
     }
