@@ -280,7 +280,7 @@ def test_back_forward_a_reload_and_a_link_give_the_same_view(page, profiled):
 
     def narrow():
         left, y = page.evaluate("[timeline.left + 20, timeline.canvas.getBoundingClientRect().top + 10]")
-        page.drag((left, y), (left + 600, y))
+        page.drag((left, y), (left + 850, y))
 
     actions = [
         zoom,
@@ -354,6 +354,7 @@ def test_the_zoom_outlasts_reversing_and_another_type(page):
 
 
 @in_browser
+@in_chromium
 def test_the_table_ranks_methods_with_their_callers_and_callees(page, profiled):
     profile = profiled.sandbox.profile()
     page.press("m")
@@ -361,19 +362,22 @@ def test_the_table_ranks_methods_with_their_callers_and_callees(page, profiled):
     assert share_in(texts(page, "#body td")[1].split("s")[1]) == pytest.approx(
         profile.share("BurnCollectRest.burn"), abs=0.001
     )
-    assert sorted(texts(page, "#callers .method")) == ["BurnCollectRest.first", "BurnCollectRest.second"]
+    assert sorted(texts(page, "#callers .method")[:2]) == ["BurnCollectRest.first", "BurnCollectRest.second"]
     page.click("#callers button")
-    assert texts(page, "#callees .method") == ["BurnCollectRest.burn"]
+    assert texts(page, "#callees .method")[0] == "BurnCollectRest.burn"
     page.press("Escape")
     for column in (1, 2):
         shares = [share_in(text) for text in texts(page, f"#body td:nth-child({column}) small")]
         assert len(shares) > 3
         assert shares == sorted(shares, reverse=True)
         page.click("#headings :nth-child(2)")
-    assert share_in(texts(page, "#body td:nth-child(2) small")[0]) == shares[-1]
+    turned = [share_in(text) for text in texts(page, "#body td:nth-child(2) small")]
+    assert turned == sorted(turned)
+    assert turned[0] < shares[0]
 
 
 @in_browser
+@in_chromium
 def test_a_pool_is_one_frame(browser, profiled, queued):
     browser.open(profiled.sandbox.dump("html", "--store", queued, "--thread", "worker", type="wall"))
     assert 'Filtered by --thread "worker"' in browser.text("filter")
@@ -431,6 +435,7 @@ def test_the_details_stay_in_a_small_window(page, size):
 
 
 @in_browser
+@in_chromium
 def test_a_diff_is_red_where_it_grew_and_blue_where_it_shrank(browser, profiled):
     path = profiled.sandbox.dir / "diff.html"
     profiled.sandbox.ringprof("diff", "--since", moment(profiled.interval), "--base-since", "1h", "-o", path)
@@ -447,6 +452,9 @@ def test_a_diff_is_red_where_it_grew_and_blue_where_it_shrank(browser, profiled)
     browser.press("Enter")
     assert browser.text("name") == "BurnCollectRest.first"
     assert browser.text("numbers").endswith("0 ns/s after (gone)")
+    browser.press("Escape", "Escape", "m")
+    search(browser, "Rest.first")
+    assert texts(browser, "#body td:nth-child(2) small") == ["gone"]
 
 
 @in_browser

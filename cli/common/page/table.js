@@ -7,17 +7,14 @@ const ROWS_AT_ONCE = 100;
  * @property {string} key in the address
  * @property {string} heading
  * @property {"self" | "total"} [part]
- * @property {boolean} [isChange]
  */
 
 /** The first is the usual order. @type {Column[]} */
 const COLUMNS = [
-  { key: "self-change", heading: "Self change", part: /** @type {const} */ ("self"), isChange: true },
-  { key: "total-change", heading: "Total change", part: /** @type {const} */ ("total"), isChange: true },
-  { key: "self", heading: data.diff ? "Self after" : "Self", part: /** @type {const} */ ("self") },
-  { key: "total", heading: data.diff ? "Total after" : "Total", part: /** @type {const} */ ("total") },
+  { key: "self", heading: data.diff ? "Change in self" : "Self", part: "self" },
+  { key: "total", heading: data.diff ? "Change in total" : "Total", part: "total" },
   { key: "name", heading: "Method" },
-].filter(({ isChange }) => data.diff || !isChange);
+];
 
 /** Return: the column, and whether a minus before its key turns the order round. @param {string} sort */
 function parseSort(sort) {
@@ -25,20 +22,20 @@ function parseSort(sort) {
   return { column: column ?? COLUMNS[0], turned: !!column && sort.startsWith("-") };
 }
 
-/** @param {Profile} profile @param {Amount} amount @param {boolean} [isChange] */
-function numberOf(profile, amount, isChange) {
+/** In a diff, the change. @param {Profile} profile @param {Amount} amount */
+function numberOf(profile, amount) {
   const [before, after] = sidesOf(profile, amount);
-  return !data.diff ? amount.value : isChange ? after - before : after;
+  return data.diff ? after - before : amount.value;
 }
 
 /** @param {Method[]} methods @param {boolean[]} names that match @param {string} sort @param {Profile} profile */
 function sortMethods(methods, names, sort, profile) {
   const { column, turned } = parseSort(sort);
-  const { part, isChange } = column;
+  const { part } = column;
   const rows = methods.filter(({ name }) => !names.length || names[name]);
   rows.sort((a, b) => (data.names[a.name] < data.names[b.name] ? -1 : 1));
   if (part) rows.sort((a, b) => b.total.value - a.total.value);
-  if (part) rows.sort((a, b) => numberOf(profile, b[part], isChange) - numberOf(profile, a[part], isChange));
+  if (part) rows.sort((a, b) => numberOf(profile, b[part]) - numberOf(profile, a[part]));
   return turned ? rows.reverse() : rows;
 }
 
@@ -153,23 +150,23 @@ class Table {
       const row = append(this.body, "tr");
       row.id = `row${i}`;
       row.onclick = () => this.choose(i);
-      for (const { part, isChange } of COLUMNS) {
-        if (part) this.appendAmount(append(row, "td"), this.rows[i][part], isChange);
+      for (const { part } of COLUMNS) {
+        if (part) this.appendAmount(append(row, "td"), this.rows[i][part]);
         else appendName(append(row, "td"), this.rows[i].name);
       }
     }
   }
 
-  /** @param {Element} parent @param {Amount} amount @param {boolean} [isChange] */
-  appendAmount(parent, amount, isChange) {
-    const number = numberOf(this.profile, amount, isChange);
+  /** @param {Element} parent @param {Amount} amount */
+  appendAmount(parent, amount) {
+    const number = numberOf(this.profile, amount);
     const [before, after] = sidesOf(this.profile, amount);
     const share = Math.abs(number) / (this.whole || 1);
-    const cell = append(parent, "span", "", `bar ${!isChange ? "" : number < 0 ? "less" : "more"}`);
+    const cell = append(parent, "span", "", `bar ${!data.diff ? "" : number < 0 ? "less" : "more"}`);
     cell.style.setProperty("--share", percent(Math.min(share, 1)));
     if (!number) return;
-    append(cell, "span", (!isChange ? "" : number < 0 ? "-" : "+") + formatShown(this.profile, Math.abs(number)));
-    append(cell, "small", isChange ? formatChange(before, after) : percent(share));
+    append(cell, "span", (!data.diff ? "" : number < 0 ? "-" : "+") + formatShown(this.profile, Math.abs(number)));
+    append(cell, "small", data.diff ? formatChange(before, after) : percent(share));
   }
 
   /** @param {HTMLElement} list @param {Neighbour[]} neighbours */
@@ -177,7 +174,7 @@ class Table {
     list.replaceChildren();
     for (const neighbour of neighbours) {
       const link = append(append(list, "li"), "button");
-      this.appendAmount(link, neighbour, data.diff);
+      this.appendAmount(link, neighbour);
       appendName(link, neighbour.name);
       link.disabled = neighbour.isClass;
       link.onclick = () => this.go({ method: data.names[neighbour.name] });
