@@ -8,11 +8,17 @@
 #include "ring/ring.h"
 #include "schema/machine_code.h"
 
+/* A thread's last wall sample. */
+struct wall_run {
+    size_t number;  /* one more than its index */
+    unsigned walks; /* of the stack, since it was last repeated */
+};
+
 struct reading {
     struct window *window;
     struct resolver *resolver;
     const struct ring_seal *seal;
-    ARRAY(size_t) wall_runs; /* by thread: one more than the index of its last wall sample */
+    ARRAY(struct wall_run) wall_runs; /* by thread */
     struct possible possible;
     int64_t impossible; /* entries that were left out of records that have several */
 };

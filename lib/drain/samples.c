@@ -29,8 +29,14 @@ static enum thread_state state_of(uint8_t state)
     return state < COUNT_OF(states) ? states[state] : THREAD_UNKNOWN;
 }
 
+/* The agent walks a stack at the first two sights of a wait, and then repeats it until the thread has run. */
+static bool is_another_wait(const struct window *window, const struct window_sample *run, unsigned walks_before)
+{
+    return walks_before != 1 && run->state != THREAD_RUNNING && !window_thread(window, run->thread)->is_virtual;
+}
+
 /* Lengthens the thread's last wall sample if nothing has changed since; else starts a new one. */
-static void add_wall(struct reading *reading, struct window_sample *sample)
+static void add_wall(struct reading *reading, struct window_sample *sample, bool was_walked)
 {
     struct window *window = reading->window;
     const int64_t last_seen = sample->time + sample->extent;
@@ -41,13 +47,15 @@ static void add_wall(struct reading *reading, struct window_sample *sample)
         return;
     }
 
-    size_t *last = &reading->wall_runs.items[sample->thread];
-    struct window_sample *run = *last ? &window->samples.items[*last - 1] : NULL;
+    struct wall_run *last = &reading->wall_runs.items[sample->thread];
+    struct window_sample *run = last->number ? &window->samples.items[last->number - 1] : NULL;
     const size_t count = window->samples.count;
 
     if (run && run->stack == sample->stack && run->state == sample->state && run->link == sample->link) {
         run->value = window_sum(run->value, sample->value);
         run->extent = last_seen - run->time;
+        run->count += was_walked && is_another_wait(window, run, last->walks);
+        last->walks = was_walked ? last->walks + 1 : 0;
         return;
     }
     if (run && sample->time < run->time + run->extent) {
@@ -56,7 +64,7 @@ static void add_wall(struct reading *reading, struct window_sample *sample)
     }
     window_add_sample(window, sample);
     if (window->samples.count > count)
-        *last = window->samples.count;
+        *last = (struct wall_run){window->samples.count, was_walked};
 }
 
 static bool take_parts(struct unread *unread, unsigned present, struct parts *parts)
@@ -122,8 +130,8 @@ bool read_sample(struct reading *reading, const union ring_record_buffer *record
         read_place(reading, &parts.place, &sample);
     if (type == SAMPLE_WALL) {
         sample.state = state_of(in->state);
-        sample.count = 1;
-        add_wall(reading, &sample);
+        sample.count = 0;
+        add_wall(reading, &sample, true);
         return true;
     }
     /* Time stays, under its mark, since the process did spend it. A count is the application's alone. */
@@ -165,7 +173,7 @@ bool read_wall_repeats(struct reading *reading, const union ring_record_buffer *
         sample.thread = resolve(reading->resolver, in->generation, repeat.thread, RESOLVE_THREAD);
         sample.stack = resolve(reading->resolver, in->generation, repeat.stack, RESOLVE_STACK);
         if (possible_take(&reading->possible, &(struct possible_claim){SAMPLE_WALL, weight, .thread = sample.thread}))
-            add_wall(reading, &sample);
+            add_wall(reading, &sample, false);
         else
             reading->impossible++;
     }

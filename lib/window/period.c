@@ -30,6 +30,7 @@ bool window_narrow_sample(const struct window *window, struct window_sample *sam
         return false;
     sample->time = time_of(&run, count, from);
     sample->extent = time_of(&run, count, to - 1) - sample->time;
+    sample->count = (int64_t)((__int128)run.count * (to - from) / count);
     sample->value -= (count - (to - from)) * window->wall_period;
     return true;
 }

@@ -170,7 +170,7 @@ static void normalize(struct window_sample *sample)
     enum sample_type type = sample->type;
     if (profile_types[type].subject == SUBJECT_NONE)
         sample->subject = 0;
-    if (!profile_types[type].measures.count)
+    if (!profile_types[type].measures.count && (type != SAMPLE_WALL || sample->extent <= 0))
         sample->count = 0;
     if (type != SAMPLE_WALL)
         sample->extent = 0;

@@ -94,7 +94,10 @@ enum thread_state {
     THREAD_STATE_COUNT,
 };
 
-/* `value` and `count` are totals for all that the sample stands for. Members that its type does not use are 0. */
+/*
+ * `value` and `count` are totals for all that the sample stands for. Members that its type does not use are 0.
+ * The `count` of a wall sample is how often the thread was seen to have left its wait and come back to it.
+ */
 struct window_sample {
     int64_t time; /* epoch ns */
     int64_t value, count;

@@ -322,6 +322,7 @@ static void weigh(const struct event_reader *reader, enum meaning meaning, const
         break;
     case WALL:
         sample->type = SAMPLE_WALL;
+        sample->count = 0;
         sample->state = read_state(reader, item);
         sample->extent = jfr_timespan(reader->chunk, jfr_role(item, ROLE_EXTENT));
         if (__builtin_mul_overflow(count, reader->window->wall_period, &sample->value))

@@ -108,7 +108,7 @@ static void put_description(struct chunk_writer *writer)
 static void put_sample_detail(struct chunk_writer *writer, const struct window_sample *sample)
 {
     bool counted = profile_types[sample->type].measures.count;
-    if (!sample->link && (!counted || sample->count == 1))
+    if (!sample->link && sample->count == (counted ? 1 : 0))
         return;
     size_t block = begin_event(writer, JFR_SAMPLE_DETAIL, sample->time);
     jfr_put_varint(writer->out, jfr_thread_key(writer->pools, sample->thread));
