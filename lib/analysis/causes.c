@@ -3,372 +3,219 @@
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "lib/analysis/hot_code.h"
 #include "lib/analysis/label.h"
-#include "lib/window/merge.h"
 
-/* What it takes to stand out. Shares are seconds in each second. */
-#define LEAST_SECONDS 0.25
-#define LEAST_GROWTH 1.5
-#define PAUSE_SHARE 0.05
-#define LONG_PAUSE_NS 0.5e9
-#define THREAD_SHARE 0.1
-#define COMPILER_SHARE 0.2
-#define CODE_PART 0.25 /* of all Java code's CPU time, where that is under THREAD_SHARE */
-#define SITE_SHARE 0.02
-#define NATIVE_GROWTH 2
-#define NOVEL_GROWTH 4
+#define FAILURE_WEIGHT 1e9
+#define CRIPPLING_SHARE 0.25 /* of the time in pauses, beyond which everything else is slow too */
+#define DELAYING_SHARE 0.05  /* beyond which they lengthen short waits */
+#define BUSY_SHARE 0.5       /* of a core or a thread, which can be what a queue waits for */
 #define SPAN_SHARE 0.01
-#define COMPUTING_PART 0.1 /* of a site's wall time, in CPU time */
-
-enum {
-    SITES_SHOWN = 3,
-};
-
-struct periods {
-    const struct ledger *before, *now;
-};
-
-static double rate_of(const struct ledger *ledger, double value)
-{
-    return ledger->code.seconds > 0 ? value / ledger->code.seconds : 0;
-}
-
-static double share_of(const struct ledger *ledger, double ns)
-{
-    return rate_of(ledger, ns) / 1e9;
-}
-
-static bool has_before(const struct periods *periods)
-{
-    return periods->before->code.seconds > 0;
-}
-
-static bool is_much(const struct periods *periods, double growth, double least)
-{
-    return growth >= least && growth * periods->now->code.seconds >= LEAST_SECONDS;
-}
-
-/* Sets the cause's figures. Return: whether they stand out. */
-static bool weigh(const struct periods *periods, struct cause *cause, double before_ns, double now_ns, double least)
-{
-    cause->before = share_of(periods->before, before_ns);
-    cause->after = share_of(periods->now, now_ns);
-    cause->lost = fmax(0, cause->after - cause->before);
-    return is_much(periods, cause->lost, least) && cause->after >= LEAST_GROWTH * cause->before;
-}
-
-static bool weigh_account(const struct periods *periods, struct cause *cause, enum account account, double least)
-{
-    return weigh(periods, cause, periods->before->accounts[account].value, periods->now->accounts[account].value,
-                 least);
-}
-
-static void summarise(const struct periods *periods, struct cause *cause, double scale, const char *unit,
-                      const char *of)
-{
-    buffer_printf(&cause->summary, "%.*f%s%s", scale > 1 ? 1 : 2, scale * cause->after, unit, of);
-    if (has_before(periods))
-        buffer_printf(&cause->summary, ", against %.*f%s before", scale > 1 ? 1 : 2, scale * cause->before, unit);
-}
-
-static struct buffer *add_evidence(struct cause *cause, const struct site *site)
-{
-    struct evidence *evidence = &cause->evidence[cause->evidence_count++];
-    evidence->site = site;
-    return &evidence->text;
-}
-
-/* In the account's unit, each second. 0 for a site that is no cause. */
-static double site_growth(const struct periods *periods, enum account account, const struct site *site)
-{
-    double now = rate_of(periods->now, site->value);
-    double before = rate_of(periods->before, sites_value(&periods->before->accounts[account], site));
-    if (account == ACCOUNT_NATIVE && (now < NATIVE_GROWTH * before || sites_value(&periods->now->accounts[ACCOUNT_CODE],
-                                                                                  site) > COMPUTING_PART * site->value))
-        return 0;
-    if (periods->now->of_span)
-        return now;
-    /* Most waiting is for something to do, so it counts only where it is new, in threads that used to work. */
-    if (account == ACCOUNT_WAITING &&
-        (!ledger_has_worker(periods->before, site->thread) || now < NOVEL_GROWTH * before))
-        return 0;
-    bool is_slight = (account == ACCOUNT_NATIVE || account == ACCOUNT_WAITING) && now - before < SITE_SHARE * 1e9;
-    return is_slight ? 0 : fmax(0, now - before);
-}
-
-static void describe_site(struct buffer *out, enum account account, const struct site *site)
-{
-    static const struct {
-        const char *verb, *counted, *thread;
-    } words[ACCOUNT_COUNT] = {
-        [ACCOUNT_GC] = {"in pauses of the kind", "pause", ""},
-        [ACCOUNT_SAFEPOINT] = {"to stop all threads for", "safepoint", "delayed by"},
-        [ACCOUNT_OPERATION] = {"in", "pause", ""},
-        [ACCOUNT_LOCKS] = {"waiting for a lock", NULL, "as on"},
-        [ACCOUNT_HOLDERS] = {"that others waited while this held a lock", NULL, "as on"},
-        [ACCOUNT_NATIVE] = {"blocked in native code", NULL, "as on"},
-        [ACCOUNT_WAITING] = {"asleep or waiting", NULL, "as on"},
-        [ACCOUNT_CODE] = {"of CPU time", NULL, "as on"},
-        [ACCOUNT_ALLOCATION] = {"allocated as", NULL, "as on"},
-    };
-    bool needs_label = words[account].counted || account == ACCOUNT_ALLOCATION;
-    buffer_printf(out, "%s %s",
-                  label_amount(account == ACCOUNT_ALLOCATION ? UNIT_BYTES : UNIT_NANOSECONDS, site->value).text,
-                  words[account].verb);
-    if (*site->label || needs_label)
-        buffer_printf(out, "%s %s", needs_label ? "" : " of class", *site->label ? site->label : "[unknown]");
-    if (words[account].counted)
-        buffer_printf(out, ": %.0f %s%s, of %s at most", site->count, words[account].counted,
-                      site->count > 1 ? "s" : "", label_duration(site->largest).text);
-    if (*site->thread)
-        buffer_printf(out, ", %s thread \"%s\"", words[account].thread, site->thread);
-}
-
-/* Adds up to `most` of the sites that grew the most, and none that is small beside the first. */
-static void add_sites(const struct periods *periods, struct cause *cause, enum account account, size_t most)
-{
-    const struct sites *sites = &periods->now->accounts[account];
-    struct {
-        const struct site *site;
-        double growth;
-    } best[SITES_SHOWN + 1] = {0};
-    for (size_t i = 0; i < sites->list.count; i++) {
-        double growth = site_growth(periods, account, &sites->list.items[i]);
-        size_t place = most;
-        for (; place > 0 && growth > best[place - 1].growth; place--)
-            best[place] = best[place - 1];
-        best[place].site = &sites->list.items[i];
-        best[place].growth = growth;
-    }
-    for (size_t i = 0; i < most && best[i].site && best[i].growth > best[0].growth / 10; i++)
-        describe_site(add_evidence(cause, best[i].site), account, best[i].site);
-}
-
-/* A pause holds up every thread that has work, and the work that arrives meanwhile. */
-static bool find_pauses(const struct periods *periods, struct cause *cause, enum account account)
-{
-    double longest = periods->now->accounts[account].largest;
-    bool stands_out = weigh_account(periods, cause, account, PAUSE_SHARE);
-    if (longest >= LONG_PAUSE_NS && longest >= NOVEL_GROWTH * periods->before->accounts[account].largest) {
-        cause->lost = fmax(cause->lost, share_of(periods->now, longest));
-        stands_out = true;
-    }
-    cause->lost *= 1 + fmax(share_of(periods->now, periods->now->working_ns),
-                            share_of(periods->before, periods->before->working_ns));
-    summarise(periods, cause, 100, "%", " of the time");
-    buffer_printf(&cause->summary, "; the longest was %s", label_duration(longest).text);
-    add_sites(periods, cause, account, SITES_SHOWN);
-    return stands_out;
-}
-
-static bool find_gc(const struct periods *periods, struct cause *cause)
-{
-    const struct ledger *now = periods->now;
-    bool stands_out = find_pauses(periods, cause, ACCOUNT_GC);
-    if (now->heap_after_gc) {
-        struct buffer *text = add_evidence(cause, NULL);
-        buffer_printf(text, "The heap held up to %s after a collection",
-                      label_amount(UNIT_BYTES, (double)now->heap_after_gc).text);
-        if (now->heap_limit)
-            buffer_printf(text, ", of %s", label_amount(UNIT_BYTES, (double)now->heap_limit).text);
-    }
-    add_sites(periods, cause, ACCOUNT_ALLOCATION, 2);
-    return stands_out;
-}
-
-static bool find_safepoints(const struct periods *periods, struct cause *cause)
-{
-    return find_pauses(periods, cause, ACCOUNT_SAFEPOINT);
-}
-
-static bool find_operations(const struct periods *periods, struct cause *cause)
-{
-    return find_pauses(periods, cause, ACCOUNT_OPERATION);
-}
-
-struct throttled {
-    double ns, slices, throttled_slices;
-};
-
-static double length_of(struct stretch stretch)
-{
-    return (double)stretch.end - (double)stretch.start;
-}
-
-static struct throttled sum_throttling(const struct ledger *ledger)
-{
-    struct throttled sum = {0};
-    for (size_t i = 0; i < ledger->throttling.count; i++) {
-        sum.ns += length_of(ledger->throttling.items[i].time);
-        sum.slices += length_of(ledger->throttling.items[i].slices);
-        sum.throttled_slices += length_of(ledger->throttling.items[i].throttled_slices);
-    }
-    return sum;
-}
-
-static bool find_throttling(const struct periods *periods, struct cause *cause)
-{
-    struct throttled now = sum_throttling(periods->now);
-    bool stands_out = weigh(periods, cause, sum_throttling(periods->before).ns, now.ns, PAUSE_SHARE);
-    summarise(periods, cause, 1, "", " cores were withheld");
-    buffer_printf(add_evidence(cause, NULL),
-                  "The cgroup used up its CPU quota in %.0f of %.0f slices, and waited for %s", now.throttled_slices,
-                  now.slices, label_duration(now.ns).text);
-    return stands_out;
-}
-
-static bool find_locks(const struct periods *periods, struct cause *cause)
-{
-    bool stands_out = weigh_account(periods, cause, ACCOUNT_LOCKS, THREAD_SHARE);
-    summarise(periods, cause, 1, "", " threads waited on average");
-    add_sites(periods, cause, ACCOUNT_LOCKS, SITES_SHOWN);
-    add_sites(periods, cause, ACCOUNT_HOLDERS, 2);
-    return stands_out;
-}
-
-/* These two are wrong in any amount, and however long they have been so. */
-static bool find_deadlock(const struct periods *periods, struct cause *cause)
-{
-    const struct sites *members = &periods->now->accounts[ACCOUNT_DEADLOCK];
-
-    for (size_t i = 0; i < members->list.count && i < EVIDENCE_MAX; i++)
-        buffer_printf(add_evidence(cause, &members->list.items[i]), "\"%s\" waits for a lock that \"%s\" holds",
-                      members->list.items[i].thread, members->list.items[i].label);
-    buffer_printf(&cause->summary, "%zu threads wait for each other's locks", members->list.count);
-    cause->after = cause->lost = (double)members->list.count;
-    cause->is_failure = true;
-    return members->list.count > 0;
-}
-
-static bool find_lack_of_memory(const struct periods *periods, struct cause *cause)
-{
-    const struct sites *errors = &periods->now->accounts[ACCOUNT_OUT_OF_MEMORY];
-
-    for (size_t i = 0; i < errors->list.count && i < SITES_SHOWN; i++)
-        buffer_printf(add_evidence(cause, &errors->list.items[i]), "%.0f of the kind %s, as on thread \"%s\"",
-                      errors->list.items[i].value, errors->list.items[i].label, errors->list.items[i].thread);
-    buffer_printf(&cause->summary, "%.0f OutOfMemoryError%s; `top --type live` shows what fills the heap",
-                  errors->value, errors->value > 1 ? "s" : "");
-    cause->is_failure = true;
-    return errors->list.count > 0;
-}
-
-static bool find_blocking(const struct periods *periods, struct cause *cause)
-{
-    static const enum account accounts[] = {ACCOUNT_NATIVE, ACCOUNT_WAITING};
-    double before = 0;
-    double now = 0;
-    for (size_t i = 0; i < COUNT_OF(accounts); i++) {
-        const struct sites *sites = &periods->now->accounts[accounts[i]];
-        for (const struct site *site = sites->list.items; site && site < sites->list.items + sites->list.count;
-             site++) {
-            if (site_growth(periods, accounts[i], site) > 0) {
-                before += sites_value(&periods->before->accounts[accounts[i]], site);
-                now += site->value;
-            }
-        }
-        add_sites(periods, cause, accounts[i], SITES_SHOWN);
-    }
-    bool stands_out = weigh(periods, cause, before, now, THREAD_SHARE);
-    summarise(periods, cause, 1, "", " threads were held in these calls on average");
-    return stands_out;
-}
-
-static bool find_compilation(const struct periods *periods, struct cause *cause)
-{
-    const struct ledger *now = periods->now;
-    bool stands_out = weigh_account(periods, cause, ACCOUNT_COMPILER, COMPILER_SHARE);
-    summarise(periods, cause, 1, "", " cores");
-    buffer_printf(add_evidence(cause, NULL), "The compiler's threads worked for %s",
-                  label_duration(now->accounts[ACCOUNT_COMPILER].value).text);
-    if (now->deoptimizations)
-        buffer_printf(add_evidence(cause, NULL), "Deoptimizations: %zu", now->deoptimizations);
-    if (now->code_cache_full)
-        buffer_append_text(add_evidence(cause, NULL), "The code cache was full; raise -XX:ReservedCodeCacheSize");
-    return stands_out || now->code_cache_full;
-}
-
-static bool find_hot_code(const struct periods *periods, struct cause *cause)
-{
-    const struct tally *code = &periods->now->code;
-    const char *method = NULL;
-    double most = 0;
-    for (size_t i = 0; i < code->rows.count && has_before(periods); i++) {
-        double excess = hot_code_excess(periods->before, periods->now, code->rows.items[i].name);
-        method = excess > most ? code->rows.items[i].name : method;
-        most = fmax(most, excess);
-    }
-    if (!method)
-        return false;
-    add_sites(periods, cause, ACCOUNT_CODE, SITES_SHOWN);
-    /* Callers grow with it, so the one nearest to the leaf gets the blame. */
-    const struct site *site = cause->evidence[0].site;
-    for (const char *frame = site ? site->label : NULL; frame && (frame = site_next_frame(site, frame));) {
-        if (hot_code_excess(periods->before, periods->now, frame) >= 0.8 * most) {
-            method = frame;
-            break;
-        }
-    }
-    weigh(periods, cause, tally_find(&periods->before->code, method)->total.value,
-          tally_find(code, method)->total.value, 0);
-    cause->lost = most;
-    buffer_printf(&cause->summary, "%s used ", method);
-    summarise(periods, cause, 1, "", " cores");
-    return is_much(periods, most,
-                   fmin(THREAD_SHARE, fmax(SITE_SHARE, CODE_PART * share_of(periods->now, code->all.value))));
-}
+#define COMPUTING_PART 0.1
+#define NO_CAUSE CAUSE_KINDS
 
 static const struct {
-    const char *name, *title;
-    bool (*find)(const struct periods *periods, struct cause *cause);
+    const char *name, *title, *type;
+    cause_finder *find;
 } kinds[CAUSE_KINDS] = {
-    {"gc", "GC pauses", find_gc},
-    {"safepoint", "Time to safepoint", find_safepoints},
-    {"vm_operation", "Other JVM pauses", find_operations},
-    {"throttling", "CPU throttling", find_throttling},
-    {"lock", "Lock waits", find_locks},
-    {"blocking", "Blocking", find_blocking},
-    {"compilation", "Compilation", find_compilation},
-    {"hot_code", "Hotter code", find_hot_code},
-    {"deadlock", "Deadlock", find_deadlock},
-    {"out_of_memory", "Out of memory", find_lack_of_memory},
+    [CAUSE_OUT_OF_MEMORY] = {"out_of_memory", "Out of memory", "live", find_lack_of_memory},
+    [CAUSE_DEADLOCK] = {"deadlock", "Deadlock", "wall", find_deadlock},
+    [CAUSE_GC] = {"gc", "GC pauses", "alloc", find_gc},
+    [CAUSE_SAFEPOINT] = {"safepoint", "Time to safepoint", "cpu", find_safepoints},
+    [CAUSE_OPERATION] = {"vm_operation", "Other JVM pauses", "wall", find_operations},
+    [CAUSE_THROTTLING] = {"throttling", "CPU throttling", "cpu", find_throttling},
+    [CAUSE_LOCK] = {"lock", "Lock waits", "wall", find_locks},
+    [CAUSE_BLOCKING] = {"blocking", "Blocking", "wall", find_blocking},
+    [CAUSE_COMPILATION] = {"compilation", "Compilation", "cpu", find_compilation},
+    [CAUSE_HOT_CODE] = {"hot_code", "Hotter code", "cpu", find_hot_code},
+    [CAUSE_EXCEPTIONS] = {"exceptions", "Exceptions", "exceptions", find_exceptions},
+    [CAUSE_HEAP_LEAK] = {"heap_leak", "Heap leak", "live", find_heap_leak},
+    [CAUSE_NATIVE_LEAK] = {"native_leak", "Native memory leak", "native", find_native_leak},
+    [CAUSE_THREAD_LEAK] = {"thread_leak", "Thread leak", "wall", find_thread_leak},
+    [CAUSE_SLOW_START] = {"slow_start", "Slow start", "wall", find_slow_start},
+};
+
+struct inquiry {
+    struct question question;
+    struct ledger ledger;
+};
+
+/* The causes by kind, and which explains which. */
+struct verdict {
+    struct scene scene;
+    struct cause causes[CAUSE_KINDS];
+    bool stands_out[CAUSE_KINDS];
+    enum cause_kind root[CAUSE_KINDS]; /* itself, unless it is a symptom */
 };
 
 /* A span has nothing to be set against, so each account in which it spent time is a cause. */
-static bool find_in_span(const struct periods *periods, struct cause *cause)
+static bool find_in_span(struct scene *scene, struct cause *cause)
 {
     static const struct {
-        const char *name;
         enum account account;
         const char *spent;
-    } shares[] = {
-        {"gc", ACCOUNT_GC, "of pauses fell in this time"},
-        {"safepoint", ACCOUNT_SAFEPOINT, "went to stopping threads in this time"},
-        {"vm_operation", ACCOUNT_OPERATION, "of pauses fell in this time"},
-        {"lock", ACCOUNT_LOCKS, "of waiting"},
-        {"blocking", ACCOUNT_NATIVE, "in these calls"},
-        {"blocking", ACCOUNT_WAITING, "in these calls"},
-        {"hot_code", ACCOUNT_CODE, "of CPU time"},
+    } shares[CAUSE_KINDS] = {
+        [CAUSE_GC] = {ACCOUNT_GC, "of pauses fell in this time"},
+        [CAUSE_SAFEPOINT] = {ACCOUNT_SAFEPOINT, "went to stopping threads in this time"},
+        [CAUSE_OPERATION] = {ACCOUNT_OPERATION, "of pauses fell in this time"},
+        [CAUSE_LOCK] = {ACCOUNT_LOCKS, "of waiting"},
+        [CAUSE_BLOCKING] = {ACCOUNT_WAITS, "in these calls"},
+        [CAUSE_HOT_CODE] = {ACCOUNT_CODE, "of CPU time"},
     };
-    const char *spent = NULL;
+    const struct ledger *ledger = scene->ledger;
+    const enum account account = shares[cause->kind].account;
     double ns = 0;
-    for (size_t i = 0; i < COUNT_OF(shares); i++) {
-        if (strcmp(shares[i].name, cause->name) != 0)
-            continue;
-        const struct sites *sites = &periods->now->accounts[shares[i].account];
-        for (size_t j = 0; j < sites->list.count; j++)
-            ns += site_growth(periods, shares[i].account, &sites->list.items[j]) > 0 ? sites->list.items[j].value : 0;
-        add_sites(periods, cause, shares[i].account, SITES_SHOWN);
-        spent = shares[i].spent;
-        cause->title = shares[i].account == ACCOUNT_CODE ? "Running code" : cause->title;
+    if (!shares[cause->kind].spent)
+        return false;
+    FOR_EACH_SITE(site, &ledger->accounts[account]) {
+        const bool computes =
+            site->label == wait_labels[WAIT_NATIVE] &&
+            sites_value_of_call(&ledger->accounts[ACCOUNT_CODE], site->place.call) > COMPUTING_PART * site->value;
+        ns += computes ? 0 : site->value;
     }
-    cause->after = cause->lost = share_of(periods->now, ns);
-    if (spent)
-        buffer_printf(&cause->summary, "%s %s", label_duration(ns).text, spent);
+    const struct site *first = cause_add_sites(scene, cause, (struct site_choice){account, NULL, NULL, SITES_SHOWN});
+    cause->title = account == ACCOUNT_CODE ? "Running code" : cause->title;
+    cause->weight = cause->after = cause->lost = scene_share(scene, ns);
+    buffer_printf(&cause->summary, "%s %s", label_duration(ns).text, shares[cause->kind].spent);
+    if (first && first->place.depth) {
+        buffer_append_text(&cause->summary, ", most in ");
+        cause_blame(cause, first, NULL);
+    }
     return cause->lost >= SPAN_SHARE;
+}
+
+/* If both stand out, and `symptom` is not yet explained, it becomes a symptom of `cause` or of what explains that. */
+static void explain_by(struct verdict *verdict, enum cause_kind symptom, enum cause_kind cause)
+{
+    const enum cause_kind root = verdict->root[cause];
+    if (!verdict->stands_out[symptom] || !verdict->stands_out[cause] || verdict->root[symptom] != symptom)
+        return;
+    for (enum cause_kind kind = 0; kind < CAUSE_KINDS; kind++)
+        verdict->root[kind] = verdict->root[kind] == symptom ? root : verdict->root[kind];
+}
+
+static bool shows(const struct verdict *verdict, enum cause_kind kind, enum cause_kind other)
+{
+    const struct site *site = verdict->causes[kind].evidence[0].site;
+    const char *method = verdict->causes[other].method;
+    return site && method && place_has(&site->place, method);
+}
+
+static void link_memory(struct verdict *verdict)
+{
+    static const enum cause_kind slowed[] = {CAUSE_SAFEPOINT,   CAUSE_THROTTLING, CAUSE_LOCK,      CAUSE_BLOCKING,
+                                             CAUSE_COMPILATION, CAUSE_HOT_CODE,   CAUSE_EXCEPTIONS};
+    static const enum cause_kind filling[] = {CAUSE_HEAP_LEAK, CAUSE_NATIVE_LEAK, CAUSE_THREAD_LEAK, CAUSE_GC};
+    const double crippling = verdict->scene.heap_is_full ? DELAYING_SHARE : CRIPPLING_SHARE;
+    for (size_t i = 0; i < COUNT_OF(filling); i++)
+        explain_by(verdict, filling[i], CAUSE_OUT_OF_MEMORY);
+    if (verdict->scene.heap_is_full)
+        explain_by(verdict, CAUSE_GC, CAUSE_HEAP_LEAK);
+    for (size_t i = 0; i < COUNT_OF(slowed) && verdict->causes[CAUSE_GC].after >= crippling; i++)
+        explain_by(verdict, slowed[i], CAUSE_GC);
+    if (shows(verdict, CAUSE_GC, CAUSE_HOT_CODE))
+        explain_by(verdict, CAUSE_HOT_CODE, CAUSE_GC);
+    if (verdict->scene.heap_is_full && verdict->scene.only_queues)
+        explain_by(verdict, CAUSE_BLOCKING, CAUSE_GC);
+    if (shows(verdict, CAUSE_NATIVE_LEAK, CAUSE_THREAD_LEAK))
+        explain_by(verdict, CAUSE_NATIVE_LEAK, CAUSE_THREAD_LEAK);
+}
+
+/* A wait ends only once its thread runs again, so what keeps threads from running lengthens every short one. */
+static void link_delays(struct verdict *verdict)
+{
+    static const enum cause_kind delayers[] = {CAUSE_GC, CAUSE_SAFEPOINT, CAUSE_OPERATION, CAUSE_THROTTLING,
+                                               CAUSE_HOT_CODE};
+    if (scene_carrierless(&verdict->scene) > 0 && !verdict->scene.pins_carriers) {
+        explain_by(verdict, CAUSE_LOCK, CAUSE_HOT_CODE);
+        explain_by(verdict, CAUSE_BLOCKING, CAUSE_HOT_CODE);
+    }
+    for (size_t i = 0; i < COUNT_OF(delayers); i++) {
+        if (delayers[i] == CAUSE_HOT_CODE ? !scene_is_starved(&verdict->scene)
+                                          : verdict->causes[delayers[i]].after < DELAYING_SHARE)
+            continue;
+        if (verdict->scene.holder_is_quick)
+            explain_by(verdict, CAUSE_LOCK, delayers[i]);
+        /* A little delay does not explain much waiting. */
+        if (verdict->scene.waits_are_short &&
+            verdict->causes[CAUSE_BLOCKING].weight < 3 * verdict->causes[delayers[i]].weight)
+            explain_by(verdict, CAUSE_BLOCKING, delayers[i]);
+    }
+}
+
+static void link_symptoms(struct verdict *verdict)
+{
+    const struct scene *scene = &verdict->scene;
+    const struct cause *causes = verdict->causes;
+    link_memory(verdict);
+    explain_by(verdict, CAUSE_LOCK, CAUSE_DEADLOCK);
+    if (shows(verdict, CAUSE_BLOCKING, CAUSE_DEADLOCK))
+        explain_by(verdict, CAUSE_BLOCKING, CAUSE_DEADLOCK);
+    if (scene->holder_is_held_up || (scene->pins_carriers && scene->holder_is_quick))
+        explain_by(verdict, CAUSE_LOCK, CAUSE_BLOCKING);
+    if (scene->holder && shows(verdict, CAUSE_LOCK, CAUSE_HOT_CODE))
+        explain_by(verdict, CAUSE_HOT_CODE, CAUSE_LOCK);
+    if (scene->throwing_share >= BUSY_SHARE / 2)
+        explain_by(verdict, CAUSE_HOT_CODE, CAUSE_EXCEPTIONS);
+    if (shows(verdict, CAUSE_SAFEPOINT, CAUSE_HOT_CODE) && causes[CAUSE_SAFEPOINT].after >= DELAYING_SHARE)
+        explain_by(verdict, CAUSE_HOT_CODE, CAUSE_SAFEPOINT);
+    link_delays(verdict);
+    if (scene->only_queues && causes[CAUSE_LOCK].lost >= BUSY_SHARE)
+        explain_by(verdict, CAUSE_BLOCKING, CAUSE_LOCK);
+    if (scene->only_queues && causes[CAUSE_HOT_CODE].lost >= BUSY_SHARE)
+        explain_by(verdict, CAUSE_BLOCKING, CAUSE_HOT_CODE);
+    /* New work that uses up the quota is the reason for the throttling. */
+    if (causes[CAUSE_HOT_CODE].lost >= BUSY_SHARE * scene_share(scene, scene->ledger->accounts[ACCOUNT_CODE].value))
+        explain_by(verdict, CAUSE_THROTTLING, CAUSE_HOT_CODE);
+    /* Calls that time out throw, and a pool whose threads are held starts more. */
+    for (enum cause_kind kind = CAUSE_LOCK; kind <= CAUSE_BLOCKING; kind++) {
+        for (size_t i = 0; i < causes[kind].evidence_count; i++) {
+            const struct site *site = causes[kind].evidence[i].site;
+            if (site && causes[CAUSE_EXCEPTIONS].method && place_has(&site->place, causes[CAUSE_EXCEPTIONS].method))
+                explain_by(verdict, CAUSE_EXCEPTIONS, kind);
+        }
+        if (causes[kind].lost >= 10)
+            explain_by(verdict, CAUSE_THREAD_LEAK, kind);
+    }
+}
+
+/* A cause weighs as much as the gravest of its symptoms. */
+static double weight_of(const struct verdict *verdict, enum cause_kind root)
+{
+    double weight = root <= CAUSE_DEADLOCK ? FAILURE_WEIGHT * (2 - root) : 0;
+    for (enum cause_kind kind = 0; kind < CAUSE_KINDS; kind++) {
+        if (verdict->root[kind] == root)
+            weight = fmax(weight, verdict->causes[kind].weight);
+    }
+    return weight;
+}
+
+/* Takes out the gravest that is left: among the causes, or with a `root` among its symptoms. */
+static enum cause_kind take_gravest(struct verdict *verdict, enum cause_kind root)
+{
+    enum cause_kind best = NO_CAUSE;
+    double most = -1;
+    for (enum cause_kind kind = 0; kind < CAUSE_KINDS; kind++) {
+        if (!verdict->stands_out[kind] || verdict->root[kind] != (root == NO_CAUSE ? kind : root))
+            continue;
+        const double weight = root == NO_CAUSE ? weight_of(verdict, kind) : verdict->causes[kind].weight;
+        if (best == NO_CAUSE || weight > most) {
+            best = kind;
+            most = weight;
+        }
+    }
+    if (best != NO_CAUSE)
+        verdict->stands_out[best] = false;
+    return best;
+}
+
+/* Return: whether any of its text is missing. */
+static bool has_failed(const struct cause *cause)
+{
+    bool failed = cause->summary.failed;
+    for (size_t i = 0; i < cause->evidence_count; i++)
+        failed |= cause->evidence[i].text.failed;
+    return failed;
 }
 
 static void release_cause(struct cause *cause)
@@ -378,30 +225,55 @@ static void release_cause(struct cause *cause)
         buffer_release(&cause->evidence[i].text);
 }
 
-static int larger_loss_first(const void *left, const void *right)
+static bool find_all(struct verdict *verdict)
 {
-    const struct cause *a = left;
-    const struct cause *b = right;
-    return a->is_failure != b->is_failure ? COMPARE(b->is_failure, a->is_failure) : COMPARE(b->lost, a->lost);
+    const struct ledger *ledger = verdict->scene.ledger;
+    bool failed = false;
+    for (enum cause_kind kind = 0; kind < CAUSE_KINDS; kind++) {
+        struct cause *cause = &verdict->causes[kind];
+        *cause = (struct cause){
+            .kind = kind,
+            .name = kinds[kind].name,
+            .title = kinds[kind].title,
+            .type = kinds[kind].type,
+            .when = ledger->sides[ROLE_PERIOD].time,
+            .before = ledger->sides[ROLE_BEFORE].seconds > 0 ? 0 : NAN,
+            .growth = NAN,
+            .seconds_left = NAN,
+        };
+        verdict->root[kind] = kind;
+        verdict->stands_out[kind] = (ledger->of_span ? find_in_span : kinds[kind].find)(&verdict->scene, cause);
+        failed |= has_failed(cause);
+        if (!verdict->stands_out[kind]) {
+            release_cause(cause);
+            *cause = (struct cause){0};
+        }
+    }
+    return !failed && !verdict->scene.trends.failed;
 }
 
-int causes_rank(const struct ledger *before, const struct ledger *period, struct causes *causes)
+int inquiry_causes(struct inquiry *inquiry, struct causes *causes)
 {
-    bool failed = false;
+    const struct ledger *ledger = &inquiry->ledger;
+    struct verdict verdict = {
+        .scene = {.ledger = ledger,
+                  .trends = {.ledger = ledger, .has_fixed_baseline = inquiry->question.has_fixed_baseline}}};
     causes->count = 0;
-    for (size_t i = 0; i < CAUSE_KINDS; i++) {
-        struct cause cause = {.name = kinds[i].name, .title = kinds[i].title};
-        if (!(period->of_span ? find_in_span : kinds[i].find)(&(struct periods){before, period}, &cause)) {
-            release_cause(&cause);
-            continue;
+    if (ledger->failed || ledger->sides[ROLE_PERIOD].seconds <= 0)
+        return ledger->failed ? -ENOMEM : 0;
+    const bool is_whole = trends_open(&verdict.scene.trends) && find_all(&verdict);
+    if (is_whole && !ledger->of_span)
+        link_symptoms(&verdict);
+    for (enum cause_kind root; (root = take_gravest(&verdict, NO_CAUSE)) != NO_CAUSE;) {
+        causes->list[causes->count++] = verdict.causes[root];
+        for (enum cause_kind kind; (kind = take_gravest(&verdict, root)) != NO_CAUSE;) {
+            verdict.causes[kind].symptom_of = kinds[root].name;
+            causes->list[causes->count++] = verdict.causes[kind];
         }
-        failed |= cause.summary.failed;
-        for (size_t j = 0; j < cause.evidence_count; j++)
-            failed |= cause.evidence[j].text.failed;
-        causes->list[causes->count++] = cause;
     }
-    qsort(causes->list, causes->count, sizeof(*causes->list), larger_loss_first);
-    return failed ? -ENOMEM : 0;
+    trends_release(&verdict.scene.trends);
+    buffer_release(&verdict.scene.spare.text);
+    return is_whole ? 0 : -ENOMEM;
 }
 
 void causes_release(struct causes *causes)
@@ -410,47 +282,39 @@ void causes_release(struct causes *causes)
         release_cause(&causes->list[--causes->count]);
 }
 
-struct inquiry {
-    struct question question;
-    struct ledger before, period;
-};
-
 struct inquiry *inquiry_new(const struct question *question)
 {
     struct inquiry *inquiry = calloc(1, sizeof(*inquiry));
     if (inquiry)
-        inquiry->question = *question;
+        *inquiry = (struct inquiry){*question, {.of_span = question->of_span}};
     return inquiry;
 }
 
 int inquiry_add(void *context, struct window *window)
 {
     struct inquiry *inquiry = context;
-    struct window *copy = window_new();
-    int error = copy ? window_merge(copy, window) : -ENOMEM;
-    if (!error)
-        error = ledger_add(window->end <= inquiry->question.period.start ? &inquiry->before : &inquiry->period, copy);
-    window_free(copy);
-    return error;
+    const struct question *question = &inquiry->question;
+    if (question->period.end && window->start >= question->period.end)
+        return 0;
+    if (window->end > question->period.start)
+        return ledger_add(&inquiry->ledger, window, ROLE_PERIOD);
+    const bool is_before = window->end > question->before && !question->has_fixed_baseline;
+    return ledger_add(&inquiry->ledger, window, is_before ? ROLE_BEFORE : ROLE_EARLIER);
 }
 
-int inquiry_causes(struct inquiry *inquiry, struct causes *causes)
+int inquiry_add_baseline(void *context, struct window *window)
 {
-    int error = causes_rank(&inquiry->before, &inquiry->period, causes);
-    for (struct cause *cause = causes->list; cause < causes->list + causes->count; cause++) {
-        const struct site *site = cause->evidence[0].site;
-        cause->when = (struct stretch){inquiry->period.code.start, inquiry->period.code.end};
-        cause->type = strcmp(cause->name, "hot_code") == 0 ? "cpu" : "wall";
-        cause->method = site ? site_next_frame(site, site->label) : NULL;
-    }
-    return error;
+    return ledger_add(&((struct inquiry *)context)->ledger, window, ROLE_BEFORE);
+}
+
+struct ledger *inquiry_ledger(struct inquiry *inquiry)
+{
+    return &inquiry->ledger;
 }
 
 void inquiry_free(struct inquiry *inquiry)
 {
-    if (!inquiry)
-        return;
-    ledger_release(&inquiry->before);
-    ledger_release(&inquiry->period);
+    if (inquiry)
+        ledger_release(&inquiry->ledger);
     free(inquiry);
 }

@@ -1,66 +1,149 @@
-/* Where the time of one period went. */
+/* Where the time and memory of a period went, and those of the time before it, window by window. */
 #pragma once
 
 #include "lib/analysis/sites.h"
-#include "lib/analysis/tally.h"
 
-/* All are in ns, but for the allocations' bytes, and the last two, which count events. */
 enum account {
+    /* In ns */
     ACCOUNT_GC,
     ACCOUNT_SAFEPOINT, /* the time to reach one */
     ACCOUNT_OPERATION, /* at a safepoint, other than GC */
+    ACCOUNT_ASKERS,    /* wall time in calls that ask for a pause */
+    ACCOUNT_THROTTLING,
     ACCOUNT_LOCKS,
-    ACCOUNT_NATIVE,  /* wall time in native code: I/O, mostly */
-    ACCOUNT_WAITING, /* asleep, waiting or parked, but not for work or a lock */
-    ACCOUNT_COMPILER,
-    ACCOUNT_CODE, /* CPU time under Java frames */
-    ACCOUNT_ALLOCATION,
     ACCOUNT_HOLDERS, /* others' waits, by the stack of the lock's holder */
+    ACCOUNT_WAITS,   /* for neither work nor a lock; a label is one of wait_labels */
+    ACCOUNT_COMPILER,
+    ACCOUNT_CODE,    /* CPU time under Java frames */
+    ACCOUNT_WORKERS, /* any time at work, by the thread's name up to its first digit */
+    ACCOUNT_START,   /* wall time of `main` in a young JVM; a label is one of wait_labels */
+    /* In bytes */
+    ACCOUNT_ALLOCATION,
+    ACCOUNT_LIVE, /* this and the next have a snapshot in a slice, so only their entries mean anything */
+    ACCOUNT_NATIVE,
+    /* Counts */
+    ACCOUNT_SPAWNERS, /* samples of any type in which a thread was being started */
+    ACCOUNT_EXCEPTIONS,
     ACCOUNT_DEADLOCK,
     ACCOUNT_OUT_OF_MEMORY,
     ACCOUNT_COUNT,
+};
+
+enum wait_kind {
+    WAIT_NATIVE, /* I/O, mostly */
+    WAIT_ASLEEP,
+    WAIT_PARKED,
+    WAIT_STALLED, /* blocked, but at no lock that was seen */
+    WAIT_NONE,
+    WAIT_KINDS,
+};
+
+extern const char *const wait_labels[WAIT_KINDS];
+
+enum {
+    LEAK_SNAPSHOTS = 4, /* the fewest in which a leak can show */
+};
+
+enum role {
+    ROLE_EARLIER, /* only to look back on */
+    ROLE_BEFORE,  /* what the period is compared with */
+    ROLE_PERIOD,
+    ROLE_COUNT,
 };
 
 struct stretch {
     int64_t start, end;
 };
 
-/* The least and greatest readings of a cgroup's counters in one run. */
-struct throttling {
-    struct stretch time, slices, throttled_slices;
+/* One window, or the part of it that was given. */
+struct slice_of_time {
+    struct stretch time;
+    double seconds;
+    enum role role;
+    uint32_t run;     /* an index */
+    bool is_starting; /* so it says nothing of what is usual */
+    bool has_framework_start;
+    int64_t live_at, native_at;            /* the times of its snapshots, or 0 */
+    double heap_after_gc;                  /* the least, or 0 */
+    double longest[ACCOUNT_OPERATION + 1]; /* pause */
+    double threads;                        /* the last count, or 0 */
+    double running_ns, working_ns;         /* wall time of running threads; its length times the threads that worked */
 };
 
-/* All zeros is empty. */
-struct ledger {
-    struct sites accounts[ACCOUNT_COUNT];
-    struct tally code;     /* ACCOUNT_CODE by method. It has the period's seconds, too */
-    double running_ns;     /* wall time of running threads */
-    double working_ns;     /* each window's length, times the Java threads that worked in it */
-    struct intern workers; /* the names of threads that used CPU time, up to the first digit */
-    int64_t heap_after_gc; /* the most */
-    int64_t heap_limit;
-    size_t code_cache_full, deoptimizations;
-    struct intern throttled_runs; /* numbers `throttling` */
-    ARRAY(struct throttling) throttling;
+/* One JVM. */
+struct ledger_run {
+    int64_t started, last_seen; /* the first is 0 if unknown */
+    double heap_limit, memory_limit, memory_used;
+    int64_t throttled[3]; /* the cgroup's last readings: time, slices, throttled slices */
+    int64_t throttled_at;
 
-    ARRAY(struct stretch) covered; /* by windows; those that meet are joined */
-    ARRAY(struct stretch) gaps;    /* from ledger_find_gaps() */
+    struct stretch main_stay; /* where `main` was last seen, and since when it had been there */
+    uint32_t main_call;
+    bool main_waits, main_is_starting;
+};
+
+struct ledger_side {
+    struct stretch time;
+    double seconds; /* of all windows, so two JVMs side by side count twice */
+};
+
+/* All zeros is empty. What is not said to be otherwise is about the period alone. */
+struct ledger {
+    struct intern names;
+    struct sites accounts[ACCOUNT_COUNT];
+    ARRAY(struct slice_of_time) slices; /* in the order given */
+    struct intern run_ids;              /* numbers `runs` */
+    ARRAY(struct ledger_run) runs;
+    struct ledger_side sides[ROLE_COUNT];
+
+    double heap_after_gc;  /* the most */
+    double carrierless_ns; /* of virtual threads that were ready to run */
+    double warming_ns;     /* of the compiler in young JVMs, which is in no account */
+    double asked_collections, collections;
+    double cpu_slices, throttled_slices;
+    double others_load, load_readings; /* the sum of the host's load readings, less this JVM's part */
+    size_t code_cache_full, deoptimizations;
+    ARRAY(struct stretch) gaps; /* from ledger_find_gaps() */
     struct intern services;
     double lost_samples, lost_windows, lost_log_lines, left_out_events;
-    bool has_wall, has_events;
+    bool has_type[SAMPLE_TYPE_COUNT]; /* it has samples, or was turned on */
+    bool has_events;
     bool of_span; /* set by the caller: all samples are of one span or trace, so no waiting is idle */
     bool failed;
 };
 
-/* Adds a window to the `struct ledger` at `context`. Return: 0 or -ENOMEM. */
-int ledger_add(void *context, struct window *window);
+/* Return: 0 or -ENOMEM. */
+int ledger_add(struct ledger *ledger, const struct window *window, enum role role);
 void ledger_release(struct ledger *ledger);
 
-/* Lists what no window covers of `asked`, whose start is 0 if it is open. Return: 0 or -ENOMEM. */
+/* Lists what no window of the period covers of `asked`, whose start is 0 if it is open. Return: 0 or -ENOMEM. */
 int ledger_find_gaps(struct ledger *ledger, struct stretch asked);
 
-/* Whether that thread, or another of its pool, worked in the period. */
-bool ledger_has_worker(const struct ledger *ledger, const char *thread);
+/* The period's amount for each second. */
+static inline double ledger_rate(const struct ledger *ledger, double value)
+{
+    return ledger->sides[ROLE_PERIOD].seconds > 0 ? value / ledger->sides[ROLE_PERIOD].seconds : 0;
+}
 
-/* A part of ledger_add(). It leaves only the samples of ACCOUNT_CODE in the window. */
-void ledger_add_samples(struct ledger *ledger, struct window *window);
+/* Whether other processes left so little of the host's CPUs that any thread may have had to wait for one. */
+static inline bool ledger_is_crowded(const struct ledger *ledger)
+{
+    return ledger->load_readings > 0 && ledger->others_load >= 0.75 * ledger->load_readings;
+}
+
+/* The label of a thread's pool in ACCOUNT_WORKERS, or NULL if none of that name worked. */
+const char *ledger_pool_of(const struct ledger *ledger, const char *thread);
+
+/* One window being added. The rest of this file is for ledger.c and ledger_samples.c. */
+struct booking {
+    struct ledger *ledger;
+    const struct window *window;
+    struct slice_of_time *slice;
+    struct ledger_run *run;
+    struct places places;
+};
+
+/* Fills in the slice, and the place and thread from those ids. Return: as sites_add(). */
+struct site *ledger_book(struct booking *booking, enum account account, uint32_t thread, uint32_t stack,
+                         struct occurrence occurrence);
+void ledger_add_samples(struct booking *booking);

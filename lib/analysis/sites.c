@@ -2,91 +2,89 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "lib/util/text.h"
-#include "lib/window/names.h"
+/* Stacks that differ in these are different work, whatever frames they show. */
+#define TELLING_TRAITS (IS_SERVING | IS_STARTING | IS_LOADING | IS_THROWING | IS_SPAWNING)
+#define LONG_WAIT_VOTES 20
 
-enum {
-    CALLERS = 4,
-};
-
-/* "" unless it is a Java frame. */
-static const char *class_of(const struct window *window, uint32_t frame)
+static bool looks_alike(const struct place *a, const struct place *b)
 {
-    return window_string(window, window_method(window, window_frame(window, frame)->method)->class_name);
+    return a->frames[0].name == b->frames[0].name && a->frames[a->guilty].line == b->frames[b->guilty].line;
 }
 
-static bool is_own_code(const char *class_name)
+/* A running majority vote, which needs no table of the variants. */
+static void vote(struct site *site, const struct place *place, double votes)
 {
-    return *class_name && !text_starts_with(class_name, "java/") && !text_starts_with(class_name, "jdk/") &&
-           !text_starts_with(class_name, "sun/") && !text_ends_with(class_name, "$$Lambda");
-}
-
-/* The topmost Java frame, and then its callers from the first that is not the JDK's. */
-static void append_frames(struct buffer *out, const struct window *window, struct window_stack stack)
-{
-    size_t leaf = 0;
-    while (leaf < stack.depth && !*class_of(window, stack.frames[leaf]))
-        leaf++;
-    size_t own = leaf;
-    while (own < stack.depth && !is_own_code(class_of(window, stack.frames[own])))
-        own++;
-    leaf = leaf < stack.depth ? leaf : 0;
-    for (size_t i = leaf, shown = 0; i < stack.depth && shown <= CALLERS; i++) {
-        if (i > leaf && own < stack.depth && !is_own_code(class_of(window, stack.frames[i])))
-            continue;
-        buffer_append_byte(out, '\0');
-        names_append_method(out, window, window_frame(window, stack.frames[i])->method);
-        shown++;
+    site->lead += looks_alike(&site->place, place) ? votes : -votes;
+    if (site->lead < 0) {
+        site->place = *place;
+        site->lead = -site->lead;
     }
 }
 
-void sites_add(struct sites *sites, const char *label, const struct window *window,
-               const struct window_sample *occurrence)
+static bool add_entry(struct sites *sites, struct site *site, const struct occurrence *occurrence)
 {
-    sites->text.size = 0;
-    buffer_append_text(&sites->text, label);
-    append_frames(&sites->text, window, window_stack(window, occurrence->stack));
-    uint32_t number = intern_add(&sites->keys, buffer_text(&sites->text), sites->text.size);
-    if (sites->failed || sites->text.failed || !number || (number > sites->list.count && !array_push(&sites->list))) {
+    struct site_entry *entry = site->last_entry ? &sites->entries.items[site->last_entry - 1] : NULL;
+    if (!entry || entry->slice != occurrence->slice) {
+        if (sites->entries.count >= UINT32_MAX || !(entry = array_push(&sites->entries)))
+            return false;
+        *entry = (struct site_entry){.slice = occurrence->slice, .previous = site->last_entry};
+        site->last_entry = (uint32_t)sites->entries.count;
+    }
+    entry->value += occurrence->value;
+    entry->squares += occurrence->value * (occurrence->weight > 0 ? occurrence->weight : occurrence->value);
+    return true;
+}
+
+static void add_to_period(struct sites *sites, struct site *site, const struct occurrence *occurrence)
+{
+    const double count = fmax(1, occurrence->count);
+    const double each = occurrence->duration > 0 ? occurrence->duration : occurrence->value / count;
+    if (each > site->largest) {
+        site->thread = occurrence->thread;
+        site->largest = each;
+    }
+    vote(site, occurrence->place, occurrence->value * (occurrence->duration > 0 ? LONG_WAIT_VOTES : 1));
+    site->value += occurrence->value;
+    site->count += count;
+    site->long_value += occurrence->duration > 0 ? occurrence->value : 0;
+    site->long_durations += occurrence->value * occurrence->duration;
+    sites->value += occurrence->value;
+    sites->largest = fmax(sites->largest, each);
+}
+
+struct site *sites_add(struct sites *sites, const struct occurrence *occurrence)
+{
+    const struct place *place = occurrence->place;
+    const uintptr_t key[] = {(uintptr_t)occurrence->label, occurrence->by_library ? (uintptr_t)place->library : 0,
+                             place->call, place->traits & TELLING_TRAITS};
+    const uint32_t number = sites->failed ? 0 : intern_add(&sites->keys, key, sizeof(key));
+    const bool is_new = number > sites->list.count;
+    if (!number || (is_new && !array_push(&sites->list))) {
         sites->failed = true;
-        return;
+        return NULL;
     }
     struct site *site = &sites->list.items[number - 1];
-    double value = (double)occurrence->value;
-    double count = fmax(1, (double)occurrence->count);
-    if (!site->label || value / count > site->largest) {
-        const char *name = names_thread(window, occurrence->thread);
-        uint32_t thread = intern_add(&sites->threads, name, strlen(name));
-        site->label = intern_key(&sites->keys, number);
-        site->size = sites->text.size;
-        site->thread = thread ? intern_key(&sites->threads, thread) : "";
-        site->largest = value / count;
-    }
-    site->value += value;
-    site->count += count;
-    sites->value += value;
-    sites->count += count;
-    sites->largest = fmax(sites->largest, site->largest);
+    if (is_new)
+        *site = (struct site){.label = occurrence->label, .thread = occurrence->thread, .place = *place};
+    if (occurrence->value > 0)
+        sites->failed = !add_entry(sites, site, occurrence);
+    if (occurrence->value > 0 && occurrence->in_period)
+        add_to_period(sites, site, occurrence);
+    return site;
 }
 
-double sites_value(const struct sites *sites, const struct site *like)
+double sites_value_of_call(const struct sites *sites, uint32_t call)
 {
-    uint32_t number = intern_find(&sites->keys, like->label, like->size);
-    return number ? sites->list.items[number - 1].value : 0;
+    double value = 0;
+    FOR_EACH_SITE(site, sites)
+        value += site->place.call == call ? site->value : 0;
+    return value;
 }
 
 void sites_release(struct sites *sites)
 {
     intern_release(&sites->keys);
-    intern_release(&sites->threads);
     free(sites->list.items);
-    buffer_release(&sites->text);
-}
-
-const char *site_next_frame(const struct site *site, const char *previous)
-{
-    const char *end = previous + strlen(previous);
-    return end < site->label + site->size ? end + 1 : NULL;
+    free(sites->entries.items);
 }

@@ -79,4 +79,7 @@ def test_an_exhausted_pool_is_explained_alike_with_virtual_threads_and_without(j
         # The leaf is where the JDK parks that kind of thread.
         answers[name] = [evidence["stack"][1:] for evidence in causes[0]["evidence"]]
     assert answers["virtual"] == answers["platform"]
-    assert answers["virtual"][0][0] == "com.zaxxer.hikari.util.ConcurrentBag.borrow"
+    holder, waiter = answers["virtual"][:2]
+    assert "store.Store.report" in holder
+    assert waiter[0] == "com.zaxxer.hikari.util.ConcurrentBag.borrow"
+    assert "store.Store.order" in waiter

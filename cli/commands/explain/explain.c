@@ -1,188 +1,171 @@
-/* ringprof explain: why a period was slow. */
+/* ringprof explain: what is wrong in a period. */
 #include <errno.h>
-#include <math.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "cli/commands/explain/findings.h"
 #include "cli/commands/explain/last_exit.h"
+#include "cli/commands/explain/look_back.h"
+#include "cli/commands/explain/notes.h"
 #include "cli/commands/explain/span.h"
-#include "cli/commands/explain/stacks.h"
 #include "cli/common/baseline.h"
 #include "cli/common/ranking.h"
 #include "cli/common/terminal.h"
 #include "cli/common/units.h"
-#include "lib/analysis/causes.h"
-
-#define LEAST_BASELINE_SECONDS 0.5
-
-enum {
-    GAPS_SHOWN = 5,
-};
 
 struct explanation {
     struct selection selection;
-    struct ledger before, period;
+    struct inquiry *inquiry;
     struct causes causes;
-    struct buffer notes; /* each ends with a NUL */
+    struct buffer notes, figures;
 };
 
-#define NOTE(explanation, ...) \
-    (buffer_printf(&(explanation)->notes, __VA_ARGS__), buffer_append_byte(&(explanation)->notes, 0))
-
-static void make_notes(struct explanation *explanation)
+static void print_calm(struct explanation *explanation, const struct ledger *ledger)
 {
-    const struct ledger *period = &explanation->period;
-    for (size_t i = 0; i < period->gaps.count && i < GAPS_SHOWN; i++) {
-        struct stretch gap = period->gaps.items[i];
-        NOTE(explanation, "Gap: nothing was recorded for %s, from %s.",
-             label_duration((double)(gap.end - gap.start)).text, label_moment(gap.start).text);
-    }
-    if (period->gaps.count > GAPS_SHOWN)
-        NOTE(explanation, "Further gaps, which --json lists: %zu.", period->gaps.count - GAPS_SHOWN);
-    if (period->lost_samples > 0)
-        NOTE(explanation, "Lost samples: %.0f. A larger ring.size makes room for more.", period->lost_samples);
-    if (period->lost_windows > 0 || explanation->selection.damaged)
-        NOTE(explanation, "Windows lost or damaged: %.0f.",
-             period->lost_windows + (double)explanation->selection.damaged);
-    if (period->left_out_events > 0)
-        NOTE(explanation, "GC and safepoint events left out: %.0f. Pauses took longer than is shown.",
-             period->left_out_events);
-    if (period->lost_log_lines > 0)
-        NOTE(explanation, "Lines that the JVM's log dropped: %.0f. Pauses may have taken longer than is shown.",
-             period->lost_log_lines);
-    if (!period->has_wall && period->of_span)
-        NOTE(explanation, "It has no wall sample, so blocking calls cannot be seen.");
-    else if (!period->has_wall)
-        NOTE(explanation, "There are no wall samples, so blocking calls cannot be seen.");
-    if (!period->has_events)
-        NOTE(explanation, "GC events were not recorded, so its pauses cannot be seen.");
-    if (period->services.count > 1 && !period->of_span)
-        NOTE(explanation, "This is the mean of %u services; choose one with --service.", period->services.count);
+    putchar('\n');
+    terminal_print(stdout, STYLE_BETTER, "Nothing stands out. `ringprof top` shows where the CPU time went.");
+    if (ledger->of_span)
+        return;
+    const enum role earliest = ledger->sides[ROLE_EARLIER].seconds > 0 ? ROLE_EARLIER : ROLE_BEFORE;
+    if (ledger->sides[earliest].seconds > 0)
+        terminal_print(stdout, STYLE_PLAIN,
+                       "Looked at, back to %s:", label_moment(ledger->sides[earliest].time.start).text);
+    else
+        terminal_print(stdout, STYLE_PLAIN, "Looked at:");
+    FOR_EACH_LINE(line, &explanation->figures)
+        terminal_print(stdout, STYLE_PLAIN, "   %s", line);
+    terminal_print(stdout, STYLE_PLAIN,
+                   "Not visible from here: time before a request gets a thread, waits that hold no thread, and code "
+                   "that has always been as slow as it is now.");
 }
 
-static void print_text(struct explanation *explanation)
+static void print_text(struct explanation *explanation, const struct ledger *ledger)
 {
-    const struct tally *before = &explanation->before.code;
-    const struct tally *period = &explanation->period.code;
-    terminal_print(stdout, STYLE_PLAIN, "Period:  %s", label_period(period->start, period->end).text);
-    if (before->windows)
-        terminal_print(stdout, STYLE_PLAIN, "Against: %s", label_period(before->start, before->end).text);
-    else if (explanation->period.of_span)
+    const struct stretch period = ledger->sides[ROLE_PERIOD].time;
+    const struct stretch before = ledger->sides[ROLE_BEFORE].time;
+    terminal_print(stdout, STYLE_PLAIN, "Period:  %s", label_period(period.start, period.end).text);
+    if (before.end)
+        terminal_print(stdout, STYLE_PLAIN, "Against: %s", label_period(before.start, before.end).text);
+    else if (ledger->of_span)
         terminal_print(stdout, STYLE_PLAIN,
                        "That is from its first sample to its last. Causes are ranked by time spent.");
     else
         terminal_print(stdout, STYLE_PLAIN, "With no time before it to compare with, causes are ranked by time lost.");
-    for (size_t i = 0; i < explanation->causes.count; i++) {
-        struct cause *cause = &explanation->causes.list[i];
+    findings_print(&explanation->causes, ledger);
+    if (!explanation->causes.count)
+        print_calm(explanation, ledger);
+    if (explanation->notes.size)
         putchar('\n');
-        terminal_print(stdout, i ? STYLE_BOLD : STYLE_WORSE, "%zu. %s: %s", i + 1, cause->title,
-                       buffer_text(&cause->summary));
-        for (struct evidence *evidence = cause->evidence; evidence < cause->evidence + cause->evidence_count;
-             evidence++) {
-            terminal_print(stdout, STYLE_PLAIN, "   %s", buffer_text(&evidence->text));
-            if (evidence->site)
-                site_print_frames(evidence->site);
-        }
-    }
-    if (!explanation->causes.count) {
-        putchar('\n');
-        terminal_print(stdout, STYLE_BETTER, "Nothing stands out. `ringprof top` shows where the CPU time went.");
-    }
-    const char *notes = buffer_text(&explanation->notes);
-    if (*notes)
-        putchar('\n');
-    for (const char *note = notes; *note; note += strlen(note) + 1)
+    FOR_EACH_LINE(note, &explanation->notes)
         terminal_print(stdout, STYLE_PLAIN, "%s", note);
 }
 
-static void add_json_cause(struct cli_json *json, cJSON *object, struct cause *cause, bool has_before)
+static void add_side(struct cli_json *json, cJSON *parent, const struct ledger_side *side)
 {
-    cli_json_text(json, object, "cause", cause->name);
-    cli_json_text(json, object, "summary", buffer_text(&cause->summary));
-    cli_json_real(json, object, "before", has_before ? cause->before : NAN);
-    cli_json_real(json, object, "after", cause->after);
-    cli_json_real(json, object, "lost", cause->lost);
-    cJSON *list = cli_json_add(json, object, "evidence", cJSON_CreateArray());
-    for (struct evidence *evidence = cause->evidence; evidence < cause->evidence + cause->evidence_count; evidence++) {
-        cJSON *item = cli_json_add(json, list, NULL, cJSON_CreateObject());
-        cli_json_text(json, item, "text", buffer_text(&evidence->text));
-        if (evidence->site)
-            site_add_json(evidence->site, json, item);
-    }
+    cli_json_moment(json, parent, "since", side->time.start);
+    cli_json_moment(json, parent, "until", side->time.end);
+    cli_json_real(json, parent, "seconds", side->seconds);
 }
 
-static int print_json(struct explanation *explanation)
+static void add_lines(struct cli_json *json, const char *name, struct buffer *lines)
+{
+    cJSON *list = cli_json_add(json, json->root, name, cJSON_CreateArray());
+    FOR_EACH_LINE(line, lines)
+        cli_json_text(json, list, NULL, line);
+}
+
+static int print_json(struct explanation *explanation, const struct ledger *ledger)
 {
     struct cli_json json = cli_json_start();
-    bool has_before = explanation->before.code.windows;
-    ranking_add_period(&json, json.root, &explanation->period.code);
+    const bool has_before = ledger->sides[ROLE_BEFORE].time.end;
+    add_side(&json, json.root, &ledger->sides[ROLE_PERIOD]);
     cJSON *before = cli_json_add(&json, json.root, "before", has_before ? cJSON_CreateObject() : cJSON_CreateNull());
     if (has_before)
-        ranking_add_period(&json, before, &explanation->before.code);
-    cJSON *list = cli_json_add(&json, json.root, "causes", cJSON_CreateArray());
-    for (size_t i = 0; i < explanation->causes.count; i++)
-        add_json_cause(&json, cli_json_add(&json, list, NULL, cJSON_CreateObject()), &explanation->causes.list[i],
-                       has_before);
-    list = cli_json_add(&json, json.root, "gaps", cJSON_CreateArray());
-    for (size_t i = 0; i < explanation->period.gaps.count; i++) {
+        add_side(&json, before, &ledger->sides[ROLE_BEFORE]);
+    findings_add_json(&explanation->causes, &json, json.root);
+    cJSON *list = cli_json_add(&json, json.root, "gaps", cJSON_CreateArray());
+    for (size_t i = 0; i < ledger->gaps.count; i++) {
         cJSON *gap = cli_json_add(&json, list, NULL, cJSON_CreateObject());
-        cli_json_moment(&json, gap, "since", explanation->period.gaps.items[i].start);
-        cli_json_moment(&json, gap, "until", explanation->period.gaps.items[i].end);
+        cli_json_moment(&json, gap, "since", ledger->gaps.items[i].start);
+        cli_json_moment(&json, gap, "until", ledger->gaps.items[i].end);
     }
-    cli_json_real(&json, json.root, "lost_samples", explanation->period.lost_samples);
-    list = cli_json_add(&json, json.root, "notes", cJSON_CreateArray());
-    for (const char *note = buffer_text(&explanation->notes); *note; note += strlen(note) + 1)
-        cli_json_text(&json, list, NULL, note);
+    cli_json_real(&json, json.root, "lost_samples", ledger->lost_samples);
+    add_lines(&json, "looked_at", &explanation->figures);
+    add_lines(&json, "notes", &explanation->notes);
     return cli_json_finish(&json, stdout);
 }
 
-static int read_before(struct explanation *explanation, struct store_query query)
+/* The period is read last, so that the selection can say what it found there. */
+static int read_all(struct explanation *explanation, const struct question *question, const struct store_query *before)
 {
     struct selection *selection = &explanation->selection;
-    selection->query = query;
-    selection_refresh(selection);
-    int error = selection_read(selection, ledger_add, &explanation->before);
-    if (explanation->before.code.seconds < LEAST_BASELINE_SECONDS) {
-        ledger_release(&explanation->before);
-        explanation->before = (struct ledger){0};
+    const struct store_query period = selection->query;
+    if (question->of_span)
+        return span_read(selection, explanation->inquiry);
+    int error = 0;
+    if (before) {
+        /* Listing has live JVMs store their open windows, which one time is enough for. */
+        selection->query.until = period.until && before->until > period.until ? before->until : period.until;
+        error = selection_list(selection);
+        selection->as_stored = true;
+        if (!error && !question->has_fixed_baseline)
+            error = look_back(selection, before->since, explanation->inquiry);
+        selection->query = *before;
+        selection_refresh(selection);
+        if (!error)
+            error = selection_read(selection, inquiry_add_baseline, explanation->inquiry);
+        selection->query = period;
+        selection_refresh(selection);
     }
-    return error;
+    return error ? error : selection_read(selection, inquiry_add, explanation->inquiry);
+}
+
+static int answer(struct explanation *explanation, struct stretch asked, bool as_json)
+{
+    struct ledger *ledger = inquiry_ledger(explanation->inquiry);
+    int error = ledger->of_span ? 0 : ledger_find_gaps(ledger, asked);
+    notes_on_limits(&explanation->notes, ledger, explanation->selection.damaged);
+    notes_on_figures(&explanation->figures, ledger);
+    if (!error)
+        error = inquiry_causes(explanation->inquiry, &explanation->causes);
+    if (!error && (explanation->notes.failed || explanation->figures.failed))
+        error = -ENOMEM;
+    if (!error && as_json)
+        error = print_json(explanation, ledger);
+    else if (!error)
+        print_text(explanation, ledger);
+    return error ? ranking_fail(error) : CLI_OK;
 }
 
 static int explain_period(const struct cli_arguments *args, struct explanation *explanation)
 {
     struct selection *selection = &explanation->selection;
     struct store_query before = selection->query;
-    bool of_span = filter_is_by_link(&selection->filter);
+    const bool of_span = filter_is_by_link(&selection->filter);
     if (of_span && baseline_is_given(args))
         return cli_misuse(args->command, "a span is compared with nothing; leave out --base-since and --base-until");
-    bool compares = !of_span && (cli_value(args, "since") || baseline_is_given(args));
+    const bool compares = !of_span && (cli_value(args, "since") || baseline_is_given(args));
     if (compares && baseline_parse(args, &before, &selection->query) != CLI_OK)
         return CLI_USAGE;
-    int64_t now = (int64_t)clock_ns(CLOCK_REALTIME);
+    const int64_t now = (int64_t)clock_ns(CLOCK_REALTIME);
     struct stretch asked = {selection->query.since, selection->query.until < now ? selection->query.until : now};
     if (!compares && !cli_value(args, "until"))
         asked.end = 0;
-    int error = of_span ? span_read(selection, &explanation->period)
-                        : selection_read(selection, ledger_add, &explanation->period);
+    const struct question question = {
+        .period = {selection->query.since, 0},
+        .before = before.since,
+        .has_fixed_baseline = baseline_is_given(args),
+        .of_span = of_span,
+    };
+    selection->every_snapshot = true;
+    explanation->inquiry = inquiry_new(&question);
+    int error = explanation->inquiry ? read_all(explanation, &question, compares ? &before : NULL) : -ENOMEM;
     if (error)
         return ranking_fail(error);
-    if (!explanation->period.code.windows || (!selection->samples && selection->filtered_out))
+    if (!inquiry_ledger(explanation->inquiry)->sides[ROLE_PERIOD].time.end ||
+        (!selection->samples && selection->filtered_out))
         return selection_explain_empty(selection);
-
-    error = of_span ? 0 : ledger_find_gaps(&explanation->period, asked);
-    make_notes(explanation);
-    if (!error && compares)
-        error = read_before(explanation, before);
-    if (!error)
-        error = causes_rank(&explanation->before, &explanation->period, &explanation->causes);
-    if (!error)
-        error = buffer_status(&explanation->notes);
-    if (!error && cli_value(args, "json"))
-        error = print_json(explanation);
-    else if (!error)
-        print_text(explanation);
-    return error ? ranking_fail(error) : CLI_OK;
+    return answer(explanation, asked, cli_value(args, "json"));
 }
 
 static int run_explain(const struct cli_arguments *args)
@@ -196,8 +179,8 @@ static int run_explain(const struct cli_arguments *args)
     else if (status == CLI_OK)
         status = last_exit_explain(&explanation.selection, cli_value(args, "json"));
     causes_release(&explanation.causes);
-    ledger_release(&explanation.before);
-    ledger_release(&explanation.period);
+    inquiry_free(explanation.inquiry);
+    buffer_release(&explanation.figures);
     buffer_release(&explanation.notes);
     selection_release(&explanation.selection);
     return status;
@@ -206,11 +189,11 @@ static int run_explain(const struct cli_arguments *args)
 const struct cli_command cli_explain = {
     .name = "explain",
     .usage = "[--last-exit] [OPTION...] [PID | STORE | RECORDING...]",
-    .summary = "Say why a period was slow, or how the last JVM ended",
-    .details = "Ranks GC pauses, time to safepoint, CPU throttling, lock waits, blocking,\n"
-               "compilation and hotter code. The period from --since is set against as long a\n"
-               "time before it. With --trace or --span, it says where that one's time went.\n"
-               "The exit status is 1 if nothing was selected.\n",
+    .summary = "Say what is wrong in a period, or how the last JVM ended",
+    .details = "Ranks pauses, lock waits, blocking, hotter code, exceptions, leaks and a slow\n"
+               "start, each with its method and when it began. The period from --since is set\n"
+               "against the time before it, or before the trouble began. With --trace or --span,\n"
+               "it says where that one's time went. The exit status is 1 if nothing was selected.\n",
     .options =
         {
             {"last-exit", 0, NULL, "Show how the previous JVM ended"},

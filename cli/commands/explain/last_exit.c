@@ -6,12 +6,14 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "cli/commands/explain/stacks.h"
+#include "cli/commands/explain/findings.h"
+#include "cli/commands/explain/look_back.h"
 #include "cli/common/ranking.h"
 #include "cli/common/terminal.h"
 #include "cli/common/units.h"
 #include "lib/util/hash.h"
 #include "lib/window/fields.h"
+#include "lib/window/names.h"
 
 #define STACKS_PERIOD_NS ((int64_t)(30 * NS_PER_S))
 #define MEMORY_PERIOD_NS ((int64_t)(600 * NS_PER_S))
@@ -50,7 +52,10 @@ struct ending {
     struct {
         int64_t time, bytes;
     } readings[COUNT_OF(gauges)];
+    struct intern names;
     struct sites stacks;
+    struct inquiry *inquiry; /* into its last seconds */
+    struct causes causes;
 };
 
 static int add_run(struct runs *runs, const uint8_t *id, struct run part)
@@ -98,6 +103,24 @@ static void keep_text(struct label *label, const char *text)
         snprintf(label->text, sizeof(label->text), "%s", text);
 }
 
+static int add_stacks(struct ending *ending, const struct window *window)
+{
+    struct places places = {.names = &ending->names, .window = window};
+    for (size_t i = 0; i < window->samples.count; i++) {
+        const struct window_sample *sample = &window->samples.items[i];
+        if (sample->time >= ending->run->end - STACKS_PERIOD_NS)
+            sites_add(&ending->stacks, &(struct occurrence){
+                                           .place = places_find(&places, sample->stack),
+                                           .label = "",
+                                           .thread = places_name(&ending->names, names_thread(window, sample->thread)),
+                                           .in_period = true,
+                                           .value = (double)sample->value,
+                                       });
+    }
+    places_release(&places);
+    return ending->stacks.failed || ending->names.failed ? -ENOMEM : 0;
+}
+
 static int add_to_ending(void *context, struct window *window)
 {
     struct ending *ending = context;
@@ -120,22 +143,45 @@ static int add_to_ending(void *context, struct window *window)
             }
         }
     }
-    for (size_t i = 0; i < window->samples.count; i++) {
-        if (window->samples.items[i].time >= ending->run->end - STACKS_PERIOD_NS)
-            sites_add(&ending->stacks, "", window, &window->samples.items[i]);
-    }
-    return ending->stacks.failed ? -ENOMEM : 0;
+    return add_stacks(ending, window);
+}
+
+static void release_ending(struct ending *ending)
+{
+    causes_release(&ending->causes);
+    inquiry_free(ending->inquiry);
+    sites_release(&ending->stacks);
+    intern_release(&ending->names);
 }
 
 static int read_ending(struct selection *selection, const struct run *run, int64_t length, struct ending *ending)
 {
-    sites_release(&ending->stacks);
+    release_ending(ending);
     *ending = (struct ending){.run = run};
     memcpy(selection->run_id, run->id, sizeof(run->id));
     selection->one_run = true;
     selection->query.since = run->end - length;
     selection_refresh(selection);
     return selection_read(selection, add_to_ending, ending);
+}
+
+/* The causes of the time that the stacks are of, set against as long a time before. */
+static int find_causes(struct selection *selection, struct ending *ending)
+{
+    const int64_t since = ending->run->end - STACKS_PERIOD_NS;
+    const struct question question = {.period = {since, 0}, .before = since - STACKS_PERIOD_NS};
+    const struct stretch parts[] = {{question.before, since}, {since, 0}};
+    selection->type = NULL;
+    selection->every_snapshot = true;
+    ending->inquiry = inquiry_new(&question);
+    int error = ending->inquiry ? look_back(selection, question.before, ending->inquiry) : -ENOMEM;
+    for (size_t i = 0; i < COUNT_OF(parts) && !error; i++) {
+        selection->query.since = parts[i].start;
+        selection->query.until = parts[i].end;
+        selection_refresh(selection);
+        error = selection_read(selection, inquiry_add, ending->inquiry);
+    }
+    return error ? error : inquiry_causes(ending->inquiry, &ending->causes);
 }
 
 /* A JVM that left no word is taken to have ended only once another of its service has started since. */
@@ -180,12 +226,13 @@ static void print_how(const struct ending *ending)
     buffer_release(&text);
 }
 
-static void print_text(const struct ending *ending)
+static void print_text(struct ending *ending)
 {
     const struct run *run = ending->run;
     terminal_print(stdout, STYLE_PLAIN, "JVM %s of %s was last seen at %s, after %s of recording.", ending->pid.text,
                    ending->service, label_moment(run->end).text, label_duration((double)(run->end - run->start)).text);
     print_how(ending);
+    findings_print(&ending->causes, inquiry_ledger(ending->inquiry));
     putchar('\n');
     for (size_t i = 0; i < COUNT_OF(gauges); i++) {
         if (ending->readings[i].bytes > 0)
@@ -200,13 +247,14 @@ static void print_text(const struct ending *ending)
                                              : "It has no CPU samples in its last 30 s.");
     for (size_t i = 0; i < STACKS_SHOWN && i < ending->stacks.list.count; i++) {
         const struct site *site = &ending->stacks.list.items[i];
-        terminal_print(stdout, STYLE_PLAIN, "   %.1f%%, %s of CPU time, as on thread \"%s\"",
-                       100 * site->value / ending->stacks.value, label_duration(site->value).text, site->thread);
-        site_print_frames(site);
+        terminal_print(stdout, STYLE_PLAIN, "   %.1f%%, %s of CPU time%s%s%s", 100 * site->value / ending->stacks.value,
+                       label_duration(site->value).text, *site->thread ? ", as on thread \"" : "", site->thread,
+                       *site->thread ? "\"" : "");
+        site_print_frames(site, 3);
     }
 }
 
-static int print_json(const struct ending *ending)
+static int print_json(struct ending *ending)
 {
     struct cli_json json = cli_json_start();
     cli_json_text(&json, json.root, "service", ending->service);
@@ -221,6 +269,7 @@ static int print_json(const struct ending *ending)
         cli_json_add(&json, json.root, gauges[i].name,
                      bytes > 0 ? cJSON_CreateNumber((double)bytes) : cJSON_CreateNull());
     }
+    findings_add_json(&ending->causes, &json, json.root);
     cJSON *stacks = cli_json_add(&json, json.root, "stacks", cJSON_CreateArray());
     for (size_t i = 0; i < STACKS_SHOWN && i < ending->stacks.list.count; i++) {
         cJSON *object = cli_json_add(&json, stacks, NULL, cJSON_CreateObject());
@@ -238,6 +287,8 @@ static int hotter_first(const void *left, const void *right)
 static int report(struct selection *selection, const struct run *run, struct ending *ending, bool as_json)
 {
     int error = read_ending(selection, run, MEMORY_PERIOD_NS, ending);
+    if (!error)
+        error = find_causes(selection, ending);
     if (error)
         return ranking_fail(error);
     if (ending->stacks.list.count)
@@ -276,7 +327,7 @@ int last_exit_explain(struct selection *selection, bool as_json)
             label_moment(runs.list.items[0].end).text);
     else
         status = selection_explain_empty(selection);
-    sites_release(&ending.stacks);
+    release_ending(&ending);
     intern_release(&runs.ids);
     free(runs.list.items);
     return status;

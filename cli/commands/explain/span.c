@@ -23,12 +23,12 @@ static int widen_extent(void *context, struct window *window)
     return 0;
 }
 
-static int add_if_involved(void *ledger, struct window *window)
+static int add_if_involved(void *inquiry, struct window *window)
 {
-    return window->samples.count ? ledger_add(ledger, window) : 0;
+    return window->samples.count ? inquiry_add(inquiry, window) : 0;
 }
 
-int span_read(struct selection *selection, struct ledger *ledger)
+int span_read(struct selection *selection, struct inquiry *inquiry)
 {
     struct stretch extent = {INT64_MAX, INT64_MIN};
     int error = selection_read(selection, widen_extent, &extent);
@@ -37,8 +37,7 @@ int span_read(struct selection *selection, struct ledger *ledger)
     struct store_query *query = &selection->query;
     query->since = extent.start > query->since ? extent.start : query->since;
     query->until = extent.end < query->until ? extent.end + 1 : query->until;
-    ledger->of_span = true;
     selection->as_stored = true;
     selection_refresh(selection);
-    return selection_read(selection, add_if_involved, ledger);
+    return selection_read(selection, add_if_involved, inquiry);
 }
