@@ -45,6 +45,12 @@ test-backends: setup-test
 	@$(MAKE_PARALLEL) all
 	TEST_BUILD=$(BUILD) $(PYTEST) --tools --backends $(patsubst %,tests/jvm/test_%.py,parca otlp_grpc otlp_collector otlp_fleet)
 
+# Each incident runs for over ten minutes, all side by side.
+test-incidents: setup-test
+	@tests/tools/install jdks maven
+	@$(MAKE_PARALLEL) all
+	TEST_BUILD=$(BUILD) $(VENV)/python -m pytest --quiet --tools --incidents --jdks=25 $(PYTEST_FLAGS) tests/jvm/test_incidents.py
+
 # BENCH_FLAGS adds options: see docs/testing.md.
 bench: setup-test
 	@packaging/install-deps bench
@@ -105,7 +111,7 @@ $(AGENT_UNITS): $(BUILD)/tests/%: $(BUILD)/pic/tests/unit/%.o $(AGENT_ARCHIVES)
 $(FUZZERS): $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(TESTED_ARCHIVES)
 	$(LINK_TOOL) -fsanitize=fuzzer
 
-.PHONY: test test-all test-early-jdk test-backends soak bench setup-test setup-wide
+.PHONY: test test-all test-early-jdk test-backends test-incidents soak bench setup-test setup-wide
 .PHONY: run-units run-jvm run-wide run-new-jdks run-sanitized run-fuzz run-fuzzers
 
 $(BUILD)/tests/test_journal_faults: TOOL_LIBS += \

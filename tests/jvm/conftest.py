@@ -13,6 +13,7 @@ def pytest_addoption(parser):
     parser.addoption("--tools", action="store_true", help="also run the tests that need tests/tools/")
     parser.addoption("--arm64", action="store_true", help="also run the tests of the cross build")
     parser.addoption("--backends", action="store_true", help="also run the tests of a real Parca")
+    parser.addoption("--incidents", action="store_true", help="also run the whole suite of planted incidents")
     parser.addoption("--soak", action="store_true", help="run the long tests, and no others")
     parser.addoption("--rest", action="store_true", help="leave out what a run without options covers")
 
@@ -62,6 +63,8 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.skip("needs the cross build and qemu: make test-arm64 runs it"))
         elif item.get_closest_marker("backend") and not config.option.backends:
             item.add_marker(pytest.mark.skip("needs Parca: make test-backends runs it"))
+        elif item.get_closest_marker("incidents") and not config.option.incidents:
+            item.add_marker(pytest.mark.skip("takes a quarter of an hour: make test-incidents runs it"))
         elif needed and not config.option.tools:
             item.add_marker(pytest.mark.skip(f"needs {', '.join(needed)}: make test-all runs it"))
 
