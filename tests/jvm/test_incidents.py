@@ -97,6 +97,13 @@ def test_it_is_named_ten_minutes_in_with_when_it_began(long, incident, threads):
 
 
 @slow
+@each(INCIDENTS)
+@each_kind_of_thread
+def test_it_is_named_without_a_time(long, incident, threads):
+    assert_named(incident, long.explain(incident, threads))
+
+
+@slow
 @each([CALM, MORE_TRAFFIC])
 @each_kind_of_thread
 def test_calm_and_more_traffic_raise_no_cause(long, incident, threads):

@@ -13,9 +13,14 @@
 #include "cli/common/terminal.h"
 #include "cli/common/units.h"
 
+/* In a longer period, what began in its last minutes is lost in the mean. */
+#define LONG_PERIOD_NS ((int64_t)(360 * NS_PER_S))
+#define PRESENT_NS ((int64_t)(120 * NS_PER_S))
+
 struct explanation {
     struct selection selection;
     struct inquiry *inquiry;
+    struct inquiry *present; /* into the end of a long period, if the whole shows nothing */
     struct causes causes;
     struct buffer notes, figures;
 };
@@ -51,7 +56,7 @@ static void print_text(struct explanation *explanation, const struct ledger *led
                        "That is from its first sample to its last. Causes are ranked by time spent.");
     else
         terminal_print(stdout, STYLE_PLAIN, "With no time before it to compare with, causes are ranked by time lost.");
-    findings_print(&explanation->causes, ledger);
+    findings_print(&explanation->causes, explanation->present ? inquiry_ledger(explanation->present) : ledger);
     if (!explanation->causes.count)
         print_calm(explanation, ledger);
     if (explanation->notes.size)
@@ -120,7 +125,23 @@ static int read_all(struct explanation *explanation, const struct question *ques
     return error ? error : selection_read(selection, inquiry_add, explanation->inquiry);
 }
 
-static int answer(struct explanation *explanation, struct stretch asked, bool as_json)
+static int ask_about_present(struct explanation *explanation, int64_t end)
+{
+    static const char note[] =
+        "Nothing stands out over the whole period. The causes are those of its last two minutes.";
+    struct selection *selection = &explanation->selection;
+    const struct stretch present = {end - PRESENT_NS, end};
+    explanation->present = inquiry_new(&(struct question){.period = present, .before = present.start - PRESENT_NS});
+    selection->as_stored = true;
+    int error = explanation->present ? look_at_end(selection, present, explanation->present) : -ENOMEM;
+    if (!error)
+        error = inquiry_causes(explanation->present, &explanation->causes);
+    if (explanation->causes.count)
+        buffer_append(&explanation->notes, note, sizeof(note));
+    return error;
+}
+
+static int answer(struct explanation *explanation, struct stretch asked, const struct cli_arguments *args)
 {
     struct ledger *ledger = inquiry_ledger(explanation->inquiry);
     int error = ledger->of_span ? 0 : ledger_find_gaps(ledger, asked);
@@ -128,9 +149,13 @@ static int answer(struct explanation *explanation, struct stretch asked, bool as
     notes_on_figures(&explanation->figures, ledger);
     if (!error)
         error = inquiry_causes(explanation->inquiry, &explanation->causes);
+    const struct stretch period = ledger->sides[ROLE_PERIOD].time;
+    if (!error && !explanation->causes.count && !ledger->of_span && !baseline_is_given(args) &&
+        (double)period.end - (double)period.start >= (double)LONG_PERIOD_NS)
+        error = ask_about_present(explanation, period.end);
     if (!error && (explanation->notes.failed || explanation->figures.failed))
         error = -ENOMEM;
-    if (!error && as_json)
+    if (!error && cli_value(args, "json"))
         error = print_json(explanation, ledger);
     else if (!error)
         print_text(explanation, ledger);
@@ -165,7 +190,7 @@ static int explain_period(const struct cli_arguments *args, struct explanation *
     if (!inquiry_ledger(explanation->inquiry)->sides[ROLE_PERIOD].time.end ||
         (!selection->samples && selection->filtered_out))
         return selection_explain_empty(selection);
-    return answer(explanation, asked, cli_value(args, "json"));
+    return answer(explanation, asked, args);
 }
 
 static int run_explain(const struct cli_arguments *args)
@@ -180,6 +205,7 @@ static int run_explain(const struct cli_arguments *args)
         status = last_exit_explain(&explanation.selection, cli_value(args, "json"));
     causes_release(&explanation.causes);
     inquiry_free(explanation.inquiry);
+    inquiry_free(explanation.present);
     buffer_release(&explanation.figures);
     buffer_release(&explanation.notes);
     selection_release(&explanation.selection);

@@ -168,19 +168,13 @@ static int read_ending(struct selection *selection, const struct run *run, int64
 /* The causes of the time that the stacks are of, set against as long a time before. */
 static int find_causes(struct selection *selection, struct ending *ending)
 {
-    const int64_t since = ending->run->end - STACKS_PERIOD_NS;
-    const struct question question = {.period = {since, 0}, .before = since - STACKS_PERIOD_NS};
-    const struct stretch parts[] = {{question.before, since}, {since, 0}};
+    /* A name has whole milliseconds, and the last event may be in the next. */
+    const struct stretch period = {ending->run->end - STACKS_PERIOD_NS,
+                                   window_sum(ending->run->end, (int64_t)NS_PER_S)};
     selection->type = NULL;
     selection->every_snapshot = true;
-    ending->inquiry = inquiry_new(&question);
-    int error = ending->inquiry ? look_back(selection, question.before, ending->inquiry) : -ENOMEM;
-    for (size_t i = 0; i < COUNT_OF(parts) && !error; i++) {
-        selection->query.since = parts[i].start;
-        selection->query.until = parts[i].end;
-        selection_refresh(selection);
-        error = selection_read(selection, inquiry_add, ending->inquiry);
-    }
+    ending->inquiry = inquiry_new(&(struct question){.period = period, .before = period.start - STACKS_PERIOD_NS});
+    int error = ending->inquiry ? look_at_end(selection, period, ending->inquiry) : -ENOMEM;
     return error ? error : inquiry_causes(ending->inquiry, &ending->causes);
 }
 

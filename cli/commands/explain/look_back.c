@@ -26,3 +26,16 @@ int look_back(struct selection *selection, int64_t until, struct inquiry *inquir
     }
     return error;
 }
+
+int look_at_end(struct selection *selection, struct stretch period, struct inquiry *inquiry)
+{
+    const struct stretch parts[] = {{period.start - (period.end - period.start), period.start}, period};
+    int error = look_back(selection, parts[0].start, inquiry);
+    for (size_t i = 0; i < COUNT_OF(parts) && !error; i++) {
+        selection->query.since = parts[i].start;
+        selection->query.until = parts[i].end;
+        selection_refresh(selection);
+        error = selection_read(selection, inquiry_add, inquiry);
+    }
+    return error;
+}

@@ -9,3 +9,6 @@
  * Return: as selection_read().
  */
 int look_back(struct selection *selection, int64_t until, struct inquiry *inquiry);
+
+/* Adds `period`, as long a time before it, and what look_back() does before that. */
+int look_at_end(struct selection *selection, struct stretch period, struct inquiry *inquiry);
