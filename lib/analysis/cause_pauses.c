@@ -10,6 +10,7 @@
 #define HEAVY_SHARE 0.1 /* too much, however long it has been so */
 #define SLIGHT_SHARE 0.01
 #define LONG_PAUSE_NS 0.5e9
+#define CROWDED_PAUSE_NS 2e9 /* where the JVM has to wait for the CPUs of the host */
 #define NOVEL_GROWTH 4
 #define COMPILER_SHARE 0.2
 #define FULL_HEAP 0.85
@@ -51,7 +52,8 @@ static bool find_pauses(struct scene *scene, struct cause *cause, enum account a
     }
     /* A JVM that starts fills a small heap fast. */
     bool stands_out = weigh_share(scene, cause, trend, (1 + starting) * PAUSE_SHARE, (1 + starting) * HEAVY_SHARE);
-    if (longest >= LONG_PAUSE_NS && longest >= NOVEL_GROWTH * longest_before) {
+    if (longest >= (ledger_is_crowded(ledger) ? CROWDED_PAUSE_NS : LONG_PAUSE_NS) &&
+        longest >= NOVEL_GROWTH * longest_before) {
         cause->lost = fmax(cause->lost, scene_share(scene, longest));
         stands_out = true;
     }
@@ -119,7 +121,8 @@ bool find_gc(struct scene *scene, struct cause *cause)
         cause->type = "live";
     } else {
         struct site_choice choice = {ACCOUNT_ALLOCATION, baseline_if_grown(&bytes), NULL, 2};
-        if ((site = cause_add_sites(scene, cause, choice))) {
+        /* Allocation makes pauses frequent, and is not why a rare one was long. */
+        if (cause->after >= SLIGHT_SHARE && (site = cause_add_sites(scene, cause, choice))) {
             buffer_printf(&cause->summary, "; %s a second is allocated, %s by ",
                           label_amount(UNIT_BYTES, bytes.now).text,
                           choice.baseline && bytes.baseline.seconds > 0 ? "and most was added" : "most");

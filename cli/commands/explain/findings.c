@@ -46,7 +46,7 @@ static void print_onset(const struct cause *cause, const struct ledger *ledger)
     if (!cause->since || cause->kind == CAUSE_SLOW_START)
         return;
     if (!cause->absent_until)
-        buffer_printf(&text, "It was so already at %s, where the search ends.", label_moment(cause->since).text);
+        buffer_printf(&text, "It was so already at %s, as far back as was read.", label_moment(cause->since).text);
     else if ((double)cause->since - (double)cause->absent_until > UNREAD_NS)
         buffer_printf(&text, "It began between %s and %s.", label_moment(cause->absent_until).text,
                       label_moment(cause->since).text);
