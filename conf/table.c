@@ -115,10 +115,10 @@ const struct conf_setting conf_settings[] = {
      .min = CONF_FORMAT_JFR, .help = "The files written for each window."},
     {"store.access", CONF_CHOICE, FIELD(store.access), .initial = "owner", .words = "owner group",
      .needs_restart = true, .help = "Who may read new files and folders of the store."},
-    {"retention.age", CONF_DURATION, FIELD(retention.age_ns), .initial = "24h", .min = SECOND, .max = 3650 * DAY,
+    {"retention.age", CONF_DURATION, FIELD(retention.age_ns), .initial = "7d", .min = SECOND, .max = 3650 * DAY,
      .help = "Older windows are deleted, those of earlier runs too."},
     {"retention.size", CONF_SIZE, FIELD(retention.size), .initial = "256MiB", .min = KIB, .max = 16384 * GIB,
-     .help = "The ceiling on the whole store. Unless it is set, a small disk or a tmpfs gets a lower one."},
+     .help = "The ceiling on the store, which thins old windows to fit. Unless set, it is lower on a small disk."},
 
     {"otlp.endpoint", CONF_URL, FIELD(otlp.endpoint), .guesses = "url otlp.url otlp.server",
      .otel = {"OTEL_EXPORTER_OTLP_ENDPOINT"},

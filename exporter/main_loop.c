@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "conf/table.h"
+#include "exporter/history.h"
 #include "exporter/identity/identity.h"
 #include "exporter/probe_symbols.h"
 #include "exporter/report.h"
@@ -28,6 +29,7 @@
 
 enum {
     AFTERLIFE_MAX_S = 30,
+    HOLIDAYS_PER_RESTART = 2,
     WATCH_STACK_SIZE = 128 * 1024,
 };
 
@@ -38,6 +40,7 @@ struct exporter {
     struct journal journal;
     struct schedule schedule;
     struct retention retention;
+    struct history history;
     struct report report;
     struct native_tables *tables;
     struct intern ring_paths; /* those found at the start, and how many of them were looked at */
@@ -115,7 +118,8 @@ static struct retention_time retention_now(const struct ring_file *file)
 /* What follows any write to the store. */
 static void tidy(struct exporter *exporter)
 {
-    const uint64_t growth = exporter->journal.bytes + native_tables_take_growth(exporter->tables);
+    const int64_t growth = (int64_t)(exporter->journal.bytes + native_tables_take_growth(exporter->tables)) +
+                           history_report(&exporter->history, &exporter->retention);
     const uint64_t unsent =
         retention_apply(&exporter->retention, &exporter->conf, growth, retention_now(exporter->file));
 
@@ -148,6 +152,8 @@ static void seal(struct exporter *exporter, uint64_t now)
     if (!err)
         serve(exporter->file, wanted);
     tidy(exporter);
+    history_tend(&exporter->history, &exporter->conf, exporter->retention.ledger.bytes,
+                 retention_now(exporter->file).epoch);
 }
 
 static void recover_next(struct exporter *exporter)
@@ -275,6 +281,8 @@ static int start(struct exporter *exporter)
     report_start(&exporter->report, file);
     retention_start(&exporter->retention,
                     (struct retention_time){(int64_t)header->start_epoch_ns, (int64_t)header->start_time});
+    /* Should a merge be what killed the last exporter, it must not cost every window. */
+    exporter->history.holidays = HOLIDAYS_PER_RESTART * (unsigned)ring_counter(file, RING_COUNTER_EXPORTER_RESTARTS);
     start_watch(exporter);
     if (atomic_load(&file->state->phase) != RING_PHASE_RUNNING)
         return 0;
@@ -297,8 +305,8 @@ static int start(struct exporter *exporter)
 
 int main_loop(const struct ring_file *file)
 {
-    /* The thread that watches the JVM outlasts this call. */
-    static struct exporter exporter;
+    /* The threads that watch the JVM and merge windows outlast this call. */
+    static struct exporter exporter = {.history.lock = PTHREAD_MUTEX_INITIALIZER};
     struct ring_state *state = file->state;
     uint32_t phase;
 
@@ -327,6 +335,7 @@ int main_loop(const struct ring_file *file)
         report_status(&exporter.report, exporter.journal.outbox.delivery);
         ring_wait(&state->exporter_bell, bell, idle_until);
     }
+    history_stop(&exporter.history);
     if (phase == RING_PHASE_DISCARDED || atomic_load(&state->starting))
         discard(&exporter);
     else

@@ -55,7 +55,7 @@ test-incidents: setup-test
 bench: setup-test
 	@packaging/install-deps bench
 	@tests/tools/install jdks maven
-	@$(MAKE_PARALLEL) all
+	@$(MAKE_PARALLEL) all $(BUILD)/tests/week
 	@$(VENV)/python -m pytest --quiet tests/bench >&2
 	@TEST_BUILD=$(BUILD) PYTHONPATH=tests/jvm $(VENV)/python tests/bench/main.py $(BENCH_FLAGS)
 
@@ -108,6 +108,9 @@ $(UNITS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(SUPPORT_OBJECTS) $(TES
 $(AGENT_UNITS): $(BUILD)/tests/%: $(BUILD)/pic/tests/unit/%.o $(AGENT_ARCHIVES)
 	$(call step,LINK)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(AGENT_LIBS) -lcmocka -lm
 
+$(BUILD)/tests/week: $(BUILD)/obj/tests/bench/week.o $(EXPORTER_ARCHIVES)
+	$(LINK_TOOL)
+
 $(FUZZERS): $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(TESTED_ARCHIVES)
 	$(LINK_TOOL) -fsanitize=fuzzer
 
@@ -116,3 +119,4 @@ $(FUZZERS): $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(TESTED_ARCHIVES)
 
 $(BUILD)/tests/test_journal_faults: TOOL_LIBS += \
 	$(foreach name,malloc calloc realloc write mkdir mkdirat rename renameat,-Wl,--wrap=$(name))
+$(BUILD)/tests/test_history: TOOL_LIBS += -Wl,--wrap=renameat,--wrap=unlinkat

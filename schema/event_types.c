@@ -33,9 +33,9 @@ static const struct event_value_type virtual_space = {
 
 /* Names are the JDK's, its misspellings included. */
 static const struct event_type types[] = {
-    {EVENT_DATA_LOSS, "jdk.DataLoss", "Data Loss", "Flight Recorder", 0,
+    {EVENT_DATA_LOSS, "jdk.DataLoss", "Data Loss", "Flight Recorder", EVENT_IS_RARE,
      EVENT_FIELDS({"amount", "Amount", FIELD_BYTES, NULL}, {"total", "Total", FIELD_BYTES, NULL})},
-    {EVENT_JVM_END, "ringprof.JvmEnd", "JVM End", "ringprof", 0,
+    {EVENT_JVM_END, "ringprof.JvmEnd", "JVM End", "ringprof", EVENT_IS_RARE,
      EVENT_FIELDS({"how", "How", FIELD_STRING, NULL}, {"signal", "Signal", FIELD_INT, NULL},
                   {"oomKills", "OOM Kills in the Cgroup", FIELD_INT, NULL})},
     {EVENT_HEALTH, "ringprof.Health", "Health", "ringprof", 0,
@@ -100,7 +100,7 @@ static const struct event_type types[] = {
          {"reservedTopAddress", "Reserved Top", FIELD_ADDRESS, NULL}, {"entryCount", "Entries", FIELD_INT, NULL},
          {"methodCount", "Methods", FIELD_INT, NULL}, {"adaptorCount", "Adaptors", FIELD_INT, NULL},
          {"unallocatedCapacity", "Unallocated", FIELD_BYTES, NULL}, {"fullCount", "Full Count", FIELD_INT, NULL})},
-    {EVENT_CODE_CACHE_FULL, "jdk.CodeCacheFull", "Code Cache Full", JVM "/Code Cache", 0,
+    {EVENT_CODE_CACHE_FULL, "jdk.CodeCacheFull", "Code Cache Full", JVM "/Code Cache", EVENT_IS_RARE,
      EVENT_FIELDS(
          {"codeBlobType", "Code Heap", FIELD_STRING, NULL}, {"startAddress", "Start Address", FIELD_ADDRESS, NULL},
          {"commitedTopAddress", "Committed Top", FIELD_ADDRESS, NULL},
@@ -189,12 +189,13 @@ static const struct event_type types[] = {
     {EVENT_THREAD_END, "jdk.ThreadEnd", "Java Thread End", APPLICATION, EVENT_HAS_THREAD,
      EVENT_FIELDS({"thread", "Java Thread", FIELD_THREAD, NULL})},
     {EVENT_OUT_OF_MEMORY, "ringprof.OutOfMemoryError", "OutOfMemoryError", APPLICATION,
-     EVENT_HAS_THREAD | EVENT_HAS_STACK,
+     EVENT_HAS_THREAD | EVENT_HAS_STACK | EVENT_IS_RARE | EVENT_IS_COUNTED,
      EVENT_FIELDS({"kind", "Kind", FIELD_STRING, NULL}, {"count", "Errors", FIELD_LONG, NULL})},
-    {EVENT_DEADLOCK, "ringprof.Deadlock", "Deadlocked Thread", APPLICATION, EVENT_HAS_THREAD | EVENT_HAS_STACK,
+    {EVENT_DEADLOCK, "ringprof.Deadlock", "Deadlocked Thread", APPLICATION,
+     EVENT_HAS_THREAD | EVENT_HAS_STACK | EVENT_IS_RARE,
      EVENT_FIELDS({"lockClass", "Lock Class", FIELD_CLASS, NULL}, {"address", "Lock Address", FIELD_ADDRESS, NULL},
                   {"holder", "Holder", FIELD_THREAD, NULL}, {"age", "Known For", FIELD_TIMESPAN, NULL})},
-    {EVENT_REQUEST, "ringprof.Request", "Request", APPLICATION, EVENT_HAS_DURATION,
+    {EVENT_REQUEST, "ringprof.Request", "Request", APPLICATION, EVENT_HAS_DURATION | EVENT_IS_COUNTED,
      EVENT_FIELDS({"endpoint", "Endpoint", FIELD_STRING, NULL}, {"count", "Requests", FIELD_LONG, NULL},
                   {"traceId", "Trace Id", FIELD_STRING, NULL}, {"spanId", "Span Id", FIELD_STRING, NULL},
                   {"javaThreadId", "Thread That Ended It", FIELD_LONG, NULL})},

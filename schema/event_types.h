@@ -133,6 +133,9 @@ enum event_type_flag {
     EVENT_HAS_DURATION = 1,
     EVENT_HAS_THREAD = 2,
     EVENT_HAS_STACK = 4,
+    EVENT_IS_RARE = 8, /* each one matters: thinning keeps some of every thread and stack, however small the store */
+    EVENT_IS_COUNTED =
+        16, /* its field `count` says how many it stands for; thinning keeps the sum for each first text */
 };
 
 struct event_type {

@@ -19,7 +19,7 @@ enum {
 };
 
 struct prefetch {
-    const char *store;
+    const char *store, *type;
     const struct store_listing *listing;
     pthread_t workers[WORKERS_MAX];
     size_t worker_count;
@@ -97,6 +97,8 @@ static struct opened open_entry(const struct prefetch *prefetch, size_t index)
     struct jfr_reader *reader = NULL;
     int error = path.failed ? -ENOMEM : jfr_reader_open(text, &reader);
     buffer_release(&path);
+    if (!error && prefetch->type)
+        jfr_reader_want_only(reader, profile_type_named(prefetch->type));
     return with_first_window(error, reader);
 }
 
@@ -121,12 +123,13 @@ static void *work(void *context)
     return NULL;
 }
 
-struct prefetch *prefetch_new(const char *store, const struct store_listing *listing)
+struct prefetch *prefetch_new(const char *store, const struct store_listing *listing, const char *type)
 {
     struct prefetch *prefetch = malloc(sizeof(*prefetch));
     if (!prefetch)
         return NULL;
     *prefetch = (struct prefetch){.store = store,
+                                  .type = type,
                                   .listing = listing,
                                   .lock = PTHREAD_MUTEX_INITIALIZER,
                                   .filled = PTHREAD_COND_INITIALIZER,

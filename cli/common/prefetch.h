@@ -19,8 +19,8 @@ struct opened opened_from(const char *path);
 
 struct prefetch;
 
-/* Both arguments must outlast it. NULL when out of memory. */
-struct prefetch *prefetch_new(const char *store, const struct store_listing *listing);
+/* The arguments must outlast it. `type` is the only one wanted, or NULL for all. NULL when out of memory. */
+struct prefetch *prefetch_new(const char *store, const struct store_listing *listing, const char *type);
 void prefetch_free(struct prefetch *prefetch);
 
 /* The listing's next entry. Call it once for each, at most. */

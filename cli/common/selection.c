@@ -2,19 +2,22 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
 
 #include "cli/common/prefetch.h"
 #include "cli/common/terminal.h"
+#include "cli/common/units.h"
 #include "lib/analysis/application.h"
 #include "lib/analysis/overlap.h"
 #include "lib/formats/jfr/reader.h"
+#include "lib/store/pin.h"
 #include "lib/symbols/symbols.h"
-#include "lib/util/text.h"
-#include "lib/window/code.h"
 #include "lib/window/fields.h"
 #include "lib/window/merge.h"
 #include "lib/window/names.h"
 #include "lib/window/period.h"
+#include "lib/window/thin.h"
 #include "ring/file.h"
 
 struct reading {
@@ -23,11 +26,15 @@ struct reading {
     void *context;
     struct window *open;
     struct live_snapshots snapshots;
-    struct overlap overlap; /* of files; a store has each moment of a run once */
+    struct overlap overlap;                              /* of files; a store has each moment of a run once */
+    int64_t thinned_until, longest_slice, late_snapshot; /* 0 for none */
 };
 
 void selection_refresh(struct selection *selection)
 {
+    if (selection->is_pinned)
+        close(selection->pin);
+    selection->is_pinned = false;
     store_listing_release(&selection->listing);
     selection->listing = (struct store_listing){0};
     requests_release(&selection->filter.requests);
@@ -73,11 +80,16 @@ static void keep_type(struct selection *selection, struct window *window)
     window->samples.count = kept;
 }
 
-/* These are recorded once in a window, and hold for all of it. */
-static bool describes_jvm(const struct window_event *event)
+/* Counters have no times. A merged window can be hours long, so a part of it gets its share, and never none. */
+static void share_counters(struct window *window, int64_t start, int64_t end)
 {
-    return text_ends_with(event->type->name, "Flag") || text_ends_with(event->type->name, "Configuration") ||
-           window_event_is(event, "jdk.JVMInformation") || window_event_describes_code(event);
+    if (!window_counter(window, COUNTER_MERGED) || end - start >= window->end - window->start || end < start)
+        return;
+    for (size_t i = 0; i < window->counters.count; i++) {
+        int64_t *value = &window->counters.items[i].value;
+        if (*value > 0)
+            *value = 1 + (int64_t)((__int128)(*value - 1) * (end - start) / (window->end - window->start));
+    }
 }
 
 /* Return: whether any of the window is in the period. */
@@ -99,20 +111,52 @@ static bool keep_period(const struct store_query *query, struct window *window)
     kept = 0;
     for (size_t i = 0; i < window->events.count; i++) {
         struct window_event event = window->events.items[i];
-        if ((event.time < first || event.time > last) && describes_jvm(&event))
+        if ((event.time < first || event.time > last) && window_event_describes_jvm(&event))
             event.time = event.time < first ? first : last;
         if (event.time >= first && event.time <= last)
             window->events.items[kept++] = event;
     }
     window->events.count = kept;
-    window->start = query->since > window->start ? query->since : window->start;
-    window->end = until < window->end ? until : window->end;
+    const int64_t start = query->since > window->start ? query->since : window->start;
+    const int64_t end = until < window->end ? until : window->end;
+    share_counters(window, start, end);
+    window->start = start;
+    window->end = end;
     return true;
+}
+
+/* `whole` is the window's period before it was cut. */
+static void note_coarseness(struct reading *reading, const struct window *window, int64_t whole_start,
+                            int64_t whole_end)
+{
+    const char *type = reading->selection->type;
+    if (window_counter(window, COUNTER_THINNED)) {
+        reading->thinned_until = MAX(reading->thinned_until, window->end);
+        reading->longest_slice = MAX(reading->longest_slice, thinning_slice(whole_end - whole_start));
+    }
+    if (window_counter(window, COUNTER_MERGED) && window->end < whole_end && type &&
+        profile_is(profile_type_named(type), PROFILE_SNAPSHOT))
+        reading->late_snapshot = whole_end;
+}
+
+static void tell_coarseness(const struct reading *reading)
+{
+    if (reading->selection->told_coarseness)
+        return;
+    if (reading->thinned_until)
+        cli_message("up to %s the store has thinned its samples: totals hold for each %s, and the rest is an estimate",
+                    label_moment(reading->thinned_until).text, label_duration((double)reading->longest_slice).text);
+    if (reading->late_snapshot)
+        cli_message("the store has merged that time, and kept only the last snapshot before %s",
+                    label_moment(reading->late_snapshot).text);
+    reading->selection->told_coarseness = reading->thinned_until || reading->late_snapshot;
 }
 
 static int offer(struct reading *reading, struct window *window, enum jfr_origin origin)
 {
     struct selection *selection = reading->selection;
+    const int64_t whole_start = window->start;
+    const int64_t whole_end = window->end;
     if (selection->file_count && overlap_identify(&reading->overlap, window, origin) != 0)
         return -ENOMEM;
     if (!selection->earliest || window->start < selection->earliest)
@@ -134,6 +178,7 @@ static int offer(struct reading *reading, struct window *window, enum jfr_origin
     if (selection->app_packages[0])
         window_set_setting(window, APPLICATION_SETTING, selection->app_packages);
     keep_type(selection, window);
+    note_coarseness(reading, window, whole_start, whole_end);
     size_t unfiltered = window->samples.count;
     int error = filter_apply(&selection->filter, window);
     if (error)
@@ -195,6 +240,9 @@ int selection_list(struct selection *selection)
         return 0;
     if (!selection->as_stored)
         selection_seal(selection);
+    /* Where a folder cannot be locked, nothing is merged either. */
+    selection->pin = store_pin_path(selection->store, selection->query.since, selection->query.until);
+    selection->is_pinned = selection->pin >= 0;
     int error = store_list(selection->store, &selection->query, &selection->listing);
     selection->listed = true;
     size_t kept = 0;
@@ -218,7 +266,7 @@ static int read_store(struct reading *reading)
 {
     struct selection *selection = reading->selection;
     int error = selection_list(selection);
-    struct prefetch *prefetch = error ? NULL : prefetch_new(selection->store, &selection->listing);
+    struct prefetch *prefetch = error ? NULL : prefetch_new(selection->store, &selection->listing, selection->type);
     if (!prefetch)
         return error ? error : -ENOMEM;
     struct buffer path = {0};
@@ -254,6 +302,7 @@ int selection_read(struct selection *selection, selection_visitor *visit, void *
     if (reading.overlap.dropped && selection->readings == 1)
         cli_message("the recordings have some of one JVM's time more than once; it counts once");
     overlap_release(&reading.overlap);
+    tell_coarseness(&reading);
     for (size_t i = 0; i < reading.snapshots.windows.count && !error; i++)
         error = visit(context, reading.snapshots.windows.items[i]);
     live_snapshots_release(&reading.snapshots);

@@ -48,6 +48,8 @@ struct selection {
     struct store_listing listing;
     bool listed, has_requests;
     unsigned readings;
+    int pin; /* keeps the listed windows from being merged, if `is_pinned` */
+    bool is_pinned, told_coarseness;
 
     /* What the last reading came across. */
     size_t windows, samples; /* selected */

@@ -21,7 +21,8 @@ int selection_find_requests(struct selection *selection)
                               .one_run = selection->one_run,
                               .process = selection->process,
                               .glance_symbols = selection->glance_symbols,
-                              .readings = 1};
+                              .readings = 1,
+                              .told_coarseness = true};
     memcpy(wider.store, selection->store, sizeof(wider.store));
     memcpy(wider.run_id, selection->run_id, sizeof(wider.run_id));
     int error = selection->glance_symbols ? 0 : selection_list(selection);

@@ -25,14 +25,15 @@ struct site *ledger_book(struct booking *booking, enum account account, uint32_t
     return sites_add(&ledger->accounts[account], &occurrence);
 }
 
-static void add_amount(struct booking *booking, enum account account, const char *label, int64_t amount,
-                       uint32_t thread, uint32_t stack)
+static void add_amount(struct booking *booking, const struct window_event *event, enum account account,
+                       const char *label, int64_t amount, uint32_t thread, uint32_t stack)
 {
     if (account <= ACCOUNT_OPERATION)
         booking->slice->longest[account] = fmax(booking->slice->longest[account], (double)amount);
     if (amount > 0)
         ledger_book(booking, account, thread, stack,
-                    (struct occurrence){.label = places_name(&booking->ledger->names, label), .value = (double)amount});
+                    (struct occurrence){.label = places_name(&booking->ledger->names, label),
+                                        .value = (double)amount * (double)window_event_count(event)});
 }
 
 static bool is_collection(const char *operation)
@@ -58,8 +59,8 @@ static void add_safepoint(struct booking *booking, const struct window_event *ev
             window_event_number(window, next, "safepointId") == window_event_number(window, event, "safepointId"))
             operation = window_event_text(window, next, "operation");
     }
-    add_amount(booking, ACCOUNT_SAFEPOINT, operation, delay, (uint32_t)window_event_number(window, event, "delayedBy"),
-               event->stack);
+    add_amount(booking, event, ACCOUNT_SAFEPOINT, operation, delay,
+               (uint32_t)window_event_number(window, event, "delayedBy"), event->stack);
 }
 
 /* The cgroup's counters only rise, so a reading counts against the one before, unless time is missing between. */
@@ -103,16 +104,17 @@ static double real_of(const struct window *window, const struct window_event *ev
 
 static void count_event(struct ledger *ledger, const struct window *window, const struct window_event *event)
 {
+    const double count = (double)window_event_count(event);
     if (window_event_is(event, "jdk.GarbageCollection")) {
-        ledger->collections++;
-        ledger->asked_collections += strcmp(window_event_text(window, event, "cause"), "System.gc()") == 0;
+        ledger->collections += count;
+        ledger->asked_collections += strcmp(window_event_text(window, event, "cause"), "System.gc()") == 0 ? count : 0;
     } else if (window_event_is(event, "jdk.CPULoad")) {
         ledger->load_readings++;
         ledger->others_load += real_of(window, event, "machineTotal") - real_of(window, event, "jvmUser") -
                                real_of(window, event, "jvmSystem");
     }
     ledger->code_cache_full += window_event_is(event, "jdk.CodeCacheFull");
-    ledger->deoptimizations += window_event_is(event, "jdk.Deoptimization");
+    ledger->deoptimizations += window_event_is(event, "jdk.Deoptimization") ? (size_t)window_event_count(event) : 0;
 }
 
 static void add_gauge(struct booking *booking, const struct window_event *event)
@@ -140,7 +142,7 @@ static void add_lack_of_memory(struct booking *booking, const struct window_even
     const char *kind = window_event_text(booking->window, event, "kind");
     const char *maker = places_find(&booking->places, event->stack)->frames[0].name;
     if (strcmp(kind, "other") != 0 || !maker || !text_ends_with(maker, "init>"))
-        add_amount(booking, ACCOUNT_OUT_OF_MEMORY, kind, window_event_number(booking->window, event, "count"),
+        add_amount(booking, event, ACCOUNT_OUT_OF_MEMORY, kind, window_event_number(booking->window, event, "count"),
                    event->thread, event->stack);
 }
 
@@ -148,19 +150,19 @@ static void add_event(struct booking *booking, const struct window_event *event)
 {
     const struct window *window = booking->window;
     if (window_event_is(event, "jdk.GCPhasePause")) {
-        add_amount(booking, ACCOUNT_GC, window_event_text(window, event, "name"), event->duration, 0, 0);
+        add_amount(booking, event, ACCOUNT_GC, window_event_text(window, event, "name"), event->duration, 0, 0);
     } else if (window_event_is(event, "jdk.SafepointBegin")) {
         add_safepoint(booking, event);
     } else if (window_event_is(event, "jdk.ExecuteVMOperation")) {
         const char *operation = window_event_text(window, event, "operation");
         if (window_event_number(window, event, "safepoint") && !is_collection(operation))
-            add_amount(booking, ACCOUNT_OPERATION, operation, event->duration, 0, 0);
+            add_amount(booking, event, ACCOUNT_OPERATION, operation, event->duration, 0, 0);
     } else if (window_event_is(event, "ringprof.Deadlock")) {
         /* Each window tells of it anew, so the label has to keep its threads apart. */
         struct buffer label = {0};
         buffer_printf(&label, "\"%s\" waits for a lock that \"%s\" holds", names_thread(window, event->thread),
                       names_thread(window, (uint32_t)window_event_number(window, event, "holder")));
-        add_amount(booking, ACCOUNT_DEADLOCK, buffer_text(&label), 1, event->thread, event->stack);
+        add_amount(booking, event, ACCOUNT_DEADLOCK, buffer_text(&label), 1, event->thread, event->stack);
         booking->ledger->failed |= label.failed;
         buffer_release(&label);
     } else if (window_event_is(event, "ringprof.OutOfMemoryError")) {
@@ -170,7 +172,7 @@ static void add_event(struct booking *booking, const struct window_event *event)
     } else if (window_event_is(event, "jdk.Compilation")) {
         /* Only our windows have samples of the compiler's threads, which say it better. */
         if (!window->counters.count)
-            add_amount(booking, ACCOUNT_COMPILER, "", event->duration, event->thread, 0);
+            add_amount(booking, event, ACCOUNT_COMPILER, "", event->duration, event->thread, 0);
     } else {
         add_gauge(booking, event);
     }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "lib/window/names.h"
+#include "lib/window/thin.h"
 
 /* One window being added. A subject is a method, frame, thread or string; a group, what samples are first summed by. */
 struct adding {
@@ -89,11 +90,12 @@ static void close_amount(struct amount *amount, double *of_window, double second
     *of_window = 0;
 }
 
-/* The square of the weight of a sample; or if it stands for several observations, the sum of theirs. */
-static double squares_of(const struct window *window, const struct window_sample *sample)
+/* The square of the weight of a sample; or if it stands for several observations, the sum of theirs. Thinning draws
+ * them as one. */
+static double squares_of(const struct window *window, const struct window_sample *sample, bool is_thinned)
 {
     double value = (double)sample->value;
-    return value * (sample->type == SAMPLE_WALL && sample->extent ? (double)window->wall_period : value);
+    return value * (sample->type == SAMPLE_WALL && sample->extent && !is_thinned ? (double)window->wall_period : value);
 }
 
 /* Return: its seconds. */
@@ -127,12 +129,13 @@ int tally_add(void *context, struct window *window)
     struct amount *groups = calloc((size_t)group_count + 1, sizeof(*groups));
     int error = adding.rows && groups ? 0 : -ENOMEM;
 
+    const bool is_thinned = window_counter(window, COUNTER_THINNED) > 0;
     double sum = 0;
     for (size_t i = 0; i < window->samples.count && !error; i++) {
         const struct window_sample *sample = &window->samples.items[i];
         uint32_t group = tally->by == TALLY_THREADS ? sample->thread : sample->subject;
         struct amount *amount = &groups[is_by_stack(tally) ? sample->stack : group];
-        double squares = squares_of(window, sample);
+        double squares = squares_of(window, sample, is_thinned);
         amount->value += (double)sample->value;
         amount->squares += squares;
         sum += (double)sample->value;

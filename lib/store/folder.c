@@ -156,10 +156,10 @@ bool store_has_file(int folder, const struct store_name *name, enum store_file f
     return fstatat(folder, text, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode);
 }
 
-int store_write(int folder, const struct store_name *name, enum store_file file, const void *data, size_t size,
-                enum conf_access access)
+static int write_file(int folder, const struct store_name *name, enum store_file file, const void *data, size_t size,
+                      enum conf_access access, int more_flags)
 {
-    const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
+    const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC | more_flags;
     char text[STORE_NAME_MAX];
     char draft[DRAFT_NAME_MAX];
 
@@ -179,12 +179,41 @@ int store_write(int folder, const struct store_name *name, enum store_file file,
     return file_fill_and_rename(fd, data, size, folder, draft, text);
 }
 
+int store_write(int folder, const struct store_name *name, enum store_file file, const void *data, size_t size,
+                enum conf_access access)
+{
+    return write_file(folder, name, file, data, size, access, 0);
+}
+
+int store_write_synced(int folder, const struct store_name *name, enum store_file file, const void *data, size_t size,
+                       enum conf_access access)
+{
+    const int err = write_file(folder, name, file, data, size, access, O_DSYNC);
+
+    /* Some file systems cannot sync a folder. */
+    if (!err)
+        (void)fsync(folder);
+    return err;
+}
+
 int store_remove(int folder, const struct store_name *name, enum store_file file)
 {
     char text[STORE_NAME_MAX];
 
     store_name_format(name, file, text);
     return or_errno(unlinkat(folder, text, 0));
+}
+
+int store_open_own(int store, const char *text)
+{
+    const int fd = openat(store, text, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY, 0600);
+    struct stat status;
+
+    if (fd < 0)
+        return -errno;
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_uid == geteuid() && status.st_nlink == 1)
+        return fd;
+    return refuse(fd, -EPERM);
 }
 
 bool store_is_draft(const char *text)

@@ -37,6 +37,14 @@ bool store_has_file(int folder, const struct store_name *name, enum store_file f
 int store_write(int folder, const struct store_name *name, enum store_file file, const void *data, size_t size,
                 enum conf_access access);
 
+/* The same, for a file that must outlast a power cut, since those that it replaces would have. */
+int store_write_synced(int folder, const struct store_name *name, enum store_file file, const void *data, size_t size,
+                       enum conf_access access);
+
+/* Return: a descriptor of a file that the exporters share, which is made if need be. -EPERM unless it is this user's.
+ */
+int store_open_own(int store, const char *text);
+
 /* Return: 0; -ENOENT if it was not there. */
 int store_remove(int folder, const struct store_name *name, enum store_file file);
 

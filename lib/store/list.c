@@ -106,6 +106,28 @@ static int compare_entries(const void *a, const void *b)
     return store_name_compare(&((const struct store_entry *)a)->name, &((const struct store_entry *)b)->name);
 }
 
+static int compare_in_run(const void *left, const void *right)
+{
+    const struct store_entry *a = left;
+    const struct store_entry *b = right;
+
+    return a->folder != b->folder ? strcmp(a->folder, b->folder) : store_name_compare_in_run(&a->name, &b->name);
+}
+
+/* A merged window is committed before its parts are removed. */
+static void hide_replaced(struct store_listing *listing)
+{
+    struct store_entry *entries = listing->entries.items;
+    size_t kept = 1;
+
+    qsort(entries, listing->entries.count, sizeof(*entries), compare_in_run);
+    for (size_t i = 1; i < listing->entries.count; i++)
+        if (entries[i].folder != entries[kept - 1].folder ||
+            !store_name_replaces(&entries[kept - 1].name, &entries[i].name))
+            entries[kept++] = entries[i];
+    listing->entries.count = kept;
+}
+
 int store_list(const char *store_dir, const struct store_query *query, struct store_listing *listing)
 {
     struct search search = {.query = query, .listing = listing};
@@ -119,6 +141,8 @@ int store_list(const char *store_dir, const struct store_query *query, struct st
     int err = store_walk(store, DT_DIR, visit_service, &search);
 
     close(store);
+    if (listing->entries.count && !query->unsent && !query->jvm)
+        hide_replaced(listing);
     if (listing->entries.count)
         qsort(listing->entries.items, listing->entries.count, sizeof(struct store_entry), compare_entries);
     return err;

@@ -19,7 +19,7 @@ struct store_entry {
 };
 
 struct store_listing {
-    ARRAY(struct store_entry) entries; /* committed windows, oldest first */
+    ARRAY(struct store_entry) entries; /* committed windows, oldest first, without those that a merged one replaces */
     struct intern folders;             /* of all services, selected or not */
     unsigned unreadable;               /* selected folders that could not be read */
 };

@@ -14,6 +14,9 @@
 
 #define MILLISECOND INT64_C(1000000)
 #define LATEST_MS (INT64_MAX / MILLISECOND)
+#define SEAM_NS (100 * MILLISECOND)
+#define NUMBERS UINT64_C(1000000000) /* that a merged window's name can tell */
+#define MERGED (NUMBERS * NUMBERS)
 
 enum {
     ID_DIGITS = 2 * WINDOW_RUN_ID_SIZE,
@@ -38,6 +41,61 @@ struct store_name store_name_make(const uint8_t run_id[WINDOW_RUN_ID_SIZE], uint
 struct store_name store_name_of(const struct window *window)
 {
     return store_name_make(window->run_id, window->number, window->start, window->end);
+}
+
+bool store_name_is_merged(const struct store_name *name)
+{
+    return name->number / MERGED == 1;
+}
+
+uint64_t store_name_first(const struct store_name *name)
+{
+    return store_name_is_merged(name) ? name->number / NUMBERS % NUMBERS : name->number;
+}
+
+uint64_t store_name_last(const struct store_name *name)
+{
+    return store_name_is_merged(name) ? name->number % NUMBERS : name->number;
+}
+
+static bool is_same_run(const struct store_name *a, const struct store_name *b)
+{
+    return memcmp(a->run_id, b->run_id, sizeof(a->run_id)) == 0;
+}
+
+bool store_name_continues(const struct store_name *name, const struct store_name *next)
+{
+    /* The wall clock drifts against the one that times windows. */
+    return is_same_run(name, next) && store_name_last(next) < NUMBERS &&
+           store_name_first(next) == store_name_last(name) + 1 && llabs(next->start - name->end) <= SEAM_NS &&
+           next->start >= name->start && next->end >= name->end;
+}
+
+struct store_name store_name_merge(const struct store_name *first, const struct store_name *last)
+{
+    struct store_name merged = *first;
+
+    merged.end = last->end;
+    if (first->number != last->number)
+        merged.number = MERGED + store_name_first(first) * NUMBERS + store_name_last(last);
+    return merged;
+}
+
+bool store_name_replaces(const struct store_name *merged, const struct store_name *part)
+{
+    return store_name_is_merged(merged) && merged->number != part->number && is_same_run(merged, part) &&
+           store_name_first(merged) <= store_name_first(part) && store_name_last(part) <= store_name_last(merged);
+}
+
+int store_name_compare_in_run(const struct store_name *a, const struct store_name *b)
+{
+    int order = memcmp(a->run_id, b->run_id, sizeof(a->run_id));
+
+    if (!order)
+        order = COMPARE(store_name_first(a), store_name_first(b));
+    if (!order)
+        order = COMPARE(store_name_last(b), store_name_last(a));
+    return order ? order : store_name_compare(a, b);
 }
 
 void store_name_format(const struct store_name *name, enum store_file file, char text[STORE_NAME_MAX])

@@ -1,9 +1,8 @@
 #include "lib/store/retention.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -41,19 +40,16 @@ static int64_t cautious_now(struct retention *retention, struct retention_time n
 /* Return: the locked ledger, or a negative errno. */
 static int lock_ledger(int store)
 {
-    int fd = openat(store, LEDGER_NAME, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY, 0600);
-    struct stat status;
-    int err = -EPERM;
+    const int fd = store_open_own(store, LEDGER_NAME);
+    int err = fd;
 
     if (fd < 0)
-        return -errno;
-    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_uid == geteuid() && status.st_nlink == 1) {
-        for (int try = 0; try < LOCK_TRIES; try++) {
-            if (flock(fd, LOCK_EX | LOCK_NB) == 0)
-                return fd;
-            err = -errno;
-            usleep(LOCK_PAUSE_US);
-        }
+        return err;
+    for (int try = 0; try < LOCK_TRIES; try++) {
+        if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+            return fd;
+        err = -errno;
+        usleep(LOCK_PAUSE_US);
     }
     close(fd);
     return err;
@@ -74,8 +70,51 @@ static bool sweep_is_due(const struct retention *retention, const struct conf *c
            ledger->swept_at > window_sum(sweep->now, SWEEP_INTERVAL_NS);
 }
 
-uint64_t retention_apply(struct retention *retention, const struct conf *conf, uint64_t bytes,
-                         struct retention_time now)
+static void run_sweep(struct retention *retention, int store, struct sweep *sweep)
+{
+    if (sweep_store(store, sweep) != 0)
+        return;
+    retention->ledger = (struct retention_ledger){LEDGER_VERSION, sweep->bytes_left, sweep->oldest_left, sweep->now};
+    retention->sweeps++;
+}
+
+/*
+ * A store that is found too large, as after retention.size was lowered, gets time to be merged down. Meanwhile it may
+ * grow by a twentieth of that size over the least that it has had, and never beyond the room on its file system.
+ */
+static uint64_t patient_size(struct retention *retention, uint64_t size, uint64_t used)
+{
+    const uint64_t mark = used + size / SWEEP_SLACK_PARTS;
+
+    if (!retention->merging)
+        return size;
+    retention->patience = retention->patience ? MIN(retention->patience, mark) : mark;
+    return MAX(size, retention->patience);
+}
+
+static void sweep_if_due(struct retention *retention, const struct conf *conf, int store, struct sweep *sweep)
+{
+    struct retention_ledger *ledger = &retention->ledger;
+
+    sweep->room = room_measure(store);
+    if (sweep->ceiling.size != retention->size)
+        retention->patience = 0;
+    retention->size = sweep->ceiling.size;
+    /* How large the store is, only a sweep can tell for sure. */
+    if (retention->merging && !retention->patience) {
+        const struct room_ceiling ceiling = sweep->ceiling;
+
+        sweep->ceiling.size = UINT64_MAX;
+        if (sweep_is_due(retention, conf, sweep))
+            run_sweep(retention, store, sweep);
+        sweep->ceiling = ceiling;
+    }
+    sweep->ceiling.size = patient_size(retention, sweep->ceiling.size, ledger->bytes);
+    if (sweep_is_due(retention, conf, sweep))
+        run_sweep(retention, store, sweep);
+}
+
+uint64_t retention_apply(struct retention *retention, const struct conf *conf, int64_t bytes, struct retention_time now)
 {
     const int64_t age = (int64_t)conf->retention.age_ns;
     struct sweep sweep = {
@@ -98,12 +137,8 @@ uint64_t retention_apply(struct retention *retention, const struct conf *conf, u
         *ledger = shared;
         bytes = retention->unrecorded;
     }
-    ledger->bytes += bytes;
-    sweep.room = room_measure(store);
-    if (sweep_is_due(retention, conf, &sweep) && sweep_store(store, &sweep) == 0) {
-        *ledger = (struct retention_ledger){LEDGER_VERSION, sweep.bytes_left, sweep.oldest_left, now.epoch};
-        retention->sweeps++;
-    }
+    ledger->bytes = bytes < 0 ? ledger->bytes - MIN(ledger->bytes, (uint64_t)-bytes) : ledger->bytes + (uint64_t)bytes;
+    sweep_if_due(retention, conf, store, &sweep);
     if (fd >= 0) {
         if (pwrite(fd, ledger, sizeof(*ledger), 0) == (ssize_t)sizeof(*ledger))
             retention->unrecorded = 0;

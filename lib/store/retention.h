@@ -22,7 +22,10 @@ struct retention_ledger {
 /* Start from all zeros. */
 struct retention {
     struct retention_ledger ledger;
-    uint64_t unrecorded;    /* bytes that the ledger does not know of yet */
+    bool merging;           /* set by the caller, while merging may still make the store smaller */
+    uint64_t patience;      /* the size that is borne meanwhile; 0 if not yet known */
+    uint64_t size;          /* the retention.size for which that holds */
+    int64_t unrecorded;     /* bytes that the ledger does not know of yet */
     int64_t offset;         /* the least that the wall clock has lately been ahead of the steady one */
     int64_t offset_seen_at; /* on the steady clock */
     uint64_t sweeps;
@@ -38,11 +41,11 @@ struct retention_time {
 void retention_start(struct retention *retention, struct retention_time time);
 
 /*
- * retention_apply() - note that the store grew by `bytes`, and remove what is too old or too much.
+ * retention_apply() - note that the store grew by `bytes`, or shrank, and remove what is too old or too much.
  * It never waits long for another exporter.
  * Return: how many of the removed windows were still to be sent.
  */
-uint64_t retention_apply(struct retention *retention, const struct conf *conf, uint64_t bytes,
+uint64_t retention_apply(struct retention *retention, const struct conf *conf, int64_t bytes,
                          struct retention_time now);
 
 /* What a file counts as: whole blocks, as on a disk. */

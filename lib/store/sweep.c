@@ -1,181 +1,70 @@
 #include "lib/store/sweep.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "lib/store/cache.h"
+#include "lib/store/census.h"
 #include "lib/store/folder.h"
-#include "lib/store/list.h"
-#include "lib/store/retention.h"
 #include "schema/unwind_table.h"
 
-/* Clocks of machines that share a store differ a little, and another exporter may have sealed since `now`. */
-#define FUTURE_NS (60 * (int64_t)NS_PER_S)
-
 enum {
-    DRAFT_LIFE_S = 600,
+    HISTORY_PARTS = 3, /* merged windows are spared while they take this part of their service's bytes, or less */
 };
 
-/* One file at first, then one window. */
-struct item {
-    struct store_name name;
-    uint64_t bytes;
-    uint8_t files; /* a bit for each enum store_file */
-    bool future;   /* dated by a clock that has since been set back */
-    bool doomed;
-    bool jvm; /* a chunk of the JVM's own recorder */
-};
-
-/* A service's STORE_JVM_FOLDER is one of its own, so that bulky chunks do not push out its windows. */
-struct service {
-    char folder[STORE_FOLDER_MAX];
-    bool jvm;
-    size_t first, next, end; /* its items; those before `next` are doomed */
-    uint64_t bytes;          /* of those that are not */
-};
-
-struct census {
-    struct sweep *sweep;
-    ARRAY(struct item) items;
-    ARRAY(struct service) services;
-};
-
-/* In the order in which windows give way. */
-static int compare_items(const void *left, const void *right)
-{
-    const struct item *a = left;
-    const struct item *b = right;
-
-    return a->future != b->future ? COMPARE(b->future, a->future) : store_name_compare(&a->name, &b->name);
-}
-
-static int visit_file(void *context, int folder, const char *text)
-{
-    struct census *census = context;
-    struct store_name name;
-    struct stat status;
-    const int file = store_name_parse(text, &name);
-
-    if (file < 0 && !store_is_draft(text))
-        return 0;
-    if (fstatat(folder, text, &status, AT_SYMLINK_NOFOLLOW) != 0 || status.st_uid != geteuid())
-        return 0;
-    if (file < 0) {
-        if (status.st_mtime < time(NULL) - DRAFT_LIFE_S)
-            (void)unlinkat(folder, text, 0);
-        return 0;
-    }
-
-    struct item *item = array_push(&census->items);
-
-    if (!item)
-        return -ENOMEM;
-    item->name = name;
-    item->bytes = retention_footprint((uint64_t)status.st_size);
-    item->files = (uint8_t)(1U << file);
-    item->future = name.end > window_sum(census->sweep->now, FUTURE_NS);
-    return 0;
-}
-
-/* Sorts the files that were found last, and joins those of each window. */
-static void gather_windows(struct census *census, struct service *service)
-{
-    struct item *items = census->items.items;
-
-    qsort(items + service->first, census->items.count - service->first, sizeof(*items), compare_items);
-    for (size_t i = service->first; i < census->items.count; i++) {
-        service->bytes += items[i].bytes;
-        items[i].jvm = service->jvm;
-        if (service->end > service->first && compare_items(&items[service->end - 1], &items[i]) == 0) {
-            items[service->end - 1].bytes += items[i].bytes;
-            items[service->end - 1].files |= items[i].files;
-        } else {
-            items[service->end++] = items[i];
-        }
-    }
-    census->items.count = service->end;
-}
-
-static int open_service(int store, const char *text, bool jvm)
-{
-    return jvm ? store_open_jvm_folder(store, text) : store_open_folder(store, text);
-}
-
-static int count_service(struct census *census, int store, const char *text, bool jvm)
-{
-    const size_t first = census->items.count;
-    const int folder = text[0] == '.' || strlen(text) >= STORE_FOLDER_MAX ? -1 : open_service(store, text, jvm);
-
-    if (folder < 0)
-        return 0;
-
-    const int err = store_walk(folder, DT_REG, visit_file, census);
-
-    close(folder);
-    if (err == -ENOMEM)
-        return err;
-    if (census->items.count == first)
-        return 0;
-
-    struct service *service = array_push(&census->services);
-
-    if (!service)
-        return -ENOMEM;
-    memcpy(service->folder, text, strlen(text));
-    service->first = service->next = service->end = first;
-    service->jvm = jvm;
-    gather_windows(census, service);
-    return 0;
-}
-
-static int visit_service(void *context, int store, const char *text)
-{
-    const int err = count_service(context, store, text, true);
-
-    return err ? err : count_service(context, store, text, false);
-}
-
-static void doom(struct census *census, struct service *service, struct item *item)
+static void doom(struct sweep *sweep, struct census_service *service, struct census_item *item)
 {
     if (item->doomed)
         return;
     item->doomed = true;
     service->bytes -= item->bytes;
-    census->sweep->bytes_left -= item->bytes;
+    service->merged_bytes -= store_name_is_merged(&item->name) ? item->bytes : 0;
+    sweep->bytes_left -= item->bytes;
 }
 
-static void doom_by_age(struct census *census)
+static void doom_by_age(struct sweep *sweep, struct census *census)
 {
     for (size_t s = 0; s < census->services.count; s++) {
-        struct service *service = &census->services.items[s];
+        struct census_service *service = &census->services.items[s];
 
-        for (size_t i = service->first; i < service->end; i++)
-            if (census->items.items[i].name.end < census->sweep->expired_before)
-                doom(census, service, &census->items.items[i]);
+        service->next = service->next_unmerged = service->first;
+        for (size_t i = service->first; i < service->end; i++) {
+            struct census_item *item = &census->items.items[i];
+
+            service->merged_bytes += store_name_is_merged(&item->name) ? item->bytes : 0;
+            if (item->name.end < sweep->expired_before)
+                doom(sweep, service, item);
+        }
     }
 }
 
-static void doom_by_size(struct census *census, uint64_t limit)
+/* Windows that cannot be merged, as when no backend takes them, must not push out days for the sake of minutes. */
+static struct census_item *next_to_go(struct census_item *items, struct census_service *service, size_t newest)
 {
-    struct item *items = census->items.items;
+    while (service->next_unmerged < service->end && store_name_is_merged(&items[service->next_unmerged].name))
+        service->next_unmerged++;
+    if (service->merged_bytes <= service->bytes / HISTORY_PARTS && service->next_unmerged < service->end &&
+        service->next_unmerged != newest)
+        return &items[service->next_unmerged++];
+    return &items[service->next++];
+}
+
+static void doom_by_size(struct sweep *sweep, struct census *census, uint64_t limit)
+{
+    struct census_item *items = census->items.items;
     size_t newest = 0;
 
-    if (census->sweep->bytes_left <= limit)
+    if (sweep->bytes_left <= limit)
         return;
     for (size_t i = 1; i < census->items.count; i++)
-        if (items[i].jvm == items[newest].jvm ? compare_items(&items[i], &items[newest]) > 0 : items[newest].jvm)
+        if (items[i].jvm == items[newest].jvm ? census_compare_items(&items[i], &items[newest]) > 0 : items[newest].jvm)
             newest = i;
-    while (census->sweep->bytes_left > limit - limit / SWEEP_SLACK_PARTS) {
-        struct service *largest = NULL;
+    while (sweep->bytes_left > limit - limit / SWEEP_SLACK_PARTS) {
+        struct census_service *largest = NULL;
 
         for (size_t s = 0; s < census->services.count; s++) {
-            struct service *service = &census->services.items[s];
+            struct census_service *service = &census->services.items[s];
 
             if (service->next < service->end && service->next != newest &&
                 (!largest || service->bytes > largest->bytes))
@@ -183,22 +72,23 @@ static void doom_by_size(struct census *census, uint64_t limit)
         }
         if (!largest)
             return;
-        doom(census, largest, &items[largest->next++]);
+        doom(sweep, largest, next_to_go(items, largest, newest));
     }
 }
 
 /* Return: whether the window was committed and still to be sent. */
-static bool remove_window(int folder, const struct item *item)
+static bool remove_window(int folder, const struct census_item *item)
 {
     bool removed[STORE_FILE_KINDS];
 
     for (int file = STORE_FILE_KINDS - 1; file >= 0; file--)
-        removed[file] = (item->files & 1U << file) && store_remove(folder, &item->name, (enum store_file)file) == 0;
+        removed[file] =
+            census_has(item, (enum store_file)file) && store_remove(folder, &item->name, (enum store_file)file) == 0;
     return removed[STORE_MARKER] && removed[STORE_JFR];
 }
 
 /* Each removal fails, as it should, if anything else is in there. */
-static void remove_folders(int store, const struct service *service)
+static void remove_folders(int store, const struct census_service *service)
 {
     const int parent = service->jvm ? store_open_folder(store, service->folder) : -1;
 
@@ -209,15 +99,15 @@ static void remove_folders(int store, const struct service *service)
     (void)unlinkat(store, service->folder, AT_REMOVEDIR);
 }
 
-static void remove_doomed(const struct census *census, int store, const struct service *service)
+static void remove_doomed(struct sweep *sweep, const struct census *census, int store,
+                          const struct census_service *service)
 {
-    struct sweep *sweep = census->sweep;
-    const int folder = open_service(store, service->folder, service->jvm);
+    const int folder = census_open_service(store, service->folder, service->jvm);
 
     if (folder < 0)
         return;
     for (size_t i = service->first; i < service->end; i++) {
-        const struct item *item = &census->items.items[i];
+        const struct census_item *item = &census->items.items[i];
 
         if (item->doomed)
             sweep->unsent_removed += remove_window(folder, item);
@@ -245,25 +135,22 @@ static uint64_t prune_tables(int store, uint64_t max_size)
 
 int sweep_store(int store, struct sweep *sweep)
 {
-    struct census census = {.sweep = sweep};
-    const int err = store_walk(store, DT_DIR, visit_service, &census);
+    struct census census;
+    const int err = census_take(store, sweep->now, &census);
 
-    sweep->bytes_left = 0;
+    sweep->bytes_left = census.bytes;
     sweep->oldest_left = sweep->now;
-    for (size_t s = 0; s < census.services.count; s++)
-        sweep->bytes_left += census.services.items[s].bytes;
 
     const uint64_t tables = prune_tables(store, UINT64_MAX);
     const uint64_t limit = room_limit(sweep->room, sweep->ceiling, sweep->bytes_left + tables);
 
     sweep->bytes_left += !err && tables > limit / CACHE_PARTS ? prune_tables(store, limit / CACHE_PARTS) : tables;
     if (!err && census.items.count) {
-        doom_by_age(&census);
-        doom_by_size(&census, limit);
+        doom_by_age(sweep, &census);
+        doom_by_size(sweep, &census, limit);
         for (size_t s = 0; s < census.services.count; s++)
-            remove_doomed(&census, store, &census.services.items[s]);
+            remove_doomed(sweep, &census, store, &census.services.items[s]);
     }
-    free(census.items.items);
-    free(census.services.items);
+    census_release(&census);
     return err;
 }

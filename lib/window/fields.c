@@ -2,9 +2,19 @@
 
 #include <string.h>
 
+#include "lib/util/text.h"
+#include "lib/window/code.h"
+
 bool window_event_is(const struct window_event *event, const char *type_name)
 {
     return strcmp(event->type->name, type_name) == 0;
+}
+
+bool window_event_describes_jvm(const struct window_event *event)
+{
+    return text_ends_with(event->type->name, "Flag") || text_ends_with(event->type->name, "Configuration") ||
+           text_ends_with(event->type->name, "Agent") || window_event_is(event, "jdk.JVMInformation") ||
+           window_event_describes_code(event);
 }
 
 const struct event_field *window_event_field(const struct window *window, const struct window_event *event,

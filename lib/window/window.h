@@ -119,6 +119,7 @@ struct window_event {
     int64_t time, duration; /* epoch ns, ns */
     uint32_t thread, stack;
     size_t first_value; /* in window.values; set by window_add_event() */
+    int64_t others;     /* events like it that thinning removed, and that it stands for; see window_event_count() */
 };
 
 struct window_property {

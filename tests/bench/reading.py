@@ -1,19 +1,24 @@
-"""How fast the command reads. Each recording is of javac, and is made once for all rounds."""
+"""How fast the command reads. Each recording is of javac."""
 
+import statistics
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from harness import Profile, tools
+from harness import BUILD, Profile, tools, wait_until
 from harness.jdks import pinned_jdk
 from harness.jvm import JAVAC_MAIN
-from harness.paths import PROGRAMS, RINGPROF
-from measures import Measures
+from harness.paths import PROGRAMS, RINGPROF, TOOLS
+from measures import WEEK_ERROR, WEEK_QUERY, WEEK_SIZE, WEEK_TOP, Measures
 from profilers import ASYNC, DEFAULTS, Profiler, Rates, Ringprof
 from startup import timed
 from trial import Trial
 
-STORE_BYTES = 256 << 20
-WINDOW = timedelta(seconds=15)
+REAL_WINDOWS = 4
+WEEK_HOURS = 168
+RAW_QUARTERS = 8
+HOUR = timedelta(hours=1)
+QUERIES = 40
 QUERY = timedelta(minutes=5)
 
 _recordings: dict[str, tuple[str, bytes]] = {}
@@ -30,44 +35,62 @@ def recording(trial: Trial, profiler: Profiler, rates: Rates) -> tuple[str, byte
     return _recordings[profiler.name]
 
 
-def fill_store(store: Path, content: bytes, last: datetime, count: int) -> None:
-    """Copies of one window, named as if they had followed each other."""
-    folder = store / "javac"
-    folder.mkdir(parents=True, exist_ok=True)
-    for number in range(count):
-        start = last - number * WINDOW
-        name = f"{start:%Y%m%dT%H%M%S}.000Z-{'1' * 32}-{999999 - number:06}-{WINDOW.seconds * 1000}ms.jfr.zst"
-        (folder / name).write_bytes(content)
+def javac_windows(trial: Trial) -> list[Path]:
+    """Whole windows at the default settings, of a javac that has warmed up."""
+    if trial.smoke:
+        path = trial.sandbox.new_path("window", ".jfr.zst")
+        path.write_bytes(recording(trial, DEFAULTS, Rates())[1])
+        return [path]
+
+    def whole() -> list[Path]:
+        return sorted(trial.sandbox.store.glob("*/*-15???ms.jfr.zst"))[1:]
+
+    program = replace(trial, profiler=DEFAULTS).start("Compile", [TOOLS / "maven/sources"])
+    wait_until(lambda: len(whole()) >= REAL_WINDOWS, "javac's windows", timeout=600)
+    windows = whole()
+    program.kill()
+    trial.sandbox.settle()
+    return windows
 
 
-def store(trial: Trial) -> Measures:
-    sandbox = trial.jvm.sandbox
-    name, content = recording(trial, DEFAULTS, Rates())
-    last = datetime.strptime(name[:15], "%Y%m%dT%H%M%S").replace(tzinfo=UTC)
-    folder = sandbox.dir / "full"
-    count = 32 if trial.smoke else STORE_BYTES // len(content)
+def week(trial: Trial) -> Measures:
+    """week.c says how the store is filled."""
+    sandbox, store = trial.sandbox, trial.sandbox.dir / "week"
+    hours, raw_quarters = (2, 1) if trial.smoke else (WEEK_HOURS, RAW_QUARTERS)
+    windows = javac_windows(trial)
+    truth = sandbox.start([BUILD / "tests/week", store, hours, raw_quarters, *windows]).wait(3600).json()
+    start = datetime.fromtimestamp(truth["start"], UTC)
 
-    def top(windows: int) -> tuple[float, float]:
-        fill_store(folder, content, last, windows)
-        process, seconds, memory = timed(sandbox, [RINGPROF, "top", folder, "--json"])
-        assert process.json()["windows"] == windows
-        return seconds, memory
+    def top(since: datetime, length: timedelta, type: str = "cpu") -> tuple[float, float, float]:
+        period = ["--since", since.isoformat(), "--until", (since + length).isoformat()]
+        process, seconds, memory = timed(sandbox, [RINGPROF, "top", store, "--json", "--type", type, *period])
+        return process.json()["total"], seconds, memory
 
-    quarter, _ = top(count // 4)
-    seconds, memory = top(count)
-    # Every copy holds samples of this period, so each one that is opened is counted.
-    period = ["--since", (last + WINDOW - QUERY).isoformat(), "--until", (last + WINDOW).isoformat()]
-    query, query_seconds, _ = timed(sandbox, [RINGPROF, "top", folder, "--json", *period])
-    opened = query.json()["windows"]
-    assert opened <= QUERY // WINDOW + 1, f"a five-minute query opened {opened} windows"
+    def usual_seconds(since: datetime) -> float:
+        return statistics.median(top(since, QUERY)[1] for _ in range(3))
+
+    errors = [
+        abs(top(start + number * HOUR, HOUR, type)[0] / total - 1)
+        for number, totals in enumerate(truth["hours"])
+        for type, total in totals.items()
+    ]
+    _, seconds, memory = top(start, (hours + 1) * HOUR)
+    # Periods of every age, closer together where the windows are shorter.
+    ages = [QUERY * (hours * HOUR / QUERY) ** (step / QUERIES) for step in range(0, QUERIES, 10 if trial.smoke else 1)]
     return {
-        "Windows in the store": count,
-        "`top` of all, s": seconds,
+        "A real window with its pprof file, KB": statistics.fmean(map(size_with_pprof, windows)) / 1e3,
+        WEEK_SIZE: truth["largest"] / 2**20,
+        "Windows in the store": len(list(store.glob("*/*.jfr.zst"))),
+        WEEK_ERROR: 100 * max(errors),
+        WEEK_TOP: seconds,
         "Its peak RSS, MB": memory,
-        "Its time over that of a quarter of the store": seconds / quarter,
-        "`top` of five minutes, s": query_seconds,
-        "Windows that it opened": opened,
+        WEEK_QUERY: max(usual_seconds(start + hours * HOUR - age) for age in ages),
+        "Merging, ms of CPU for each new window": truth["merging_ns_per_window"] / 1e6,
     }
+
+
+def size_with_pprof(window: Path) -> int:
+    return sum(path.stat().st_size for path in window.parent.glob(window.name.removesuffix("jfr.zst") + "*"))
 
 
 def convert(trial: Trial) -> Measures:

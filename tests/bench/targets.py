@@ -109,6 +109,12 @@ def scaling(results: Results) -> Iterator[Row]:
         yield from at_most(f"Ten times the {what}: added memory against its bound, MB", large, bound)
 
 
+def history(results: Results) -> Iterator[Row]:
+    limits = {measures.WEEK_SIZE: 256, measures.WEEK_ERROR: 2, measures.WEEK_TOP: 2, measures.WEEK_QUERY: 0.2}
+    for measure, limit in limits.items():
+        yield from at_most(measure, results.series("store", "ringprof", measure), limit)
+
+
 def rows(results: Results) -> list[Row]:
     """Only the targets whose runs are there."""
-    return [*beside_peer(results), *at_defaults(results), *scaling(results)]
+    return [*beside_peer(results), *at_defaults(results), *scaling(results), *history(results)]

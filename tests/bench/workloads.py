@@ -134,7 +134,7 @@ WORKLOADS = {
     "context": Workload(
         "One span after another, with ringprof-otel.jar", context_switch, (NONE, DEFAULTS), brief=(DEFAULTS,), seconds=5
     ),
-    "store": Workload("`top` on 256 MiB of javac's windows", reading.store, (RINGPROF,), brief=(), seconds=20),
+    "store": Workload("A simulated week of javac's windows", reading.week, (RINGPROF,), brief=(), seconds=200),
     "convert": Workload(
         "async-profiler's recording of javac to collapsed stacks, by each one's tool; start-up included",
         reading.convert,

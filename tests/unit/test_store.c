@@ -80,7 +80,7 @@ static void limit(const char *options)
 }
 
 /* `step` is how far the wall clock has been set forward. */
-static uint64_t apply(struct retention *retention, uint64_t bytes, int64_t second, int64_t step)
+static uint64_t apply(struct retention *retention, int64_t bytes, int64_t second, int64_t step)
 {
     return retention_apply(retention, &conf_fixture.conf, bytes,
                            (struct retention_time){NOON + (second + step) * SECOND, (second + 1) * SECOND});

@@ -136,7 +136,7 @@ struct window *fixture_example_window(void)
         {put},          {0x1000}, {2048},   {red},
         {red},
     };
-    window_add_event(window, &(struct window_event){&types[0], window->start, 2 * ms, main, pay, 0}, values);
+    window_add_event(window, &(struct window_event){&types[0], window->start, 2 * ms, main, pay, 0, 0}, values);
     return window;
 }
 

@@ -20,6 +20,7 @@
 #include "lib/formats/jfr/writer.h"
 #include "lib/store/folder.h"
 #include "lib/store/list.h"
+#include "lib/store/pin.h"
 #include "lib/util/file.h"
 
 #define EXPORTER_PATIENCE_NS (15 * NS_PER_S)
@@ -62,6 +63,14 @@ int record_windows_begin(struct record_windows *windows, const struct contact *c
     if (windows->store < 0)
         return cli_fail("cannot open the store of JVM %d, %s: %s; see `ringprof status %d`", contact->target.pid,
                         conf.store.dir, strerror(-windows->store), contact->target.pid);
+
+    /* Whoever asks for a recording wants all of its samples, so none of it is merged meanwhile. */
+    const int pin = store_pin(windows->store, (int64_t)clock_ns(CLOCK_REALTIME), 0);
+
+    if (pin >= 0) {
+        close(windows->store);
+        windows->store = pin;
+    }
     return CLI_OK;
 }
 

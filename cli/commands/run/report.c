@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/common/command.h"
 #include "cli/common/hottest.h"
@@ -11,6 +12,7 @@
 #include "cli/common/settings.h"
 #include "lib/formats/jfr/reader.h"
 #include "lib/store/list.h"
+#include "lib/store/pin.h"
 #include "lib/util/file.h"
 
 #define PAGE_NAME "last-run.html"
@@ -166,6 +168,7 @@ void run_report(struct conf *conf, const char *launch_id, int64_t start)
     if (conf_resolve_store_dir(conf, false, &cli_error_printer) != 0)
         return;
 
+    const int pin = store_pin_path(conf->store.dir, start, 0);
     int error = find_windows(&search, conf->store.dir, start);
     if (!error && search.paths.count > 0) {
         fputc('\n', stderr);
@@ -184,4 +187,6 @@ void run_report(struct conf *conf, const char *launch_id, int64_t start)
         free(search.paths.items[i]);
     free(search.paths.items);
     free(search.runs.items);
+    if (pin >= 0)
+        close(pin);
 }

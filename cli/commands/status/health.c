@@ -7,6 +7,7 @@
 #include "lib/drain/describe.h"
 #include "lib/drain/journal.h"
 #include "lib/drain/status.h"
+#include "lib/store/list.h"
 #include "ring/control.h"
 
 #define HEARTBEAT_LATE_NS (10 * NS_PER_S)
@@ -115,6 +116,20 @@ static void check_running(struct health *health, bool answered)
             PROBLEM(health, "probe %s is refused: %s", probe->status.name, probe->status.detail);
 }
 
+/* A container's path can name another store out here. The JVM's own has a window of its run. */
+static int64_t find_oldest(const struct health *health)
+{
+    struct store_listing listing = {0};
+    int64_t oldest = 0;
+
+    if (store_list(health->conf.store.dir, &(struct store_query){.service = health->service}, &listing) == 0)
+        for (size_t i = 0; i < listing.entries.count && !oldest; i++)
+            if (memcmp(listing.entries.items[i].name.run_id, health->file->header.run_id, WINDOW_RUN_ID_SIZE) == 0)
+                oldest = listing.entries.items[0].name.start;
+    store_listing_release(&listing);
+    return oldest;
+}
+
 void health_assess(struct health *health, uint64_t deadline)
 {
     const struct ring_file *file = health->file;
@@ -124,6 +139,7 @@ void health_assess(struct health *health, uint64_t deadline)
     (void)journal_read_settings(file, &health->conf);
     describe_service(file, &health->conf, health->service);
     health->uptime_ns = heartbeat > file->header.start_time ? heartbeat - file->header.start_time : 0;
+    health->oldest = find_oldest(health);
     health->samples = sum(file, taken, COUNT_OF(taken), NULL);
     health->samples_lost = sum(file, lost, COUNT_OF(lost), NULL);
     health->cost_ns = sum(file, costs, COUNT_OF(costs), NULL);

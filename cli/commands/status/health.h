@@ -14,6 +14,7 @@ struct health {
     uint64_t uptime_ns;
     uint64_t samples, samples_lost;
     uint64_t cost_ns; /* of agent and exporter, without the building of unwind tables */
+    int64_t oldest;   /* epoch ns: the start of its service's first stored window; 0 if unknown */
     struct ring_probe_report probes[RING_MAX_PROBES];
     size_t probe_count;
     struct buffer problems; /* each names cause and cure, and ends with a NUL */

@@ -61,6 +61,7 @@ static void add_json_outputs(struct cli_json *json, cJSON *jvm, const struct hea
 
     cli_json_text(json, store, "dir", health->conf.store.dir);
     cli_json_count(json, store, "windows", status->store.windows_stored);
+    cli_json_count(json, store, "oldest_epoch_ns", (uint64_t)health->oldest);
     cli_json_count(json, store, "unsent_dropped", status->store.unsent_dropped);
     add_json_failure(json, store, &status->store.failure);
     cli_json_text(json, export, "url", conf_signal_url(&health->conf, CONF_PROFILES, url) ? url : NULL);

@@ -20,6 +20,21 @@ static void add_source(struct textbuf *sources, const char *name, uint64_t perio
     quantity_format(QUANTITY_DURATION, period > NS_PER_MS ? period - period % (100 * NS_PER_US) : period, sources);
 }
 
+static void add_history(struct cli_table *table, int64_t oldest)
+{
+    const int64_t minutes = ((int64_t)clock_ns(CLOCK_REALTIME) - oldest) / (60 * (int64_t)NS_PER_S);
+    const int64_t hours = minutes / 60;
+
+    if (!oldest || minutes < 0)
+        cli_table_cell(table, "-");
+    else if (hours >= 24)
+        cli_table_cell(table, "%" PRId64 "d%" PRId64 "h", hours / 24, hours % 24);
+    else if (hours)
+        cli_table_cell(table, "%" PRId64 "h%" PRId64 "m", hours, minutes % 60);
+    else
+        cli_table_cell(table, "%" PRId64 "m", minutes);
+}
+
 static void add_row(struct cli_table *table, const struct health *health)
 {
     const struct ring_file *file = health->file;
@@ -53,6 +68,7 @@ static void add_row(struct cli_table *table, const struct health *health)
         cli_table_cell(table, "-");
         cli_table_cell(table, "-");
     }
+    add_history(table, health->oldest);
     cli_table_cell(table, "%s", health->conf.store.dir);
 }
 
@@ -108,9 +124,9 @@ static void add_notes(struct buffer *out, const struct health *health)
 
 int survey_print_table(const struct survey *survey)
 {
-    static const char *const headings[] = {"PID",     "SERVICE", "STATE",  "UPTIME", "SOURCES", "COST",
-                                           "SAMPLES", "LOST",    "STORED", "SENT",   "BACKLOG", "STORE"};
-    struct cli_table table = {.columns = "rllrlrrrrrrl"};
+    static const char *const headings[] = {"PID",  "SERVICE", "STATE", "UPTIME",  "SOURCES", "COST", "SAMPLES",
+                                           "LOST", "STORED",  "SENT",  "BACKLOG", "HISTORY", "STORE"};
+    struct cli_table table = {.columns = "rllrlrrrrrrrl"};
     struct buffer notes = {0};
 
     for (size_t i = 0; i < COUNT_OF(headings) && survey->jvms.count; i++)

@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "lib/analysis/application.h"
 #include "lib/analysis/focus.h"
 #include "lib/window/fields.h"
 #include "lib/window/names.h"
+#include "lib/window/thin.h"
 
 /* The model's ids for a window's, found as they are needed. */
 struct translation {
@@ -94,10 +96,21 @@ static void add_sample(struct translation *ids, const struct window_sample *samp
         slots_add_sample(&model->slots, cell, ids->window, sample);
 }
 
-static void add_period(struct model *model, enum series series, int64_t start, int64_t duration)
+/* An event that stands for many has their time, which lay anywhere in its slice. */
+static void add_period(struct model *model, enum series series, const struct window *window,
+                       const struct window_event *event)
 {
-    if (duration > 0)
-        slots_spread(&model->slots, (struct cell){.series = series}, start, duration, (double)duration);
+    const int64_t slice = thinning_slice(window->end - window->start);
+    int64_t start = event->time;
+    int64_t length = event->duration;
+    if (event->others && start >= window->start && start < window->end) {
+        length = MIN(window_sum(start - start % slice, slice), window->end);
+        start = MAX(start - start % slice, window->start);
+        length -= start;
+    }
+    if (event->duration > 0)
+        slots_spread(&model->slots, (struct cell){.series = series}, start, length,
+                     (double)event->duration * (double)window_event_count(event));
 }
 
 /* The event holds a running total, so what counts is its growth since the run's last reading. */
@@ -118,9 +131,9 @@ static int add_throttling(struct model *model, const struct window *window, cons
 static int add_event(struct model *model, const struct window *window, const struct window_event *event)
 {
     if (window_event_is(event, "jdk.GCPhasePause"))
-        add_period(model, SERIES_GC, event->time, event->duration);
+        add_period(model, SERIES_GC, window, event);
     else if (window_event_is(event, "jdk.SafepointBegin"))
-        add_period(model, SERIES_SAFEPOINTS, event->time, event->duration);
+        add_period(model, SERIES_SAFEPOINTS, window, event);
     else if (window_event_is(event, "jdk.GCHeapSummary"))
         slots_spread(&model->slots, (struct cell){.series = SERIES_HEAP}, event->time, 0,
                      (double)window_event_number(window, event, "heapUsed"));

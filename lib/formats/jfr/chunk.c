@@ -136,10 +136,15 @@ const struct jfr_type *jfr_next_event(struct jfr_chunk *chunk, size_t *offset, s
     return NULL;
 }
 
-/* The key's slot, or else the free one where it belongs. The table's address keeps a file from choosing collisions. */
+/*
+ * The key's slot, or else the free one where it belongs; or if the pool is not hashed, perhaps another key's.
+ * The table's address keeps a file from choosing collisions.
+ */
 static struct jfr_constant *find_slot(const struct jfr_pool *pool, uint64_t key)
 {
     size_t mask = ((size_t)1 << pool->bits) - 1;
+    if (!pool->is_hashed)
+        return &pool->slots[key & mask];
     size_t i = (key ^ (uintptr_t)pool->slots << 12) * 0x9e3779b97f4a7c15 >> (64 - pool->bits);
     while (pool->slots[i].offset && pool->slots[i].key != key)
         i = (i + 1) & mask;
@@ -150,28 +155,31 @@ struct jfr_constant *jfr_find_constant(const struct jfr_chunk *chunk, const stru
 {
     const struct jfr_pool *pool = type ? &chunk->pools[type - chunk->metadata.types.items] : NULL;
     struct jfr_constant *slot = pool && pool->slots ? find_slot(pool, key) : NULL;
-    return slot && slot->offset ? slot : NULL;
+    return slot && slot->offset && slot->key == key ? slot : NULL;
+}
+
+static bool move_pool(struct jfr_pool *pool, unsigned bits, bool is_hashed)
+{
+    struct jfr_pool moved = {calloc((size_t)1 << bits, sizeof(*moved.slots)), bits, pool->count, is_hashed};
+    if (!moved.slots)
+        return false;
+    for (size_t i = 0; pool->slots && i < (size_t)1 << pool->bits; i++) {
+        if (pool->slots[i].offset)
+            *find_slot(&moved, pool->slots[i].key) = pool->slots[i];
+    }
+    free(pool->slots);
+    *pool = moved;
+    return true;
 }
 
 /* A third of the slots stay free. */
 static bool make_room(struct jfr_pool *pool, size_t extra)
 {
     size_t needed = pool->count + extra;
-    struct jfr_pool larger = {.bits = pool->bits ? pool->bits : 1, .count = pool->count};
-    while ((size_t)1 << larger.bits <= needed + needed / 2)
-        larger.bits++;
-    if (larger.bits == pool->bits)
-        return true;
-    larger.slots = calloc((size_t)1 << larger.bits, sizeof(*larger.slots));
-    if (!larger.slots)
-        return false;
-    for (size_t i = 0; pool->slots && i < (size_t)1 << pool->bits; i++) {
-        if (pool->slots[i].offset)
-            *find_slot(&larger, pool->slots[i].key) = pool->slots[i];
-    }
-    free(pool->slots);
-    *pool = larger;
-    return true;
+    unsigned bits = pool->bits ? pool->bits : 1;
+    while ((size_t)1 << bits <= needed + needed / 2)
+        bits++;
+    return bits == pool->bits || move_pool(pool, bits, pool->is_hashed);
 }
 
 static void index_pool(struct jfr_chunk *chunk, struct jfr_input *in)
@@ -190,6 +198,13 @@ static void index_pool(struct jfr_chunk *chunk, struct jfr_input *in)
     for (; left > 0 && !in->failed && !chunk->error; left--) {
         uint64_t key = jfr_get_varint(in);
         struct jfr_constant *constant = find_slot(pool, key);
+        if (constant->offset && constant->key != key) {
+            if (!move_pool(pool, pool->bits, true)) {
+                jfr_chunk_fail(chunk, -ENOMEM, NULL);
+                return;
+            }
+            constant = find_slot(pool, key);
+        }
         pool->count += !constant->offset;
         chunk->constant_count += !constant->offset;
         *constant = (struct jfr_constant){.key = key, .offset = (uint32_t)(in->next - chunk->data)};

@@ -15,6 +15,7 @@ struct jfr_pool {
     struct jfr_constant *slots; /* 1 << `bits`, or NULL */
     unsigned bits;
     size_t count;
+    bool is_hashed; /* until two keys want one slot, a key's low bits are its place: ours count up */
 };
 
 struct jfr_chunk {

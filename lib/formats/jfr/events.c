@@ -66,8 +66,9 @@ struct event_reader {
     enum jfr_origin origin;
     struct type_plan *plans; /* one for each of the chunk's types */
     bool seen[MEANING_COUNT];
+    const struct type_plan *passed; /* the unwanted type of the last sample, of which one is enough */
 
-    struct window_sample detail; /* for the next sample, if `has_detail` */
+    struct window_sample detail; /* for the next sample or event, if `has_detail` */
     bool has_detail;
 };
 
@@ -214,7 +215,7 @@ static union window_value read_value(const struct event_reader *reader, enum eve
 }
 
 /* Fields are matched by name, so the JDK's own events fit too. One that the chunk lacks is 0. */
-static void read_catalog_event(const struct event_reader *reader, const struct event_type *type,
+static void read_catalog_event(struct event_reader *reader, const struct event_type *type,
                                const struct jfr_fields *item)
 {
     union window_value values[EVENT_MAX_VALUES] = {0};
@@ -245,6 +246,9 @@ static void read_catalog_event(const struct event_reader *reader, const struct e
         event.thread = jfr_resolve_thread(reader->resolver, jfr_role(item, ROLE_THREAD));
     if (type->flags & EVENT_HAS_STACK)
         event.stack = jfr_resolve_stack(reader->resolver, jfr_role(item, ROLE_STACK));
+    if (reader->has_detail && reader->detail.time == event.time && reader->detail.count > 1)
+        event.others = reader->detail.count - 1;
+    reader->has_detail = false;
     window_add_event(reader->window, &event, values);
 }
 
@@ -368,7 +372,6 @@ static void read_sample(struct event_reader *reader, const struct type_plan *pla
     struct window_sample sample = {
         .time = jfr_timestamp(reader->chunk, jfr_role(item, ROLE_START_TIME)),
         .thread = jfr_resolve_thread(resolver, jfr_role(item, ROLE_THREAD)),
-        .stack = jfr_resolve_stack(resolver, jfr_role(item, ROLE_STACK)),
         .subject = class,
         .count = 1,
         .type = plan->sample_type,
@@ -386,6 +389,10 @@ static void read_sample(struct event_reader *reader, const struct type_plan *pla
         return;
     }
     weigh(reader, meaning, item, &sample);
+    if (!(reader->recording->unwanted & 1U << sample.type))
+        sample.stack = jfr_resolve_stack(resolver, jfr_role(item, ROLE_STACK));
+    else if (reader->origin == JFR_FROM_RINGPROF && sample.type != SAMPLE_PROBE && sample.value > 0)
+        reader->passed = plan;
     if (reader->has_detail && reader->detail.time == sample.time && reader->detail.thread == sample.thread) {
         sample.count = reader->detail.count;
         sample.link = reader->detail.link;
@@ -401,6 +408,16 @@ static bool is_superseded(const struct event_reader *reader, enum meaning meanin
     return (meaning == EXECUTION && reader->seen[CPU_TIME]) || (meaning == ALLOCATION && reader->seen[TLAB_ALLOCATION]);
 }
 
+/* `next` is the offset of the record after this one. A detail goes with its sample. */
+static bool is_passed_over(const struct event_reader *reader, const struct type_plan *plan, size_t next)
+{
+    struct jfr_input fields;
+    if (!reader->passed || plan->meaning != SAMPLE_DETAIL)
+        return plan == reader->passed;
+    const struct jfr_type *type = jfr_next_event(reader->chunk, &next, &fields);
+    return type && plan_of(reader, type) == reader->passed;
+}
+
 static void read_pass(struct event_reader *reader, bool descriptions)
 {
     struct jfr_chunk *chunk = reader->chunk;
@@ -411,7 +428,7 @@ static void read_pass(struct event_reader *reader, bool descriptions)
         const struct type_plan *plan = plan_of(reader, type);
         reader->seen[plan->meaning] = true;
         if (plan->meaning == UNKNOWN || (plan->meaning < CATALOG_EVENT) != descriptions ||
-            is_superseded(reader, plan->meaning))
+            is_superseded(reader, plan->meaning) || is_passed_over(reader, plan, offset))
             continue;
         struct jfr_fields item;
         jfr_read_fields(chunk, &fields, type, &item);
@@ -444,7 +461,8 @@ int jfr_read_events(struct jfr_chunk *chunk, struct jfr_recording *recording, st
     };
     /* One recorder's settings say nothing about another's samples. */
     if (reader.origin != recording->origin)
-        *recording = (struct jfr_recording){recording->catalog, reader.origin, .chunks = recording->chunks};
+        *recording = (struct jfr_recording){recording->catalog, reader.origin, .chunks = recording->chunks,
+                                            .unwanted = recording->unwanted};
     reader.resolver = jfr_resolver_new(chunk, reader.origin, window);
     if (reader.plans && reader.resolver) {
         window->number = recording->chunks++;

@@ -10,6 +10,7 @@ struct jfr_recording {
     enum jfr_origin origin;          /* of the last chunk */
     int64_t cpu_period, wall_period; /* 0 until stated */
     uint64_t chunks;
+    unsigned unwanted;       /* a bit for each enum sample_type */
     char sampled_event[128]; /* async-profiler's `event` setting */
 };
 

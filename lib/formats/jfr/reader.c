@@ -88,6 +88,11 @@ void jfr_reader_use_catalog(struct jfr_reader *reader, const struct event_catalo
     reader->recording.catalog = catalog;
 }
 
+void jfr_reader_want_only(struct jfr_reader *reader, enum sample_type type)
+{
+    reader->recording.unwanted = ~(1U << type);
+}
+
 static int fail(struct jfr_reader *reader, int error, const char *failure)
 {
     reader->failure = error == -ENOMEM ? "there is not enough memory" : failure;

@@ -24,6 +24,9 @@ void jfr_reader_free(struct jfr_reader *reader);
 /* Reads the event types of `catalog` in place of those in schema/event_types.c. */
 void jfr_reader_use_catalog(struct jfr_reader *reader, const struct event_catalog *catalog);
 
+/* Spares most of the work on samples of other types: enough are left to show that they are there, with no stack. */
+void jfr_reader_want_only(struct jfr_reader *reader, enum sample_type type);
+
 /*
  * Reads the next chunk that holds anything, as a window that the caller frees. After a failure it can be called
  * again, and goes on with the next chunk if that can be found.

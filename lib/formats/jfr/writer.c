@@ -13,6 +13,7 @@
 #include "lib/formats/jfr/schema.h"
 #include "lib/formats/jfr/types.h"
 #include "lib/util/compress.h"
+#include "lib/window/fields.h"
 #include "lib/window/round.h"
 
 /* What the JDK writes for a time that is not known. */
@@ -105,16 +106,13 @@ static void put_description(struct chunk_writer *writer)
 }
 
 /* Appending fields to a stock event would break async-profiler's converter, so they go in an event just before it. */
-static void put_sample_detail(struct chunk_writer *writer, const struct window_sample *sample)
+static void put_detail(struct chunk_writer *writer, int64_t time, uint32_t thread, int64_t count, uint32_t link_id)
 {
-    bool counted = profile_types[sample->type].measures.count;
-    if (!sample->link && sample->count == (counted ? 1 : 0))
-        return;
-    size_t block = begin_event(writer, JFR_SAMPLE_DETAIL, sample->time);
-    jfr_put_varint(writer->out, jfr_thread_key(writer->pools, sample->thread));
-    jfr_put_long(writer->out, sample->count);
-    if (sample->link) {
-        const struct window_link *link = window_link(writer->window, sample->link);
+    size_t block = begin_event(writer, JFR_SAMPLE_DETAIL, time);
+    jfr_put_varint(writer->out, jfr_thread_key(writer->pools, thread));
+    jfr_put_long(writer->out, count);
+    if (link_id) {
+        const struct window_link *link = window_link(writer->window, link_id);
         put_hex(writer, link->trace_id, sizeof(link->trace_id));
         put_hex(writer, link->span_id, sizeof(link->span_id));
     } else {
@@ -147,7 +145,8 @@ static void put_sample_event(struct chunk_writer *writer, const struct window_sa
     const bool is_park = sample->type == SAMPLE_LOCK && sample->state == THREAD_PARKED;
     const struct event_type *event = is_park ? jfr_park_event : &profile_types[sample->type].event;
     struct buffer *out = writer->out;
-    put_sample_detail(writer, sample);
+    if (sample->link || sample->count != (profile_types[sample->type].measures.count ? 1 : 0))
+        put_detail(writer, sample->time, sample->thread, sample->count, sample->link);
     size_t block = begin_event(writer, event->id, sample->time);
     if (event->flags & EVENT_HAS_DURATION)
         jfr_put_long(out, sample->value);
@@ -227,8 +226,10 @@ static void put_value(const struct chunk_writer *writer, const struct event_fiel
     }
 }
 
-static void put_event(const struct chunk_writer *writer, const struct window_event *event)
+static void put_event(struct chunk_writer *writer, const struct window_event *event)
 {
+    if (event->others)
+        put_detail(writer, event->time, event->thread, window_event_count(event), 0);
     size_t block = begin_event(writer, JFR_CATALOG_EVENTS + (unsigned)event->type->id, event->time);
     if (event->type->flags & EVENT_HAS_DURATION)
         jfr_put_long(writer->out, event->duration);
