@@ -50,6 +50,12 @@ enum ring_sample_part {
     RING_PART_TALLY = 4,   /* struct ring_tally */
     RING_PART_PLACE = 8,   /* struct ring_place, of schema/machine_code.h */
     RING_PART_STACK = 16,  /* uint64_t: a RING_NAME_STACK, in place of frame words */
+    RING_PART_LOCK = 32,   /* struct ring_awaited */
+};
+
+struct ring_awaited {
+    uint64_t address; /* of the JVM's monitor, or of the synchronizer */
+    uint64_t owner;   /* the Java id of the thread that held it as the wait began, or 0 */
 };
 
 struct ring_link {
@@ -221,7 +227,7 @@ struct ring_name_frame {
 
 struct ring_name_thread {
     struct ring_name name;
-    uint32_t os_id;
+    uint32_t os_id;       /* 0 for a virtual thread */
     uint32_t java_id_low; /* both 0 for a thread that Java does not know */
     uint32_t java_id_high;
     uint16_t os_name_length;

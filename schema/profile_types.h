@@ -84,7 +84,8 @@
     TYPE(BLAME, blame, 9, UNIT_NANOSECONDS, SUBJECT_CLASS, 0, RING_SOURCE_BLAME, RING_COUNTER_SAMPLES_BLAME,           \
          {"blame", NULL, "blame", "nanoseconds"},                                                                      \
          {115, "ringprof.BlameSample", "Lock Held While Others Waited", "Java Application", EVENT_OF_A_SAMPLE,         \
-          EVENT_FIELDS(FIELD_OF("lockClass", "Lock Class", CLASS), FIELD_OF("waited", "Others' Wait", TIMESPAN))},     \
+          EVENT_FIELDS(FIELD_OF("lockClass", "Lock Class", CLASS), FIELD_OF("waited", "Others' Wait", TIMESPAN),       \
+                       FIELD_OF("address", "Lock Address", ADDRESS))},                                                 \
          "no wall sample found a thread waiting for a lock")                                                           \
     SETTING(blame, enabled, SWITCH, .initial = "true",                                                                 \
             .help = "Find who holds each lock that a wall sample waits for, and find deadlocks.")                      \
@@ -170,7 +171,7 @@ struct profile_type {
 
     /*
      * Unless it is periodic, the subject is the first field. The value is the duration if there is one, and else the
-     * next field. Any further field is written as unknown. Ids from 116 on are free.
+     * next field. Further fields hold the address and owner of its lock, or are unknown. Ids from 116 on are free.
      */
     struct event_type event;
 

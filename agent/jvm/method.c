@@ -12,7 +12,7 @@ enum {
     LONGEST_CONST_METHOD = 1 << 20,
 };
 
-static struct symbol symbol_at(uintptr_t address)
+struct symbol symbol_at(uintptr_t address)
 {
     return (struct symbol){address + hotspot.symbol.body, address ? guard_u16(address + hotspot.symbol.length) : 0};
 }

@@ -75,5 +75,6 @@ struct symbol class_name(uintptr_t klass);
 uint32_t class_method_count(uintptr_t klass);
 uintptr_t class_method(uintptr_t klass, uint32_t index);
 
+struct symbol symbol_at(uintptr_t address);
 bool symbol_is(struct symbol symbol, const char *text);
 bool symbol_starts_with(struct symbol symbol, const char *prefix);

@@ -51,6 +51,9 @@ static uint8_t *put_value(struct scratch *scratch, uint8_t *at, const struct eve
     case VALUE_CLASS:
         ref = value->class ? intern_text(scratch, class_name(value->class)) : 0;
         break;
+    case VALUE_NAME:
+        ref = value->name;
+        break;
     default:
         ref = value->thread ? thread_ref(value->thread, scratch) : 0;
         break;
@@ -83,7 +86,7 @@ bool event_record_write(struct scratch *scratch, const struct event *event)
         .record.size = (uint32_t)(at - start),
         .record.type = RING_RECORD_EVENT,
         .record.generation = scratch->generation,
-        .record.thread = event->thread ? thread_ref(event->thread, scratch) : 0,
+        .record.thread = event->thread ? thread_ref(event->thread, scratch) : event->virtual_thread,
         .record.time = event->end,
         .duration = event->duration > 0 ? (uint64_t)event->duration : 0,
         .type = (uint16_t)event->type,

@@ -14,6 +14,7 @@ struct event_value {
         VALUE_METHOD,
         VALUE_CLASS,
         VALUE_THREAD,
+        VALUE_NAME,
     } kind;
     union {
         int64_t integer;
@@ -22,6 +23,7 @@ struct event_value {
         uintptr_t method; /* a Method that cannot be unloaded meanwhile, or 0 */
         uintptr_t class;  /* likewise a Klass */
         struct thread *thread;
+        ring_ref name; /* in the scratch's generation */
     };
 };
 
@@ -50,6 +52,10 @@ struct event_value {
     {                                           \
         .kind = VALUE_THREAD, .thread = (value) \
     }
+#define NAME(value)                         \
+    {                                       \
+        .kind = VALUE_NAME, .name = (value) \
+    }
 
 /* In the order of the type's fields. Those left off the end are 0. */
 #define VALUES(...)                                      \
@@ -61,10 +67,11 @@ struct event {
     uint64_t end;
     int64_t duration;
     struct thread *thread;
-    bool with_stack; /* of `thread`, which must be the caller or unable to run */
+    ring_ref virtual_thread; /* in its place, with the stack in the scratch */
+    bool with_stack;         /* of `thread`, which must be the caller or unable to run */
     const struct event_value *values;
     size_t value_count;
 };
 
-/* The scratch's stack must be empty. It never waits, and uses no heap. Return: whether it was written. */
+/* The scratch's stack must otherwise be empty. It never waits, and uses no heap. Return: whether it was written. */
 bool event_record_write(struct scratch *scratch, const struct event *event);

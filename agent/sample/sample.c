@@ -33,6 +33,10 @@ static int try_write(struct scratch *scratch, struct thread *thread, const struc
     };
 
     scratch->words[scratch->word_count] = 0;
+    if (sample->lock.address) {
+        start = prepend(start, &sample->lock, sizeof(sample->lock));
+        fixed.parts |= RING_PART_LOCK;
+    }
     if (sample->stack) {
         start = prepend(start, &(uint64_t){sample->stack}, sizeof(uint64_t));
         fixed.parts |= RING_PART_STACK;

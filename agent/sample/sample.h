@@ -15,6 +15,7 @@ struct sample {
     ring_ref stack;                 /* the name of the scratch's stack, or 0 */
     struct ring_tally tally;        /* left out if its count is 0 */
     const struct ring_place *place; /* or NULL */
+    struct ring_awaited lock;       /* left out if its address is 0 */
 };
 
 /* The total of the last snapshot of native memory, for the event that accounts for the resident set. */
@@ -31,6 +32,9 @@ void sample_write_mark(struct thread *thread, enum ring_sample_kind kind, uint64
 
 /* Context: signal handler. Return: the thread's name in the scratch's generation, or 0. */
 ring_ref thread_ref(struct thread *thread, struct scratch *scratch);
+
+/* The same for a virtual thread that has no carrier. Context: not a signal handler. */
+ring_ref virtual_thread_ref(uint64_t id, struct scratch *scratch);
 
 /* Keeps the weight of a sample that could not be written. Context: signal handler. */
 void sample_lose(enum ring_sample_kind kind, uint64_t weight);

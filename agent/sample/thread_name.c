@@ -4,6 +4,7 @@
 
 #include "agent/sample/sample.h"
 #include "agent/walk/intern.h"
+#include "base/slice.h"
 
 enum {
     OS_NAME_SIZE = 16,
@@ -57,4 +58,17 @@ ring_ref thread_ref(struct thread *thread, struct scratch *scratch)
     ref = intern_thread(thread, scratch, edition);
     atomic_store_explicit(&thread->cached_name, stamp | ref, memory_order_release);
     return ref;
+}
+
+/* It gets the name that Java prints for it. */
+ring_ref virtual_thread_ref(uint64_t id, struct scratch *scratch)
+{
+    struct ring_name_thread *name = (struct ring_name_thread *)scratch->name;
+    struct textbuf text = textbuf_in(name->text, THREAD_NAME_SIZE);
+
+    *name = (struct ring_name_thread){
+        .name.kind = RING_NAME_THREAD, .java_id_low = (uint32_t)id, .java_id_high = (uint32_t)(id >> 32)};
+    textbuf_format(&text, "VirtualThread[#%llu]", (unsigned long long)id);
+    name->java_name_length = (uint16_t)strlen(name->text);
+    return intern_name(scratch, &name->name, sizeof(*name) + name->java_name_length);
 }

@@ -10,7 +10,7 @@ enum {
     USUAL_ROWS = 20,
 };
 
-static const char *const groupings[] = {"methods", "lines", "threads", "classes", "endpoints", NULL};
+static const char *const groupings[] = {"methods", "lines", "threads", "classes", "endpoints", "locks", NULL};
 
 int ranking_parse(const struct cli_arguments *args, struct ranking *ranking)
 {
@@ -32,6 +32,9 @@ int ranking_parse(const struct cli_arguments *args, struct ranking *ranking)
     if (by == TALLY_CLASSES && profile_types[profile_type_named(ranking->type)].subject != SUBJECT_CLASS)
         return cli_misuse(args->command,
                           "--by classes needs a --type whose samples have a class, such as alloc, live or lock");
+    if (by == TALLY_LOCKS && profile_type_named(ranking->type) != SAMPLE_LOCK &&
+        profile_type_named(ranking->type) != SAMPLE_BLAME)
+        return cli_misuse(args->command, "--by locks needs --type lock or --type blame");
     return CLI_OK;
 }
 
@@ -44,7 +47,7 @@ void ranking_prepare(const struct ranking *ranking, struct selection *selection,
 
 const char *ranking_heading(enum tally_by by)
 {
-    static const char *const headings[] = {"METHOD", "LINE", "THREAD", "CLASS", "ENDPOINT"};
+    static const char *const headings[] = {"METHOD", "LINE", "THREAD", "CLASS", "ENDPOINT", "LOCK"};
     return headings[by];
 }
 

@@ -7,13 +7,13 @@
 #include "lib/analysis/focus.h"
 #include "lib/analysis/tally.h"
 
-#define RANKING_OPTIONS                                                               \
-    {"type", 0, "TYPE", SAMPLER_LIST "or a probe's name (default: cpu)"},             \
-        {"by", 0, "WHAT", "methods (default), lines, threads, classes or endpoints"}, \
-        {"app", 0, NULL, "Only the application's methods, with what they call"},      \
-        {"limit", 'n', "ROWS", "How many rows; 0 is all (default: 20)"},              \
-    {                                                                                 \
-        "json", 0, NULL, "Print JSON instead of a table"                              \
+#define RANKING_OPTIONS                                                                      \
+    {"type", 0, "TYPE", SAMPLER_LIST "or a probe's name (default: cpu)"},                    \
+        {"by", 0, "WHAT", "methods (default), lines, threads, classes, locks or endpoints"}, \
+        {"app", 0, NULL, "Only the application's methods, with what they call"},             \
+        {"limit", 'n', "ROWS", "How many rows; 0 is all (default: 20)"},                     \
+    {                                                                                        \
+        "json", 0, NULL, "Print JSON instead of a table"                                     \
     }
 
 struct ranking {

@@ -1,13 +1,15 @@
 #include "lib/analysis/tally.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "lib/window/names.h"
 #include "lib/window/thin.h"
 
-/* One window being added. A subject is a method, frame, thread or string; a group, what samples are first summed by. */
+/* One window being added. A subject is a method, frame, thread, lock or string; a group, what samples are first summed
+ * by. */
 struct adding {
     struct tally *tally;
     const struct window *window;
@@ -28,6 +30,11 @@ static void append_name(struct buffer *out, enum tally_by by, const struct windo
         names_append_class(out, window_string(window, subject));
     } else if (by == TALLY_ENDPOINTS) {
         buffer_append_text(out, window_string(window, subject));
+    } else if (by == TALLY_LOCKS) {
+        const struct window_lock *lock = window_lock(window, subject);
+        names_append_class(out, window_string(window, lock->class_name));
+        if (subject)
+            buffer_printf(out, "@%#" PRIx64, lock->address);
     } else if (by == TALLY_METHODS) {
         names_append_method(out, window, subject);
     } else {
@@ -119,11 +126,10 @@ static double note_window(struct tally *tally, const struct window *window)
 int tally_add(void *context, struct window *window)
 {
     struct tally *tally = context;
-    const uint32_t subject_counts[] = {[TALLY_METHODS] = window->methods.count,
-                                       [TALLY_LINES] = window->frames.count,
-                                       [TALLY_THREADS] = window->threads.count,
-                                       [TALLY_CLASSES] = window->strings.count,
-                                       [TALLY_ENDPOINTS] = window->strings.count};
+    const uint32_t subject_counts[] = {
+        [TALLY_METHODS] = window->methods.count,   [TALLY_LINES] = window->frames.count,
+        [TALLY_THREADS] = window->threads.count,   [TALLY_CLASSES] = window->strings.count,
+        [TALLY_ENDPOINTS] = window->strings.count, [TALLY_LOCKS] = window->locks.count};
     uint32_t group_count = is_by_stack(tally) ? window->stacks.count : subject_counts[tally->by];
     struct adding adding = {tally, window, calloc((size_t)subject_counts[tally->by] + 1, sizeof(uint32_t)), {0}};
     struct amount *groups = calloc((size_t)group_count + 1, sizeof(*groups));
@@ -133,7 +139,9 @@ int tally_add(void *context, struct window *window)
     double sum = 0;
     for (size_t i = 0; i < window->samples.count && !error; i++) {
         const struct window_sample *sample = &window->samples.items[i];
-        uint32_t group = tally->by == TALLY_THREADS ? sample->thread : sample->subject;
+        uint32_t group = tally->by == TALLY_THREADS ? sample->thread
+                         : tally->by == TALLY_LOCKS ? sample->lock
+                                                    : sample->subject;
         struct amount *amount = &groups[is_by_stack(tally) ? sample->stack : group];
         double squares = squares_of(window, sample, is_thinned);
         amount->value += (double)sample->value;

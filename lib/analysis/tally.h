@@ -10,6 +10,7 @@ enum tally_by {
     TALLY_THREADS,
     TALLY_CLASSES,
     TALLY_ENDPOINTS, /* which the filter has made the samples' subjects */
+    TALLY_LOCKS,
 };
 
 /* A sum of samples, with what it takes to judge its noise. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "lib/drain/owners.h"
 #include "lib/drain/reading.h"
 #include "lib/drain/safepoints.h"
 #include "lib/window/round.h"
@@ -180,6 +181,7 @@ int fill_window(struct window *window, const struct ring_file *file, const struc
         err = find_records(&filling, previous->heads, seal->heads);
     if (!err)
         read_records(&filling);
+    owners_name(window);
     safepoints_explain(window);
     window->failed |= filling.reading.possible.failed;
     possible_close(&filling.reading.possible);

@@ -100,6 +100,7 @@ static uint32_t add_thread(const struct resolver *resolver)
         .java_id = (int64_t)((uint64_t)name->java_id_high << 32 | name->java_id_low),
     };
 
+    thread.is_virtual = thread.java_id && !thread.os_id;
     thread.os_name = window_add_text(resolver->window, name->text, name->os_name_length);
     thread.java_name = window_add_text(resolver->window, name->text + name->os_name_length, name->java_name_length);
     return window_add_thread(resolver->window, &thread);

@@ -2,10 +2,12 @@
 #include "base/clock.h"
 #include "lib/drain/exceptions.h"
 #include "lib/drain/own_work.h"
+#include "lib/drain/owners.h"
 #include "lib/drain/reading.h"
 
 enum {
-    KNOWN_PARTS = RING_PART_LINK | RING_PART_VIRTUAL | RING_PART_TALLY | RING_PART_PLACE | RING_PART_STACK,
+    KNOWN_PARTS =
+        RING_PART_LINK | RING_PART_VIRTUAL | RING_PART_TALLY | RING_PART_PLACE | RING_PART_STACK | RING_PART_LOCK,
 };
 
 struct parts {
@@ -14,6 +16,7 @@ struct parts {
     struct ring_tally tally;
     struct ring_place place;
     uint64_t stack;
+    struct ring_awaited lock;
 };
 
 _Static_assert(sizeof(struct window_link) == sizeof(struct ring_link), "one is read as the other");
@@ -73,7 +76,8 @@ static bool take_parts(struct unread *unread, unsigned present, struct parts *pa
            (!(present & RING_PART_VIRTUAL) || unread_take(unread, &parts->virtual_id, sizeof(parts->virtual_id))) &&
            (!(present & RING_PART_TALLY) || unread_take(unread, &parts->tally, sizeof(parts->tally))) &&
            (!(present & RING_PART_PLACE) || unread_take(unread, &parts->place, sizeof(parts->place))) &&
-           (!(present & RING_PART_STACK) || unread_take(unread, &parts->stack, sizeof(parts->stack)));
+           (!(present & RING_PART_STACK) || unread_take(unread, &parts->stack, sizeof(parts->stack))) &&
+           (!(present & RING_PART_LOCK) || unread_take(unread, &parts->lock, sizeof(parts->lock)));
 }
 
 static uint32_t thread_of(const struct reading *reading, const struct ring_record *record, uint64_t virtual_id)
@@ -139,6 +143,8 @@ bool read_sample(struct reading *reading, const union ring_record_buffer *record
         return true;
     sample.subject = resolve(reading->resolver, generation, in->subject,
                              profile_types[type].subject == SUBJECT_NAME ? RESOLVE_TEXT : RESOLVE_CLASS);
+    if (in->parts & RING_PART_LOCK)
+        sample.lock = owners_add_lock(reading->window, &parts.lock, sample.subject);
     if (type == SAMPLE_EXCEPTIONS)
         exceptions_refine(reading->window, &sample);
     window_add_sample(reading->window, &sample);

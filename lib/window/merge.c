@@ -95,6 +95,10 @@ static uint32_t copy_into_threads(struct copier *copier, uint32_t id)
 
 static void copy_sample(struct copier *copier, struct window_sample sample)
 {
+    struct window_lock lock = *window_lock(copier->from, sample.lock);
+    lock.class_name = COPY(copier, strings, lock.class_name);
+    lock.owner = COPY(copier, threads, lock.owner);
+    sample.lock = window_add_lock(copier->into, &lock);
     sample.thread = COPY(copier, threads, sample.thread);
     sample.stack = COPY(copier, stacks, sample.stack);
     sample.subject = COPY(copier, strings, sample.subject);

@@ -24,12 +24,13 @@ static const union {
     struct window_frame frame;
     struct window_thread thread;
     struct window_link link;
+    struct window_lock lock;
 } none;
 
 #define TABLES(window)                                                                                     \
     {                                                                                                      \
         &(window)->strings, &(window)->mappings, &(window)->methods, &(window)->frames, &(window)->stacks, \
-            &(window)->threads, &(window)->links                                                           \
+            &(window)->threads, &(window)->links, &(window)->locks                                         \
     }
 
 struct window *window_new(void)
@@ -138,6 +139,11 @@ uint32_t window_add_thread(struct window *window, const struct window_thread *th
 uint32_t window_add_link(struct window *window, const struct window_link *link)
 {
     return add_fixed(&window->links, link, sizeof(*link));
+}
+
+uint32_t window_add_lock(struct window *window, const struct window_lock *lock)
+{
+    return lock->address ? add_fixed(&window->locks, lock, sizeof(*lock)) : 0;
 }
 
 uint32_t window_add_named_frame(struct window *window, const char *name, enum frame_kind kind)
@@ -309,6 +315,11 @@ const struct window_thread *window_thread(const struct window *window, uint32_t 
 const struct window_link *window_link(const struct window *window, uint32_t id)
 {
     return lookup(&window->links, id);
+}
+
+const struct window_lock *window_lock(const struct window *window, uint32_t id)
+{
+    return lookup(&window->locks, id);
 }
 
 struct window_stack window_stack(const struct window *window, uint32_t id)

@@ -2,8 +2,8 @@
  * A window: all that one JVM recorded in one stretch of time. The journal and the JFR reader fill windows; the
  * writers and the command read them.
  *
- * Strings, mappings, methods, frames, stacks, threads and links are interned: equal ones get one id, and id 0 means
- * "none". An id is good only in the window that gave it. Pointers to interned things last as long as the window.
+ * Strings, mappings, methods, frames, stacks, threads, links and locks are interned: equal ones get one id, and id 0
+ * means "none". An id is good only in the window that gave it. Pointers to interned things last as long as the window.
  * When memory runs out, adding returns 0 or does nothing, and window_status() tells: check it once, at the end.
  */
 #pragma once
@@ -82,6 +82,12 @@ struct window_link {
     uint8_t span_id[8];
 };
 
+struct window_lock {
+    uint64_t address;
+    uint32_t class_name; /* string */
+    uint32_t owner;      /* the thread that held it as a wait began */
+};
+
 /* These numbers are stored. */
 enum thread_state {
     THREAD_UNKNOWN = 0,
@@ -102,7 +108,7 @@ struct window_sample {
     int64_t time; /* epoch ns */
     int64_t value, count;
     int64_t extent; /* of a wall sample: from `time` to the last observation that it stands for */
-    uint32_t thread, stack, link;
+    uint32_t thread, stack, link, lock;
     uint32_t subject; /* string; a class as the JVM spells it ("[B") */
     enum sample_type type;
     enum thread_state state; /* of a lock wait: THREAD_BLOCKED for a monitor, else THREAD_PARKED */
@@ -151,7 +157,7 @@ struct window {
     window_properties settings;
     ARRAY(struct window_counter) counters;
 
-    struct intern strings, mappings, methods, frames, stacks, threads, links;
+    struct intern strings, mappings, methods, frames, stacks, threads, links, locks;
     bool failed;
 };
 
@@ -173,6 +179,7 @@ uint32_t window_add_mapping(struct window *window, const struct window_mapping *
 uint32_t window_add_method(struct window *window, const struct window_method *method);
 uint32_t window_add_thread(struct window *window, const struct window_thread *thread);
 uint32_t window_add_link(struct window *window, const struct window_link *link);
+uint32_t window_add_lock(struct window *window, const struct window_lock *lock);
 
 /* A frame without a method becomes the marker "[unknown]". */
 uint32_t window_add_frame(struct window *window, const struct window_frame *frame);
@@ -204,6 +211,7 @@ const struct window_method *window_method(const struct window *window, uint32_t 
 const struct window_frame *window_frame(const struct window *window, uint32_t id);
 const struct window_thread *window_thread(const struct window *window, uint32_t id);
 const struct window_link *window_link(const struct window *window, uint32_t id);
+const struct window_lock *window_lock(const struct window *window, uint32_t id);
 struct window_stack window_stack(const struct window *window, uint32_t id);
 
 /* NULL, or 0, if there is none. */

@@ -31,8 +31,36 @@ def test_so_do_those_of_virtual_threads(jvm, figure, gc):
     check_blame(jvm, figure, "virtual", flags=[f"-XX:+Use{gc}GC"])
 
 
-def embrace(jvm, kind, **options):
-    program = jvm.start("Embrace", kind, settings={"window": "1s"}, **options)
+@pytest.mark.min_jdk(24)
+@pytest.mark.parametrize("gc", ["G1", "Z"])
+def test_so_do_those_for_a_monitor_when_neither_side_has_a_carrier(jvm, figure, gc):
+    waited = jvm.run("Holders", 4, "virtual", "all", flags=[f"-XX:+Use{gc}GC"]).facts()
+    blame = jvm.sandbox.profile("blame")
+
+    figure(f"{blame.under('Holders.useMonitor') / waited['monitor']:.2f} of the truth")
+    assert blame.total == pytest.approx(sum(waited.values()), rel=0.15), blame
+    truth = waited["monitor"]
+    assert truth * 0.85 - blame.under("[holder unknown]") < blame.under("Holders.useMonitor") < truth * 1.15, blame
+    assert blame.share("[holder unknown]") < 0.25, blame
+
+
+def test_two_locks_of_one_class_are_told_apart_and_stock_events_name_the_owner(jvm, sandbox):
+    waited = jvm.run("TwoLocks").facts()
+
+    for type_ in ("lock", "blame"):
+        rows = sandbox.ringprof("top", "--type", type_, "--by", "locks", "--json").json()["rows"]
+        for kind, prefix in (("monitor", "TwoLocks@0x"), ("lock", "java.util.concurrent.locks.ReentrantLock")):
+            found = [row["self"] for row in rows if row["name"].startswith(prefix) and row["self"] > 0.5e9]
+            assert found == pytest.approx([waited[f"long_{kind}"], waited[f"short_{kind}"]], rel=0.2), rows
+    entries = [e for e in sandbox.events("jdk.JavaMonitorEnter") if e["monitorClass"]["name"] == "TwoLocks"]
+    assert {(e["eventThread"]["javaName"], e["previousOwner"]["javaName"]) for e in entries} == {
+        (f"{length}_monitor waiter", f"{length}_monitor holder") for length in ("short", "long")
+    }
+    assert len({event["address"] for event in entries + sandbox.events("jdk.ThreadPark")} - {0}) >= 4
+
+
+def embrace(jvm, *kind, **options):
+    program = jvm.start("Embrace", *kind, settings={"window": "1s"}, **options)
     wait_until(jvm.sandbox.windows, "a window")
     return program
 
@@ -59,6 +87,20 @@ def test_a_deadlock_is_recorded_with_each_threads_stack(jvm, sandbox, kind):
     assert sandbox.ringprof("explain", "--json").json()["causes"][0]["cause"] == "deadlock"
 
 
+@pytest.mark.min_jdk(21)
+@pytest.mark.parametrize("kind", ["monitors", "locks", "mixed"])
+def test_so_is_one_of_virtual_threads(jvm, sandbox, kind):
+    # Before JDK 24, each that holds or wants a monitor keeps its carrier.
+    program = embrace(jvm, kind, "virtual", flags=["-Djdk.virtualThreadScheduler.parallelism=4"])
+    wait_until(lambda: sandbox.jvm_status()["deadlocked_threads"] == 2, "the deadlock to be found")
+    end(program)
+    events = sandbox.events("ringprof.Deadlock")
+    pairs = {(e["eventThread"]["javaThreadId"], e["holder"]["javaThreadId"]) for e in events}
+
+    assert len(pairs) == 2 and pairs == {pair[::-1] for pair in pairs}
+    assert all("want" in [frame["method"]["name"] for frame in e["stackTrace"]["frames"]] for e in events)
+
+
 @pytest.mark.one_jdk
 def test_a_deadlock_is_told_for_as_long_as_it_lasts(jvm, sandbox, collector):
     def told():
@@ -74,18 +116,22 @@ def test_a_deadlock_is_told_for_as_long_as_it_lasts(jvm, sandbox, collector):
 
 
 def assert_no_deadlock(jvm, kind, windows):
-    program = embrace(jvm, kind)
+    program = embrace(jvm, *kind.split())
     wait_until(lambda: len(jvm.sandbox.windows()) >= windows, "some windows", timeout=2 * windows + 60)
     end(program)
 
     assert jvm.sandbox.profile("blame").total > 0 and not jvm.sandbox.events("ringprof.Deadlock")
 
 
-@pytest.mark.parametrize("kind", ["timed", "busy"])
+@pytest.mark.parametrize(
+    "kind",
+    ["timed", "busy", *(pytest.param(f"{kind} virtual", marks=pytest.mark.min_jdk(24)) for kind in ("timed", "busy"))],
+)
 def test_a_wait_that_will_end_is_no_deadlock(jvm, kind):
     assert_no_deadlock(jvm, kind, 3)
 
 
 @pytest.mark.soak
-def test_ten_minutes_of_heavy_contention_show_no_deadlock(jvm):
-    assert_no_deadlock(jvm, "busy", 600)
+@pytest.mark.parametrize("kind", ["busy", pytest.param("busy virtual", marks=pytest.mark.min_jdk(24))])
+def test_ten_minutes_of_heavy_contention_show_no_deadlock(jvm, kind):
+    assert_no_deadlock(jvm, kind, 600)

@@ -61,7 +61,11 @@ static void a_window_of_format_version_1_still_reads(void **state)
     (void)state;
     struct buffer bytes = {0};
     assert_int_equal(file_read("tests/fuzz/jfr_reader/version1.jfr", SIZE_MAX, &bytes), 0);
-    assert_holds_only(&bytes, fixture_example_window());
+    struct window *expected = fixture_example_window();
+    /* That version had no addresses or owners of locks. */
+    for (size_t i = 0; i < expected->samples.count; i++)
+        expected->samples.items[i].lock = 0;
+    assert_holds_only(&bytes, expected);
 }
 
 static void joined_compressed_files_read_as_their_windows(void **state)

@@ -110,18 +110,20 @@ struct window *fixture_example_window(void)
     uint32_t link = window_add_link(window, &(struct window_link){{1, [15] = 2}, {3, [7] = 4}});
     uint32_t bytes = window_add_string(window, "[B");
     uint32_t cart = window_add_string(window, "shop/Cart");
+    uint32_t monitor = window_add_lock(window, &(struct window_lock){0x7f0012345678, cart, task});
+    uint32_t blocker = window_add_lock(window, &(struct window_lock){0xc0001000, cart, 0});
     const int64_t ms = FIXTURE_MS;
     const struct window_sample samples[] = {
-        {0, 30 * ms, 0, 0, main, put, 0, 0, SAMPLE_CPU, THREAD_UNKNOWN},
-        {0, 20 * ms, 0, 0, task, pay, link, 0, SAMPLE_CPU, THREAD_UNKNOWN},
-        {0, 10 * ms, 0, 0, main, example_native_stack(window), 0, 0, SAMPLE_CPU, THREAD_UNKNOWN},
-        {0, 700 * ms, 0, 600 * ms, main, pay, link, 0, SAMPLE_WALL, THREAD_PARKED},
-        {0, 100 * ms, 0, 0, main, put, 0, 0, SAMPLE_WALL, THREAD_RUNNING},
-        {0, 4096, 16, 0, main, put, link, bytes, SAMPLE_ALLOC, THREAD_UNKNOWN},
-        {0, 512, 2, 0, main, put, 0, bytes, SAMPLE_LIVE, THREAD_UNKNOWN},
-        {0, 5 * ms, 3, 0, main, pay, link, cart, SAMPLE_LOCK, THREAD_BLOCKED},
-        {0, 2 * ms, 1, 0, task, pay, 0, cart, SAMPLE_LOCK, THREAD_PARKED},
-        {0, 9, 0, 0, main, put, 0, window_add_string(window, "page-faults"), SAMPLE_PROBE, THREAD_UNKNOWN},
+        {0, 30 * ms, 0, 0, main, put, 0, 0, 0, SAMPLE_CPU, THREAD_UNKNOWN},
+        {0, 20 * ms, 0, 0, task, pay, link, 0, 0, SAMPLE_CPU, THREAD_UNKNOWN},
+        {0, 10 * ms, 0, 0, main, example_native_stack(window), 0, 0, 0, SAMPLE_CPU, THREAD_UNKNOWN},
+        {0, 700 * ms, 0, 600 * ms, main, pay, link, 0, 0, SAMPLE_WALL, THREAD_PARKED},
+        {0, 100 * ms, 0, 0, main, put, 0, 0, 0, SAMPLE_WALL, THREAD_RUNNING},
+        {0, 4096, 16, 0, main, put, link, 0, bytes, SAMPLE_ALLOC, THREAD_UNKNOWN},
+        {0, 512, 2, 0, main, put, 0, 0, bytes, SAMPLE_LIVE, THREAD_UNKNOWN},
+        {0, 5 * ms, 3, 0, main, pay, link, monitor, cart, SAMPLE_LOCK, THREAD_BLOCKED},
+        {0, 2 * ms, 1, 0, task, pay, 0, blocker, cart, SAMPLE_LOCK, THREAD_PARKED},
+        {0, 9, 0, 0, main, put, 0, 0, window_add_string(window, "page-faults"), SAMPLE_PROBE, THREAD_UNKNOWN},
     };
     for (size_t i = 0; i < COUNT_OF(samples); i++) {
         struct window_sample sample = samples[i];
@@ -343,6 +345,8 @@ static void describe_sample(struct buffer *out, const struct window *window, con
                   sample->state, sample->time, sample->value, sample->count, sample->extent,
                   window_string(window, sample->subject));
     buffer_append_hex(out, window_link(window, sample->link), sizeof(struct window_link));
+    buffer_printf(out, " lock %" PRIx64, window_lock(window, sample->lock)->address);
+    describe_thread(out, window, window_lock(window, sample->lock)->owner);
     describe_thread(out, window, sample->thread);
     describe_stack(out, window, sample->stack);
 }

@@ -109,10 +109,9 @@ static void visit_nodes(struct path *path, key_visitor *visit, void *context)
     }
 }
 
-void key_set_visit_bin(struct path *table, struct key_set set, uint32_t bin, key_visitor *visit, void *context)
+static void visit_index(struct path *table, struct key_set set, uint32_t index, key_visitor *visit, void *context)
 {
     const struct path_end start = table->end;
-    const uint32_t index = index_of(set, bin);
 
     if (heap_class(path_step(table, offset_of_bin(start.object, index))) != layout.forwarding_class) {
         visit_nodes(table, visit, context);
@@ -125,4 +124,14 @@ void key_set_visit_bin(struct path *table, struct key_set set, uint32_t bin, key
                 visit_nodes(table, visit, context);
     }
     table->end = start;
+}
+
+void key_set_visit_bin(struct path *table, struct key_set set, uint32_t bin, key_visitor *visit, void *context)
+{
+    visit_index(table, set, index_of(set, bin), visit, context);
+}
+
+void key_set_visit_hash(struct path *table, struct key_set set, uint32_t hash, key_visitor *visit, void *context)
+{
+    visit_index(table, set, (hash ^ hash >> 16) & (set.bins - 1), visit, context);
 }

@@ -28,3 +28,6 @@ uint32_t key_set_next_bin(const struct path *table, struct key_set set, uint32_t
 
 /* The visitor may move the path's end. */
 void key_set_visit_bin(struct path *table, struct key_set set, uint32_t bin, key_visitor *visit, void *context);
+
+/* Visits the bin in which a key with that hashCode() would be. */
+void key_set_visit_hash(struct path *table, struct key_set set, uint32_t hash, key_visitor *visit, void *context);

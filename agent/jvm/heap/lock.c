@@ -1,6 +1,7 @@
 #include "agent/jvm/heap/lock.h"
 
 #include "agent/base/guard/guard.h"
+#include "agent/jvm/added_fields.h"
 #include "agent/jvm/capabilities.h"
 #include "agent/jvm/heap/virtual_thread.h"
 #include "agent/jvm/method.h"
@@ -14,6 +15,9 @@ enum {
     LOCK_STACK_CAPACITY = 8,
     MARK_FORWARDED = 3,
     LONGEST_LOCK_NAME = 96,
+    /* In an ObjectWaiter, after its two neighbours and its JavaThread. */
+    WAITER_VIRTUAL_THREAD = 3 * WORD,
+    WAITER_MONITOR = 4 * WORD,
 };
 
 static struct {
@@ -23,6 +27,7 @@ static struct {
     uint32_t exclusive_owner;
     bool has_ids, has_lock_stacks;
 } layout;
+static _Atomic bool understood;
 
 static bool learn_fields(const struct reflection *with)
 {
@@ -41,6 +46,8 @@ bool locks_start(JNIEnv *jni)
     const int32_t base = structs_offset("LockStack::_base[0]");
     struct reflection with;
 
+    if (understood)
+        return true;
     layout.object = (uint32_t)structs_offset("ObjectMonitor::_object");
     layout.owner = (uint32_t)structs_offset("ObjectMonitor::_owner");
     layout.stack_locker = (uint32_t)structs_offset("ObjectMonitor::_stack_locker");
@@ -55,10 +62,14 @@ bool locks_start(JNIEnv *jni)
         !reflection_open(&with, jni))
         return false;
 
-    const bool known = learn_fields(&with);
-
+    understood = learn_fields(&with);
     reflection_close(&with);
-    return known;
+    return understood;
+}
+
+bool locks_are_understood(void)
+{
+    return understood;
 }
 
 static uintptr_t object_at(uintptr_t address)
@@ -80,14 +91,32 @@ bool lock_parked_for(uintptr_t thread, struct lock *lock)
     return name.length < sizeof(text) && guard_copy(text, name.text, name.length) && ring_class_is_lock(text);
 }
 
+static bool read_monitor(uintptr_t monitor, struct lock *lock)
+{
+    *lock = (struct lock){monitor, monitor ? heap_class(object_at(monitor + layout.object)) : 0, true};
+    return lock->class != 0;
+}
+
+/* The JVM's tables do not describe an ObjectWaiter, so it must prove itself by pointing back to the thread. */
+bool lock_blocking(uintptr_t thread, struct lock *lock)
+{
+    static uint32_t offset = UINT32_MAX;
+
+    if (offset == UINT32_MAX)
+        offset = added_field(virtual_thread_class(), "objectWaiter");
+
+    const uintptr_t waiter = offset ? guard_word(thread + offset) : 0;
+
+    return waiter && heap_handle(waiter + WAITER_VIRTUAL_THREAD) == thread &&
+           read_monitor(guard_word(waiter + WAITER_MONITOR), lock) && guard_word(thread + offset) == waiter;
+}
+
 bool lock_awaited(uintptr_t java_thread, bool virtual_too, struct lock *lock)
 {
     const uintptr_t monitor = guard_word(java_thread + hotspot.thread.pending_monitor);
 
-    if (monitor) {
-        *lock = (struct lock){monitor, heap_class(object_at(monitor + layout.object)), true};
-        return lock->class != 0;
-    }
+    if (monitor)
+        return read_monitor(monitor, lock);
 
     const uintptr_t mounted = virtual_too ? virtual_thread_mounted(java_thread) : 0;
 

@@ -24,12 +24,16 @@ struct holder {
 
 /* Initialises no class. Return: whether this JVM's locks are understood; nothing else may be called otherwise. */
 bool locks_start(JNIEnv *jni);
+bool locks_are_understood(void);
 
 /* Of a thread that is not running. With `virtual_too`, it may be a carrier. Return: false if it waits for no lock. */
 bool lock_awaited(uintptr_t java_thread, bool virtual_too, struct lock *lock);
 
 /* The same for a Thread object that has parked. */
 bool lock_parked_for(uintptr_t thread, struct lock *lock);
+
+/* The same for a VirtualThread that has left its carrier to wait for a monitor. Context: the agent's thread. */
+bool lock_blocking(uintptr_t thread, struct lock *lock);
 
 struct holder lock_holder(const struct lock *lock);
 

@@ -1,6 +1,7 @@
 #include "agent/jvm/heap/virtual_thread.h"
 
 #include "agent/base/guard/guard.h"
+#include "agent/jvm/added_fields.h"
 #include "agent/jvm/heap/heap.h"
 #include "agent/jvm/layout.h"
 #include "agent/jvm/reflection.h"
@@ -9,6 +10,7 @@
 enum {
     /* A frame's return address and frame pointer lie below its sp. */
     LINK_WORDS = 2,
+    MOST_LOCKED = 8,
 };
 
 static struct {
@@ -125,4 +127,20 @@ bool chunk_read(uintptr_t object, struct chunk *chunk)
 
     *chunk = (struct chunk){stack + (sp < bottom ? sp : bottom) * WORD, stack + bottom * WORD};
     return sp >= LINK_WORDS && sp <= size && bottom <= size && size <= INT32_MAX;
+}
+
+/* They lie below the frames, a word for each: plain addresses at first, and like fields once a collector has been. */
+bool chunk_has_locked(uintptr_t chunk, uintptr_t object)
+{
+    static uint32_t offset = UINT32_MAX;
+
+    if (offset == UINT32_MAX)
+        offset = added_field(layout.chunk_class, "lockStackSize");
+
+    const uint32_t count = offset && object && heap_class(chunk) == layout.chunk_class ? guard_u8(chunk + offset) : 0;
+
+    for (uint32_t i = 0, at = layout.stack; i < count && i < MOST_LOCKED; i++, at += WORD)
+        if (guard_word(chunk + at) == object || heap_field(chunk, at) == object)
+            return true;
+    return false;
 }

@@ -35,3 +35,6 @@ uintptr_t chunk_parent(uintptr_t object);
 
 /* Return: false if `object` is no sound chunk. */
 bool chunk_read(uintptr_t object, struct chunk *chunk);
+
+/* Whether its thread locked the object with no monitor, and then left its carrier. Context: the agent's thread. */
+bool chunk_has_locked(uintptr_t chunk, uintptr_t object);

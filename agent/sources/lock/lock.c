@@ -4,6 +4,7 @@
 #include "agent/base/say.h"
 #include "agent/jvm/jni_job.h"
 #include "agent/sample/callback.h"
+#include "agent/sample/holders.h"
 #include "agent/sample/source.h"
 #include "agent/sample/throttle.h"
 #include "base/clock.h"
@@ -24,7 +25,8 @@ static uint64_t weigh(uint64_t waited, uint64_t now)
     return waited >= LONG_WAIT_NS ? waited : throttle_pick(&throttle, waited, throttle_pace(&throttle, now), now);
 }
 
-void wait_ended(jvmtiEnv *jvmti, JNIEnv *jni, enum ring_sample_kind kind, jobject lock, uint64_t start)
+void wait_ended(jvmtiEnv *jvmti, JNIEnv *jni, enum ring_sample_kind kind, jobject lock, uint64_t start,
+                struct ring_awaited monitor)
 {
     const uint64_t now = ring_now();
     const uint64_t waited = now - start;
@@ -32,7 +34,7 @@ void wait_ended(jvmtiEnv *jvmti, JNIEnv *jni, enum ring_sample_kind kind, jobjec
     if (!waits_since())
         return;
 
-    struct sample sample = {.kind = kind, .time = now, .weight = weigh(waited, now)};
+    struct sample sample = {.kind = kind, .time = now, .weight = weigh(waited, now), .lock = monitor};
 
     /* The thread may hold the lock by now, so all but a few waits end here. */
     if (!sample.weight) {
@@ -46,6 +48,10 @@ void wait_ended(jvmtiEnv *jvmti, JNIEnv *jni, enum ring_sample_kind kind, jobjec
     struct scratch *scratch = callback_capture(jvmti, thread, class, &sample);
 
     if (scratch) {
+        struct lock parked_for;
+
+        if (kind == RING_SAMPLE_PARK && thread && locks_are_understood() && thread_awaits(thread, &parked_for))
+            sample.lock.address = parked_for.address;
         sample_write(scratch, thread, &sample);
         scratch_release(scratch);
     } else {
@@ -62,6 +68,8 @@ static void follow_settings(JNIEnv *jni)
 
     if (jni_jobs_exiting() || !(on || was_ever_on))
         return;
+    if (!was_ever_on)
+        (void)locks_start(jni);
     if (!monitors_watch(on) && !was_ever_on)
         say("waits for monitors are not sampled: this JVM does not report them");
     if (!was_ever_on && !parks_watch(jni))

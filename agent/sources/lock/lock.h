@@ -4,6 +4,7 @@
 #include <jvmti.h>
 #include <stdbool.h>
 
+#include "ring/records.h"
 #include "schema/profile_types.h"
 
 /* For a JNI job: times the waits for monitors. Return: false if this JVM refuses. */
@@ -19,4 +20,5 @@ bool parks_watch(JNIEnv *jni);
 uint64_t waits_since(void);
 
 /* For the thread that has waited since `start`, for `lock`. It never waits for another thread, but for a safepoint. */
-void wait_ended(jvmtiEnv *jvmti, JNIEnv *jni, enum ring_sample_kind kind, jobject lock, uint64_t start);
+void wait_ended(jvmtiEnv *jvmti, JNIEnv *jni, enum ring_sample_kind kind, jobject lock, uint64_t start,
+                struct ring_awaited monitor);

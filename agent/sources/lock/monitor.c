@@ -1,7 +1,9 @@
 /* A virtual thread may start to wait on one carrier and end on another, so waits are kept by the thread's Java id. */
+#include "agent/base/guard/guard.h"
 #include "agent/base/pages.h"
 #include "agent/jvm/jvmti.h"
 #include "agent/jvm/threads/java.h"
+#include "agent/sample/holders.h"
 #include "agent/sources/lock/lock.h"
 #include "agent/walk/scratch.h"
 #include "base/clock.h"
@@ -15,6 +17,7 @@ enum {
 static struct wait {
     _Atomic uint64_t thread; /* 0 in a free slot */
     _Atomic uint64_t start;
+    struct ring_awaited monitor;
 } * waits;
 
 static struct wait *slot_of(uint64_t thread, uint32_t step)
@@ -48,15 +51,29 @@ static uint64_t id_of(JNIEnv *jni, jthread thread)
     return thread && !(*jni)->ExceptionCheck(jni) ? java_thread_id(jni, thread) : 0;
 }
 
+/* Only now is there an owner to be seen, and the thread has nothing better to do. */
+static struct ring_awaited awaited_monitor(uint64_t now)
+{
+    const struct thread *thread = thread_current();
+    struct lock lock;
+
+    if (!thread || !locks_are_understood() || !guard_ready() || !thread_awaits(thread, &lock) || !lock.is_monitor)
+        return (struct ring_awaited){0};
+    return (struct ring_awaited){lock.address, holder_id(lock_holder(&lock), now)};
+}
+
 static void JNICALL on_enter(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor)
 {
     struct wait *wait = claim(id_of(jni, thread));
+    const uint64_t now = ring_now();
 
     (void)jvmti, (void)monitor;
-    if (wait)
-        atomic_store_explicit(&wait->start, ring_now(), memory_order_relaxed);
-    else
+    if (wait) {
+        atomic_store_explicit(&wait->start, now, memory_order_relaxed);
+        wait->monitor = awaited_monitor(now);
+    } else {
         ring_count(ring_file, RING_COUNTER_LOST_LOCK_WAITS, 1);
+    }
 }
 
 static void JNICALL on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor)
@@ -67,11 +84,12 @@ static void JNICALL on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, job
         return;
 
     const uint64_t start = atomic_load_explicit(&wait->start, memory_order_relaxed);
+    const struct ring_awaited awaited = wait->monitor;
 
     atomic_store_explicit(&wait->thread, 0, memory_order_release);
     /* An earlier one may be of another wait, whose end came while the events were off. */
     if (start >= waits_since())
-        wait_ended(jvmti, jni, RING_SAMPLE_LOCK, monitor, start);
+        wait_ended(jvmti, jni, RING_SAMPLE_LOCK, monitor, start, awaited);
 }
 
 bool monitors_watch(bool on)

@@ -82,7 +82,7 @@ static RELAY void JNICALL park(JNIEnv *jni, jobject unsafe, jboolean absolute, j
 
     ((park_function *)atomic_load(&real_park))(jni, unsafe, absolute, time);
     if (lock)
-        wait_ended(jvmti, jni, RING_SAMPLE_PARK, lock, start);
+        wait_ended(jvmti, jni, RING_SAMPLE_PARK, lock, start, (struct ring_awaited){0});
 }
 
 bool parks_watch(JNIEnv *jni)

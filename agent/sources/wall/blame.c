@@ -7,13 +7,15 @@
 #include "agent/jvm/heap/unmounted.h"
 #include "agent/jvm/jni_job.h"
 #include "agent/jvm/jvmti.h"
+#include "agent/sample/holders.h"
 #include "agent/sample/interrupt.h"
 #include "agent/sample/link.h"
 #include "agent/sample/obstacles.h"
 #include "agent/sample/sample.h"
 #include "agent/sample/source.h"
 #include "agent/sources/wall/deadlock.h"
-#include "agent/sources/wall/holders.h"
+#include "agent/sources/wall/glimpse.h"
+#include "agent/sources/wall/seek.h"
 #include "agent/walk/intern.h"
 #include "agent/walk/walk.h"
 
@@ -49,14 +51,15 @@ static bool is_on(void)
     return atomic_load(&is_wanted) && atomic_load(&is_understood);
 }
 
-static void write_blame(struct scratch *scratch, struct thread *thread, uintptr_t class, uint64_t weight)
+static void write_blame(struct scratch *scratch, struct thread *thread, const struct lock *lock, uint64_t weight)
 {
     const uint64_t each = weight < NOMINAL_WAIT_NS ? weight : NOMINAL_WAIT_NS;
     const struct sample sample = {
         .kind = RING_SAMPLE_BLAME,
         .time = ring_now(),
         .weight = weight,
-        .subject = class ? intern_text(scratch, class_name(class)) : 0,
+        .subject = lock->class ? intern_text(scratch, class_name(lock->class)) : 0,
+        .lock.address = lock->address,
         .tally = {weight / each, each},
     };
 
@@ -64,13 +67,13 @@ static void write_blame(struct scratch *scratch, struct thread *thread, uintptr_
     ring_count(ring_file, RING_COUNTER_SAMPLES_BLAME, 1);
 }
 
-static void write_unknown(struct scratch *scratch, uintptr_t class, uint64_t weight)
+static void write_unknown(struct scratch *scratch, const struct lock *lock, uint64_t weight)
 {
     if (!weight)
         return;
     scratch_clear_stack(scratch);
     scratch_mark(scratch, RING_MARK_NO_HOLDER);
-    write_blame(scratch, NULL, class, weight);
+    write_blame(scratch, NULL, lock, weight);
 }
 
 /* Context: signal handler, with the thread's stack in the scratch. */
@@ -87,7 +90,7 @@ static void pay_debts(struct scratch *scratch, struct thread *thread)
 
         if (weight && heap_begin(&collections) && holder_is(lock_holder(&lock), java_thread, id) &&
             heap_unmoved(collections) && atomic_compare_exchange_strong(&debt->weight, &weight, 0))
-            write_blame(scratch, thread, lock.class, weight);
+            write_blame(scratch, thread, &lock, weight);
     }
 }
 
@@ -121,7 +124,7 @@ static void write_off_debts(struct scratch *scratch, uint64_t before)
 
     for (uint32_t i = 0; i < atomic_load(&debts_in_use); i++) {
         if (debts[i].since < before)
-            write_unknown(scratch, debts[i].lock.class, atomic_exchange(&debts[i].weight, 0));
+            write_unknown(scratch, &debts[i].lock, atomic_exchange(&debts[i].weight, 0));
         in_use = atomic_load(&debts[i].weight) ? i + 1 : in_use;
     }
     atomic_store(&debts_in_use, in_use);
@@ -167,18 +170,11 @@ bool blame_note(struct thread *waiter, uint64_t weight)
     return true;
 }
 
-void blame_note_unmounted(const struct path *waiter, uint64_t weight)
+void blame_note_unmounted(const struct path *waiter, const struct lock *lock, uint64_t weight)
 {
-    uint32_t collections;
-    struct lock lock;
+    struct contended *entry = is_on() ? add_wait(lock, weight) : NULL;
 
-    if (!is_on() || !heap_begin(&collections) || !lock_parked_for(path_follow(waiter), &lock) ||
-        !heap_unmoved(collections))
-        return;
-
-    struct contended *entry = add_wait(&lock, weight);
-
-    if (entry) {
+    if (entry && !lock->is_monitor) {
         entry->path = *waiter;
         entry->has_path = true;
     }
@@ -195,21 +191,26 @@ static bool blame_still_holder(struct scratch *scratch, const struct contended *
     link_capture(scratch, thread);
     if (!stillness_holds(thread, stillness))
         return false;
-    write_blame(scratch, thread, entry->lock.class, entry->weight);
-    deadlock_look(scratch, thread);
+    write_blame(scratch, thread, &entry->lock, entry->weight);
+    deadlock_look(scratch, thread, thread->java_id);
     return true;
 }
 
-static bool blame_unmounted_holder(struct scratch *scratch, struct contended *entry, uint64_t id,
-                                   unmounted_reader *read_unmounted)
+static bool blame_unmounted_holder(struct scratch *scratch, struct contended *entry)
 {
-    if (!entry->has_path || !virtual_threads_are_used())
+    if (glimpse_prepare() != GLIMPSE_READY)
         return false;
-    lock_step_to_holder(&entry->path);
-    if (!read_unmounted(scratch, &entry->path, id))
+
+    const uint64_t id = entry->has_path ? lock_holder(&entry->lock).value : seek_holder(&entry->lock, &entry->path);
+
+    if (entry->has_path)
+        lock_step_to_holder(&entry->path);
+    if (!id || !glimpse_read(scratch, &entry->path, &(struct unmounted){.id = id}) ||
+        !seek_confirm(&entry->lock, &entry->path, id))
         return false;
     scratch->virtual_thread = id;
-    write_blame(scratch, NULL, entry->lock.class, entry->weight);
+    write_blame(scratch, NULL, &entry->lock, entry->weight);
+    deadlock_look(scratch, NULL, id);
     return true;
 }
 
@@ -219,34 +220,34 @@ static bool is_exclusive(const struct lock *lock)
     return lock->is_monitor || symbol_starts_with(class_name(lock->class), "java/util/concurrent/locks/ReentrantLock$");
 }
 
-static bool blame_holder(struct scratch *scratch, struct contended *entry, uint64_t now,
-                         unmounted_reader *read_unmounted)
+static bool blame_holder(struct scratch *scratch, struct contended *entry, uint64_t now)
 {
     const struct holder holder = lock_holder(&entry->lock);
     struct thread *thread = holder_find(holder);
 
     if (thread)
         return blame_still_holder(scratch, entry, thread) || add_debt(entry, now);
-    if (holder.kind == HOLDER_BY_ID)
-        return blame_unmounted_holder(scratch, entry, holder.value, read_unmounted);
+    if (holder.kind != HOLDER_NONE && blame_unmounted_holder(scratch, entry))
+        return true;
     return is_exclusive(&entry->lock) && add_debt(entry, now);
 }
 
-void blame_settle(uint64_t now, unmounted_reader *read_unmounted)
+void blame_settle(uint64_t now)
 {
     struct scratch *scratch = contended_count || unplaced || atomic_load(&debts_in_use) ? scratch_claim() : NULL;
 
     if (scratch) {
         write_off_debts(scratch, now - DEBT_PATIENCE_NS);
         for (struct contended *entry = contended; entry < contended + contended_count; entry++)
-            if (!blame_holder(scratch, entry, now, read_unmounted))
-                write_unknown(scratch, entry->lock.class, entry->weight);
-        write_unknown(scratch, 0, unplaced);
+            if (!blame_holder(scratch, entry, now))
+                write_unknown(scratch, &entry->lock, entry->weight);
+        write_unknown(scratch, &(struct lock){0}, unplaced);
         scratch_release(scratch);
     }
     contended_count = 0;
     unplaced = 0;
-    deadlock_publish(now);
+    if (is_on())
+        deadlock_tend(now);
 }
 
 static void learn(JNIEnv *jni)

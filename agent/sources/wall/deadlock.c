@@ -1,158 +1,207 @@
 /*
  * Locks change hands while they are read one by one, so a cycle counts only if it is read again between two readings of
  * each member's CPU clock. If no member has run, then all of it was true at once, and none of them can ever go on.
+ * An unmounted virtual thread has no clock. It must be parked or blocked at both readings, with the very same frames.
  */
 #include "agent/sources/wall/deadlock.h"
 
 #include "agent/sample/event_record.h"
-#include "agent/sources/wall/holders.h"
+#include "agent/sample/holders.h"
+#include "agent/sample/sample.h"
+#include "agent/sources/wall/glimpse.h"
+#include "agent/sources/wall/seek.h"
 #include "agent/walk/unmounted.h"
 #include "agent/walk/walk.h"
 
 #define LOOK_EVERY_NS NS_PER_S
+#define PATIENCE_NS (3 * NS_PER_S)
 
 enum {
     LONGEST_CYCLE = 16,
     MOST_KNOWN = 64,
 };
 
-struct cycle {
-    uint32_t length;
-    struct thread *threads[LONGEST_CYCLE];
-    struct lock locks[LONGEST_CYCLE]; /* that each waits for, and the next holds */
+struct member {
+    struct thread *thread; /* NULL for an unmounted virtual thread */
+    uint64_t java_id;
+    struct path path; /* to the latter */
+    struct lock lock; /* that it waits for, and the next holds */
+    struct stillness stillness;
+    uint64_t digest;
 };
 
+static struct {
+    uint32_t length;
+    struct member members[LONGEST_CYCLE];
+} cycle;
+
 static struct known {
-    struct thread *thread; /* NULL in a free place */
-    uint64_t java_id;
+    struct thread *thread;
+    uint64_t java_id; /* 0 in a free place */
     uint64_t since, last_proved;
     uint64_t window; /* the last that was told of it */
 } known[MOST_KNOWN];
 
-/* A wait that leads into a cycle is no part of it. The members find it by themselves. */
-static bool follow(struct thread *first, struct cycle *cycle)
+static bool read_awaited(struct member *member)
 {
-    struct thread *thread = first;
+    return member->thread ? thread_awaits(member->thread, &member->lock)
+                          : glimpse_awaits(&member->path, member->java_id, &member->lock);
+}
 
-    for (cycle->length = 0; cycle->length < LONGEST_CYCLE;) {
-        struct lock *lock = &cycle->locks[cycle->length];
+/* A wait that leads into a cycle is no part of it. The members find it by themselves. */
+static bool follow(struct thread *thread, uint64_t java_id)
+{
+    for (cycle.length = 0; cycle.length < LONGEST_CYCLE;) {
+        struct member *member = &cycle.members[cycle.length++];
 
-        if (!thread || !thread_awaits(thread, lock))
+        member->thread = thread;
+        member->java_id = java_id;
+        if (!java_id || !(thread || seek_by_id(java_id, &member->path)) || !read_awaited(member))
             return false;
-        cycle->threads[cycle->length++] = thread;
-        thread = holder_find(lock_holder(lock));
-        for (uint32_t i = 0; i < cycle->length; i++)
-            if (thread == cycle->threads[i])
-                return i == 0 && cycle->length > 1;
+
+        struct path path;
+
+        thread = holder_find(lock_holder(&member->lock));
+        java_id = thread ? thread->java_id : seek_holder(&member->lock, &path);
+        for (uint32_t i = 0; i < cycle.length; i++)
+            if (java_id == cycle.members[i].java_id)
+                return i == 0 && cycle.length > 1;
     }
     return false;
 }
 
-/* A tryLock() gives up by itself. */
-static bool waits_for_good(struct scratch *scratch, const struct thread *thread, const struct lock *lock)
+/* Leaves its stack in the scratch. Return: its digest, or 0 unless it waits. */
+static uint64_t read_unmounted(struct scratch *scratch, const struct member *member)
 {
-    if (lock->is_monitor)
+    struct unmounted thread = {.id = member->java_id};
+    const uint64_t digest = glimpse_read(scratch, &member->path, &thread);
+
+    return thread.state == UNMOUNTED_PARKED || thread.state == UNMOUNTED_BLOCKED ? digest : 0;
+}
+
+/* A tryLock() gives up by itself. */
+static bool waits_for_good(struct scratch *scratch, const struct member *member)
+{
+    if (member->lock.is_monitor)
         return true;
     scratch_clear_stack(scratch);
-    (void)walk_java_frames(scratch, atomic_load(&thread->java_thread));
+    if (member->thread)
+        (void)walk_java_frames(scratch, atomic_load(&member->thread->java_thread));
+    else if (!read_unmounted(scratch, member))
+        return false;
     return unmounted_is_in(scratch, "java/util/concurrent/locks/LockSupport", "park") &&
            !unmounted_is_in(scratch, "java/util/concurrent/locks/LockSupport", "parkNanos") &&
            !unmounted_is_in(scratch, "java/util/concurrent/locks/LockSupport", "parkUntil");
 }
 
-static bool prove(struct scratch *scratch, struct cycle *cycle)
+static bool is_held_by(const struct lock *lock, const struct member *member)
 {
-    struct stillness stillness[LONGEST_CYCLE];
+    return member->thread ? holder_is_thread(lock_holder(lock), member->thread)
+                          : seek_confirm(lock, &member->path, member->java_id);
+}
+
+static const struct member *next_after(const struct member *member)
+{
+    return member + 1 < cycle.members + cycle.length ? member + 1 : cycle.members;
+}
+
+static bool prove(struct scratch *scratch)
+{
+    const struct member *end = cycle.members + cycle.length;
     uint32_t collections;
 
-    for (uint32_t i = 0; i < cycle->length; i++)
-        if (!stillness_begin(cycle->threads[i], &stillness[i]))
+    for (struct member *member = cycle.members; member < end; member++) {
+        member->digest = member->thread ? 0 : read_unmounted(scratch, member);
+        if (member->thread ? !stillness_begin(member->thread, &member->stillness) : !member->digest)
             return false;
+    }
     if (!heap_begin(&collections))
         return false;
-    for (uint32_t i = 0; i < cycle->length; i++)
-        if (!thread_awaits(cycle->threads[i], &cycle->locks[i]) ||
-            !holder_is_thread(lock_holder(&cycle->locks[i]), cycle->threads[(i + 1) % cycle->length]) ||
-            !waits_for_good(scratch, cycle->threads[i], &cycle->locks[i]))
+    for (struct member *member = cycle.members; member < end; member++)
+        if (!read_awaited(member) || !is_held_by(&member->lock, next_after(member)) || !waits_for_good(scratch, member))
             return false;
-    for (uint32_t i = 0; i < cycle->length; i++)
-        if (!stillness_holds(cycle->threads[i], stillness[i]))
+    for (const struct member *member = cycle.members; member < end; member++)
+        if (member->thread ? !stillness_holds(member->thread, member->stillness)
+                           : read_unmounted(scratch, member) != member->digest)
             return false;
     return heap_unmoved(collections);
 }
 
 /* Return: its place, or a free one, or NULL. */
-static struct known *place_of(const struct thread *thread)
+static struct known *place_of(uint64_t java_id)
 {
     struct known *free_place = NULL;
 
     for (struct known *place = known; place < known + MOST_KNOWN; place++) {
-        if (place->thread == thread && place->java_id == thread->java_id)
+        if (place->java_id == java_id)
             return place;
-        free_place = place->thread ? free_place : place;
+        free_place = place->java_id ? free_place : place;
     }
     return free_place;
 }
 
-/* It is told from the second proof on, and then once in each window. */
-static void note_member(struct scratch *scratch, const struct cycle *cycle, uint32_t index, uint64_t now)
+static bool write_member(struct scratch *scratch, const struct member *member, uint64_t now, uint64_t age)
 {
-    const uint64_t window = atomic_load(&ring_file->seals->published) + 1;
-    struct thread *thread = cycle->threads[index];
-    struct known *place = place_of(thread);
-
-    if (!place)
-        return;
-    if (!place->thread)
-        *place = (struct known){thread, thread->java_id, now, now, 0};
-    place->last_proved = now;
-    if (place->since == now || place->window == window)
-        return;
-
+    const struct member *holder = next_after(member);
     const struct event event = {
         .type = EVENT_DEADLOCK,
         .end = now,
-        .thread = thread,
+        .thread = member->thread,
+        .virtual_thread = member->thread ? 0 : virtual_thread_ref(member->java_id, scratch),
         .with_stack = true,
-        VALUES(CLASS(cycle->locks[index].class), INTEGER(cycle->locks[index].address),
-               THREAD(cycle->threads[(index + 1) % cycle->length]), INTEGER(now - place->since)),
+        VALUES(
+            CLASS(member->lock.class), INTEGER(member->lock.address),
+            NAME(holder->thread ? thread_ref(holder->thread, scratch) : virtual_thread_ref(holder->java_id, scratch)),
+            INTEGER(age)),
     };
 
     scratch_clear_stack(scratch);
-    place->window = event_record_write(scratch, &event) ? window : 0;
+    return (member->thread || read_unmounted(scratch, member)) && event_record_write(scratch, &event);
 }
 
-static bool was_just_proved(const struct thread *thread, uint64_t now)
+/* It is told from the second proof on, and then once in each window. */
+static void note_member(struct scratch *scratch, const struct member *member, uint64_t now)
 {
-    const struct known *place = place_of(thread);
+    const uint64_t window = atomic_load(&ring_file->seals->published) + 1;
+    struct known *place = place_of(member->java_id);
 
-    return place && place->thread && now - place->last_proved < LOOK_EVERY_NS;
+    if (!place)
+        return;
+    if (!place->java_id)
+        *place = (struct known){member->thread, member->java_id, now, now, 0};
+    place->last_proved = now;
+    if (place->since != now && place->window != window)
+        place->window = write_member(scratch, member, now, now - place->since) ? window : 0;
 }
 
-void deadlock_look(struct scratch *scratch, struct thread *holder)
+void deadlock_look(struct scratch *scratch, struct thread *holder, uint64_t java_id)
 {
     const uint64_t now = ring_now();
-    struct cycle cycle;
+    const struct known *place = place_of(java_id);
 
-    if (was_just_proved(holder, now) || !follow(holder, &cycle))
+    if ((place && place->java_id && now - place->last_proved < LOOK_EVERY_NS) || !follow(holder, java_id) ||
+        !prove(scratch))
         return;
-
-    const bool is_proved = prove(scratch, &cycle);
-
-    for (uint32_t i = 0; is_proved && i < cycle.length; i++)
-        note_member(scratch, &cycle, i, now);
+    for (uint32_t i = 0; i < cycle.length; i++)
+        note_member(scratch, &cycle.members[i], now);
 }
 
-/* An interrupt can end one. With many threads, the rounds take a while to come back to a member. */
-void deadlock_publish(uint64_t now)
+/* An interrupt can end one. Among many threads, the rounds would seldom come back to a member. */
+void deadlock_tend(uint64_t now)
 {
-    const uint64_t patience = 3 * LOOK_EVERY_NS + (uint64_t)threads_java_count() * 3 * NS_PER_MS;
     uint32_t count = 0;
 
     for (struct known *place = known; place < known + MOST_KNOWN; place++) {
-        if (place->thread && now > place->last_proved + patience)
-            place->thread = NULL;
-        count += place->thread && place->last_proved != place->since;
+        if (now > place->last_proved + PATIENCE_NS || (place->thread && place->thread->java_id != place->java_id))
+            place->java_id = 0;
+
+        struct scratch *scratch = place->java_id && now > place->last_proved + LOOK_EVERY_NS ? scratch_claim() : NULL;
+
+        if (scratch) {
+            deadlock_look(scratch, place->thread, place->java_id);
+            scratch_release(scratch);
+        }
+        count += place->java_id && place->last_proved != place->since;
     }
     atomic_store_explicit(&ring_file->state->deadlocked_threads, count, memory_order_relaxed);
 }

@@ -210,3 +210,8 @@ bool draw_continue(drawn_visitor *visit)
     }
     return true;
 }
+
+bool draw_is_unfinished(void)
+{
+    return draw.current < draw.count;
+}

@@ -14,3 +14,5 @@ bool draw_begin(uint32_t wanted, uint64_t seed);
 
 /* Return: false if a pause is in the way; it goes on from there when it is called again. */
 bool draw_continue(drawn_visitor *visit);
+
+bool draw_is_unfinished(void);

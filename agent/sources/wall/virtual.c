@@ -1,22 +1,13 @@
-/*
- * Nothing stops an unmounted thread from running, or a collector from moving it, while it is read, and it has no clock
- * that would tell. So it is read twice, each time by its path from a root, and counts only if its state, its frames,
- * the raw words of the innermost ones and its span were the same both times.
- */
 #include "agent/sources/wall/virtual.h"
 
-#include "agent/base/mix.h"
-#include "agent/base/say.h"
-#include "agent/jvm/heap/containers.h"
 #include "agent/jvm/heap/unmounted.h"
-#include "agent/jvm/jni_job.h"
-#include "agent/sample/link.h"
 #include "agent/sample/sample.h"
 #include "agent/sample/source.h"
 #include "agent/sample/throttle.h"
 #include "agent/sources/wall/blame.h"
 #include "agent/sources/wall/common_stack.h"
 #include "agent/sources/wall/draw.h"
+#include "agent/sources/wall/glimpse.h"
 #include "agent/walk/intern.h"
 #include "agent/walk/unmounted.h"
 #include "ring/ring.h"
@@ -26,17 +17,10 @@
 #define RETRY_NS (5 * NS_PER_MS)
 
 enum {
-    MOST_READINGS = 4,
     LONGEST_LOCK_NAME = 96,
 };
 
 static bool wall_is_on, lock_is_on;
-static _Atomic enum {
-    LAYOUT_UNASKED,
-    LAYOUT_ASKED,
-    LAYOUT_KNOWN,
-    LAYOUT_UNKNOWN
-} layout;
 
 static struct {
     enum {
@@ -51,29 +35,6 @@ static struct {
     struct scratch *scratch;
 } round_state;
 
-static bool learn_with(JNIEnv *jni, bool (*learn)(const struct reflection *))
-{
-    struct reflection with;
-
-    if (!reflection_open(&with, jni))
-        return false;
-
-    const bool known = learn(&with);
-
-    reflection_close(&with);
-    return known;
-}
-
-static void learn_layouts(JNIEnv *jni)
-{
-    const bool known =
-        learn_with(jni, unmounted_learn) && learn_with(jni, key_set_learn) && learn_with(jni, containers_learn);
-
-    atomic_store(&layout, known ? LAYOUT_KNOWN : LAYOUT_UNKNOWN);
-    if (!known)
-        say("waiting virtual threads are not sampled: this JVM lists them in an unknown way; try a newer ringprof");
-}
-
 void virtual_configure(const struct conf *conf)
 {
     if (!wall_is_on && !lock_is_on) {
@@ -82,61 +43,6 @@ void virtual_configure(const struct conf *conf)
     }
     wall_is_on = conf && conf->wall.enabled;
     lock_is_on = conf && conf->lock.enabled;
-}
-
-static bool is_same(const struct unmounted *a, const struct unmounted *b)
-{
-    return a->id == b->id && a->state == b->state && a->chunk == b->chunk && a->blocker_class == b->blocker_class;
-}
-
-/* Return: a digest of all that was read, or 0 if it cannot be trusted. */
-static uint64_t read_once(struct scratch *scratch, const struct path *path, struct unmounted *thread)
-{
-    const uint64_t id = thread->id;
-    struct unmounted before, after;
-    uint32_t collections;
-    uint64_t digest = 1;
-
-    scratch_clear_stack(scratch);
-    if (!heap_begin(&collections))
-        return 0;
-
-    const uintptr_t object = path_follow(path);
-
-    if (!unmounted_read(object, &before) || before.id != id || before.state == UNMOUNTED_NOT)
-        return 0;
-    if (before.state == UNMOUNTED_NEW)
-        scratch_mark(scratch, RING_MARK_NO_JAVA_FRAMES);
-    else
-        digest = walk_unmounted(scratch, before.chunk, before.state >= UNMOUNTED_UNBLOCKED);
-    link_capture_unmounted(scratch, object);
-    if (!digest || !unmounted_read(object, &after) || !is_same(&before, &after) || path_follow(path) != object ||
-        !heap_unmoved(collections))
-        return 0;
-    *thread = before;
-    digest = mix(mix(digest, before.state), before.blocker_class);
-    for (size_t i = 0; scratch->linked && i < sizeof(scratch->link); i++)
-        digest = mix(digest, ((const uint8_t *)&scratch->link)[i]);
-    return digest;
-}
-
-static bool read_twice(struct scratch *scratch, const struct path *path, struct unmounted *thread)
-{
-    uint64_t last = 0;
-
-    for (int i = 0; i < MOST_READINGS; i++) {
-        const uint64_t digest = read_once(scratch, path, thread);
-
-        if (digest && digest == last)
-            return true;
-        last = digest;
-    }
-    return false;
-}
-
-bool virtual_read(struct scratch *scratch, const struct path *path, uint64_t id)
-{
-    return layout == LAYOUT_KNOWN && read_twice(scratch, path, &(struct unmounted){.id = id});
 }
 
 /* The state that a platform thread would have in the same call. Sleep and I/O are parks with no blocker. */
@@ -179,6 +85,7 @@ static void write_samples(struct scratch *scratch, const struct path *key, const
         .stack = common_stack(scratch, round_state.time),
         .tally = {throttle_count(weight, round_state.elapsed, thread->id ^ round_state.time), round_state.elapsed},
     };
+    struct lock lock;
 
     scratch->virtual_thread = thread->id;
     if (wall_is_on) {
@@ -187,8 +94,10 @@ static void write_samples(struct scratch *scratch, const struct path *key, const
         sample_write(scratch, NULL, &sample);
         ring_count(ring_file, RING_COUNTER_SAMPLES_WALL, 1);
     }
-    if (waits_for_lock(thread))
-        blame_note_unmounted(key, weight);
+    if (glimpse_awaits(key, thread->id, &lock)) {
+        blame_note_unmounted(key, &lock, weight);
+        sample.lock.address = lock.address;
+    }
     if (lock_is_on && waits_for_lock(thread)) {
         sample.kind = RING_SAMPLE_PARK;
         sample.subject = intern_text(scratch, class_name(thread->blocker_class));
@@ -208,7 +117,7 @@ static bool visit_drawn(const struct path *key, double threads)
         return false;
     if (thread.state == UNMOUNTED_NOT || !(wall_is_on || waits_for_lock(&thread)))
         return true;
-    if (!read_twice(scratch, key, &thread)) {
+    if (!glimpse_read(scratch, key, &thread)) {
         scratch_clear_stack(scratch);
         scratch_mark(scratch, RING_MARK_CONTINUATION);
     }
@@ -218,13 +127,7 @@ static bool visit_drawn(const struct path *key, double threads)
 
 void virtual_ask(uint64_t now, uint32_t visits, uint64_t longest)
 {
-    static struct jni_job job = {.run = learn_layouts};
-
-    if (layout == LAYOUT_UNASKED && virtual_threads_are_used()) {
-        layout = LAYOUT_ASKED;
-        jni_job_post(&job);
-    }
-    if (layout == LAYOUT_UNASKED) {
+    if (glimpse_prepare() == GLIMPSE_UNASKED) {
         round_state.time = now;
     } else if (round_state.stage == ROUND_DONE) {
         round_state.stage = ROUND_ASKED;
@@ -235,9 +138,9 @@ void virtual_ask(uint64_t now, uint32_t visits, uint64_t longest)
 
 uint64_t virtual_tend(uint64_t now)
 {
-    if (round_state.stage == ROUND_DONE || layout == LAYOUT_UNKNOWN)
+    if (round_state.stage == ROUND_DONE || glimpse_prepare() == GLIMPSE_IMPOSSIBLE)
         return SOURCE_IDLE;
-    if (layout == LAYOUT_ASKED)
+    if (glimpse_prepare() == GLIMPSE_ASKED)
         return now - round_state.time < NS_PER_S ? now + RETRY_NS : SOURCE_IDLE;
     round_state.scratch = scratch_claim();
     if (!round_state.scratch)

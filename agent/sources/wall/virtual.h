@@ -1,8 +1,6 @@
 /* Wall and lock samples of the virtual threads that have no carrier. Context: the agent's thread. */
 #pragma once
 
-#include "agent/jvm/heap/path.h"
-#include "agent/walk/scratch.h"
 #include "conf/conf.h"
 
 /* NULL turns both off. */
@@ -13,6 +11,3 @@ void virtual_ask(uint64_t now, uint32_t visits, uint64_t longest);
 
 /* Makes as much of the round as it can. Return: when to go on, or SOURCE_IDLE. */
 uint64_t virtual_tend(uint64_t now);
-
-/* An unmounted_reader. */
-bool virtual_read(struct scratch *scratch, const struct path *path, uint64_t id);

@@ -94,7 +94,7 @@ static uint64_t tend(uint64_t now)
 
     const uint64_t unfinished = virtual_tend(now);
 
-    blame_settle(now, virtual_read);
+    blame_settle(now);
 
     /* A JVM without virtual threads is not woken for the lock profile's sake. */
     if (!on && !virtual_threads_are_used())

@@ -13,7 +13,7 @@ struct top {
 
 /* For --by endpoints. Each returns 0 or -ENOMEM. */
 int endpoints_print(const struct top *top);
-int endpoints_add_rows(const struct top *top, struct cli_json *json, cJSON *rows);
+int endpoints_add_rows(const struct top *top, struct cli_json *json, cJSON *list);
 
 /* For --method. The first is a selection_visitor's first step, and leaves the samples as they were. */
 int neighbours_add(struct top *top, struct window *window);

@@ -393,6 +393,12 @@ static void read_sample(struct event_reader *reader, const struct type_plan *pla
         sample.stack = jfr_resolve_stack(resolver, jfr_role(item, ROLE_STACK));
     else if (reader->origin == JFR_FROM_RINGPROF && sample.type != SAMPLE_PROBE && sample.value > 0)
         reader->passed = plan;
+
+    const uint64_t address = (uint64_t)jfr_number(jfr_role(item, ROLE_ADDRESS));
+    if (address)
+        sample.lock = window_add_lock(
+            reader->window,
+            &(struct window_lock){address, sample.subject, jfr_resolve_thread(resolver, jfr_role(item, ROLE_OWNER))});
     if (reader->has_detail && reader->detail.time == sample.time && reader->detail.thread == sample.thread) {
         sample.count = reader->detail.count;
         sample.link = reader->detail.link;

@@ -219,6 +219,8 @@ static void assign_roles(struct jfr_type *type)
         {"bytecodeIndex", ROLE_BCI},
         {"truncated", ROLE_TRUNCATED},
         {"frames", ROLE_FRAMES},
+        {"address", ROLE_ADDRESS},
+        {"previousOwner", ROLE_OWNER},
     };
     memset(type->roles, -1, sizeof(type->roles));
     for (size_t i = 0; i < COUNT_OF(names); i++) {

@@ -46,6 +46,8 @@ enum jfr_role {
     ROLE_BCI,
     ROLE_TRUNCATED,
     ROLE_FRAMES,
+    ROLE_ADDRESS,
+    ROLE_OWNER,
     ROLE_TOTAL,
 };
 

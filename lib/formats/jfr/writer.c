@@ -136,7 +136,13 @@ static void put_sample_fields(struct chunk_writer *writer, const struct event_ty
     }
     for (; field < event->field_count; field++) {
         const enum event_field_kind kind = event->fields[field].kind;
-        jfr_put_long(writer->out, kind == FIELD_TIMESPAN || kind == FIELD_TIMESTAMP ? NO_TIME : 0);
+        const struct window_lock *lock = window_lock(writer->window, sample->lock);
+        if (kind == FIELD_THREAD)
+            jfr_put_varint(writer->out, jfr_thread_key(writer->pools, lock->owner));
+        else if (kind == FIELD_ADDRESS)
+            jfr_put_varint(writer->out, lock->address);
+        else
+            jfr_put_long(writer->out, kind == FIELD_TIMESPAN || kind == FIELD_TIMESTAMP ? NO_TIME : 0);
     }
 }
 

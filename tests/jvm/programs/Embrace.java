@@ -1,12 +1,14 @@
 import java.util.concurrent.CyclicBarrier;
+import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
 
-/** Embrace KIND: threads that each hold one lock and want the next one's. It ends with a line on its input. */
+/** Embrace KIND [virtual]: threads that each hold one lock and want the next one's. It ends with a line on its input. */
 public final class Embrace {
     private static final Object[] MONITORS = {new Object(), new Object()};
     private static final ReentrantLock[] LOCKS = {new ReentrantLock(), new ReentrantLock()};
     private static final CyclicBarrier BOTH = new CyclicBarrier(2);
+    private static ThreadFactory factory = Thread::new;
 
     interface Step {
         void run() throws Exception;
@@ -28,13 +30,14 @@ public final class Embrace {
     }
 
     private static Thread start(String name, Step step) {
-        Thread thread = new Thread(() -> {
+        Thread thread = factory.newThread(() -> {
             try {
                 step.run();
             } catch (Exception interrupted) {
                 return;
             }
-        }, name);
+        });
+        thread.setName(name);
         thread.setDaemon(true);
         thread.start();
         return thread;
@@ -63,6 +66,10 @@ public final class Embrace {
 
     public static void main(String[] args) throws Exception {
         String kind = args[0];
+        if (args.length > 1) {
+            Object builder = Thread.class.getMethod("ofVirtual").invoke(null);
+            factory = (ThreadFactory) Class.forName("java.lang.Thread$Builder").getMethod("factory").invoke(builder);
+        }
         Object left = kind.equals("locks") || kind.equals("timed") ? LOCKS[0] : MONITORS[0];
         Object right = kind.equals("monitors") ? MONITORS[1] : LOCKS[1];
         if (kind.equals("busy")) {

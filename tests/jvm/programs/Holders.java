@@ -3,14 +3,16 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
 
 /**
- * Holders SECONDS [virtual]: ten threads take turns at a monitor, under which they compute, and ten at a lock, under
+ * Holders SECONDS [virtual [all]]: ten threads take turns at a monitor, under which they compute, and ten at a lock, under
  * which they sleep. They do the like outside the locks too. Prints how long they waited for each.
+ * With `all`, those at the monitor are virtual too, and sleep under it.
  */
 public final class Holders {
     private static final Object MONITOR = new Object();
     private static final ReentrantLock LOCK = new ReentrantLock(true);
     private static final AtomicLong FOR_MONITOR = new AtomicLong();
     private static final AtomicLong FOR_LOCK = new AtomicLong();
+    private static boolean sleepsUnderMonitor;
 
     private static void compute(long nanos) {
         for (long end = System.nanoTime() + nanos; System.nanoTime() < end; ) {
@@ -43,7 +45,11 @@ public final class Holders {
         long start = System.nanoTime();
         synchronized (MONITOR) {
             FOR_MONITOR.addAndGet(System.nanoTime() - start);
-            computeGuiltily();
+            if (sleepsUnderMonitor) {
+                sleep(40);
+            } else {
+                computeGuiltily();
+            }
         }
     }
 
@@ -66,6 +72,7 @@ public final class Holders {
     public static void main(String[] args) throws Exception {
         long end = System.nanoTime() + Long.parseLong(args[0]) * 1_000_000_000L;
         ThreadFactory forLock = args.length > 1 ? virtual() : Thread::new;
+        sleepsUnderMonitor = args.length > 2;
         Thread[] threads = new Thread[20];
         for (int i = 0; i < threads.length; i++) {
             Runnable use = i % 2 == 0 ? Holders::useMonitor : Holders::useLock;
@@ -75,7 +82,7 @@ public final class Holders {
                     beInnocent();
                 }
             };
-            threads[i] = i % 2 == 0 ? new Thread(work) : forLock.newThread(work);
+            threads[i] = i % 2 == 0 && args.length < 3 ? new Thread(work) : forLock.newThread(work);
             threads[i].start();
         }
         for (Thread thread : threads) {

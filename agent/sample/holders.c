@@ -1,9 +1,18 @@
-#include "agent/sources/wall/holders.h"
+#include "agent/sample/holders.h"
 
 #include "agent/base/guard/guard.h"
+#include "agent/base/mix.h"
 #include "agent/jvm/heap/unmounted.h"
 #include "agent/jvm/heap/virtual_thread.h"
 #include "agent/jvm/layout.h"
+#include "base/clock.h"
+
+/* The pause between two searches, for each thread that they look at: some hundred times as long as the look. */
+#define SEARCH_PAUSE_NS (10 * NS_PER_US)
+
+enum {
+    HINTS = 256,
+};
 
 bool holder_is_thread(struct holder holder, const struct thread *thread)
 {
@@ -20,6 +29,31 @@ struct thread *holder_find(struct holder holder)
         if (holder_is_thread(holder, thread_slot(i)))
             return thread_slot(i);
     return NULL;
+}
+
+uint64_t holder_id(struct holder holder, uint64_t now)
+{
+    static struct thread *_Atomic hints[HINTS];
+    static _Atomic uint64_t next_search;
+
+    if (holder.kind == HOLDER_NONE || holder.kind == HOLDER_BY_ID)
+        return holder.value;
+
+    struct thread *_Atomic *hint = &hints[(mix(1, holder.value) >> 32) % HINTS];
+    struct thread *thread = atomic_load(hint);
+
+    if (!thread || !holder_is_thread(holder, thread)) {
+        if (now < atomic_load(&next_search))
+            return 0;
+        atomic_store(&next_search, now + threads_slot_count() * SEARCH_PAUSE_NS);
+        thread = holder_find(holder);
+        atomic_store(hint, thread);
+    }
+
+    const uintptr_t java_thread = thread ? atomic_load(&thread->java_thread) : 0;
+    const uint64_t mounted = java_thread && virtual_threads_are_used() ? virtual_thread_id(java_thread) : 0;
+
+    return mounted || !java_thread ? mounted : thread->java_id;
 }
 
 bool thread_awaits(const struct thread *thread, struct lock *lock)
