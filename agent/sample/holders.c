@@ -31,6 +31,22 @@ struct thread *holder_find(struct holder holder)
     return NULL;
 }
 
+static uint64_t id_running_on(const struct thread *thread)
+{
+    const uintptr_t java_thread = atomic_load(&thread->java_thread);
+    uint32_t collections;
+
+    if (!java_thread)
+        return 0;
+    if (!virtual_threads_are_used() ||
+        (heap_begin(&collections) && !virtual_thread_mounted(java_thread) && heap_unmoved(collections)))
+        return thread->java_id;
+
+    const uint64_t id = virtual_thread_id(java_thread);
+
+    return id == VIRTUAL_THREAD_UNKNOWN ? 0 : id;
+}
+
 uint64_t holder_id(struct holder holder, uint64_t now)
 {
     static struct thread *_Atomic hints[HINTS];
@@ -50,10 +66,7 @@ uint64_t holder_id(struct holder holder, uint64_t now)
         atomic_store(hint, thread);
     }
 
-    const uintptr_t java_thread = thread ? atomic_load(&thread->java_thread) : 0;
-    const uint64_t mounted = java_thread && virtual_threads_are_used() ? virtual_thread_id(java_thread) : 0;
-
-    return mounted || !java_thread ? mounted : thread->java_id;
+    return thread ? id_running_on(thread) : 0;
 }
 
 bool thread_awaits(const struct thread *thread, struct lock *lock)

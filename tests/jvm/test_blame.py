@@ -45,7 +45,7 @@ def test_so_do_those_for_a_monitor_when_neither_side_has_a_carrier(jvm, figure, 
 
 
 def test_two_locks_of_one_class_are_told_apart_and_stock_events_name_the_owner(jvm, sandbox):
-    waited = jvm.run("TwoLocks").facts()
+    waited = jvm.run("TwoLocks", *(["after a virtual thread"] if jvm.jdk.version >= 21 else [])).facts()
 
     for type_ in ("lock", "blame"):
         rows = sandbox.ringprof("top", "--type", type_, "--by", "locks", "--json").json()["rows"]

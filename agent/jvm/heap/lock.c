@@ -123,6 +123,15 @@ bool lock_awaited(uintptr_t java_thread, bool virtual_too, struct lock *lock)
     return lock_parked_for(mounted ? mounted : object_at(java_thread + layout.thread_object), lock);
 }
 
+uintptr_t lock_own_monitor(uintptr_t java_thread, uint64_t *owner)
+{
+    const uintptr_t monitor = guard_word(java_thread + hotspot.thread.pending_monitor);
+    const uint64_t word = monitor && layout.has_ids ? guard_word(monitor + layout.owner) : 0;
+
+    *owner = word > LAST_SPECIAL_OWNER ? word : 0;
+    return monitor;
+}
+
 static struct holder monitor_holder(uintptr_t monitor)
 {
     const uint64_t owner = guard_word(monitor + layout.owner);

@@ -29,7 +29,13 @@ bool locks_are_understood(void);
 /* Of a thread that is not running. With `virtual_too`, it may be a carrier. Return: false if it waits for no lock. */
 bool lock_awaited(uintptr_t java_thread, bool virtual_too, struct lock *lock);
 
-/* The same for a Thread object that has parked. */
+/*
+ * The monitor that the calling thread is about to wait for, or 0. `owner` gets its holder's id if the monitor has that,
+ * and else 0. It needs no guard_ready(), since a monitor lasts for as long as it has a contender.
+ */
+uintptr_t lock_own_monitor(uintptr_t java_thread, uint64_t *owner);
+
+/* As lock_awaited(), for a Thread object that has parked. */
 bool lock_parked_for(uintptr_t thread, struct lock *lock);
 
 /* The same for a VirtualThread that has left its carrier to wait for a monitor. Context: the agent's thread. */

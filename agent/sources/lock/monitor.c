@@ -3,12 +3,17 @@
 #include "agent/base/pages.h"
 #include "agent/jvm/jvmti.h"
 #include "agent/jvm/threads/java.h"
+#include "agent/sample/budget.h"
 #include "agent/sample/holders.h"
+#include "agent/sample/sample.h"
 #include "agent/sources/lock/lock.h"
 #include "agent/walk/scratch.h"
 #include "base/clock.h"
 
+#define SEARCH_PAUSE_NS (5.0 * NS_PER_MS)
+
 enum {
+    SEARCHES_AT_ONCE = 64,
     SLOTS = 32768,
     STEPS = 5,
     STRIDE = STEPS, /* odd, so that ids in a row use every slot, and far enough to part their cache lines */
@@ -51,15 +56,34 @@ static uint64_t id_of(JNIEnv *jni, jthread thread)
     return thread && !(*jni)->ExceptionCheck(jni) ? java_thread_id(jni, thread) : 0;
 }
 
+/* A search takes a system call, and there may be millions of waits in a second. Racing threads may share a turn. */
+static bool may_search(uint64_t now)
+{
+    static _Atomic uint64_t due;
+    const uint64_t next = atomic_load_explicit(&due, memory_order_relaxed);
+    const uint64_t pause = (uint64_t)(SEARCH_PAUSE_NS * budget_slowdown());
+
+    if (next > now + SEARCHES_AT_ONCE * pause)
+        return false;
+    atomic_store_explicit(&due, (next > now ? next : now) + pause, memory_order_relaxed);
+    return true;
+}
+
 /* Only now is there an owner to be seen, and the thread has nothing better to do. */
 static struct ring_awaited awaited_monitor(uint64_t now)
 {
     const struct thread *thread = thread_current();
+    const uintptr_t java_thread = thread && locks_are_understood() ? atomic_load(&thread->java_thread) : 0;
+    uint64_t owner = 0;
+    const uintptr_t monitor = java_thread ? lock_own_monitor(java_thread, &owner) : 0;
     struct lock lock;
 
-    if (!thread || !locks_are_understood() || !guard_ready() || !thread_awaits(thread, &lock) || !lock.is_monitor)
-        return (struct ring_awaited){0};
-    return (struct ring_awaited){lock.address, holder_id(lock_holder(&lock), now)};
+    if (monitor && !owner && may_search(now)) {
+        if (guard_ready() && thread_awaits(thread, &lock))
+            owner = holder_id(lock_holder(&lock), now);
+        sample_charge(now);
+    }
+    return (struct ring_awaited){monitor, owner};
 }
 
 static void JNICALL on_enter(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor)

@@ -229,6 +229,12 @@ static bool blame_holder(struct scratch *scratch, struct contended *entry, uint6
         return blame_still_holder(scratch, entry, thread) || add_debt(entry, now);
     if (holder.kind != HOLDER_NONE && blame_unmounted_holder(scratch, entry))
         return true;
+
+    const struct holder again = lock_holder(&entry->lock);
+
+    /* A holder that stays out of reach would leave its debt to the next one. */
+    if (holder.kind != HOLDER_NONE && again.kind == holder.kind && again.value == holder.value && !holder_find(again))
+        return false;
     return is_exclusive(&entry->lock) && add_debt(entry, now);
 }
 

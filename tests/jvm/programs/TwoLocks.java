@@ -33,7 +33,10 @@ public final class TwoLocks {
         }), name + " holder").start();
     }
 
-    public static void main(String[] args) {
+    public static void main(String[] args) throws Exception {
+        if (args.length > 0) {
+            ((Thread) Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, (Runnable) () -> sleep(300))).join();
+        }
         contend("short_monitor", new TwoLocks(), 1500);
         sleep(50);
         contend("long_monitor", new TwoLocks(), 3000);
