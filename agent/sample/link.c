@@ -17,6 +17,8 @@ enum {
     LONGEST_RUN = 64,
     SAMPLED_BUCKETS = 2048,
     TAG_BITS = 16,
+    CLAIMS_PER_SAMPLE = 2,
+    MOST_CLAIMS = 4 * SAMPLED_BUCKETS,
 };
 
 static _Atomic bool enabled;
@@ -24,6 +26,8 @@ static _Atomic bool heap_is_known;
 
 /* Each holds the tags of its latest four traces. */
 static _Atomic uint64_t sampled[SAMPLED_BUCKETS];
+/* One trace can have any number of requests. */
+static _Atomic int32_t claims;
 
 static struct {
     uint32_t map, table, value,
@@ -209,12 +213,15 @@ void link_note_sampled(const struct ring_link *link)
 
     if (!holds(tags, tag))
         atomic_store_explicit(bucket, tags << TAG_BITS | tag, memory_order_relaxed);
+    if (atomic_load_explicit(&claims, memory_order_relaxed) < MOST_CLAIMS)
+        atomic_fetch_add_explicit(&claims, CLAIMS_PER_SAMPLE, memory_order_relaxed);
 }
 
-bool link_was_sampled(const struct ring_link *link)
+bool link_claim_sampled(const struct ring_link *link)
 {
     uint16_t tag;
     const uint64_t tags = atomic_load_explicit(bucket_of(link, &tag), memory_order_relaxed);
 
-    return holds(tags, tag);
+    return holds(tags, tag) && atomic_load_explicit(&claims, memory_order_relaxed) > 0 &&
+           atomic_fetch_sub_explicit(&claims, 1, memory_order_relaxed) > 0;
 }

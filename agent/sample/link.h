@@ -23,4 +23,6 @@ void link_capture(struct scratch *scratch, const struct thread *thread);
 
 /* Remembers, for the next several thousand traces, that this one has a sample. Context: signal handler. */
 void link_note_sampled(const struct ring_link *link);
-bool link_was_sampled(const struct ring_link *link);
+
+/* Whether its trace has a sample. Over all traces, it says yes at most twice for each sample. */
+bool link_claim_sampled(const struct ring_link *link);

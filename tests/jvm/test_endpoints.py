@@ -28,8 +28,13 @@ def rows(sandbox, *options, key="rows"):
 def test_counts_are_exact_at_any_rate_and_with_any_number_of_names(shop):
     counts = {name: row["requests"] for name, row in rows(shop[0], "--by", "endpoints").items() if row["requests"]}
     assert [counts.pop(name) for name in ("GET /ping", CHECKOUT, "GET /report")] == [200_000, 100, 1]
+    assert [counts.pop(name) for name in ("PUT /batch", "GET /pay", "GET https", "SELECT ")] == [50_000, 1, 1, 1]
     assert sum(counts.values()) == 1000
     assert all(name.startswith("GET /item/") or name == "[other endpoints]" for name in counts)
+
+
+def test_one_trace_does_not_make_an_event_of_each_of_its_requests(shop):
+    assert len([event for event in shop[0].events("ringprof.Request") if event["endpoint"] == "PUT /batch"]) < 5000
 
 
 def test_durations_and_time_are_those_that_the_program_saw(shop):

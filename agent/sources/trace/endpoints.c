@@ -1,7 +1,7 @@
 /*
  * A request in which a sample was taken gets an event of its own, so that the sample can be given its endpoint and its
- * duration. There are no more of those than samples. All others are counted by endpoint and rough duration, so counts
- * are exact at any rate of requests.
+ * duration. There are at most two of those for each sample. All others are counted by endpoint and rough duration, so
+ * counts are exact at any rate of requests.
  */
 #include "agent/sources/trace/endpoints.h"
 
@@ -121,6 +121,16 @@ static void count_request(const char *name, uint64_t duration)
         atomic_store(&places[index].used, true);
 }
 
+/* A name should be a route, but some are a whole URL or a query, whose values are users' data. */
+static void cut_values(char *name)
+{
+    char *scheme_end = strstr(name, "://");
+
+    if (scheme_end)
+        *scheme_end = '\0';
+    name[strcspn(name, "?=;'\"")] = '\0';
+}
+
 void JNICALL endpoints_count(JNIEnv *jni, jclass class, jstring name, jlong trace_first, jlong trace_last, jlong span,
                              jlong thread_id, jlong duration)
 {
@@ -135,8 +145,9 @@ void JNICALL endpoints_count(JNIEnv *jni, jclass class, jstring name, jlong trac
     const jsize length = (*jni)->GetStringLength(jni, name);
 
     (*jni)->GetStringUTFRegion(jni, name, 0, length < NAME_CHARACTERS ? length : NAME_CHARACTERS, text);
+    cut_values(text);
     memcpy(&link, words, sizeof(link));
-    if (!link_was_sampled(&link) || !write_request(text, duration, 1, &link, thread_id))
+    if (!link_claim_sampled(&link) || !write_request(text, duration, 1, &link, thread_id))
         count_request(text, (uint64_t)duration);
     if (!atomic_load_explicit(&seen, memory_order_relaxed))
         atomic_store(&seen, true);

@@ -1,5 +1,9 @@
 import io.opentelemetry.api.trace.Span;
+import io.opentelemetry.api.trace.SpanContext;
+import io.opentelemetry.api.trace.TraceFlags;
+import io.opentelemetry.api.trace.TraceState;
 import io.opentelemetry.api.trace.Tracer;
+import io.opentelemetry.context.Context;
 import io.opentelemetry.context.Scope;
 import io.opentelemetry.sdk.trace.SdkTracerProvider;
 import java.lang.management.ManagementFactory;
@@ -63,6 +67,22 @@ public final class Checkouts {
         inChild(slow ? Checkouts::checkFraud : Checkouts::price);
     }
 
+    /** Many requests of one trace, which has samples. */
+    private static void fanOut() {
+        Context caller = Context.root().with(Span.wrap(SpanContext.createFromRemoteParent(
+                "000000000000000000000000000000ab", "00000000000000cd", TraceFlags.getSampled(), TraceState.getDefault())));
+        for (int i = 0; i < PINGS / 4; i++) {
+            Span span = TRACER.spanBuilder("PUT /batch").setParent(caller).startSpan();
+            Scope scope = span.makeCurrent();
+            if (i == 0) {
+                price();
+                price();
+            }
+            scope.close();
+            span.end();
+        }
+    }
+
     public static void main(String[] args) throws InterruptedException {
         // The first request loads classes before its span is current.
         serve("GET /ping", () -> inChild(Checkouts::cpu));
@@ -84,6 +104,10 @@ public final class Checkouts {
         for (Thread thread : threads) {
             thread.join();
         }
+        for (String name : new String[] {"GET /pay?token=hunter2", "GET https://me:hunter2@host/", "SELECT 'hunter2'"}) {
+            serve(name, () -> {});
+        }
+        fanOut();
         for (int i = 0; i < ONE_OFFS; i++) {
             serve("GET /item/" + i, () -> {});
         }
