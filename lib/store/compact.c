@@ -7,6 +7,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/cgroup.h"
 #include "lib/formats/jfr/reader.h"
 #include "lib/formats/jfr/writer.h"
 #include "lib/formats/pprof.h"
@@ -25,8 +26,12 @@
 #define WORTHWHILE 0.8 /* of its size, which a single window must shrink to */
 
 enum {
-    PART_MAX = 16 << 20, /* bytes in a .jfr.zst */
-    SINGLE_PARTS = 3,    /* a single window is thinned to this part of itself */
+    /* Bytes in a .jfr.zst. A merge can take 40 times as much memory, and the part may be a far larger JVM's. */
+    PART_MAX = 16 << 20,
+    PART_MAX_WHEN_TIGHT = 1 << 20,
+    PARTS_OF_MEMORY = 1024,
+
+    SINGLE_PARTS = 3, /* a single window is thinned to this part of itself */
     PLANS_TRIED = 256,
 };
 
@@ -62,6 +67,21 @@ static int refuse(const struct job *job, const struct census_item *part)
     return intern_add(&job->compactor->refused, &part->name, sizeof(part->name)) ? -EAGAIN : -ENOMEM;
 }
 
+static size_t largest_part(void)
+{
+    const uint64_t memory = cgroup_memory_limit();
+
+    return memory ? MIN(MAX(memory / PARTS_OF_MEMORY, PART_MAX_WHEN_TIGHT), PART_MAX) : PART_MAX;
+}
+
+/* The reader passes over events and fields that it does not know, so a merge would lose them. */
+static bool is_of_later_release(const struct window *window)
+{
+    const char *version = window_attribute(window, "telemetry.sdk.version");
+
+    return version && strverscmp(version, RINGPROF_VERSION) > 0;
+}
+
 /* A file that is damaged, of a later release, or anything but the one window that its name says, is left alone. */
 static int read_part(const struct job *job, const struct census_item *part, struct window **window)
 {
@@ -72,7 +92,7 @@ static int read_part(const struct job *job, const struct census_item *part, stru
     if (fd < 0)
         return fd == -ENOENT ? -EAGAIN : refuse(job, part);
 
-    int result = file_read_fd(fd, PART_MAX, &packed);
+    int result = file_read_fd(fd, largest_part(), &packed);
     struct jfr_reader *reader = result ? NULL : jfr_reader_new(packed.data, packed.size);
 
     if (!result)
@@ -81,7 +101,8 @@ static int read_part(const struct job *job, const struct census_item *part, stru
         const struct store_name found =
             store_name_make((*window)->run_id, part->name.number, (*window)->start, (*window)->end);
 
-        result = store_name_compare(&found, &part->name) == 0 && jfr_reader_next(reader, &second) == 0;
+        result = store_name_compare(&found, &part->name) == 0 && !is_of_later_release(*window) &&
+                 jfr_reader_next(reader, &second) == 0;
     }
     window_free(second);
     jfr_reader_free(reader);
@@ -296,9 +317,12 @@ static bool is_held_up(const struct planning *planning, size_t index)
 {
     const struct store_name *name = &planning->plans.items[index].parts->name;
 
-    for (size_t i = 0; i < index; i++)
-        if (memcmp(planning->plans.items[i].parts->name.run_id, name->run_id, sizeof(name->run_id)) == 0)
+    for (size_t i = 0; i < index; i++) {
+        const struct store_name *blocked = &planning->plans.items[i].parts->name;
+
+        if (memcmp(blocked->run_id, name->run_id, sizeof(name->run_id)) == 0 && blocked->start <= name->start)
             return true;
+    }
     return false;
 }
 

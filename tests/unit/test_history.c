@@ -380,6 +380,23 @@ static void unsent_and_damaged_windows_are_left_as_they_are(void **state)
     assert_int_equal(count_files("store/shop/*.jfr.zst"), 6);
 }
 
+static void a_later_releases_window_is_left_as_it_is(void **state)
+{
+    struct window *later = make_window(1, 3, 4);
+    struct buffer jfr = {0};
+
+    (void)state;
+    put_run(1, 9, 4);
+    window_set_attribute(later, "telemetry.sdk.version", "10.0.0");
+    assert_int_equal(jfr_write_compressed(later, &jfr), 0);
+    put_file(1, 3, STORE_JFR, &jfr);
+    buffer_release(&jfr);
+    window_free(later);
+    assert_int_equal(compact(4096, FIXTURE_START + DAY), 0);
+    assert_int_equal(count_files("store/shop/*-000004-*"), 2);
+    assert_int_equal(count_files("store/shop/*.jfr.zst"), 4);
+}
+
 static void a_reader_keeps_the_windows_that_it_has_listed(void **state)
 {
     struct selection selection = {.store = "store", .as_stored = true};
@@ -440,6 +457,7 @@ int main(void)
         CONF_TEST(a_full_store_gives_up_detail_and_keeps_totals_snapshots_links_and_rare_events),
         CONF_TEST(a_kill_at_any_step_loses_and_doubles_nothing),
         CONF_TEST(unsent_and_damaged_windows_are_left_as_they_are),
+        CONF_TEST(a_later_releases_window_is_left_as_it_is),
         CONF_TEST(a_reader_keeps_the_windows_that_it_has_listed),
         CONF_TEST(rivals_and_readers_at_once_agree),
         CONF_TEST(retention_lets_merging_try_first),

@@ -117,6 +117,8 @@ static int follow(struct top *top, const struct cli_arguments *args)
         int status = show(top);
         if (!running || fflush(stdout) != 0)
             return status;
+        /* A period that stayed pinned could never be merged. */
+        selection_refresh(&top->selection);
         sleep(REFRESH_SECONDS);
     }
 }
