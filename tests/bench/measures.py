@@ -2,6 +2,8 @@
 
 # One run's values by name. A workload may add names of its own.
 Measures = dict[str, float]
+# A paired run's values by name: one for each pair of turns, or for each window.
+Pairs = dict[str, list[float]]
 
 START_TIME = "Start plus exit, ms"
 START_CPU = "Its CPU, with the exporter's, ms"
@@ -35,6 +37,11 @@ VIRTUAL_COSTS = {
     "yield": "CPU for a virtual thread's yield, ns",
     "keep": "Memory of a parked virtual thread, bytes",
 }
+
+PAIRED_CPU = "In the JVM, % more CPU for an operation"
+PAIRED_EXPORTER = "The exporter, %"
+PAIRED_P99 = "p99 latency, % more"
+PAIRED_LIMITED = "Time slowed by `budget.cpu`, s"
 
 # Derived by the report, from COST, SIGNALS and the mean FLOOR.
 COST_WITH_FLOOR = "All costs with the floor, % of the process's CPU"

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from harness import Sandbox, native_library, tools
+from harness import Process, Sandbox, native_library, tools
 from harness.jvm import agent_option
 from harness.paths import ROOT
 
@@ -30,9 +30,16 @@ class Profiler:
     def flags(self, sandbox: Sandbox, rates: Rates) -> list[str]:
         return []
 
+    def prepare_turns(self, sandbox: Sandbox, rates: Rates) -> list[str]:
+        """Returns the flags of a JVM that `switch` can be used on."""
+        return self.flags(sandbox, rates)
+
+    def switch(self, sandbox: Sandbox, jvm: Process, rates: Rates, on: bool) -> None:
+        """Begins or ends a JVM's turn at being profiled, within a second."""
+
     def recordings(self, sandbox: Sandbox) -> list[Path]:
         """The JFR files that it wrote, once the JVM has ended."""
-        return list(sandbox.dir.glob("peer.jfr"))
+        return list(sandbox.dir.glob("peer*.jfr"))
 
     def samples_wall(self, rates: Rates) -> bool:
         return rates.wall is not None
@@ -50,8 +57,10 @@ class Ringprof(Profiler):
     at_defaults: bool = False
     has_tables: bool = True
     settings: dict[str, object] = field(default_factory=dict, hash=False)
+    # What the settings change to between a JVM's turns. None turns the agent off.
+    against: dict[str, object] | None = field(default=None, hash=False)
 
-    def flags(self, sandbox: Sandbox, rates: Rates) -> list[str]:
+    def options(self, rates: Rates) -> dict[str, object]:
         equal = {
             "cpu.throttle": f"{rates.cpu}ms",
             "cpu.engine": "perf" if rates.perf else "timer",
@@ -64,7 +73,22 @@ class Ringprof(Profiler):
             # No peer slows down when it gets dear.
             "budget.cpu": "100%",
         }
-        return [agent_option({"window": f"{rates.window}s", **({} if self.at_defaults else equal), **self.settings})]
+        return {"window": f"{rates.window}s", **({} if self.at_defaults else equal), **self.settings}
+
+    def flags(self, sandbox: Sandbox, rates: Rates) -> list[str]:
+        return [agent_option(self.options(rates))]
+
+    def write_settings(self, sandbox: Sandbox, rates: Rates, changes: dict[str, object]) -> None:
+        fresh = sandbox.config.with_suffix(".new")
+        fresh.write_text("".join(f"{key} = {value}\n" for key, value in (self.options(rates) | changes).items()))
+        fresh.rename(sandbox.config)
+
+    def prepare_turns(self, sandbox: Sandbox, rates: Rates) -> list[str]:
+        self.write_settings(sandbox, rates, {})
+        return [agent_option()]
+
+    def switch(self, sandbox: Sandbox, jvm: Process, rates: Rates, on: bool) -> None:
+        self.write_settings(sandbox, rates, {} if on else self.against or {"enabled": False})
 
     def recordings(self, sandbox: Sandbox) -> list[Path]:
         return sandbox.windows()
@@ -76,11 +100,27 @@ class AsyncProfiler(Profiler):
     # In place of the workload's period.
     wall: int | None = None
 
-    def flags(self, sandbox: Sandbox, rates: Rates) -> list[str]:
+    def start_command(self, rates: Rates, file: Path) -> str:
         wall = f",wall={self.wall or rates.wall}ms" if rates.wall else ""
         options = f"start,event={'cpu' if rates.perf else 'ctimer'},interval={rates.cpu}ms{wall}"
-        output = f"chunktime={rates.window}s,file={sandbox.dir}/peer.jfr"
-        return [f"-agentpath:{tools.async_profiler(self.release)}={options},{output}"]
+        return f"{options},chunktime={rates.window}s,file={file}"
+
+    def flags(self, sandbox: Sandbox, rates: Rates) -> list[str]:
+        command = self.start_command(rates, sandbox.dir / "peer.jfr")
+        return [f"-agentpath:{tools.async_profiler(self.release)}={command}"]
+
+    def prepare_turns(self, sandbox: Sandbox, rates: Rates) -> list[str]:
+        return [*self.flags(sandbox, rates), "--enable-native-access=ALL-UNNAMED"]
+
+    def switch(self, sandbox: Sandbox, jvm: Process, rates: Rates, on: bool) -> None:
+        """It refuses to start or to stop twice, so it is always stopped first, if it runs."""
+        library, stopped = tools.async_profiler(self.release), sandbox.dir / "stopped"
+        if not stopped.exists():
+            jvm.send_line(f"async\t{library}\tstop")
+            stopped.touch()
+        if on:
+            jvm.send_line(f"async\t{library}\t{self.start_command(rates, sandbox.new_path('peer', '.jfr'))}")
+            stopped.unlink()
 
 
 @dataclass(frozen=True)
@@ -95,6 +135,9 @@ class FlightRecorder(Profiler):
             f"-XX:FlightRecorderOptions:stackdepth=2048,repository={sandbox.dir}",
             f"-XX:StartFlightRecording:settings=none,{','.join(settings)},filename={sandbox.dir}/peer.jfr",
         ]
+
+    def switch(self, sandbox: Sandbox, jvm: Process, rates: Rates, on: bool) -> None:
+        jvm.send_line(f"jfr\tjdk.CPUTimeSample#enabled\t{str(on).lower()}")
 
     def samples_wall(self, rates: Rates) -> bool:
         return False

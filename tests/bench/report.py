@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+import measures
 import targets
-from measures import ADDED, COST, COST_WITH_FLOOR, FLOOR, RELATIVE
-from results import Results, change, mean
+from measures import ADDED, COST, COST_WITH_FLOOR, FLOOR, RELATIVE, Pairs
+from results import Results, all_in, change, mean, trimmed_mean
 
 
 def table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -36,6 +37,27 @@ def workload_table(results: Results, workload: str) -> str:
     return table(["Measure", *(results.profilers[key] for key in keys)], kept)
 
 
+def paired_row(name: str, pairs: Pairs) -> list[str]:
+    exporter, p99 = pairs.get(measures.PAIRED_EXPORTER, []), pairs.get(measures.PAIRED_P99)
+    limited = pairs.get(measures.PAIRED_LIMITED, [])
+    return [
+        name,
+        str(len(pairs[measures.PAIRED_CPU])),
+        trimmed_mean(pairs[measures.PAIRED_CPU]).text("+"),
+        targets.shown(dict(enumerate(exporter))),
+        # A comparison of two configurations cannot tell their exporters' work apart.
+        all_in(pairs).text("+") if exporter or not limited else "",
+        trimmed_mean(p99).text("+") if p99 else "",
+        targets.shown(dict(enumerate(limited))),
+    ]
+
+
+def paired_table(results: Results, workload: str) -> str:
+    heading = ["Profiler", "Pairs of turns", measures.PAIRED_CPU, measures.PAIRED_EXPORTER, "All in, %"]
+    rows = (paired_row(results.profilers[key], pairs) for key, pairs in results.paired[workload].items())
+    return table([*heading, measures.PAIRED_P99, measures.PAIRED_LIMITED], rows)
+
+
 def paragraphs(results: Results) -> Iterator[str]:
     yield f"From `{results.command}` on {results.machine}."
     if results.smoke:
@@ -53,6 +75,10 @@ def paragraphs(results: Results) -> Iterator[str]:
     if results.failures:
         yield "## Runs that failed"
         yield "\n".join(f"- {failure}" for failure in results.failures)
+    for workload in results.paired:
+        yield f"## {workload}"
+        yield f"{results.descriptions[workload]}. Figures of the JVM are trimmed means over the pairs of turns."
+        yield paired_table(results, workload)
     for workload, rounds in results.rounds.items():
         if workload != "floor" and any(rounds):
             yield f"## {workload}"

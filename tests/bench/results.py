@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from measures import COST, COST_WITH_FLOOR, FLOOR, SIGNALS, Measures
+from measures import COST, COST_WITH_FLOOR, FLOOR, PAIRED_CPU, PAIRED_EXPORTER, SIGNALS, Measures, Pairs
 
 # Student's t for a two-sided 95% interval, by degrees of freedom. Between entries, the wider one serves.
 T_95 = {1: 12.71, 2: 4.30, 3: 3.18, 4: 2.78, 5: 2.57, 6: 2.45, 7: 2.36, 8: 2.31, 9: 2.26, 14: 2.14, 29: 2.05}
@@ -31,15 +31,41 @@ class Estimate(NamedTuple):
         return number(self.value, sign) + (f" ± {number(self.margin)}" if self.margin else "")
 
 
+def student(count: int) -> float:
+    return T_95[max(freedom for freedom in T_95 if freedom < count)]
+
+
 def margin(scatter: Sequence[float]) -> float | None:
     if len(scatter) < 2:
         return None
-    t = T_95[max(freedom for freedom in T_95 if freedom < len(scatter))]
-    return t * statistics.stdev(scatter) / math.sqrt(len(scatter))
+    return student(len(scatter)) * statistics.stdev(scatter) / math.sqrt(len(scatter))
 
 
 def mean(series: Series) -> Estimate | None:
     return Estimate(statistics.fmean(series.values()), margin(list(series.values()))) if series else None
+
+
+def trimmed_mean(values: Sequence[float]) -> Estimate:
+    """Without the highest and the lowest fifth. Its error comes from the values with those moved in to the rest."""
+    cut = len(values) // 5
+    kept = sorted(values)[cut : len(values) - cut]
+    if len(kept) < 2:
+        return Estimate(kept[0], None)
+    spread = statistics.stdev([*[kept[0]] * cut, *kept, *[kept[-1]] * cut])
+    return Estimate(statistics.fmean(kept), student(len(kept)) * spread * math.sqrt(len(values)) / len(kept))
+
+
+def plus(ours: Estimate, theirs: Estimate, times: float = 1) -> Estimate:
+    """For estimates whose errors are independent."""
+    if ours.margin is None or theirs.margin is None:
+        return Estimate(ours.value + times * theirs.value, None)
+    return Estimate(ours.value + times * theirs.value, math.hypot(ours.margin, times * theirs.margin))
+
+
+def all_in(pairs: Pairs) -> Estimate:
+    """What a paired run found in the JVM, with the exporter if there is one."""
+    inside, exporter = trimmed_mean(pairs[PAIRED_CPU]), mean(dict(enumerate(pairs.get(PAIRED_EXPORTER, []))))
+    return plus(inside, exporter) if exporter else inside
 
 
 def less(ours: Series, theirs: Series, times: float = 1) -> Series:
@@ -73,6 +99,8 @@ class Results:
     # By workload, then by round, then by the profiler's key.
     rounds: dict[str, list[dict[str, Measures]]] = field(default_factory=dict)
     failures: list[str] = field(default_factory=list)
+    # The paired measure, by workload and then by the profiler's key.
+    paired: dict[str, dict[str, Pairs]] = field(default_factory=dict)
 
     @classmethod
     def load(cls, path: Path) -> "Results":

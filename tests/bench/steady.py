@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import costs
 import web
 import windows
-from harness import Process, wait_until
+from harness import Process, Sandbox, wait_until
 from measures import CPU_PER_OPERATION, THROUGHPUT, Measures
 from memory import memory
 from profilers import DEFAULTS, NONE, Rates, Ringprof
@@ -25,6 +25,12 @@ WIND_DOWN_SECONDS = 1.5
 
 def sleep_until(epoch: float) -> None:
     time.sleep(max(0, epoch - time.time()))
+
+
+def operations(sandbox: Sandbox) -> int:
+    """As the program has counted them so far."""
+    path = sandbox.dir / "operations"
+    return sum(array.array("q", path.read_bytes())) if path.exists() else 0
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,13 @@ class Steady:
         warm_up, _, period = self.timing(seconds)
         return warm_up + period + WIND_DOWN_SECONDS
 
+    def jvm_flags(self, smoke: bool) -> list[str]:
+        heap = [f"-Xms{self.heap_mb}m", f"-Xmx{self.heap_mb}m", "-XX:+UseG1GC"]
+        return [*heap, *self.flags, "-XX:TieredStopAtLevel=1" if smoke else "-XX:+AlwaysPreTouch"]
+
+    def arguments(self, smoke: bool) -> tuple[object, ...]:
+        return self.smoke_args if smoke and self.smoke_args else self.args
+
     def __call__(self, trial: Trial) -> Measures:
         return Run(self, trial).measure()
 
@@ -77,10 +90,8 @@ class Run:
 
     def start(self) -> Process:
         workload, smoke = self.workload, self.trial.smoke
-        flags = [f"-Xms{workload.heap_mb}m", f"-Xmx{workload.heap_mb}m", "-XX:+UseG1GC", *workload.flags]
-        flags += ["-XX:TieredStopAtLevel=1" if smoke else "-XX:+AlwaysPreTouch"]
-        flags += self.stopwatch.flags if self.stopwatch else []
-        args = workload.smoke_args if smoke and workload.smoke_args else workload.args
+        flags = workload.jvm_flags(smoke) + (self.stopwatch.flags if self.stopwatch else [])
+        args = workload.arguments(smoke)
         return self.trial.start(workload.main, args, self.rates, flags, self.stopwatch.env if self.stopwatch else None)
 
     def counters(self) -> Counter[str]:
@@ -88,12 +99,11 @@ class Run:
 
     def read(self) -> costs.Reading:
         """The clocks come first: asking for the counters wakes the exporter, which so pays for one such question."""
-        operations = self.sandbox.dir / "operations"
         return costs.Reading(
             time.time(),
             costs.process_ns(self.process.pid),
             costs.process_ns(self.exporter) if self.exporter else 0,
-            sum(array.array("q", operations.read_bytes())) if operations.exists() else 0,
+            operations(self.sandbox),
             self.stopwatch.totals() if self.stopwatch else Totals(0, 0, 0),
             costs.threads_ns(self.process.pid, costs.PROFILER_THREADS),
             self.counters(),
@@ -164,13 +174,13 @@ class Run:
         coverage = self.check_profile(work_ns, seconds)
 
         ends = self.window_ends(before.epoch, after.epoch)
-        operations = len(requests) or after.operations - before.operations
-        assert operations or workload.idle or trial.smoke, "the workload has done nothing"
+        done = len(requests) or after.operations - before.operations
+        assert done or workload.idle or trial.smoke, "the workload has done nothing"
         if workload.idle:
             measures |= costs.whole_cpu(before, after)
-        elif operations:
+        elif done:
             spent = after.jvm_ns - before.jvm_ns + after.exporter_ns - before.exporter_ns
-            measures |= {THROUGHPUT: operations / seconds, CPU_PER_OPERATION: spent / 1000 / operations}
+            measures |= {THROUGHPUT: done / seconds, CPU_PER_OPERATION: spent / 1000 / done}
         measures |= web.latencies(requests, ends)
         if trial.profiler is NONE:
             return measures

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import measures
-from results import Estimate, Results, Series, change, less, mean, ratio
+from results import Estimate, Results, Series, all_in, change, less, mean, plus, ratio, trimmed_mean
 
 BUSY = ("javac", "h2", "web", "virtual")
 # The bound on memory that docs/cost.md states.
@@ -115,6 +115,24 @@ def history(results: Results) -> Iterator[Row]:
         yield from at_most(measure, results.series("store", "ringprof", measure), limit)
 
 
+def paired(results: Results) -> Iterator[Row]:
+    for workload, runs in results.paired.items():
+        if ours := runs.get("defaults"):
+            label, cost = f"All in at the defaults, % more CPU for an operation: `{workload}`", all_in(ours)
+            yield Row(label, cost.text(), "", "at most 0.5", "", verdict(cost, 0.5))
+        if ours and measures.PAIRED_P99 in ours:
+            label, slower = (
+                f"p99 latency at the defaults, % more: `{workload}`",
+                trimmed_mean(ours[measures.PAIRED_P99]),
+            )
+            yield Row(label, slower.text(), "", "at most 1", "", verdict(slower, 1))
+        if "ringprof" in runs and "async" in runs:
+            label = f"All in for CPU samples alone, % more CPU for an operation: `{workload}`"
+            cost, theirs = all_in(runs["ringprof"]), all_in(runs["async"])
+            other = f"{theirs.text()} ({results.profilers['async']})"
+            yield Row(label, cost.text(), other, "ratio at most 0.6", "", verdict(plus(cost, theirs, -0.6), 0))
+
+
 def rows(results: Results) -> list[Row]:
     """Only the targets whose runs are there."""
-    return [*beside_peer(results), *at_defaults(results), *scaling(results), *history(results)]
+    return [*paired(results), *beside_peer(results), *at_defaults(results), *scaling(results), *history(results)]

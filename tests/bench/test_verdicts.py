@@ -8,11 +8,12 @@ import pytest
 
 import costs
 import measures
+import paired
 import targets
 import web
 from memory import memory
 from report import report
-from results import Results, change, mean, ratio
+from results import Results, change, mean, ratio, trimmed_mean
 from stopwatch import Totals
 
 
@@ -71,6 +72,31 @@ def test_only_a_stall_at_a_windows_end_is_a_spike(stall, spike):
     times = (1000 + step / 1000 for step in range(15_000))
     requests = [(sent, 5.0 if stall <= sent < stall + 0.01 else 1.0) for sent in times]
     assert web.spikes(requests, [1007]) == {measures.P99_SPIKE: spike, measures.WORST_SPIKE: spike}
+
+
+def test_pairing_cancels_the_hosts_speed_and_each_jvms_luck():
+    speeds = [1, 1.4, 0.8, 2]
+    first = [speed * (1.01, 1)[turn % 2] for turn, speed in enumerate(speeds)]
+    second = [1.3 * speed * (1, 1.01)[turn % 2] for turn, speed in enumerate(speeds)]
+    assert paired.effects(first, second) == pytest.approx([1, 1])
+
+
+def test_a_trimmed_mean_ignores_outliers():
+    # The error is from 1, 1, 2, 3, 3, whose deviation is 1, with two degrees of freedom.
+    assert trimmed_mean([-50, 1, 2, 3, 900]) == pytest.approx((2, 4.30 * 5**0.5 / 3))
+
+
+def test_the_exporters_count_against_the_profiled_half():
+    readings = [paired.Reading(turn, 1000 * turn, turn, 0) for turn in range(1 + 4 * paired.PAIRS_IN_A_WINDOW)]
+    turns = [paired.Turn(reading, reading) for reading in readings]
+    assert paired.exporter_shares(turns, turns) == pytest.approx([0.2, 0.2])
+
+
+@pytest.mark.parametrize(("exporter", "verdict"), [(0.1, "met"), (0.3, "missed")])
+def test_the_paired_target_takes_in_the_exporter(exporter, verdict):
+    pairs = {measures.PAIRED_CPU: [0.29, 0.3, 0.31], measures.PAIRED_EXPORTER: [exporter] * 2}
+    results = Results("a machine", "a command", False, {}, paired={"paired-xml": {"defaults": pairs}})
+    assert [row.verdict for row in targets.rows(results)] == [verdict]
 
 
 def test_shared_pages_count_once_and_the_ring_file_whole(tmp_path):

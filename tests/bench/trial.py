@@ -20,7 +20,8 @@ HERE = Path(__file__).parent
 @functools.cache
 def classpath(jdk: Jdk) -> list[Path]:
     """The benchmark's own programs, the libraries that some of them use, and the tests' programs."""
-    used = [tools.installed("maven/h2.jar", "maven"), *tools.tomcat(), *program_classpath(jdk)]
+    jars = [tools.installed(f"maven/{name}.jar", "maven") for name in ("h2", "async-profiler-newest")]
+    used = [*jars, *tools.tomcat(), *program_classpath(jdk)]
     sources = sorted((HERE / "programs").glob("*.java"))
     return [compile_java("bench", sources, jdk, 21, used), *used]
 

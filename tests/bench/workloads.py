@@ -78,7 +78,16 @@ JAVAC = Steady("Compile", (TOOLS / "maven/sources",), "Compile.work")
 H2 = Steady("Bank", (2, 20_000), "Bank.work", smoke_args=(2, 200))
 WEB = Steady("Shop", (), "org.apache.catalina.connector.CoyoteAdapter.service", warm_up=10, under_wrk=True)
 VIRTUAL = Steady("Swarm", (10_000,), "Swarm.work", smoke_args=(200,))
+XML = Steady("Markup", (2, 50), "Markup.work")
 FAST = "CPU samples each 1 ms, wall each 10 ms, 5 s windows"
+
+# Those of the paired measure, each with the profilers of its smoke run.
+PAIRED = {
+    "paired-xml": ("Two threads parse and format XML, some 60 frames deep", XML, (DEFAULTS, JFR)),
+    "paired-web": ("Tomcat under wrk, with four connections", WEB, (ASYNC,)),
+    "paired-h2": ("H2 in memory, with two clients", H2, ()),
+    "paired-virtual": ("10,000 virtual threads that work and sleep", VIRTUAL, ()),
+}
 
 WORKLOADS = {
     "floor": Workload("A thread spins under a 10 ms CPU timer whose handler does nothing", floor, (NONE,), seconds=2),

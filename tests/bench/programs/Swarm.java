@@ -1,7 +1,5 @@
 import java.io.IOException;
 import java.util.concurrent.Semaphore;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.LongAdder;
 
 /**
  * Swarm THREADS: that many virtual threads are alive at once. Each works and sleeps in turn, then ends and is replaced.
@@ -10,16 +8,13 @@ import java.util.concurrent.atomic.LongAdder;
 public final class Swarm {
     private static final int TURNS = 10;
     private static final Catalogue CATALOGUE = new Catalogue(200);
-    private static final LongAdder DONE = new LongAdder();
 
     public static void main(String[] args) throws IOException {
         Semaphore room = new Semaphore(Integer.parseInt(args[0]));
         Load.start(() -> {
             while (true) {
-                if (room.tryAcquire(10, TimeUnit.MILLISECONDS)) {
-                    Thread.startVirtualThread(() -> live(room));
-                }
-                Load.count(0, DONE.sumThenReset());
+                room.acquire();
+                Thread.startVirtualThread(() -> live(room));
             }
         });
         Load.serve();
@@ -41,6 +36,6 @@ public final class Swarm {
         if (CATALOGUE.search(turn).isEmpty()) {
             throw new IllegalStateException("nothing was found");
         }
-        DONE.increment();
+        Load.count(Thread.currentThread().threadId(), 1);
     }
 }
