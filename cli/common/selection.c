@@ -251,6 +251,9 @@ int selection_list(struct selection *selection)
             selection->listing.entries.items[kept++] = selection->listing.entries.items[i];
     }
     selection->listing.entries.count = kept;
+    /* A JVM makes its store only when it has something to put there. */
+    if (error == -ENOENT && selection->process)
+        return 0;
     if (error == -ENOENT)
         cli_message("there is no store at %s; name one with --store, or try `ringprof run -- java ...`",
                     selection->store);

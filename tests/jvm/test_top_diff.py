@@ -5,6 +5,7 @@ import fcntl
 import os
 import pty
 import re
+import shutil
 import struct
 import termios
 from datetime import UTC, datetime
@@ -136,6 +137,8 @@ def test_a_live_top_shows_the_open_window_and_leaves_it_open(jvm):
     process = jvm.start("Canary", 3, settings={"window": "10m"})
     process.wait_for("ready")
     process.send_line()
+    # A JVM that has just started has no store yet.
+    shutil.rmtree(jvm.sandbox.store, ignore_errors=True)
     terminal = Terminal(jvm.sandbox, "top", process.pid)
     wait_until(lambda: terminal.read().count("Spin.hot") >= 2, "a second screen")
     terminal.process.kill()
