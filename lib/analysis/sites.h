@@ -58,10 +58,11 @@ static inline double site_duration(const struct site *site)
     return site->long_value > 0 ? site->long_durations / site->long_value : 0;
 }
 
-#define FOR_EACH_SITE(each, sites)                                                                                    \
-    for (const struct site *each = (sites)->list.items; (each) && (each) < (sites)->list.items + (sites)->list.count; \
-         (each)++)
+#define FOR_EACH_SITE(each, sites)                        \
+    for (const struct site *(each) = (sites)->list.items; \
+         (each) && (each) < (sites)->list.items + (sites)->list.count; (each)++)
 
-#define FOR_EACH_ENTRY(entry, sites, site)                                                                             \
-    for (const struct site_entry *entry = (site)->last_entry ? &(sites)->entries.items[(site)->last_entry - 1] : NULL; \
-         entry; entry = entry->previous ? &(sites)->entries.items[entry->previous - 1] : NULL)
+#define FOR_EACH_ENTRY(entry, sites, site)                                                                       \
+    for (const struct site_entry *(entry) = (site)->last_entry ? &(sites)->entries.items[(site)->last_entry - 1] \
+                                                               : NULL;                                           \
+         (entry); (entry) = (entry)->previous ? &(sites)->entries.items[(entry)->previous - 1] : NULL)

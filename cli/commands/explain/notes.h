@@ -9,4 +9,4 @@ void notes_on_limits(struct buffer *lines, const struct ledger *ledger, size_t d
 /* The figure of each thing that was looked at. */
 void notes_on_figures(struct buffer *lines, const struct ledger *ledger);
 
-#define FOR_EACH_LINE(line, lines) for (const char *line = buffer_text(lines); *line; line += strlen(line) + 1)
+#define FOR_EACH_LINE(line, lines) for (const char *(line) = buffer_text(lines); *(line); (line) += strlen(line) + 1)
