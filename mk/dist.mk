@@ -14,7 +14,7 @@ PORTABLE_CFLAGS := -O2 -g -ffile-prefix-map=$(CURDIR)=.
 OLD_GLIBC_CFLAGS := $(PORTABLE_CFLAGS) -D__NO_STRING_INLINES
 STATIC_CFLAGS := $(PORTABLE_CFLAGS) -DRINGPROF_LINK_CURL -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 # The linker warns of name look-ups and dlopen() in a static program: lib/otlp/libcurl.c has the cures.
-STATIC_LIBS := -Wl,--gc-sections,--start-group -lcurl -lnghttp2 -lssl -lcrypto $(TOOL_LIBS) -Wl,--end-group
+STATIC_LIBS := -Wl,--dependency-file=$$@.inputs,--gc-sections,--start-group -lcurl -lnghttp2 -lssl -lcrypto $(TOOL_LIBS) -Wl,--end-group
 # The kit holds the libraries, so the system's are not looked for.
 MAKE_PORTABLE = $(MAKE) --no-print-directory ARCH=$* BUILD=$(PORTABLE)/$* --assume-old=$(PORTABLE)/$*/dependencies-found
 
@@ -22,7 +22,7 @@ dist:
 	@packaging/install-deps build dist $(if $(filter-out $(ARCH),$(DIST_ARCHES)),arm64)
 	@$(MAKE_PARALLEL) run-dist
 
-run-dist: $(DIST_ARCHES:%=packages-%) $(if $(wildcard .git),source-tarball)
+run-dist: $(DIST_ARCHES:%=packages-%) library-sources $(if $(wildcard .git),source-tarball)
 	cd $(DIST) && sha256sum ringprof* >SHA256SUMS
 
 empty-dist:
@@ -30,6 +30,9 @@ empty-dist:
 
 source-tarball: empty-dist
 	git archive --prefix=ringprof-$(VERSION)/ --output=$(DIST)/ringprof-$(VERSION).tar.gz HEAD
+
+library-sources: $(DIST_ARCHES:%=portable-%) empty-dist
+	$(DIST_ENV) packaging/portable/pack-sources $(VERSION) $(DIST) $(DIST_ARCHES:%=$(KIT)/%)
 
 $(ARCHES:%=portable-%): portable-%:
 	@packaging/portable/install-kit $*
@@ -40,7 +43,9 @@ $(ARCHES:%=portable-%): portable-%:
 		$(PORTABLE)/$*/ringprof-exporter $(PORTABLE)/$*/ringprof
 
 $(ARCHES:%=packages-%): packages-%: portable-% portable-$(ARCH) empty-dist
-	$(DIST_ENV) packaging/portable/stage $* $(PORTABLE)/$* $(PORTABLE)/$(ARCH)/ringprof $(KIT)/$*
+	$(DIST_ENV) packaging/portable/stage $* $(PORTABLE)/$* $(PORTABLE)/$(ARCH)/ringprof $(KIT)/$* $(VERSION)
+	$(DIST_ENV) packaging/portable/list-components $(VERSION) $* <$(KIT)/$*/libraries \
+		>$(DIST)/ringprof-$(VERSION)-linux-$*.cdx.json
 	for format in portable image deb rpm; do \
 		$(DIST_ENV) packaging/$$format/build $(PORTABLE)/$*/tree $(VERSION) $* $(DIST) || exit; \
 	done
@@ -51,4 +56,4 @@ test-dist: setup-test
 	@$(MAKE_SERIAL) dist
 	TEST_BUILD=$(BUILD) $(PYTEST) --dist=load tests/dist
 
-.PHONY: dist run-dist empty-dist source-tarball test-dist $(ARCHES:%=portable-%) $(ARCHES:%=packages-%)
+.PHONY: dist run-dist empty-dist source-tarball library-sources test-dist $(ARCHES:%=portable-%) $(ARCHES:%=packages-%)
