@@ -31,6 +31,15 @@ static bool find_functions(void)
     return true;
 }
 
+#elif defined(RINGPROF_NO_CURL)
+
+/* A static program cannot safely load a library. */
+static bool find_functions(void)
+{
+    snprintf(failure, sizeof(failure), "this exporter was copied in by a deb or rpm, and has none: use the tarball");
+    return false;
+}
+
 #else
 
 static bool find_functions_in(void *handle)

@@ -1,4 +1,4 @@
-# Packs the tree of the portable build. The script `build` beside this file defines the missing macros.
+# Packs a tree from packaging/portable/stage. The script `build` beside this file defines the missing macros.
 
 # The rpm of RHEL 8 reads gzip, and one in FIPS mode insists on SHA-256.
 %global _binary_payload w6.gzdio
@@ -16,9 +16,11 @@ Name: ringprof
 Version: %{release_version}
 Release: 1
 Summary: %{one_line}
-License: Apache-2.0 AND LGPL-2.1-or-later AND LGPL-3.0-or-later AND BSD-2-Clause AND BSD-3-Clause AND MIT AND NCSA AND Zlib AND curl
+License: Apache-2.0 AND LGPL-2.1-or-later AND LGPL-3.0-or-later AND BSD-2-Clause AND BSD-3-Clause AND MIT AND NCSA AND Zlib
 Group: Development/Tools
 Packager: %{maintainer}
+# It is loaded at its first use, so rpm cannot find this out.
+Requires: libcurl.so.4()(64bit)
 Recommends: ca-certificates
 
 %description

@@ -27,6 +27,16 @@ def unpack_tarball(folder: Path, arch: str = NATIVE) -> Path:
     return folder / name
 
 
+def native_deb() -> Path:
+    return DIST / f"ringprof_{VERSION}_{output_of('dpkg', '--print-architecture').strip()}.deb"
+
+
+def unpack_deb(folder: Path) -> Path:
+    """Returns its /usr."""
+    output_of("dpkg-deb", "--extract", native_deb(), folder)
+    return folder / "usr"
+
+
 def unpack_image(folder: Path) -> Path:
     """Returns a runtime bundle, made by umoci: rootfs/ and config.json."""
     (folder / "layout").mkdir(parents=True)

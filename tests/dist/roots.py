@@ -25,23 +25,28 @@ def skip_unless(*probe: str) -> None:
 
 
 class Machine:
-    """This machine's programs, with no package installed, under overlays that vanish with the sandbox."""
+    """This machine's programs, with no package installed, under overlays that vanish with the sandbox.
 
-    def __init__(self, sandbox: Sandbox) -> None:
+    With `debian`, it is that root instead, and can reach this machine's loopback.
+    """
+
+    def __init__(self, sandbox: Sandbox, debian: Path | None = None) -> None:
         skip_unless("unshare", "--mount", "--pid", "--fork", "true")
         self._sandbox = sandbox
         self.shared = sandbox.dir / "shared"
         shutil.copytree(program_classpath(system_jdk())[0], self.shared / "classes")
-        namespaces = ["unshare", "--mount", "--pid", "--net", "--fork", "--kill-child"]
-        holder = sandbox.start([*namespaces, _HERE / "hold-root", sandbox.dir / "root", self.shared, system_jdk().home])
+        self._namespaces = ["--mount", "--pid", *([] if debian else ["--net"])]
+        folders = [sandbox.dir / "root", self.shared, system_jdk().home, *([debian] if debian else [])]
+        holder = sandbox.start(["unshare", *self._namespaces, "--fork", "--kill-child", _HERE / "hold-root", *folders])
         holder.wait_for("ready")
         self._first = Path(f"/proc/{holder.pid}/task/{holder.pid}/children").read_text().strip()
 
     def start(self, script: str, user: int = 0) -> Process:
         # /in-test-root exists nowhere else, so a script cannot run on the machine itself.
-        enter = ["nsenter", "--target", self._first, "--mount", "--pid", "--net", "--root", "--wd"]
+        enter = ["nsenter", "--target", self._first, *self._namespaces, "--root", "--wd"]
         shell = ["--setuid", user, "--setgid", user, "/in-test-root", "-euc", script]
-        env = dict.fromkeys(self._sandbox.env) | {"PATH": "/jdk/bin:/usr/sbin:/usr/bin", "CLASSPATH": "/shared/classes"}
+        path = "/jdk/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+        env = dict.fromkeys(self._sandbox.env) | {"PATH": path, "CLASSPATH": "/shared/classes"}
         return self._sandbox.start([*enter, *shell], env)
 
     def run(self, script: str, user: int = 0, check: bool = True) -> Process:

@@ -18,7 +18,7 @@ ARCHIVES = {
     "cjson": "cjson",
     "curl": "curl",
     "elfutils": "elf",
-    "glibc": r"c|dl|m|m-[\d.]+|mvec|pthread",
+    "glibc": r"c|c_nonshared|pthread_nonshared|dl|m|m-[\d.]+|mvec|pthread",
     "libiberty": "iberty",
     "libunwind": r"unwind(-\w+)?",
     "libyaml": "yaml",
@@ -42,17 +42,21 @@ def libraries_of(name):
     return versions
 
 
-@pytest.mark.parametrize("arch", ARCHES)
-def test_the_list_has_all_that_the_linker_read(tmp_path, arch):
+def linked_into(folder, arch):
     linked = {"xxhash"}  # from its header alone
-    for program in ("ringprof", "ringprof-exporter"):
-        inputs = (BUILD / "portable" / arch / f"{program}.inputs").read_text()
-        for path in {(ROOT / word).resolve() for word in re.findall(r"\S+/lib[^/\s]+\.a\b", inputs)}:
-            if not path.name.startswith("libgcc"):
-                assert path.is_relative_to(kit(arch).resolve()), "the kit has no source of it"
-                linked |= {next((name for name, stems in ARCHIVES.items() if re.fullmatch(stems, path.stem[3:])), path)}
+    inputs = "".join(path.read_text() for path in folder.glob("*.inputs"))
+    for path in {(ROOT / word).resolve() for word in re.findall(r"\S+/lib[^/\s]+\.a\b", inputs)}:
+        if not path.name.startswith("libgcc"):
+            assert path.is_relative_to(kit(arch).resolve()), "the kit has no source of it"
+            linked |= {next((name for name, stems in ARCHIVES.items() if re.fullmatch(stems, path.stem[3:])), path)}
+    return linked
+
+
+@pytest.mark.parametrize("arch", ARCHES)
+def test_the_lists_have_all_that_the_linker_read(tmp_path, arch):
     libraries = libraries_of(f"linux-{arch}")
-    assert linked == set(libraries)
+    assert linked_into(BUILD / "portable" / arch, arch) == set(libraries)
+    assert linked_into(BUILD / "portable" / arch / "system", arch) == set(libraries_of(f"deb-rpm-{arch}"))
 
     folder = unpack_tarball(tmp_path, arch)
     notices = (folder / "NOTICES").read_text()

@@ -2,15 +2,17 @@
 
 import hashlib
 import io
+import re
 import shutil
 import zipfile
 from typing import NamedTuple
 
 import pytest
 
-from artifacts import ARCHES, DIST, NATIVE, VERSION, unpack_image, unpack_tarball
+from artifacts import ARCHES, DIST, NATIVE, VERSION, unpack_deb, unpack_image, unpack_tarball
 from harness import BUILD, JAR, ROOT, Profile, wait_until
 from harness.processes import output_of
+from harness.receiver import Certificate, Receiver
 from roots import Machine
 
 ALICE, BOB = 4001, 4002
@@ -35,7 +37,7 @@ MANAGERS = {
 
 def build_next_release(format, sandbox, out):
     """Its programs and its default settings differ from this release's."""
-    tree = shutil.copytree(BUILD / "portable" / NATIVE / "tree", sandbox.dir / "tree")
+    tree = shutil.copytree(BUILD / "portable" / NATIVE / "system/tree", sandbox.dir / "tree")
     for path in (tree / SETTINGS[1:], *tree.glob("usr/lib/ringprof/*")):
         path.write_bytes(path.read_bytes() + b"\n# next release\n")
     out.mkdir()
@@ -92,6 +94,20 @@ def test_install_use_upgrade_and_remove(sandbox, format):
         machine.run("dpkg --purge ringprof && test ! -e /etc/ringprof -a ! -e /var/lib/ringprof")
 
 
+def test_the_deb_speaks_https_through_the_systems_libcurl(sandbox):
+    folder = unpack_deb(sandbox.dir / "deb")
+    programs = [folder / "bin/ringprof", *folder.glob("lib/ringprof/ringprof-exporter*")]
+    assert len(programs) == 3
+    assert not any(re.search(rb"OpenSSL \d|libcurl/\d", program.read_bytes()) for program in programs)
+
+    authority = Certificate.issue(sandbox.dir, "authority")
+    with Receiver(tls=Certificate.issue(sandbox.dir, "server", authority, "IP:127.0.0.1").serving()) as receiver:
+        env = {"OTEL_EXPORTER_OTLP_ENDPOINT": receiver.endpoint, "SSL_CERT_FILE": authority.pem, "LD_DEBUG": "files"}
+        check = sandbox.start([programs[0], "check", "--send"], env | {"RINGPROF_OTLP_TIMEOUT": "100s"}).wait()
+    assert len(receiver.windows()) == 1
+    assert re.search(r"calling init: /(usr/)?lib/\S+/libcurl.so.4", check.stderr)
+
+
 def test_every_package_has_the_same_jar(tmp_path):
     jar = (BUILD / "portable" / NATIVE / JAR.name).read_bytes()
     assert "ringprof/otel/SdkHook.class" in zipfile.ZipFile(io.BytesIO(jar)).namelist()
@@ -110,9 +126,19 @@ def test_every_package_has_the_same_jar(tmp_path):
 
 def test_the_rpm_needs_only_what_rhel_8_has(tmp_path):
     needs = output_of("rpm", "--dbpath", tmp_path, "--query", "--requires", "--package", *DIST.glob("*.rpm"))
-    glibc = ("libc.so.6(", "libdl.so.2(", "libpthread.so.0(", "librt.so.1(", "rtld(GNU_HASH)")
+    glibc = (
+        "libc.so.6(",
+        "libdl.so.2(",
+        "libpthread.so.0(",
+        "librt.so.1(",
+        "libm.so.6(",
+        "ld-linux-",
+        "rtld(GNU_HASH)",
+    )
     rpm = ("rpmlib(CompressedFileNames)", "rpmlib(FileDigests)", "rpmlib(PayloadFilesHavePrefix)")
-    assert [need for need in needs.splitlines() if not need.startswith((*glibc, *rpm, "/bin/sh", "config("))] == []
+    others = {need for need in needs.splitlines() if not need.startswith((*glibc, *rpm, "/bin/sh", "config("))}
+    assert others == {"libcurl.so.4()(64bit)"}
+    assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", needs)) <= 17
 
 
 def test_lintian_finds_nothing():

@@ -1,10 +1,11 @@
 """The tarball, on other C libraries and in a root that holds next to nothing."""
 
+import shutil
 import subprocess
 
 import pytest
 
-from artifacts import ARCHES, NATIVE, VERSION, kit, unpack_tarball
+from artifacts import ARCHES, NATIVE, VERSION, kit, unpack_deb, unpack_tarball
 from harness import ROOT, system_jdk
 from harness.build import program_classpath
 from harness.processes import descendants, output_of
@@ -104,14 +105,24 @@ def test_pid_1_in_a_bare_root_delivers_over_https(sandbox, foreign_settings):
     assert receiver.requests[0].headers["User-Agent"] == f"ringprof/{VERSION}"
 
 
-def test_record_from_the_host_brings_its_agent_into_a_bare_root(sandbox):
-    command = unpack_tarball(sandbox.dir) / "ringprof"
+@pytest.mark.parametrize("package", ["tarball", "deb", "deb-without-loader"])
+def test_record_from_the_host_brings_its_agent_into_a_bare_root(sandbox, package):
+    folder = unpack_tarball(sandbox.dir) if package == "tarball" else unpack_deb(sandbox.dir / "deb") / "bin"
     temporary = sandbox.new_path("tmp")
     temporary.mkdir()
-    java = ["/java/bin/java", "-cp", "/app", "BaseOnly", 600]
-    classes = {"/app": program_classpath(system_jdk())[0]}
-    container = start_container(sandbox, java_root(), java, read_only=classes, writable={"/tmp": temporary})
+    mounts = {"/app": program_classpath(system_jdk())[0]}
+    root, java = java_root(), ["/java/bin/java", "-cp", "/app", "BaseOnly", 600]
+    if package == "deb-without-loader":
+        # As in an image with another C library, programs of ours find no loader.
+        root = sandbox.dir / "root"
+        shutil.copytree(java_root() / "java", root / "java")
+        shutil.copytree(java_root() / "lib64", root / "libc")
+        loader = next((root / "libc").glob("ld-linux-*")).name
+        output_of("patchelf", "--set-interpreter", f"/libc/{loader}", root / "java/bin/java")
+    container = start_container(sandbox, root, java, {"LD_LIBRARY_PATH": "/libc"}, mounts, {"/tmp": temporary})
     container.wait_for("pid=")
     (pid,) = [process.pid for process in descendants() if process.parent == container.pid]
 
-    assert "BaseOnly.hot" in sandbox.start([command, "record", pid, "--for", "1s"]).wait().stdout
+    assert "BaseOnly.hot" in sandbox.start([folder / "ringprof", "record", pid, "--for", "1s"]).wait().stdout
+    (exporter,) = temporary.glob(".ringprof-agent-*/ringprof-exporter")
+    assert ("INTERP" in output_of("readelf", "--program-headers", exporter)) == (package == "deb")

@@ -39,3 +39,10 @@ unpack_debian() (
         ln --symbolic --force --no-dereference --relative "$root$(readlink "$link")" "$link"
     done
 )
+
+# Usage: serves_suite MIRROR SUITE
+serves_suite() (
+    state=$(mktemp -d)
+    trap 'rm -rf "$state"' EXIT
+    /usr/lib/apt/apt-helper -qq -o APT::Sandbox::User="$(id -un)" download-file "${1%/}/dists/$2/InRelease" "$state/release"
+)

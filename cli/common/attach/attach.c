@@ -90,7 +90,7 @@ static int try_attach(const struct target *target, const char *options, const ch
     struct target_mapping agent;
     /* A copy that was loaded with enabled=false still knows its options. */
     const bool is_loaded = target_find_mapping(target, "/libringprof.so", &agent);
-    int status = is_loaded ? CLI_OK : payload_read(&payload);
+    int status = is_loaded ? CLI_OK : payload_read(&payload, target);
     const int socket = status == CLI_OK ? connect_when_ready(target, tmp) : -1;
 
     status = socket < 0 ? CLI_FAILED : act_as(target);

@@ -1,9 +1,11 @@
 #include "cli/common/attach/payload.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -37,13 +39,40 @@ static struct part_path path_of(const char *folder, size_t part)
     return path;
 }
 
-int payload_read(struct payload *payload)
+static bool has_file(const struct target *target, const char *path)
+{
+    const int fd = target_resolve(target, path);
+
+    if (fd >= 0)
+        close(fd);
+    return fd >= 0;
+}
+
+/* The exporter of the deb and the rpm needs glibc's loader, as this command does. Under musl, that is an imitation. */
+static bool lacks_our_loader(const struct target *target)
+{
+    struct target_mapping musl;
+    Dl_info loader;
+
+    return getauxval(AT_BASE) && dladdr((void *)getauxval(AT_BASE), &loader) &&
+           (!has_file(target, loader.dli_fname) || target_find_mapping(target, "/ld-musl-", &musl));
+}
+
+static struct part_path original_of(const char *folder, size_t part, const struct target *target)
+{
+    struct part_path spare;
+
+    snprintf(spare.text, sizeof(spare.text), "%s/%s-static", folder, parts[part].name);
+    return access(spare.text, R_OK) == 0 && lacks_our_loader(target) ? spare : path_of(folder, part);
+}
+
+int payload_read(struct payload *payload, const struct target *target)
 {
     if (cli_find_agent(payload->folder) != CLI_OK)
         return CLI_FAILED;
     *strrchr(payload->folder, '/') = '\0';
     for (size_t i = 0; i < PAYLOAD_PARTS; i++) {
-        const struct part_path path = path_of(payload->folder, i);
+        const struct part_path path = original_of(payload->folder, i, target);
         struct stat status;
         const int err =
             stat(path.text, &status) == 0 ? file_read(path.text, FILE_SIZE_MAX, &payload->contents[i]) : -errno;

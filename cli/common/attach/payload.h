@@ -15,7 +15,7 @@ struct payload {
 };
 
 /* Reads our own files, which the JVM's user may not be able to. Return: CLI_OK, or CLI_FAILED after a message. */
-int payload_read(struct payload *payload);
+int payload_read(struct payload *payload, const struct target *target);
 void payload_release(struct payload *payload);
 
 /*
