@@ -13,6 +13,19 @@ enum {
     ROOT_FRAMES_KEPT = 100,
 };
 
+enum frame_type {
+    TYPE_JVM,
+    TYPE_NATIVE,
+    TYPE_KERNEL,
+    TYPE_COUNT,
+};
+
+/* All that a Location says. */
+struct location_key {
+    uint64_t address;
+    int32_t mapping, function, line, attribute;
+};
+
 /* Fields of the Dictionary message. */
 enum table {
     MAPPINGS,
@@ -29,39 +42,57 @@ struct otlp_dictionary {
     const struct window *window;
     bool shorten;
     struct buffer encoded;
-    struct intern tables[TABLE_COUNT]; /* of encoded entries, so that no two are equal */
+    struct intern tables[TABLE_COUNT]; /* so that no two entries are equal */
     struct intern values;
     struct buffer entry, text;
-    int32_t *locations; /* by frame; 0 until needed */
+
+    /* Each is 0 until needed. */
+    int32_t *locations; /* by frame */
+    int32_t *functions; /* by method */
+    int32_t *classes;   /* the location that names a class, by string */
     int32_t *stacks;    /* by stack, for those without a class */
+    int32_t frame_types[TYPE_COUNT];
 };
 
-/* Takes the entry that was encoded into `entry`. */
-static int32_t index_of_entry(struct otlp_dictionary *dictionary, enum table table)
+/* Return: whether `key` is new to the table. Its entry must then be appended. */
+static bool look_up(struct otlp_dictionary *dictionary, enum table table, const void *key, size_t size, int32_t *index)
 {
-    struct buffer *entry = &dictionary->entry;
-    uint32_t known = dictionary->tables[table].count;
-    uint32_t id = intern_add(&dictionary->tables[table], entry->data, entry->size);
-    if (id > known)
-        buffer_append(&dictionary->encoded, entry->data, entry->size);
-    entry->size = 0;
-    return id ? (int32_t)id - 1 : 0;
+    const uint32_t known = dictionary->tables[table].count;
+    const uint32_t id = intern_add(&dictionary->tables[table], key, size);
+    *index = id ? (int32_t)id - 1 : 0;
+    return id > known;
 }
 
+#define APPEND(dictionary, field, value) \
+    MESSAGE_APPEND_ENTRY(&(dictionary)->encoded, Otlp__Dictionary, OTLP__DICTIONARY__INIT, field, value)
+
+/* For the small tables, the encoded entry is the key. */
 #define ENCODE(dictionary, field, value) \
     MESSAGE_APPEND_ENTRY(&(dictionary)->entry, Otlp__Dictionary, OTLP__DICTIONARY__INIT, field, value)
 
+static int32_t index_of_entry(struct otlp_dictionary *dictionary, enum table table)
+{
+    struct buffer *entry = &dictionary->entry;
+    int32_t index;
+    if (look_up(dictionary, table, entry->data, entry->size, &index))
+        buffer_append(&dictionary->encoded, entry->data, entry->size);
+    entry->size = 0;
+    return index;
+}
+
 int32_t otlp_string(struct otlp_dictionary *dictionary, const char *text)
 {
-    ENCODE(dictionary, strings, (char *)text);
-    return index_of_entry(dictionary, STRINGS);
+    int32_t index;
+    if (look_up(dictionary, STRINGS, text, strlen(text), &index))
+        APPEND(dictionary, strings, (char *)text);
+    return index;
 }
 
 #define ADD_EMPTY_ENTRY(dictionary, table, field, type, initial) \
     do {                                                         \
         type empty = initial;                                    \
-        ENCODE(dictionary, field, &empty);                       \
-        index_of_entry(dictionary, table);                       \
+        APPEND(dictionary, field, &empty);                       \
+        intern_add(&(dictionary)->tables[table], "", 0);         \
     } while (0)
 
 struct otlp_dictionary *otlp_dictionary_new(const struct window *window, bool shorten)
@@ -72,8 +103,10 @@ struct otlp_dictionary *otlp_dictionary_new(const struct window *window, bool sh
     dictionary->window = window;
     dictionary->shorten = shorten;
     dictionary->locations = calloc((size_t)window->frames.count + 1, sizeof(int32_t));
+    dictionary->functions = calloc((size_t)window->methods.count + 1, sizeof(int32_t));
+    dictionary->classes = calloc((size_t)window->strings.count + 1, sizeof(int32_t));
     dictionary->stacks = calloc((size_t)window->stacks.count + 1, sizeof(int32_t));
-    if (!dictionary->locations || !dictionary->stacks) {
+    if (!dictionary->locations || !dictionary->functions || !dictionary->classes || !dictionary->stacks) {
         otlp_dictionary_free(dictionary);
         return NULL;
     }
@@ -98,6 +131,8 @@ void otlp_dictionary_free(struct otlp_dictionary *dictionary)
     buffer_release(&dictionary->entry);
     buffer_release(&dictionary->text);
     free(dictionary->locations);
+    free(dictionary->functions);
+    free(dictionary->classes);
     free(dictionary->stacks);
     free(dictionary);
 }
@@ -186,51 +221,92 @@ static int32_t function_index(struct otlp_dictionary *dictionary, const char *pa
     function.name = otlp_string(dictionary, buffer_text(&dictionary->text));
     function.path = otlp_string(dictionary, path);
     dictionary->text.size = 0;
-    ENCODE(dictionary, functions, &function);
-    return index_of_entry(dictionary, FUNCTIONS);
+    const int32_t key[] = {function.name, function.path};
+    int32_t index = 0;
+    if ((function.name || function.path) && look_up(dictionary, FUNCTIONS, key, sizeof(key), &index))
+        APPEND(dictionary, functions, &function);
+    return index;
 }
 
-static int32_t location_index(struct otlp_dictionary *dictionary, Otlp__Location location, Otlp__Line *line,
-                              enum frame_kind kind)
+static int32_t function_of_method(struct otlp_dictionary *dictionary, uint32_t method)
 {
-    const char *frame_type = kind == FRAME_NATIVE ? "native" : "jvm";
-    int32_t attribute =
-        otlp_text_attribute(dictionary, "profile.frame.type", kind == FRAME_KERNEL ? "kernel" : frame_type);
+    const struct window *window = dictionary->window;
+    int32_t *index = &dictionary->functions[method <= window->methods.count ? method : 0];
+    if (!*index) {
+        names_append_method(&dictionary->text, window, method);
+        *index = function_index(dictionary, names_library(window, window_method(window, method)->mapping));
+    }
+    return *index;
+}
+
+static int32_t frame_type_attribute(struct otlp_dictionary *dictionary, enum frame_kind kind)
+{
+    static const char *const names[TYPE_COUNT] = {"jvm", "native", "kernel"};
+    static const enum frame_type types[FRAME_KIND_COUNT] = {[FRAME_NATIVE] = TYPE_NATIVE, [FRAME_KERNEL] = TYPE_KERNEL};
+    int32_t *index = &dictionary->frame_types[types[kind]];
+    if (!*index)
+        *index = otlp_text_attribute(dictionary, "profile.frame.type", names[types[kind]]);
+    return *index;
+}
+
+/* A location has either a mapping and an address, or a function and a line. */
+static int32_t location_index(struct otlp_dictionary *dictionary, struct location_key key, enum frame_kind kind)
+{
+    int32_t index;
+    key.attribute = frame_type_attribute(dictionary, kind);
+    if (!look_up(dictionary, LOCATIONS, &key, sizeof(key), &index))
+        return index;
+    Otlp__Line line = OTLP__LINE__INIT;
+    Otlp__Line *lines = &line;
+    line.function = key.function;
+    line.number = key.line;
+    Otlp__Location location = OTLP__LOCATION__INIT;
+    location.mapping = key.mapping;
+    location.address = key.address;
     location.n_attributes = 1;
-    location.attributes = &attribute;
-    location.n_lines = line != NULL;
-    location.lines = &line;
-    ENCODE(dictionary, locations, &location);
-    return index_of_entry(dictionary, LOCATIONS);
+    location.attributes = &key.attribute;
+    location.n_lines = !key.mapping;
+    location.lines = &lines;
+    APPEND(dictionary, locations, &location);
+    return index;
 }
 
 /* A frame that is only the name in `text`. */
 static int32_t location_of_text(struct otlp_dictionary *dictionary)
 {
-    Otlp__Line line = OTLP__LINE__INIT;
-    line.function = function_index(dictionary, "");
-    return location_index(dictionary, (Otlp__Location)OTLP__LOCATION__INIT, &line, FRAME_MARKER);
+    return location_index(dictionary, (struct location_key){.function = function_index(dictionary, "")}, FRAME_MARKER);
 }
 
-static int32_t location_of_frame(struct otlp_dictionary *dictionary, uint32_t id)
+static int32_t location_of_class(struct otlp_dictionary *dictionary, uint32_t name)
 {
-    const struct window *window = dictionary->window;
-    int32_t *index = &dictionary->locations[id <= window->frames.count ? id : 0];
-    if (*index)
-        return *index;
-    const struct window_frame *frame = window_frame(window, id);
-    const struct window_method *method = window_method(window, frame->method);
-    Otlp__Location location = OTLP__LOCATION__INIT;
-    Otlp__Line line = OTLP__LINE__INIT;
-    if (method_is_left_to_backend(window, method)) {
-        location.mapping = mapping_index(dictionary, method->mapping);
-        location.address = method->address;
-    } else {
-        names_append_method(&dictionary->text, window, frame->method);
-        line.function = function_index(dictionary, names_library(window, method->mapping));
-        line.number = frame->line > 0 ? frame->line : 0;
+    int32_t *index = &dictionary->classes[name <= dictionary->window->strings.count ? name : 0];
+    if (!*index) {
+        names_append_class(&dictionary->text, window_string(dictionary->window, name));
+        *index = location_of_text(dictionary);
     }
-    *index = location_index(dictionary, location, location.mapping ? NULL : &line, frame->kind);
+    return *index;
+}
+
+static int32_t add_location_of_frame(struct otlp_dictionary *dictionary, uint32_t id)
+{
+    const struct window_frame *frame = window_frame(dictionary->window, id);
+    const struct window_method *method = window_method(dictionary->window, frame->method);
+    struct location_key key = {0};
+    if (method_is_left_to_backend(dictionary->window, method)) {
+        key.mapping = mapping_index(dictionary, method->mapping);
+        key.address = method->address;
+    } else {
+        key.function = function_of_method(dictionary, frame->method);
+        key.line = frame->line > 0 ? frame->line : 0;
+    }
+    return location_index(dictionary, key, frame->kind);
+}
+
+static inline int32_t location_of_frame(struct otlp_dictionary *dictionary, uint32_t id)
+{
+    int32_t *index = &dictionary->locations[id <= dictionary->window->frames.count ? id : 0];
+    if (!*index)
+        *index = add_location_of_frame(dictionary, id);
     return *index;
 }
 
@@ -243,10 +319,8 @@ int32_t otlp_stack(struct otlp_dictionary *dictionary, uint32_t stack, uint32_t 
 
     int32_t locations[WINDOW_MAX_DEPTH + 1];
     size_t depth = 0;
-    if (class_name) {
-        names_append_class(&dictionary->text, window_string(dictionary->window, class_name));
-        locations[depth++] = location_of_text(dictionary);
-    }
+    if (class_name)
+        locations[depth++] = location_of_class(dictionary, class_name);
     bool too_deep = dictionary->shorten && depth + source.depth > MAX_DEPTH;
     for (size_t i = 0; i < source.depth; i++) {
         if (too_deep && depth == MAX_DEPTH - ROOT_FRAMES_KEPT - 1) {

@@ -13,10 +13,15 @@ enum {
 
 bool text_is_ascii(const char *text, size_t size)
 {
-    unsigned seen = 0;
-    for (size_t i = 0; i < size; i++)
+    uint64_t seen = 0;
+    size_t i = 0;
+    for (uint64_t word; i + sizeof(word) <= size; i += sizeof(word)) {
+        memcpy(&word, text + i, sizeof(word));
+        seen |= word;
+    }
+    for (; i < size; i++)
         seen |= (uint8_t)text[i];
-    return seen < 0x80 && (size == 0 || !memchr(text, 0, size));
+    return !(seen & 0x8080808080808080) && (size == 0 || !memchr(text, 0, size));
 }
 
 uint32_t text_next_code_point(const char **cursor, const char *end)

@@ -60,6 +60,17 @@ void jfr_put_string(struct buffer *out, const char *text)
     }
 }
 
+void jfr_insert_varint(struct buffer *out, size_t offset, uint64_t value)
+{
+    uint8_t bytes[LONGEST_VARINT];
+    const size_t length = encode_varint(bytes, value);
+    if (!buffer_reserve(out, length))
+        return;
+    memmove(out->data + offset + length, out->data + offset, out->size - offset);
+    memcpy(out->data + offset, bytes, length);
+    out->size += length;
+}
+
 size_t jfr_begin_block(struct buffer *out, unsigned type)
 {
     size_t start = out->size;

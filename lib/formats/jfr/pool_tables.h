@@ -23,9 +23,9 @@ struct jfr_pools {
     struct intern pooled_strings;            /* of struct pooled_string */
     bool has_kernel_frames;
 
-    struct buffer written; /* the pools so far, and how many */
-    size_t written_count;
-    struct buffer entries; /* the same for the entries of the pool at hand */
+    struct buffer *out; /* the chunk itself: stacks are most of it, and a copy would double the memory */
+    size_t pool_count;
+    size_t pool_start; /* in `out`, of the pool at hand */
     size_t entry_count;
     bool failed;
 };
@@ -55,8 +55,8 @@ static inline uint32_t key_of_method(struct jfr_pools *pools, uint32_t method, i
 static inline struct buffer *begin_entry(struct jfr_pools *pools, uint32_t key)
 {
     pools->entry_count++;
-    jfr_put_varint(&pools->entries, key);
-    return &pools->entries;
+    jfr_put_varint(pools->out, key);
+    return pools->out;
 }
 
 /* A pool without entries is left out: the JDK fails on one. */
@@ -64,11 +64,10 @@ static inline void end_pool(struct jfr_pools *pools, unsigned type)
 {
     if (!pools->entry_count)
         return;
-    pools->written_count++;
-    jfr_put_varint(&pools->written, type);
-    jfr_put_varint(&pools->written, pools->entry_count);
-    buffer_append(&pools->written, pools->entries.data, pools->entries.size);
-    pools->entries.size = 0;
+    pools->pool_count++;
+    jfr_insert_varint(pools->out, pools->pool_start, pools->entry_count);
+    jfr_insert_varint(pools->out, pools->pool_start, type);
+    pools->pool_start = pools->out->size;
     pools->entry_count = 0;
 }
 

@@ -36,8 +36,6 @@ void jfr_pools_free(struct jfr_pools *pools)
     struct intern *tables[] = TABLES(pools);
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         intern_release(tables[i]);
-    buffer_release(&pools->written);
-    buffer_release(&pools->entries);
     free(pools);
 }
 
@@ -139,25 +137,27 @@ static void put_pooled_strings(struct jfr_pools *pools)
 
 uint32_t jfr_put_checkpoint(struct buffer *out, struct jfr_pools *pools)
 {
+    size_t block = jfr_begin_block(out, JFR_BLOCK_CHECKPOINT);
+    jfr_put_long(out, pools->window->start);
+    jfr_put_long(out, 0);   /* duration */
+    jfr_put_long(out, 0);   /* distance to the checkpoint before: there is none */
+    jfr_put_varint(out, 1); /* kind: a flush, after which streaming readers may use what came so far */
+
+    const size_t first_pool = out->size;
+    pools->out = out;
+    pools->pool_start = first_pool;
     /* Each pool comes before those that it can add to. */
     put_enumerations(pools);
     put_pooled_strings(pools);
     put_threads(pools);
     jfr_put_code_pools(pools);
     put_classes_and_symbols(pools);
-
-    size_t block = jfr_begin_block(out, JFR_BLOCK_CHECKPOINT);
-    jfr_put_long(out, pools->window->start);
-    jfr_put_long(out, 0);   /* duration */
-    jfr_put_long(out, 0);   /* distance to the checkpoint before: there is none */
-    jfr_put_varint(out, 1); /* kind: a flush, after which streaming readers may use what came so far */
-    jfr_put_varint(out, pools->written_count);
-    buffer_append(out, pools->written.data, pools->written.size);
+    jfr_insert_varint(out, first_pool, pools->pool_count);
     jfr_end_block(out, block);
 
     uint32_t largest = 0;
     const struct intern *tables[] = TABLES(pools);
-    out->failed |= pools->failed || pools->written.failed || pools->entries.failed;
+    out->failed |= pools->failed;
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         out->failed |= tables[i]->failed;
         largest = tables[i]->count > largest ? tables[i]->count : largest;

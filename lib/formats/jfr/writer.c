@@ -13,6 +13,7 @@
 #include "lib/formats/jfr/schema.h"
 #include "lib/formats/jfr/types.h"
 #include "lib/util/compress.h"
+#include "lib/util/memory.h"
 #include "lib/window/fields.h"
 #include "lib/window/round.h"
 
@@ -21,6 +22,8 @@
 
 /* async-profiler's converter keeps keys in an int. Above this, numbering starts again, behind an empty chunk. */
 #define LAST_FIRST_KEY (INT32_MAX / 2)
+
+#define LARGE_CHUNK ((size_t)512 * 1024)
 
 struct chunk_writer {
     struct buffer *out;
@@ -334,6 +337,9 @@ int jfr_write_compressed(const struct window *window, struct buffer *out)
 {
     struct buffer plain = {0};
     int error = jfr_write(window, &plain);
+    /* The pools have just left holes in the heap, and zstd's tables are mapped apart from it. */
+    if (plain.size > LARGE_CHUNK)
+        memory_trim_heap();
     if (!error)
         error = compress_zstd(plain.data, plain.size, out);
     buffer_release(&plain);
