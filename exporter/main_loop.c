@@ -1,7 +1,6 @@
 #include "exporter/main_loop.h"
 
 #include <errno.h>
-#include <malloc.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -21,6 +20,7 @@
 #include "lib/drain/spool.h"
 #include "lib/store/retention.h"
 #include "lib/store/unwind_cache.h"
+#include "lib/util/memory.h"
 #include "lib/util/say.h"
 #include "ring/control.h"
 
@@ -128,9 +128,7 @@ static void tidy(struct exporter *exporter)
     delivery_configure(exporter->journal.outbox.delivery, &exporter->conf);
     report_dropped(&exporter->report, unsent);
     exporter->oom_kills = cgroup_oom_kills("");
-#ifdef __GLIBC__
-    malloc_trim(0);
-#endif
+    memory_trim_heap();
 }
 
 static void serve(const struct ring_file *file, uint32_t wanted)

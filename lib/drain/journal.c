@@ -102,8 +102,10 @@ static int store_window(struct journal *journal, const struct ring_seal *seal)
         health_describe(window, journal->file, seal, !journal->recovering);
 
     const int no_store = journal->store_is_settled ? 0 : conf_resolve_store_dir(journal->conf, true, NULL);
+    const int64_t damaged = window_counter(window, ring_counter_name(RING_COUNTER_LOST_DAMAGED));
 
     err = save_window(&target, window, &outcome);
+    window = NULL;
     if (err)
         goto out;
     if (no_store)
@@ -115,8 +117,7 @@ static int store_window(struct journal *journal, const struct ring_seal *seal)
         goto out;
     }
     ring_count(journal->file, RING_COUNTER_LOST_WINDOWS, !outcome.stored && !outcome.queued);
-    ring_count(journal->file, RING_COUNTER_LOST_DAMAGED,
-               (uint64_t)window_counter(window, ring_counter_name(RING_COUNTER_LOST_DAMAGED)));
+    ring_count(journal->file, RING_COUNTER_LOST_DAMAGED, (uint64_t)damaged);
 out:
     window_free(window);
     return err;

@@ -4,6 +4,7 @@
 #include "conf/conf.h"
 
 struct delivery;
+struct window;
 
 /* `origin` is NULL for our own JVM. For a recovered one it is its settings, which say where its windows are to go. */
 struct outbox {
@@ -11,6 +12,9 @@ struct outbox {
 
     /* Before the window has its name: note that it is to be sent. Return: 0, or a negative errno; then keep() it. */
     int (*mark)(struct delivery *delivery, const char *path, const struct conf *origin);
+
+    /* Just before committed(): takes over the window, so that it need not be read back from its file. */
+    void (*hand_over)(struct delivery *delivery, const char *path, struct window *window);
 
     /* The marked window now has its name. */
     void (*committed)(struct delivery *delivery, const char *path);

@@ -12,6 +12,7 @@
 struct saving {
     const struct save_target *target;
     const struct conf *origin;
+    struct window *window;
     struct store_entry entry;
     struct buffer path, jfr, pprof;
     bool marked;
@@ -55,8 +56,11 @@ static void write_files(struct saving *saving, int folder, struct save_outcome *
     outcome->bytes = retention_footprint(saving->jfr.size) + retention_footprint(saving->pprof.size);
     if (store_has_file(folder, &saving->entry.name, STORE_MARKER))
         outcome->bytes += retention_footprint(1);
-    if (saving->marked)
-        outbox->committed(outbox->delivery, path);
+    if (!saving->marked)
+        return;
+    outbox->hand_over(outbox->delivery, path, saving->window);
+    saving->window = NULL;
+    outbox->committed(outbox->delivery, path);
 }
 
 static void store_files(struct saving *saving, struct save_outcome *outcome)
@@ -77,13 +81,14 @@ static void store_files(struct saving *saving, struct save_outcome *outcome)
     close(folder);
 }
 
-int save_window(const struct save_target *target, const struct window *window, struct save_outcome *outcome)
+int save_window(const struct save_target *target, struct window *window, struct save_outcome *outcome)
 {
     char folder[STORE_FOLDER_MAX];
     char name[STORE_NAME_MAX];
     struct saving saving = {
         .target = target,
         .origin = target->recovered ? target->conf : NULL,
+        .window = window,
         .entry = {store_name_of(window), folder},
     };
     int err = jfr_write_compressed(window, &saving.jfr);
@@ -106,6 +111,7 @@ int save_window(const struct save_target *target, const struct window *window, s
         outcome->queued =
             target->outbox.keep(target->outbox.delivery, name, saving.jfr.data, saving.jfr.size, saving.origin) == 0;
 out:
+    window_free(saving.window);
     buffer_release(&saving.path);
     buffer_release(&saving.jfr);
     buffer_release(&saving.pprof);

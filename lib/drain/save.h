@@ -21,6 +21,7 @@ struct save_outcome {
 
 /*
  * save_window() - write the .pb.gz and the marker, then commit the .jfr.zst. A committed window is left as it is.
+ * It takes over `window`, whatever the result.
  * Return: 0 once `outcome` tells what became of it; or, with nothing changed, -ENOMEM or -EFBIG.
  */
-int save_window(const struct save_target *target, const struct window *window, struct save_outcome *outcome);
+int save_window(const struct save_target *target, struct window *window, struct save_outcome *outcome);

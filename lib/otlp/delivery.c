@@ -11,7 +11,9 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "lib/otlp/lanes.h"
+#include "lib/otlp/libcurl.h"
 #include "lib/otlp/sender.h"
+#include "lib/util/memory.h"
 
 enum {
     SEARCH_INTERVAL_S = 300, /* for what other exporters left behind, or retention took */
@@ -38,6 +40,7 @@ struct delivery {
     struct conf conf; /* only the caller's thread writes it, and so may read it without the lock */
     bool conf_changed;
     struct lanes lanes;
+    struct held_window handed_over;
     uint64_t bytes_sent;
     unsigned foreign;
     uint64_t next_search;
@@ -91,6 +94,7 @@ struct delivery *delivery_new(const struct conf *conf, void (*say)(void *context
 static void delivery_free(struct delivery *delivery)
 {
     sender_free(delivery->sender);
+    held_window_release(&delivery->handed_over);
     lanes_release(&delivery->lanes);
     pthread_cond_destroy(&delivery->changed);
     pthread_mutex_destroy(&delivery->lock);
@@ -137,6 +141,11 @@ static void send_unsent(struct delivery *delivery, struct unsent *unsent)
     const enum conf_signal signal = unsent->signal;
     struct verdict verdict;
 
+    if (delivery->handed_over.path && strcmp(delivery->handed_over.path, unsent->path) == 0) {
+        held_window_release(&sender->at_hand);
+        sender->at_hand = delivery->handed_over;
+        delivery->handed_over = (struct held_window){0};
+    }
     pthread_mutex_unlock(&delivery->lock);
     sender_refresh(sender, signal);
     sender_send(sender, unsent, &verdict);
@@ -157,6 +166,16 @@ static void send_unsent(struct delivery *delivery, struct unsent *unsent)
     delivery->bytes_sent = sender->bytes_sent;
 }
 
+static void rest(struct delivery *delivery)
+{
+    const bool had_window = delivery->sender->at_hand.window || delivery->handed_over.window;
+
+    held_window_release(&delivery->sender->at_hand);
+    held_window_release(&delivery->handed_over);
+    if (had_window)
+        memory_trim_heap();
+}
+
 /* Does one thing that is due. Return: false if there was none. */
 static bool step(struct delivery *delivery)
 {
@@ -173,15 +192,18 @@ static bool step(struct delivery *delivery)
     if (unsent)
         send_unsent(delivery, unsent);
     else
-        sender_rest(delivery->sender);
+        rest(delivery);
     return unsent != NULL;
 }
 
 static void *run(void *context)
 {
     struct delivery *delivery = context;
+    const char *failure;
 
     pthread_setname_np(pthread_self(), "ringprof-otlp");
+    /* Loading it takes 9 MB for a moment, which should not come on top of a window. A request reports any failure. */
+    (void)libcurl_load(&failure);
     pthread_mutex_lock(&delivery->lock);
     while (!delivery->stopping) {
         if (step(delivery))
@@ -287,6 +309,29 @@ static int add_fresh(struct delivery *delivery, enum conf_signal signal, struct 
                queue_memory_max(queue) >> 20, conf_signal_name(signal));
     wake_sender(delivery);
     return error;
+}
+
+static bool is_sending(const struct delivery *delivery)
+{
+    for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
+        if (delivery->lanes.of[signal].sending)
+            return true;
+    return false;
+}
+
+void delivery_hand_over(struct delivery *delivery, const char *path, struct window *window)
+{
+    struct held_window offered = {.path = strdup(path), .window = window};
+
+    pthread_mutex_lock(&delivery->lock);
+    /* Behind a slow request it would take up memory for long. */
+    if (offered.path && delivery->has_thread && conf_sends_any(&delivery->conf) && !delivery->handed_over.window &&
+        !is_sending(delivery)) {
+        delivery->handed_over = offered;
+        offered = (struct held_window){0};
+    }
+    pthread_mutex_unlock(&delivery->lock);
+    held_window_release(&offered);
 }
 
 void delivery_committed(struct delivery *delivery, const char *path)

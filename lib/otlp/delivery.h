@@ -61,13 +61,14 @@ void delivery_configure(struct delivery *delivery, const struct conf *conf);
  * the window is not meant for our endpoint, or there is none; with -EFBIG; or with -ENOMEM.
  */
 int delivery_mark(struct delivery *delivery, const char *path, const struct conf *origin);
+void delivery_hand_over(struct delivery *delivery, const char *path, struct window *window);
 void delivery_committed(struct delivery *delivery, const char *path);
 int delivery_keep(struct delivery *delivery, const char *name, const void *data, size_t size,
                   const struct conf *origin);
 
 static inline struct outbox delivery_outbox(struct delivery *delivery)
 {
-    return (struct outbox){delivery, delivery_mark, delivery_committed, delivery_keep};
+    return (struct outbox){delivery, delivery_mark, delivery_hand_over, delivery_committed, delivery_keep};
 }
 
 /* Waits until all is sent, or what is left must wait for a retry, or the deadline. Return: whether all is sent. */

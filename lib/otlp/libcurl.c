@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "lib/util/array.h"
+#include "lib/util/memory.h"
 
 static struct libcurl library;
 static bool loaded;
@@ -73,11 +74,14 @@ static bool find_functions(void)
 
 static void load(void)
 {
+    const size_t libraries_before = memory_library_count();
+
     if (!find_functions())
         return;
     CURLcode code = library.global_init(CURL_GLOBAL_DEFAULT);
     loaded = code == CURLE_OK;
     snprintf(failure, sizeof(failure), "%s", library.easy_strerror(code));
+    memory_unmap_libraries_after(libraries_before);
 }
 
 const struct libcurl *libcurl_load(const char **why)

@@ -1,4 +1,4 @@
-/* libcurl, loaded at its first use: with its 30 libraries it costs 8 ms and 9 MB. -DRINGPROF_LINK_CURL links it. */
+/* libcurl, loaded when it is needed: with its 30 libraries it costs 8 ms and 4 MB. -DRINGPROF_LINK_CURL links it. */
 #pragma once
 
 #include <curl/curl.h>

@@ -46,13 +46,12 @@ void sender_configure(struct sender *sender, const struct conf *conf)
     sender->profiles_refused = false;
 }
 
-void sender_rest(struct sender *sender)
+void held_window_release(struct held_window *held)
 {
-    free(sender->at_hand.path);
-    buffer_release(&sender->at_hand.file);
-    window_free(sender->at_hand.window);
-    sender->at_hand.path = NULL;
-    sender->at_hand.window = NULL;
+    free(held->path);
+    buffer_release(&held->file);
+    window_free(held->window);
+    *held = (struct held_window){0};
 }
 
 void sender_free(struct sender *sender)
@@ -60,7 +59,7 @@ void sender_free(struct sender *sender)
     if (!sender)
         return;
     http_client_free(sender->client);
-    sender_rest(sender);
+    held_window_release(&sender->at_hand);
     for (enum conf_signal signal = 0; signal < CONF_SIGNAL_COUNT; signal++)
         intern_release(&sender->finished[signal]);
     free(sender);
@@ -203,9 +202,10 @@ static int read_window(struct sender *sender, const struct unsent *unsent)
 {
     struct buffer *file = &sender->at_hand.file;
 
-    if (sender->at_hand.path && strcmp(sender->at_hand.path, unsent->path) == 0)
+    if (sender->at_hand.path && strcmp(sender->at_hand.path, unsent->path) == 0 &&
+        (file->size || !(unsent->marker.options & MARKER_ATTACH_JFR)))
         return 0;
-    sender_rest(sender);
+    held_window_release(&sender->at_hand);
     buffer_append(file, unsent->data.data, unsent->data.size);
     int error = unsent->data.size ? buffer_status(file) : marker_read_window(unsent->path, file);
     if (!error)

@@ -9,6 +9,15 @@ enum {
     SENDER_DECLINED_REST_S = 600,
 };
 
+/* A stored window in memory. */
+struct held_window {
+    char *path;
+    struct buffer file; /* empty unless the window was read from it */
+    struct window *window;
+};
+
+void held_window_release(struct held_window *held);
+
 struct sender {
     struct conf conf;
     uint64_t declined_until[CONF_SIGNAL_COUNT];
@@ -24,12 +33,7 @@ struct sender {
     char headers_failure[DELIVERY_MESSAGE_MAX]; /* the first; "" if they are sound */
     struct destination destination;
 
-    /* The window that was read last, kept for its other signals. */
-    struct {
-        char *path;
-        struct buffer file;
-        struct window *window;
-    } at_hand;
+    struct held_window at_hand; /* the one that was sent last, kept for its other signals */
 
     struct http_client *client;
     const atomic_bool *cancel;
@@ -45,9 +49,6 @@ void sender_configure(struct sender *sender, const struct conf *conf);
 
 /* Turns to a signal: reads its credentials anew, and with them works out its destination. */
 void sender_refresh(struct sender *sender, enum conf_signal signal);
-
-/* Frees the window at hand. */
-void sender_rest(struct sender *sender);
 
 /* Compresses and posts one request. */
 void sender_post(struct sender *sender, const struct buffer *message, struct verdict *verdict);

@@ -303,6 +303,19 @@ def test_windows_wait_in_memory_when_the_store_fails(jvm, sandbox, down):
     assert down.cpu_total() > 0
 
 
+def test_the_code_of_libcurls_unused_libraries_does_not_stay_resident(jvm, sandbox, receiver):
+    process = start(jvm, receiver)
+    receiver.wait_for_windows(1)
+    [exporter] = sandbox.exporters()
+    mappings = Path(f"/proc/{exporter}/smaps").read_text()
+    process.wait()
+    resident = re.findall(r" r-xp .*/lib(?:crypto|gnutls)\.so.*\n(?:.*\n)*?Rss: +(\d+) kB", mappings)
+    if not resident:
+        pytest.skip("this exporter loads neither OpenSSL nor GnuTLS")
+    # Their initialisation touches some 2 MB. The kernel maps up to 64 KB around a page that is used later.
+    assert sum(map(int, resident)) <= 512
+
+
 def test_libcurl_is_loaded_only_for_an_endpoint(jvm, sandbox, receiver):
     def has_libcurl():
         [exporter] = sandbox.exporters()

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "lib/formats/jfr/reader.h"
 #include "lib/formats/jfr/writer.h"
 #include "lib/otlp/sender.h"
 #include "lib/otlp/transport.h"
@@ -331,6 +332,31 @@ static void test_window_in_memory_is_sent_or_reported_lost(void **state)
     assert_string_equal(buffer_text(&said), "windows lost, since they could be neither stored nor sent: 1\n");
 }
 
+static void test_window_that_is_handed_over_goes_as_its_file_would(void **state)
+{
+    struct delivery *delivery = delivery_new(conf, note_line, &said);
+    struct window *window;
+
+    (void)state;
+    SERVE(200, 200, 200, 200);
+    store_marked();
+    assert_int_equal(attempt(), OUTCOME_ACCEPTED);
+    delivery_start(delivery);
+    assert_true(delivery_flush(delivery, ring_now() + 60 * NS_PER_S));
+
+    store_marked();
+    write_file(&path, "unread", strlen("unread"));
+    assert_int_equal(jfr_read(file.data, file.size, &window), 0);
+    delivery_hand_over(delivery, buffer_text(&path), window);
+    delivery_committed(delivery, buffer_text(&path));
+    assert_true(delivery_flush(delivery, ring_now() + 60 * NS_PER_S));
+    delivery_stop(delivery, 0);
+    end_serving();
+    assert_string_equal(buffer_text(&said), "");
+    assert_memory_equal(server.bodies, server.bodies + 2, 2 * sizeof(*server.bodies));
+    assert_false(is_marked());
+}
+
 static void test_only_four_statuses_are_retried(void **state)
 {
     static struct conf_headers headers;
@@ -427,6 +453,7 @@ int main(void)
         TEST(test_link_in_place_of_a_window_is_not_sent),
         TEST(test_recovered_window_goes_where_its_jvm_would_have_sent_it),
         TEST(test_window_in_memory_is_sent_or_reported_lost),
+        TEST(test_window_that_is_handed_over_goes_as_its_file_would),
         TEST(test_only_four_statuses_are_retried),
         TEST(test_grpc_retries_by_the_specifications_table),
         TEST(test_the_cure_for_a_slip_keeps_the_backlog_and_a_move_does_not),
