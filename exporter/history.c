@@ -1,7 +1,6 @@
 #include "exporter/history.h"
 
 #include <errno.h>
-#include <malloc.h>
 #include <string.h>
 
 #include "base/cgroup.h"
@@ -9,6 +8,7 @@
 #include "base/machine.h"
 #include "base/thread.h"
 #include "lib/store/plan.h"
+#include "lib/util/memory.h"
 
 #define BUSY_PAUSE_NS (3 * NS_PER_S)
 #define LOOK_INTERVAL_NS (600 * NS_PER_S)
@@ -18,6 +18,7 @@
 #define PRESSED_SHARE 0.5
 
 enum {
+    CLEARANCE_PARTS = 16, /* no step starts within this part of a window from either of its ends */
     STACK_SIZE = 1 << 20, /* musl's usual one is too small for the reader */
 };
 
@@ -44,6 +45,18 @@ static bool sleep_for(struct history *history, uint64_t ns)
     return goes_on;
 }
 
+/* Storing and sending a window takes about as much memory as a step does. Return: how long until they are over. */
+static uint64_t time_to_clear(struct history *history)
+{
+    pthread_mutex_lock(&history->lock);
+
+    const uint64_t clearance = history->window_ns / CLEARANCE_PARTS;
+    const uint64_t phase = (ring_now() - history->sealed_at + clearance) % history->window_ns;
+
+    pthread_mutex_unlock(&history->lock);
+    return phase < 2 * clearance ? 2 * clearance - phase : 0;
+}
+
 /* Sleeps for so long that the last step's CPU time is within the share. */
 static bool rest(void *context)
 {
@@ -53,7 +66,9 @@ static bool rest(void *context)
     const double step = (double)(used - history->paid_ns);
 
     history->paid_ns = used;
-    return sleep_for(history, (uint64_t)(step / (cpus * (double)atomic_load(&history->budget_ppm) / 1e6)));
+    memory_trim_heap();
+    return sleep_for(history, (uint64_t)(step / (cpus * (double)atomic_load(&history->budget_ppm) / 1e6))) &&
+           sleep_for(history, time_to_clear(history));
 }
 
 /* Return: the epoch ns to plan by, or 0 to end. */
@@ -96,9 +111,6 @@ static void *work(void *context)
         history->exhausted = compactor->pressed && result <= 0 && result != -EBUSY;
         pthread_mutex_unlock(&history->lock);
         compactor->growth = 0;
-#ifdef __GLIBC__
-        malloc_trim(0);
-#endif
         (void)rest(history);
     }
     compactor_release(compactor);
@@ -137,6 +149,8 @@ void history_tend(struct history *history, const struct conf *conf, uint64_t byt
     compactor_configure(&history->wanted, conf);
     atomic_store(&history->budget_ppm, conf->budget.cpu_ppm);
     history->now = now;
+    history->sealed_at = ring_now();
+    history->window_ns = conf->window_ns;
     if (history->holidays) {
         history->holidays--;
     } else if (ring_now() >= history->next_look ||

@@ -17,6 +17,8 @@ struct history {
     pthread_cond_t changed;
     struct compactor wanted; /* its settings */
     int64_t now;             /* epoch ns, at the last window */
+    uint64_t sealed_at;      /* the same, by ring_now() */
+    uint64_t window_ns;
     int64_t growth;
     uint64_t limit;     /* of the store, at the last look */
     uint64_t next_look; /* by ring_now(), unless the store is nearly full */

@@ -119,10 +119,17 @@ static int fit(struct condenser *condenser, double done)
 
     if ((double)window_memory(condenser->window) <= most)
         return 0;
+
+    /* The copy would double the memory, so it is made before thinning only if it can make that needless. */
+    const size_t values = condenser->window->values.count * sizeof(union window_value);
+    const bool copy_may_fit =
+        !condenser->thinning.events &&
+        (window_has_code(condenser->window) || (double)(window_memory(condenser->window) - values) <= most);
+
     /* Machine code is bulky, and of no use without all its samples. */
     window_remove_code(condenser->window);
 
-    int error = condenser->thinning.events ? 0 : rebuild(condenser);
+    int error = copy_may_fit ? rebuild(condenser) : 0;
 
     if (error || (double)window_memory(condenser->window) <= most)
         return error;
