@@ -1,6 +1,5 @@
 #include "base/cgroup.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,13 +15,6 @@ enum {
     NS_PER_MICROSECOND = 1000,
 };
 
-/* A group's folder in the hierarchy of one controller. */
-struct group {
-    int version; /* 0 if there is no such folder */
-    size_t top;  /* the length of the mount point, with which `path` starts */
-    char path[PATH_MAX / 2];
-};
-
 static bool lists(const char *controllers, const char *controller)
 {
     const size_t length = strlen(controller);
@@ -36,7 +28,7 @@ static bool lists(const char *controllers, const char *controller)
 }
 
 /* `controller` is "" for version 2. Each line of `membership` is "id:controllers:path". */
-static bool find_in(const char *membership, const char *root, const char *controller, struct group *group)
+static bool find_in(const char *membership, const char *root, const char *controller, struct cgroup_folder *group)
 {
     for (const char *line = membership; *line; line += strcspn(line, "\n"), line += *line != '\0') {
         const char *controllers = strchr(line, ':');
@@ -57,9 +49,9 @@ static bool find_in(const char *membership, const char *root, const char *contro
 }
 
 /* A hybrid system has both versions, with the controllers in version 1. */
-static struct group find(const char *root, const char *controller)
+static struct cgroup_folder find(const char *root, const char *controller)
 {
-    struct group group = {0};
+    struct cgroup_folder group = {0};
     char membership[4096];
 
     (void)snprintf(group.path, sizeof(group.path), "%s/proc/self/cgroup", root);
@@ -71,7 +63,7 @@ static struct group find(const char *root, const char *controller)
     return group;
 }
 
-static bool go_to_parent(struct group *group)
+static bool go_to_parent(struct cgroup_folder *group)
 {
     char *slash = strrchr(group->path + group->top, '/');
 
@@ -81,7 +73,8 @@ static bool go_to_parent(struct group *group)
 }
 
 /* The file has one name in version 1, and another in version 2. Return: its text; empty if it cannot be read. */
-static const char *text_of(const struct group *group, const char *first, const char *second, char text[FILE_SIZE])
+static const char *text_of(const struct cgroup_folder *group, const char *first, const char *second,
+                           char text[FILE_SIZE])
 {
     char path[PATH_MAX];
 
@@ -97,7 +90,7 @@ static int64_t number(const char *text)
     return rest != text && value >= 0 && value < NO_LIMIT_FROM ? value : -1;
 }
 
-static int64_t number_in(const struct group *group, const char *first, const char *second)
+static int64_t number_in(const struct cgroup_folder *group, const char *first, const char *second)
 {
     char text[FILE_SIZE];
 
@@ -113,7 +106,7 @@ static int64_t number_after(const char *text, const char *key)
     return -1;
 }
 
-static int64_t least_up_from(struct group group, const char *first, const char *second)
+static int64_t least_up_from(struct cgroup_folder group, const char *first, const char *second)
 {
     int64_t least = -1;
 
@@ -145,7 +138,7 @@ struct quota {
     int64_t time, period;
 };
 
-static struct quota quota_of(const struct group *group)
+static struct quota quota_of(const struct cgroup_folder *group)
 {
     char buffer[FILE_SIZE];
     const char *text = text_of(group, "cpu.cfs_quota_us", "cpu.max", buffer);
@@ -161,11 +154,11 @@ static double cpus_of(struct quota quota)
 }
 
 /* Moves `group` up to the one with the tightest quota, if there is any. */
-static struct quota go_to_quota(struct group *group)
+static struct quota go_to_quota(struct cgroup_folder *group)
 {
     struct quota tightest = quota_of(group);
 
-    for (struct group above = *group; go_to_parent(&above);) {
+    for (struct cgroup_folder above = *group; go_to_parent(&above);) {
         const struct quota quota = quota_of(&above);
 
         if (cpus_of(quota) > 0 && (cpus_of(tightest) == 0 || cpus_of(quota) < cpus_of(tightest))) {
@@ -178,8 +171,8 @@ static struct quota go_to_quota(struct group *group)
 
 int cgroup_version(const char *root)
 {
-    const struct group cpu = find(root, "cpu");
-    const struct group memory = find(root, "memory");
+    const struct cgroup_folder cpu = find(root, "cpu");
+    const struct cgroup_folder memory = find(root, "memory");
     char text[FILE_SIZE];
 
     if (*text_of(&cpu, "cpu.stat", "cpu.stat", text))
@@ -189,8 +182,8 @@ int cgroup_version(const char *root)
 
 struct cgroup_limits cgroup_read_limits(const char *root)
 {
-    struct group cpu = find(root, "cpu");
-    const struct group memory = find(root, "memory");
+    struct cgroup_folder cpu = find(root, "cpu");
+    const struct cgroup_folder memory = find(root, "memory");
     const int64_t shares = number_in(&cpu, "cpu.shares", "cpu.weight");
     const struct quota quota = go_to_quota(&cpu);
     const int64_t soft = number_in(&memory, "memory.soft_limit_in_bytes", "memory.low");
@@ -207,31 +200,35 @@ struct cgroup_limits cgroup_read_limits(const char *root)
     };
 }
 
-struct cgroup_use cgroup_read_use(const char *root)
+void cgroup_find_meters(const char *root, struct cgroup_meters *meters)
 {
-    struct group cpu = find(root, "cpu");
-    const struct group memory = find(root, "memory");
-    const int64_t swap = number_in(&memory, "memory.memsw.usage_in_bytes", "memory.swap.current");
-    char buffer[FILE_SIZE];
-    struct cgroup_use use;
-    const char *text;
+    meters->cpu = find(root, "cpu");
+    (void)go_to_quota(&meters->cpu);
+    meters->memory = find(root, "memory");
+}
 
-    (void)go_to_quota(&cpu);
-    text = text_of(&cpu, "cpu.stat", "cpu.stat", buffer);
+struct cgroup_use cgroup_read_use(const struct cgroup_meters *meters)
+{
+    const struct cgroup_folder *cpu = &meters->cpu, *memory = &meters->memory;
+    const int64_t swap = number_in(memory, "memory.memsw.usage_in_bytes", "memory.swap.current");
+    char buffer[FILE_SIZE];
+    const char *text = text_of(cpu, "cpu.stat", "cpu.stat", buffer);
+    struct cgroup_use use;
+
     use.periods = number_after(text, "nr_periods ");
     use.throttled_periods = number_after(text, "nr_throttled ");
-    use.throttled_time = cpu.version == 1 ? number_after(text, "throttled_time ")
-                                          : from_microseconds(number_after(text, "throttled_usec "));
-    use.memory = number_in(&memory, "memory.usage_in_bytes", "memory.current");
-    use.memory_and_swap = memory.version == 1 ? swap : sum(use.memory, swap);
-    text = text_of(&memory, "memory.failcnt", "memory.events", buffer);
-    use.memory_failures = memory.version == 1 ? number(text) : number_after(text, "max ");
+    use.throttled_time = cpu->version == 1 ? number_after(text, "throttled_time ")
+                                           : from_microseconds(number_after(text, "throttled_usec "));
+    use.memory = number_in(memory, "memory.usage_in_bytes", "memory.current");
+    use.memory_and_swap = memory->version == 1 ? swap : sum(use.memory, swap);
+    text = text_of(memory, "memory.failcnt", "memory.events", buffer);
+    use.memory_failures = memory->version == 1 ? number(text) : number_after(text, "max ");
     return use;
 }
 
 uint64_t cgroup_oom_kills(const char *root)
 {
-    const struct group memory = find(root, "memory");
+    const struct cgroup_folder memory = find(root, "memory");
     char text[FILE_SIZE];
     const int64_t kills = number_after(text_of(&memory, "memory.oom_control", "memory.events", text), "oom_kill ");
 
@@ -240,7 +237,7 @@ uint64_t cgroup_oom_kills(const char *root)
 
 double cgroup_cpu_quota(void)
 {
-    struct group cpu = find("", "cpu");
+    struct cgroup_folder cpu = find("", "cpu");
 
     return cpus_of(go_to_quota(&cpu));
 }

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <limits.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* As in JFR, -1 is no limit, or not known. Times are in nanoseconds. */
@@ -17,13 +19,26 @@ struct cgroup_use {
     int64_t memory, memory_and_swap, memory_failures;
 };
 
+/* A group's folder in the hierarchy of one controller. */
+struct cgroup_folder {
+    int version; /* 0 if there is no such folder */
+    size_t top;  /* the length of the mount point, with which `path` starts */
+    char path[PATH_MAX / 2];
+};
+
+/* Where the use is read. Finding that takes more system calls than reading it does. */
+struct cgroup_meters {
+    struct cgroup_folder cpu; /* of the group whose quota binds */
+    struct cgroup_folder memory;
+};
+
 /* Return: 1 or 2; 0 if there are no controllers to read. */
 int cgroup_version(const char *root);
 
 struct cgroup_limits cgroup_read_limits(const char *root);
 
-/* The throttling is that of the group whose quota binds. */
-struct cgroup_use cgroup_read_use(const char *root);
+void cgroup_find_meters(const char *root, struct cgroup_meters *meters);
+struct cgroup_use cgroup_read_use(const struct cgroup_meters *meters);
 
 /* The OOM kills in the group so far; 0 if not known. */
 uint64_t cgroup_oom_kills(const char *root);

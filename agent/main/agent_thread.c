@@ -141,10 +141,14 @@ static uint64_t work(uint64_t now)
     static uint64_t next_chores;
     static uint64_t own_cpu;
     const bool can_walk = tend_guard();
+    const bool is_new_second = now >= next_second;
     uint64_t next;
 
     if (atomic_load(&stopping))
         return now;
+    /* First, since a source goes by its reading of the process's clock. */
+    if (is_new_second)
+        beat(now);
     requests_tend(ring_file);
     if (settings_tend(ring_file, now) && can_walk)
         sources_configure(settings());
@@ -161,9 +165,8 @@ static uint64_t work(uint64_t now)
         sample_flush_lost();
         exporter_tend(now);
     }
-    if (now >= next_second) {
+    if (is_new_second) {
         next_second = now + NS_PER_S - LONGEST_SLEEP_NS / 2;
-        beat(now);
         follow_clock(RING_COUNTER_COST_THREAD_NS, CLOCK_THREAD_CPUTIME_ID, &own_cpu);
         budget_tend(settings(), now);
         measure_memory(now);

@@ -23,12 +23,20 @@ static void plant(const char *name, const char *text)
     conf_fixture_write(path, text);
 }
 
+static struct cgroup_use read_current_use(void)
+{
+    struct cgroup_meters meters;
+
+    cgroup_find_meters(ROOT, &meters);
+    return cgroup_read_use(&meters);
+}
+
 static void assert_group(int version)
 {
     const struct cgroup_limits limits = {100000000, 150000000, 2, -1, 512 * MIB, -1};
     const struct cgroup_use use = {40, 7, 123000, 300 * MIB, 301 * MIB, 2};
     const struct cgroup_limits read_limits = cgroup_read_limits(ROOT);
-    const struct cgroup_use read_use = cgroup_read_use(ROOT);
+    const struct cgroup_use read_use = read_current_use();
 
     assert_int_equal(cgroup_version(ROOT), version);
     assert_memory_equal(&read_limits, &limits, sizeof(limits));
@@ -88,7 +96,7 @@ static void the_tightest_limit_of_any_parent_binds(void **state)
     assert_int_equal(cgroup_read_limits(ROOT).cpu_quota, 100000000);
     assert_int_equal(cgroup_read_limits(ROOT).cpu_period, 400000000);
     assert_int_equal(cgroup_read_limits(ROOT).memory, 512 * MIB);
-    assert_int_equal(cgroup_read_use(ROOT).throttled_periods, 7);
+    assert_int_equal(read_current_use().throttled_periods, 7);
 }
 
 static void oom_kills_are_read_from_either_version(void **state)

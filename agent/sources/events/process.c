@@ -8,6 +8,7 @@
 
 #include "agent/jvm/counters.h"
 #include "agent/sources/events/groups.h"
+#include "agent/walk/scratch.h"
 #include "base/cgroup.h"
 #include "base/clock.h"
 #include "base/machine.h"
@@ -17,6 +18,8 @@
 /* Over a shorter time the kernel's ticks say nothing; a longer one means that the group was off. */
 #define SHORTEST_LOAD_NS (NS_PER_S / 10)
 #define LONGEST_LOAD_NS (10 * NS_PER_S)
+/* A process is seldom moved to another group. */
+#define CGROUP_SEARCH_NS (10 * NS_PER_S)
 
 /* The columns of /proc/stat. */
 enum {
@@ -27,6 +30,7 @@ enum {
 
 struct cpu_times {
     uint64_t when;
+    uint64_t cpu;                 /* at most the process's clock when the next two were read */
     double user, system;          /* nanoseconds */
     double machine_busy, machine; /* ticks */
 };
@@ -41,6 +45,20 @@ static bool read_own_times(struct cpu_times *own)
     own->user = (double)ticks.tms_utime * tick_ns;
     own->system = (double)ticks.tms_stime * tick_ns;
     return ticks.tms_utime >= 0;
+}
+
+/* That pass is the largest cost of an idle JVM with many threads, and shows nothing until they have used a tick. */
+static bool update_own_times(const struct cpu_times *last, struct cpu_times *own)
+{
+    const bool is_fresh = atomic_load(&ring_file->state->heartbeat) == own->when;
+    const uint64_t cpu = ring_counter(ring_file, RING_COUNTER_PROCESS_CPU_NS);
+
+    if (is_fresh && last->when && cpu - last->cpu < NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK)) {
+        *own = (struct cpu_times){.when = own->when, .cpu = last->cpu, .user = last->user, .system = last->system};
+        return true;
+    }
+    own->cpu = cpu;
+    return read_own_times(own);
 }
 
 static void read_machine_times(struct cpu_times *times)
@@ -70,7 +88,7 @@ static void sample_load(uint64_t now)
     static long cpus;
     struct cpu_times times = {.when = now};
 
-    if (now - last.when < SHORTEST_LOAD_NS || !read_own_times(&times))
+    if (now - last.when < SHORTEST_LOAD_NS || !update_own_times(&last, &times))
         return;
     read_machine_times(&times);
     if (cpus <= 0)
@@ -120,7 +138,15 @@ static int version_of_cgroup(void)
 
 static void sample_cgroup(uint64_t now)
 {
-    const struct cgroup_use use = cgroup_read_use("");
+    static struct cgroup_meters meters;
+    static uint64_t next_search;
+
+    if (now >= next_search) {
+        cgroup_find_meters("", &meters);
+        next_search = now + CGROUP_SEARCH_NS;
+    }
+
+    const struct cgroup_use use = cgroup_read_use(&meters);
 
     if (use.periods >= 0)
         EVENT_WRITE(GROUP, .type = EVENT_CONTAINER_THROTTLING, .end = now,
