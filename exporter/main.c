@@ -119,6 +119,9 @@ int main(int argc, char **argv)
 
     int err = ring_file_open(argv[1], &file);
 
+    /* The JVM starts meanwhile. The agent then finds this done, or does it and reports any failure. */
+    if (!err && atomic_load(&file->state->starting))
+        (void)ring_file_allocate(file);
     if (!err)
         err = take_over(file);
     if (err == -ENOENT || (!err && journal_is_removed(file)))

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -36,6 +38,9 @@ enum {
     RING_SIZE_MAX = 1 << 30,
     GENERATION_SIZE_MIN = 4096,
     GENERATION_SIZE_MAX = 1 << 29,
+    /* Room for so many files is ample: it lasts although other JVMs start at the same moment. */
+    AMPLE_FILES = 64,
+    STAT_BLOCK_SIZE = 512,
 };
 
 static uint64_t clamp(uint64_t value, uint64_t low, uint64_t high)
@@ -193,7 +198,58 @@ static int write_zeros(const struct ring_file *file)
     return 0;
 }
 
-static int preallocate(const struct ring_file *file)
+static int allocate(int fd, uint64_t offset, uint64_t size)
+{
+    return TEMP_FAILURE_RETRY(fallocate(fd, 0, (off_t)offset, (off_t)size)) == 0 ? 0 : -errno;
+}
+
+static bool has_ample_room(const struct ring_file *file)
+{
+    struct statfs volume;
+
+    return fstatfs(file->fd, &volume) == 0 && volume.f_type == TMPFS_MAGIC &&
+           volume.f_bavail * (uint64_t)volume.f_bsize / AMPLE_FILES >= file->header.file_size;
+}
+
+/* All but the rings, and of the names only the head of the first generation. */
+static bool allocate_small_sections(const struct ring_file *file)
+{
+    const struct ring_header *header = &file->header;
+    const uint64_t names = header->sections[RING_SECTION_NAMES].offset;
+    const uint64_t rest = header->sections[RING_SECTION_DATA + 1].offset;
+
+    return allocate(file->fd, 0, names) == 0 &&
+           allocate(file->fd, names + header->generation_size, sizeof(struct ring_generation)) == 0 &&
+           allocate(file->fd, rest, header->file_size - rest) == 0;
+}
+
+/* The kernel would look up every page of a file that is whole, so its count of blocks is asked first. */
+static int allocate_whole(int fd, uint64_t size)
+{
+    struct stat status;
+
+    return fstat(fd, &status) == 0 && (uint64_t)status.st_blocks * STAT_BLOCK_SIZE >= size ? 0 : allocate(fd, 0, size);
+}
+
+int ring_file_allocate(const struct ring_file *file)
+{
+    if (file->fd >= 0)
+        return allocate_whole(file->fd, file->header.file_size);
+
+    const int fd = open(file->path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+    struct ring_header found;
+    int err = -ESTALE;
+
+    if (fd < 0)
+        return -errno;
+    if (pread(fd, &found, sizeof(found), 0) == (ssize_t)sizeof(found) &&
+        memcmp(found.run_id, file->header.run_id, RING_RUN_ID_SIZE) == 0)
+        err = allocate_whole(fd, file->header.file_size);
+    close(fd);
+    return err;
+}
+
+static int preallocate(struct ring_file *file, const struct ring_plan *plan)
 {
     struct rlimit limit;
     int err;
@@ -202,6 +258,9 @@ static int preallocate(const struct ring_file *file)
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY &&
         limit.rlim_cur < file->header.file_size)
         return -EFBIG;
+    file->is_sparse = plan->may_be_sparse && has_ample_room(file) && allocate_small_sections(file);
+    if (file->is_sparse)
+        return 0;
     do
         err = posix_fallocate(file->fd, 0, (off_t)file->header.file_size);
     while (err == EINTR);
@@ -209,14 +268,14 @@ static int preallocate(const struct ring_file *file)
     return err == ENOSYS || err == EPERM || err == EOPNOTSUPP ? write_zeros(file) : -err;
 }
 
-static int prepare(struct ring_file *file)
+static int prepare(struct ring_file *file, const struct ring_plan *plan)
 {
     int err = fchmod(file->fd, 0600) == 0 ? 0 : -errno;
 
     if (!err)
         err = ring_file_try_lock(file, RING_LOCK_JVM);
     if (!err)
-        err = preallocate(file);
+        err = preallocate(file, plan);
     if (!err)
         err = map(file);
     if (file->mapping)
@@ -235,7 +294,7 @@ static void release(struct ring_file *file)
 }
 
 /* A file that starts with no name leaves nothing behind if the JVM is killed now. */
-static int create_unnamed(struct ring_file *file, const char *dir)
+static int create_unnamed(struct ring_file *file, const char *dir, const struct ring_plan *plan)
 {
     char self[32];
     int err;
@@ -243,14 +302,14 @@ static int create_unnamed(struct ring_file *file, const char *dir)
     file->fd = open(dir, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
     if (file->fd < 0)
         return -errno;
-    err = prepare(file);
+    err = prepare(file, plan);
     (void)snprintf(self, sizeof(self), "/proc/self/fd/%d", file->fd);
     if (!err && linkat(AT_FDCWD, self, AT_FDCWD, file->path, AT_SYMLINK_FOLLOW) != 0)
         err = -errno;
     return err;
 }
 
-static int create_and_rename(struct ring_file *file)
+static int create_and_rename(struct ring_file *file, const struct ring_plan *plan)
 {
     char draft[PATH_MAX + 8];
     int err;
@@ -259,7 +318,7 @@ static int create_and_rename(struct ring_file *file)
     file->fd = open(draft, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
     if (file->fd < 0)
         return -errno;
-    err = prepare(file);
+    err = prepare(file, plan);
     if (!err && rename(draft, file->path) != 0)
         err = -errno;
     if (err)
@@ -300,10 +359,10 @@ int ring_file_create(const char *dir, const struct ring_plan *plan, struct ring_
     file->path = strdup(path);
     if (!file->path)
         return finish(file, -ENOMEM, out);
-    err = create_unnamed(file, dir);
+    err = create_unnamed(file, dir, plan);
     if (err && err != -ENOSPC) {
         release(file);
-        err = create_and_rename(file);
+        err = create_and_rename(file, plan);
     }
     return finish(file, err, out);
 }

@@ -23,19 +23,25 @@ struct ring_file {
     void *mapping;
     int fd;
     char *path;
+    bool is_sparse; /* as made: its names and rings must not be written before ring_file_allocate() */
 };
 
 struct ring_plan {
     uint64_t rings_size; /* all rings together */
     uint64_t names_size; /* both generations together */
     uint32_t cpus;
+    bool may_be_sparse;
 };
 
 /*
  * ring_file_create() - make a run's preallocated file in `dir`, holding RING_LOCK_JVM before it has its name.
+ * With `may_be_sparse`, a file on a tmpfs that has ample room gets only its small sections allocated.
  * Return: 0 or a negative errno.
  */
 int ring_file_create(const char *dir, const struct ring_plan *plan, struct ring_file **out);
+
+/* Allocates what a sparse file lacks, and changes no byte. Any process may. Return: 0 or a negative errno. */
+int ring_file_allocate(const struct ring_file *file);
 
 /*
  * ring_file_open() - map an existing file for reading and writing. It takes no lock.

@@ -109,13 +109,15 @@ static void rewrite_words(const struct image *image, void **word, void *const *e
 static int rewrite_pointers(struct dl_phdr_info *info, size_t size, void *unused)
 {
     const struct image image = image_of(info);
+    /* Ours are large tables that are still empty. */
+    const uintptr_t most_zeroed = image_holds(&image, (uintptr_t)&job) ? 0 : MOST_ZEROED;
 
     (void)size;
     (void)unused;
     if (image_holds(&image, getauxval(AT_BASE)))
         return 0;
     for (const Elf64_Phdr *segment = image.segments; segment < image.segments + image.segment_count; segment++) {
-        const uintptr_t start = image.bias + segment->p_vaddr, most = segment->p_filesz + MOST_ZEROED;
+        const uintptr_t start = image.bias + segment->p_vaddr, most = segment->p_filesz + most_zeroed;
         const uintptr_t end = (start + (segment->p_memsz < most ? segment->p_memsz : most)) & -sizeof(void *);
 
         if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))

@@ -82,7 +82,7 @@ static void start_sampling(jvmtiEnv *jvmti, JNIEnv *jni)
 {
     int err;
 
-    if (!can_walk(jvmti, jni)) {
+    if (!run_allocate() || !can_walk(jvmti, jni)) {
         run_abandon();
         return;
     }

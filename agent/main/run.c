@@ -34,7 +34,7 @@ static _Atomic pid_t exits_out_of_memory; /* the thread that does */
 
 static int create_in(const char *dir, const struct conf *conf)
 {
-    const struct ring_plan plan = {conf->ring.size, conf->ring.names, machine_cpus()};
+    const struct ring_plan plan = {conf->ring.size, conf->ring.names, machine_cpus(), .may_be_sparse = true};
 
     return ring_file_create(dir, &plan, &file);
 }
@@ -122,6 +122,16 @@ bool run_open(jvmtiEnv *jvmti, struct conf *conf)
 bool run_has_had_file(void)
 {
     return file != NULL;
+}
+
+bool run_allocate(void)
+{
+    const int err = file->is_sparse ? ring_file_allocate(file) : 0;
+
+    if (err)
+        say("not profiling: cannot allocate %s: %s; set ring.dir to a tmpfs with room, or lower ring.size", file->path,
+            strerror(-err));
+    return !err;
 }
 
 void run_begin(void)

@@ -10,6 +10,9 @@ bool run_open(jvmtiEnv *jvmti, struct conf *conf);
 /* Until it has, run_open() may be tried again. */
 bool run_has_had_file(void);
 
+/* Before any name or record is written. Return: whether the ring file is whole; if not, the user has been told. */
+bool run_allocate(void);
+
 /* Until this, a JVM that ends has failed to start, and leaves nothing behind. */
 void run_begin(void);
 

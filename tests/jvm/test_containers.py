@@ -2,12 +2,14 @@
 
 import errno
 import os
+import shutil
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
-from harness import denying, wait_until
+from harness import AGENT, denying, wait_until
 from harness.processes import descendants
 from harness.users import available
 from harness.windows import assert_gapless, endings
@@ -96,6 +98,22 @@ def test_without_dev_shm_a_noexec_temporary_folder_serves(jvm, sandbox, mount, r
     (message,) = program.messages()
     assert reason in message and f"so it is in {temporary}" in message
     assert_profiled(sandbox, program)
+
+
+def test_a_ring_file_is_whole_before_samples_are_taken_although_no_exporter_helps(jvm, sandbox):
+    # With this much room, the agent leaves the file sparse as it loads, and the exporter may not fill it.
+    folder = sandbox.new_path("agent")
+    folder.mkdir()
+    shutil.copy(AGENT, folder)
+    (folder / "ringprof-exporter").write_text("#!/bin/sh\n")
+    (folder / "ringprof-exporter").chmod(0o755)
+    wrapper = after_mounting(f"mount -t tmpfs -o size=1g none {sandbox.rings}")
+    # Nor may the agent's later prefaulting.
+    program = jvm.start("Relay", agent=folder / AGENT.name, wrapper=wrapper, flags=FLAGS, env=denying("madvise"))
+    program.wait_for("ready")
+
+    [ring] = Path(f"/proc/{program.pid}/root{sandbox.rings}").glob("*.ring")
+    assert ring.stat().st_blocks * 512 >= ring.stat().st_size
 
 
 def test_without_proc(jvm, sandbox):

@@ -32,7 +32,7 @@ static char folder[] = "/tmp/ringprof-test-XXXXXX";
 
 static struct ring_file *create(uint32_t cpus, uint64_t size)
 {
-    const struct ring_plan plan = {size, 1 << 16, cpus};
+    const struct ring_plan plan = {size, 1 << 16, cpus, false};
     struct ring_file *file;
 
     assert_int_equal(ring_file_create(folder, &plan, &file), 0);

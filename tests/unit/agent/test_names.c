@@ -18,7 +18,7 @@ static int set_up(void **state)
     static struct ring_file *file;
 
     (void)state;
-    if (!mkdtemp(folder) || ring_file_create(folder, &(struct ring_plan){1 << 20, 1 << 20, 1}, &file) != 0)
+    if (!mkdtemp(folder) || ring_file_create(folder, &(struct ring_plan){1 << 20, 1 << 20, 1, false}, &file) != 0)
         return -1;
     return unlink(file->path) || rmdir(folder) || scratch_start(file, THREADS) || intern_start();
 }
