@@ -49,7 +49,8 @@ def failure(sandbox, *args, status=1):
 
 @pytest.fixture(scope="module")
 def ran(shared_jvm):
-    shared_jvm.run("Xorshift", 0.5, "spin", "call", "before", "after", settings=SETTINGS, flags=FLAGS)
+    # A first copy can be from before the JVM has bound a call, so that scenario lasts into another window.
+    shared_jvm.run("Xorshift", 0.5, "spin", *["call"] * 3, "before", "after", settings=SETTINGS, flags=FLAGS)
     shared_jvm.sandbox.settle()
     return shared_jvm.sandbox
 
