@@ -7,7 +7,7 @@ SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined,fuzzer-n
 FUZZ_SECONDS ?= 5
 WIDE_JDKS ?= all
 EARLY_TESTS ?= -k jdk28 -m 'not one_jdk'
-# What a new release is likeliest to break, for when there is no time to run everything on it.
+# What another release is likeliest to break, for when there is no time to run everything on it.
 BRIEF_TESTS := tests/jvm/test_accuracy.py tests/jvm/test_locks.py tests/jvm/test_event_groups.py \
 	tests/jvm/test_attach.py tests/jvm/test_virtual_threads.py \
 	-k 'accuracy and not javac and not their_start or waits_are_true or every_group or is_attached_idles or zgc-mixed'
@@ -76,8 +76,8 @@ run-jvm: all
 run-wide: all
 	TEST_BUILD=$(BUILD) $(PYTEST) --jdks=$(WIDE_JDKS) --tools --rest
 
-run-new-jdks: all
-	TEST_BUILD=$(BUILD) $(PYTEST) --jdks=26,27 --tools $(BRIEF_TESTS)
+run-other-jdks: all
+	TEST_BUILD=$(BUILD) $(PYTEST) --jdks=11,21,26,27 --tools $(BRIEF_TESTS)
 	@$(MAKE_SERIAL) test-early-jdk EARLY_TESTS="$(BRIEF_TESTS)"
 
 # A sanitizer's runtime cannot share a process with the JVM, so the plain agent starts the sanitized exporter.
@@ -115,7 +115,7 @@ $(FUZZERS): $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(TESTED_ARCHIVES)
 	$(LINK_TOOL) -fsanitize=fuzzer
 
 .PHONY: test test-all test-early-jdk test-backends test-incidents soak bench setup-test setup-wide
-.PHONY: run-units run-jvm run-wide run-new-jdks run-sanitized run-fuzz run-fuzzers
+.PHONY: run-units run-jvm run-wide run-other-jdks run-sanitized run-fuzz run-fuzzers
 
 $(BUILD)/tests/test_journal_faults: TOOL_LIBS += \
 	$(foreach name,malloc calloc realloc write mkdir mkdirat rename renameat,-Wl,--wrap=$(name))
