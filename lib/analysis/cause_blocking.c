@@ -188,7 +188,7 @@ static struct wait *find_peer(const waits *all, const struct wait *queue)
 {
     struct wait *best = NULL;
     double most = 0;
-    for (struct wait *wait = all->items; wait < all->items + all->count; wait++) {
+    for (struct wait *wait = all->items; wait && wait < all->items + all->count; wait++) {
         const bool is_kin = share_a_class(wait->site, queue->site);
         const bool is_task = !(wait->site->place.traits & IS_SERVING);
         /* With no time to compare with, only kinship tells a busy worker from a thread that always waits. */
@@ -248,7 +248,7 @@ static void summarise(struct scene *scene, struct cause *cause, const waits *all
     cause_weigh(cause, &all->items[0].trend);
     cause->before = baseline->seconds > 0 ? 0 : NAN;
     cause->after = cause->lost = cause->weight = 0;
-    for (const struct wait *wait = all->items; wait < all->items + all->count; wait++) {
+    for (const struct wait *wait = all->items; wait && wait < all->items + all->count; wait++) {
         if (wait->lost <= 0 && !wait->is_shown)
             continue;
         cause->before += baseline_rate(scene->ledger, baseline, ACCOUNT_WAITS, wait->site) / 1e9;

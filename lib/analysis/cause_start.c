@@ -53,8 +53,8 @@ static const struct site *next_longest(const struct scene *scene, const struct l
 static const struct ledger_run *find_run(const struct ledger *ledger)
 {
     const struct ledger_run *found = NULL;
-    for (const struct slice_of_time *slice = ledger->slices.items; slice < ledger->slices.items + ledger->slices.count;
-         slice++) {
+    for (size_t i = 0; i < ledger->slices.count; i++) {
+        const struct slice_of_time *slice = &ledger->slices.items[i];
         const struct ledger_run *run = &ledger->runs.items[slice->run];
         if (slice->role == ROLE_PERIOD && slice->is_starting && end_of_start(run) > slice->time.start &&
             (slice->has_framework_start || (double)slice->time.start - (double)run->started < LEAST_NS))

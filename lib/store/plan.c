@@ -77,8 +77,9 @@ static void take_stock(struct planner *planner)
     double recorded = 0;
     int64_t start = census->now;
 
-    for (const struct census_item *item = census->items.items; item < census->items.items + census->items.count;
-         item++) {
+    for (size_t i = 0; i < census->items.count; i++) {
+        const struct census_item *item = &census->items.items[i];
+
         if (!is_free(planner, item)) {
             fixed += item->doomed ? 0 : (double)item->bytes;
             continue;
@@ -200,7 +201,7 @@ int plan_merges(struct census *census, struct planning *planning)
     for (size_t s = 0; s < census->services.count; s++) {
         const struct census_service *service = &census->services.items[s];
 
-        if (!service->jvm)
+        if (!service->jvm && service->end > service->first)
             doom_replaced(census->items.items + service->first, service->end - service->first);
     }
     take_stock(&planner);

@@ -210,8 +210,9 @@ static int add_to_found(void *context, struct window *window)
         found->cpu_samples += sample->type == SAMPLE_CPU;
         found->exact.samples_without_request += sample->type == SAMPLE_CPU && !has_request(window, sample);
     }
-    for (const struct window_event *event = window->events.items; event < window->events.items + window->events.count;
-         event++) {
+    for (size_t i = 0; i < window->events.count; i++) {
+        const struct window_event *event = &window->events.items[i];
+
         if (event->type->id == EVENT_REQUEST)
             found->exact.requests[*window_event_text(window, event, "endpoint") - '0'] +=
                 window_event_number(window, event, "count");
