@@ -70,6 +70,13 @@ def brief(tmp_path_factory, jdk):
     return recorded(tmp_path_factory.mktemp("brief"), jdk, plan, calm=30, length=100)
 
 
+@pytest.fixture(scope="module")
+def alone(tmp_path_factory, jdk):
+    """Where 28 faults begin at once, the host is crowded and every service's calls really do get slower."""
+    plan = [(incident, threads) for incident in [CALM, MORE_TRAFFIC] for threads in THREADS]
+    return recorded(tmp_path_factory.mktemp("alone"), jdk, plan, calm=30, length=65)
+
+
 def test_the_cause_of_a_queue_comes_before_those_who_wait(tmp_path, jdk):
     named = {incident.name: incident for incident in INCIDENTS}
     plan = [(named["pool"], "virtual"), (named["monitor"], "platform")]
@@ -107,8 +114,16 @@ def test_it_is_named_without_a_time(long, incident, threads):
 @each([CALM, MORE_TRAFFIC])
 @each_kind_of_thread
 def test_calm_and_more_traffic_raise_no_cause(long, incident, threads):
-    for since, until in [(0, 20), (0, 120), (200, 260), (540, 600), (300, 600)]:
+    for since, until in [(0, 120), (200, 260), (540, 600), (300, 600)]:
         assert long.causes(incident, threads, since, until) == [], (since, until)
+
+
+@slow
+@each([CALM, MORE_TRAFFIC])
+@each_kind_of_thread
+def test_nor_do_they_at_the_onset(alone, incident, threads):
+    for since, until in [(0, 20), (0, 60), (30, 60)]:
+        assert alone.causes(incident, threads, since, until) == [], (since, until)
 
 
 @slow
