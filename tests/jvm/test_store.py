@@ -71,7 +71,9 @@ def test_retention_by_size_covers_earlier_runs_and_spares_other_files(jvm, sandb
     jvm.run("Spin", 0.1, settings={"service.name": "fresh", "retention.size": "256KiB"})
 
     assert {path.parent.name for path in sandbox.windows()} == {"small", "large", "fresh"}
-    assert 128 * 1024 < store_size(sandbox) <= 256 * 1024
+    # A JVM that lasted long enough has left an unwind table, which takes its part of the size.
+    tables = sum(path.stat().st_size for path in sandbox.store.glob(".unwind/*"))
+    assert 128 * 1024 - tables < store_size(sandbox) <= 256 * 1024
     assert notes.exists() and not window.exists()
 
 
