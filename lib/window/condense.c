@@ -143,24 +143,6 @@ static int fit(struct condenser *condenser, double done)
     return error ? error : rebuild(condenser);
 }
 
-/* window_merge() keeps only what all windows share, which would lose how the JVM ended. */
-static void take_properties(struct window *into, const struct window *from)
-{
-    for (size_t i = 0; i < from->attributes.count; i++) {
-        const struct window_property *attribute = &from->attributes.items[i];
-        const char *key = window_string(from, attribute->key);
-        const char *value = window_string(from, attribute->value);
-
-        if (attribute->is_number)
-            window_set_number_attribute(into, key, strtoll(value, NULL, 10));
-        else
-            window_set_attribute(into, key, value);
-    }
-    for (size_t i = 0; i < from->settings.count; i++)
-        window_set_setting(into, window_string(from, from->settings.items[i].key),
-                           window_string(from, from->settings.items[i].value));
-}
-
 int condenser_add(struct condenser *condenser, struct window *window)
 {
     struct thinning *thinning = &condenser->thinning;
@@ -185,7 +167,8 @@ int condenser_add(struct condenser *condenser, struct window *window)
         error = window_merge(condenser->window, window);
     if (error)
         return error;
-    take_properties(condenser->window, window);
+    /* window_merge() keeps only what all windows share, which would lose how the JVM ended. */
+    window_copy_properties(condenser->window, window);
     error = join_waits(thinning, condenser->window);
     if (!error)
         error = drop_repeats(condenser->window);
@@ -205,7 +188,7 @@ static int add_snapshots(struct condenser *condenser)
     for (size_t i = 0; i < condenser->snapshots.windows.count && !error; i++) {
         struct window *snapshot = condenser->snapshots.windows.items[i];
 
-        take_properties(snapshot, condenser->window);
+        window_copy_properties(snapshot, condenser->window);
         error = window_merge(condenser->window, snapshot);
     }
     live_snapshots_release(&condenser->snapshots);

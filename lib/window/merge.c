@@ -129,14 +129,8 @@ static void copy_event(struct copier *copier, struct window_event event)
     window_add_event(copier->into, &event, values);
 }
 
-static void copy_identity(struct window *into, const struct window *from)
+void window_copy_properties(struct window *into, const struct window *from)
 {
-    memcpy(into->run_id, from->run_id, sizeof(into->run_id));
-    into->number = from->number;
-    into->start = from->start;
-    into->end = from->end;
-    into->cpu_period = from->cpu_period;
-    into->wall_period = from->wall_period;
     for (size_t i = 0; i < from->attributes.count; i++) {
         const struct window_property *attribute = &from->attributes.items[i];
         const char *key = window_string(from, attribute->key);
@@ -149,6 +143,17 @@ static void copy_identity(struct window *into, const struct window *from)
     for (size_t i = 0; i < from->settings.count; i++)
         window_set_setting(into, window_string(from, from->settings.items[i].key),
                            window_string(from, from->settings.items[i].value));
+}
+
+static void copy_identity(struct window *into, const struct window *from)
+{
+    memcpy(into->run_id, from->run_id, sizeof(into->run_id));
+    into->number = from->number;
+    into->start = from->start;
+    into->end = from->end;
+    into->cpu_period = from->cpu_period;
+    into->wall_period = from->wall_period;
+    window_copy_properties(into, from);
 }
 
 static void keep_shared(const struct window *into, window_properties *properties, const struct window *from,

@@ -9,6 +9,9 @@
  */
 void window_merge_description(struct window *into, const struct window *from);
 
+/* Sets each attribute and setting that `from` has, and leaves the others. */
+void window_copy_properties(struct window *into, const struct window *from);
+
 /*
  * The same, and adds the samples and events. Live samples of one run replace each other, so pass the windows through
  * live_snapshots_take() first. Return: 0 or -ENOMEM.
