@@ -15,24 +15,9 @@
 
 #define PERIOD (10 * FIXTURE_MS)
 
-static void add(struct window *window, enum sample_type type, enum thread_state state, const char *frames,
-                int64_t value, int count)
-{
-    struct window_thread thread = {
-        .java_id = 1, .java_name = window_add_string(window, strchr(frames, '/') ? "worker-1" : "C2 CompilerThread0")};
-    struct window_sample sample = {.type = type,
-                                   .state = state,
-                                   .time = window->start,
-                                   .value = value,
-                                   .thread = window_add_thread(window, &thread)};
-    sample.stack = strchr(frames, '/') ? fixture_stack(window, frames) : 0;
-    while (count-- > 0)
-        window_add_sample(window, &sample);
-}
-
 static void add_cpu(struct window *window, const char *frames, int periods)
 {
-    add(window, SAMPLE_CPU, THREAD_UNKNOWN, frames, PERIOD, periods);
+    fixture_add_samples(window, SAMPLE_CPU, THREAD_UNKNOWN, frames, PERIOD, periods);
 }
 
 static int poisson(double mean)

@@ -11,29 +11,14 @@
 #define SECOND (1000 * FIXTURE_MS)
 #define PERIOD (10 * FIXTURE_MS)
 
-static void add(struct window *window, enum sample_type type, enum thread_state state, const char *frames,
-                int64_t value, int count)
-{
-    struct window_thread thread = {
-        .java_id = 1, .java_name = window_add_string(window, strchr(frames, '/') ? "worker-1" : "C2 CompilerThread0")};
-    struct window_sample sample = {.type = type,
-                                   .state = state,
-                                   .time = window->start,
-                                   .value = value,
-                                   .thread = window_add_thread(window, &thread)};
-    sample.stack = strchr(frames, '/') ? fixture_stack(window, frames) : 0;
-    while (count-- > 0)
-        window_add_sample(window, &sample);
-}
-
 static void add_cpu(struct window *window, const char *frames, int periods)
 {
-    add(window, SAMPLE_CPU, THREAD_UNKNOWN, frames, PERIOD, periods);
+    fixture_add_samples(window, SAMPLE_CPU, THREAD_UNKNOWN, frames, PERIOD, periods);
 }
 
 static void add_wall(struct window *window, enum thread_state state, const char *frames, int seconds)
 {
-    add(window, SAMPLE_WALL, state, frames, window->wall_period, 10 * seconds);
+    fixture_add_samples(window, SAMPLE_WALL, state, frames, window->wall_period, 10 * seconds);
 }
 
 static void add_event(struct window *window, enum event_type_id id, int64_t duration, const char *field, int64_t number)
@@ -140,7 +125,7 @@ static void assert_story(planter *plant, const char *expected, const char *metho
 /* So many waits of that length, each on a thread of its own. */
 static void add_waits(struct window *window, enum thread_state state, const char *frames, int64_t length, int count)
 {
-    add(window, SAMPLE_WALL, state, frames, length, count);
+    fixture_add_samples(window, SAMPLE_WALL, state, frames, length, count);
     for (size_t i = window->samples.count - (size_t)count; i < window->samples.count; i++)
         window->samples.items[i].extent = length - window->wall_period;
 }
@@ -149,7 +134,7 @@ static void add_traffic(struct window *window, int times)
 {
     static const char *const methods[] = {"a/A.a", "a/B.b", "a/C.c", "a/D.d", "a/E.e"};
     for (size_t i = 0; i < COUNT_OF(methods); i++)
-        add(window, SAMPLE_ALLOC, THREAD_UNKNOWN, methods[i], 1 << 19, 20 * times);
+        fixture_add_samples(window, SAMPLE_ALLOC, THREAD_UNKNOWN, methods[i], 1 << 19, 20 * times);
 }
 
 static void plant_hot_code(struct window *window, int number)
@@ -178,7 +163,7 @@ static void plant_traffic(struct window *window, int number)
     add_traffic(window, times);
     add_cpu(window, REQUEST "app/Shop.pay", 100 * times);
     add_waits(window, THREAD_NATIVE, REQUEST "app/Shop.pay;java/net/Socket.read", 100 * FIXTURE_MS, 50 * times);
-    add(window, SAMPLE_EXCEPTIONS, THREAD_UNKNOWN, REQUEST "app/Shop.pay", 1, 30 * times);
+    fixture_add_samples(window, SAMPLE_EXCEPTIONS, THREAD_UNKNOWN, REQUEST "app/Shop.pay", 1, 30 * times);
 }
 
 static void plant_slower_calls(struct window *window, int number)
@@ -211,7 +196,7 @@ static void few_long_waits_go_before_many_short_ones(void **state)
 
 static void add_live(struct window *window, int64_t bytes)
 {
-    add(window, SAMPLE_LIVE, THREAD_UNKNOWN, "app/Main.run;app/Cache.put", bytes, 1);
+    fixture_add_samples(window, SAMPLE_LIVE, THREAD_UNKNOWN, "app/Main.run;app/Cache.put", bytes, 1);
     add_event(window, EVENT_GC_PHASE_PAUSE, FIXTURE_MS, "", 0);
     add_event(window, EVENT_GC_HEAP_CONFIGURATION, 0, "maxSize", 1000 << 20);
 }

@@ -23,3 +23,7 @@ struct window *fixture_random_window(unsigned seed);
 
 /* Fails the test unless the two hold the same things, whatever ids they use. */
 void assert_same_window(const struct window *expected, const struct window *actual);
+
+/* With no class in `frames`, they are a compiler thread's and have no stack. */
+void fixture_add_samples(struct window *window, enum sample_type type, enum thread_state state, const char *frames,
+                         int64_t value, int count);
