@@ -137,6 +137,11 @@ static void serve(const struct ring_file *file, uint32_t wanted)
         ring_wake(&file->state->seals_served);
 }
 
+static uint64_t earlier(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
 static void seal(struct exporter *exporter, uint64_t now)
 {
     const uint32_t wanted = atomic_load(&exporter->file->state->seals_wanted);
@@ -145,8 +150,10 @@ static void seal(struct exporter *exporter, uint64_t now)
     report_status(&exporter->report, exporter->journal.outbox.delivery);
 
     const int err = journal_seal(&exporter->journal, (struct ending){ENDING_NONE, 0});
+    /* From the window's own end, which a busy machine can put well after @now. */
+    const uint64_t sealed = err ? now : earlier(exporter->journal.last.end_time, ring_now());
 
-    exporter->schedule = (struct schedule){.last_seal = now, .has_sealed = true, .failed = err != 0};
+    exporter->schedule = (struct schedule){.last_seal = sealed, .has_sealed = true, .failed = err != 0};
     if (!err)
         serve(exporter->file, wanted);
     tidy(exporter);
@@ -170,11 +177,6 @@ static void recover_next(struct exporter *exporter)
         intern_release(&exporter->ring_paths);
         exporter->rings_seen = 0;
     }
-}
-
-static uint64_t earlier(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
 }
 
 /* Does the most urgent thing. Return: until when there is nothing more to do. */
