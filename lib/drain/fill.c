@@ -114,6 +114,25 @@ static void read_records(struct filling *filling)
     filling->damage += (int64_t)resolver_damage(filling->reading.resolver) + filling->reading.impossible;
 }
 
+/* Return: the weight that more than half of the type's samples have, or 0. It is Boyer and Moore's vote. */
+static int64_t usual_weight(const struct window *window, enum sample_type type, int64_t count)
+{
+    const struct window_sample *samples = window->samples.items;
+    int64_t leader = 0;
+    int64_t lead = 0;
+    int64_t votes = 0;
+
+    for (size_t i = 0; i < window->samples.count; i++) {
+        if (samples[i].type == type) {
+            leader = lead ? leader : samples[i].value;
+            lead += samples[i].value == leader ? 1 : -1;
+        }
+    }
+    for (size_t i = 0; i < window->samples.count; i++)
+        votes += samples[i].type == type && samples[i].value == leader;
+    return votes > count / 2 ? leader : 0;
+}
+
 /*
  * The finer of the periods in force at the window's two ends, so that no sample is rounded away. The samples
  * themselves decide if the source was off at both, or was much faster in between.
@@ -142,7 +161,9 @@ static int64_t choose_period(const struct window *window, enum sample_type type,
     if (period > (int64_t)NS_PER_S && period > heaviest)
         period = 0;
 
-    int64_t typical = total / count;
+    /* The mean would leave every sample to be rounded. */
+    const int64_t usual = type == SAMPLE_CPU && !period ? usual_weight(window, type, count) : 0;
+    int64_t typical = usual ? usual : total / count;
 
     /* Merged wall samples weigh many periods, so the lightest is the best guess there. */
     for (size_t i = 0; type == SAMPLE_WALL && !period && i < window->samples.count; i++)

@@ -318,6 +318,11 @@ static void the_period_suits_the_samples(void **state)
     assert_period(100 * RUN_PERIOD, RUN_PERIOD, 3, RUN_PERIOD);
     assert_period(0, 100 * RUN_PERIOD, 3, 100 * RUN_PERIOD);
     assert_period(0, 2 * RUN_PERIOD, 3, 2 * RUN_PERIOD);
+    /* One odd weight does not move it. */
+    write_cpu(5 * RUN_PERIOD, (ring_ref[]){run_frame("Shop", "start", 0)}, 1);
+    for (int i = 0; i < 3; i++)
+        write_cpu(RUN_PERIOD, (ring_ref[]){run_frame("Shop", "work", 0)}, 1);
+    assert_int_equal(run_seal()->cpu_period, RUN_PERIOD);
     /* Much faster for a while. */
     assert_period(RUN_PERIOD, NS_PER_MS, 33, NS_PER_MS);
     /* A weight that would be a million events. */
