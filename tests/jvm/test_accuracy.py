@@ -36,9 +36,13 @@ def self_timed(shared_jvm):
 
 
 @pytest.mark.parametrize("method", ["arithmetic", "allocate", "recurse", "dispatch", "compress", "napping"])
-def test_a_methods_cpu_time_is_within_10_percent(self_timed, method):
+def test_a_methods_cpu_time_is_within_10_percent(self_timed, shared_jvm, method):
     truth, profile = self_timed
-    assert profile.under(f"SelfTimed.{method}") == pytest.approx(truth[f"SelfTimed.{method}"], rel=0.10), profile
+    # A thread's clock counts the hooks on its allocations, which the profile files under the agent.
+    thread = {"allocate": "main", "compress": "second"}.get(method)
+    hooks = shared_jvm.sandbox.profile("cpu", "--thread", thread).under("[ringprof]") if thread else 0
+    name = f"SelfTimed.{method}"
+    assert profile.under(name) + hooks == pytest.approx(truth[name], rel=0.10), profile
 
 
 def test_a_method_without_calls_has_its_time_as_self_time(self_timed):

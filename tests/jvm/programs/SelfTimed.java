@@ -22,28 +22,32 @@ public final class SelfTimed {
         new Random(1).nextBytes(NOISE);
         Thread second = new Thread(() -> {
             for (int round = 0; round < ROUNDS; round++) {
-                time("dispatch", 250, SelfTimed::dispatch);
+                time("dispatch", 350, SelfTimed::dispatch);
                 time("compress", 350, SelfTimed::compress);
-                time("napping", 250, SelfTimed::napping);
+                time("napping", 400, SelfTimed::napping);
             }
-        });
+        }, "second");
         second.start();
         for (int round = 0; round < ROUNDS; round++) {
-            time("arithmetic", 450, SelfTimed::arithmetic);
-            time("allocate", 300, SelfTimed::allocate);
-            time("recurse", 200, () -> sink = recurse(24));
+            time("arithmetic", 400, SelfTimed::arithmetic);
+            time("allocate", 350, SelfTimed::allocate);
+            time("recurse", 350, () -> sink = recurse(24));
         }
         second.join();
         USED.forEach((name, nanos) -> System.out.println("SelfTimed." + name + "=" + nanos));
         System.out.println("process=" + system.getProcessCpuTime());
     }
 
+    /** It seldom reads the thread's clock: a busy kernel switches threads there, and that is not the method's time. */
     private static void time(String name, long millis, Runnable work) {
+        long start = THREADS.getCurrentThreadCpuTime();
         long used = 0;
         while (used < millis * 1_000_000) {
-            long start = THREADS.getCurrentThreadCpuTime();
-            work.run();
-            used += THREADS.getCurrentThreadCpuTime() - start;
+            long until = System.nanoTime() + millis * 1_000_000 - used;
+            do {
+                work.run();
+            } while (System.nanoTime() < until);
+            used = THREADS.getCurrentThreadCpuTime() - start;
         }
         USED.merge(name, used, Long::sum);
     }
