@@ -62,6 +62,16 @@ def test_an_unchanged_stack_is_stored_as_a_count(waiters):
 
 
 @pytest.mark.one_jdk
+@pytest.mark.unsanitized
+def test_a_coarse_thread_clock_hides_no_change_of_stack(jvm, sandbox):
+    coarse = {"LD_PRELOAD": native_library("coarse_clock.c")}
+    truth = jvm.run("TwoNaps", env=coarse, settings={"wall.throttle": "20ms"}).facts()
+
+    profile = sandbox.profile("wall")
+    assert {name: profile.under(f"TwoNaps.{name}") for name in truth} == pytest.approx(truth, rel=0.25), profile
+
+
+@pytest.mark.one_jdk
 def test_a_running_thread_has_its_stack_with_cpu_samples_off(jvm, sandbox):
     settings = {"cpu.enabled": False, "wall.throttle": "20ms"}
     truth = jvm.run("Waiters", native_library("sleeper.c"), 2, settings=settings).facts()

@@ -1,7 +1,7 @@
 /*
  * A thread's CPU clock tells all that matters here. If it has not moved since the last visit, the stack is the same.
  * If it has not moved across a walk, the walk is sound. Otherwise the thread is running, and is sampled by its own
- * next timer signal.
+ * next timer signal. A clock that moves only at a tick, as in gVisor, proves nothing, and then each visit walks twice.
  */
 #include "agent/sources/wall/visit.h"
 
@@ -19,6 +19,8 @@
 
 enum {
     REPEATS_PER_RECORD = 128,
+    CLOCK_READINGS = 32,
+    FINE_CLOCK_STEPS = 4,
 };
 
 /* How long a thread that was seen running may then keep us waiting for a signal. */
@@ -40,6 +42,24 @@ static struct {
     uint64_t interval;
     uint32_t visits;
 } round_state;
+
+/* A fine clock has moved at nearly every reading, since the reading itself takes time. */
+static bool clocks_are_coarse(void)
+{
+    static int steps = -1;
+    uint64_t last = 0;
+
+    if (steps < 0) {
+        steps = 0;
+        for (int i = 0; i < CLOCK_READINGS && steps < FINE_CLOCK_STEPS; i++) {
+            const uint64_t reading = clock_ns(thread_cpu_clock(current_tid()));
+
+            steps += reading != last;
+            last = reading;
+        }
+    }
+    return steps < FINE_CLOCK_STEPS;
+}
 
 bool visit_begin(uint64_t now, uint64_t weight, uint64_t interval)
 {
@@ -148,6 +168,24 @@ static enum ring_thread_state waiting_state(uintptr_t java_thread, uintptr_t inn
     return RING_STATE_BLOCKED;
 }
 
+static uint64_t digest_of(const struct scratch *scratch)
+{
+    uint64_t digest = scratch->word_count;
+
+    for (uint32_t i = 0; i < scratch->word_count; i++)
+        digest = (digest ^ scratch->words[i]) * UINT64_C(0x100000001b3);
+    return digest;
+}
+
+static bool walks_the_same(struct scratch *scratch, uintptr_t java_thread, uint32_t state)
+{
+    const uint64_t first = digest_of(scratch);
+
+    scratch_clear_stack(scratch);
+    (void)walk_java_frames(scratch, java_thread);
+    return digest_of(scratch) == first && guard_u32(java_thread + hotspot.thread.state) == state;
+}
+
 void visit(struct thread *thread)
 {
     struct scratch *scratch = round_state.scratch;
@@ -155,12 +193,14 @@ void visit(struct thread *thread)
     const uintptr_t java_thread = atomic_load(&thread->java_thread);
     const clockid_t clock = thread_cpu_clock(thread->tid);
     const uint64_t cpu_time = java_thread ? clock_ns(clock) : 0;
-    const bool unchanged = cpu_time == thread->wall.cpu_clock && edition == thread->wall.edition;
+    const bool coarse = clocks_are_coarse();
+    const bool unchanged = !coarse && cpu_time == thread->wall.cpu_clock && edition == thread->wall.edition;
     struct sample sample = {.kind = RING_SAMPLE_WALL, .time = round_state.now, .weight = round_state.weight};
     uint32_t state;
     uintptr_t innermost;
 
-    if (!cpu_time || callback_thread_is_agents(thread))
+    /* A coarse clock may still be at 0 in a thread that lives. */
+    if (!(coarse ? java_thread : cpu_time) || callback_thread_is_agents(thread))
         return;
     round_state.visits++;
     if (atomic_load(&thread->wall.owed) && round_state.now - thread->wall.owed_since > OWED_PATIENCE_NS)
@@ -184,6 +224,10 @@ void visit(struct thread *thread)
     }
     scratch_clear_stack(scratch);
     innermost = walk_java_frames(scratch, java_thread);
+    if (coarse && !walks_the_same(scratch, java_thread, state)) {
+        owe(thread, edition);
+        return;
+    }
     link_capture(scratch, thread);
     sample.state = state == hotspot.state.in_native ? RING_STATE_NATIVE : waiting_state(java_thread, innermost);
     atomic_thread_fence(memory_order_acquire);
