@@ -21,16 +21,6 @@ static void add_wall(struct window *window, enum thread_state state, const char 
     fixture_add_samples(window, SAMPLE_WALL, state, frames, window->wall_period, 10 * seconds);
 }
 
-static void add_event(struct window *window, enum event_type_id id, int64_t duration, const char *field, int64_t number)
-{
-    struct window_event event = {.type = event_type_find(id), .time = window->start, .duration = duration};
-    const struct event_field *fields[EVENT_MAX_VALUES];
-    union window_value values[EVENT_MAX_VALUES] = {0};
-    for (size_t i = 0; i < event_type_flatten(event.type, fields); i++)
-        values[i].number = strcmp(fields[i]->name, field) == 0 ? number : 0;
-    window_add_event(window, &event, values);
-}
-
 /* 15 s of a service that gets `cpu` times its usual CPU time while it wants to run all along. */
 static struct window *steady_window(int cpu)
 {
@@ -39,8 +29,8 @@ static struct window *steady_window(int cpu)
     add_cpu(window, "app/Main.run;app/Shop.pay", 100 * cpu);
     add_wall(window, THREAD_RUNNING, "app/Main.run;app/Shop.browse", 15);
     add_wall(window, THREAD_NATIVE, "app/Main.run;app/Db.query;java/net/Socket.read", 3);
-    add_event(window, EVENT_GC_PHASE_PAUSE, 20 * FIXTURE_MS, "", 0);
-    add_event(window, EVENT_CONTAINER_THROTTLING, 0, "cpuThrottledTime", 900 * SECOND);
+    fixture_add_event(window, EVENT_GC_PHASE_PAUSE, 20 * FIXTURE_MS, "", 0);
+    fixture_add_event(window, EVENT_CONTAINER_THROTTLING, 0, "cpuThrottledTime", 900 * SECOND);
     return window;
 }
 
@@ -197,8 +187,8 @@ static void few_long_waits_go_before_many_short_ones(void **state)
 static void add_live(struct window *window, int64_t bytes)
 {
     fixture_add_samples(window, SAMPLE_LIVE, THREAD_UNKNOWN, "app/Main.run;app/Cache.put", bytes, 1);
-    add_event(window, EVENT_GC_PHASE_PAUSE, FIXTURE_MS, "", 0);
-    add_event(window, EVENT_GC_HEAP_CONFIGURATION, 0, "maxSize", 1000 << 20);
+    fixture_add_event(window, EVENT_GC_PHASE_PAUSE, FIXTURE_MS, "", 0);
+    fixture_add_event(window, EVENT_GC_HEAP_CONFIGURATION, 0, "maxSize", 1000 << 20);
 }
 
 static void plant_leak(struct window *window, int number)
@@ -249,7 +239,7 @@ static void threads_stalled_by_a_full_heap_wait_for_no_lock(void **state)
 {
     (void)state;
     struct window *window = steady_window(1);
-    add_event(window, EVENT_GC_PHASE_PAUSE, 12 * SECOND, "", 0);
+    fixture_add_event(window, EVENT_GC_PHASE_PAUSE, 12 * SECOND, "", 0);
     add_waits(window, THREAD_BLOCKED, REQUEST "app/Shop.pay", 15 * SECOND, 50);
     assert_causes(window, "gc ");
 }
@@ -276,7 +266,7 @@ static void causes_rank_by_the_time_that_they_cost(void **state)
 {
     (void)state;
     struct window *window = steady_window(1);
-    add_event(window, EVENT_CONTAINER_THROTTLING, 0, "cpuThrottledTime", 912 * SECOND);
+    fixture_add_event(window, EVENT_CONTAINER_THROTTLING, 0, "cpuThrottledTime", 912 * SECOND);
     add_cpu(window, "compiler", 900);
     add_cpu(window, "app/Main.run;app/Shop.report", 200);
     add_waits(window, THREAD_NATIVE, REQUEST "app/Bank.ask;java/net/Socket.read", SECOND, 6);
@@ -289,7 +279,7 @@ static void a_pause_outranks_what_comes_with_it(void **state)
 {
     (void)state;
     struct window *window = steady_window(1);
-    add_event(window, EVENT_GC_PHASE_PAUSE, 6 * SECOND, "", 0);
+    fixture_add_event(window, EVENT_GC_PHASE_PAUSE, 6 * SECOND, "", 0);
     add_wall(window, THREAD_BLOCKED, "app/Main.run;app/Shop.pay", 30);
     add_cpu(window, "app/Main.run;app/Shop.allocate", 800);
     assert_causes(window, "gc ~hot_code ");
@@ -300,7 +290,7 @@ static void one_long_pause_stands_out_whatever_its_share(void **state)
     (void)state;
     struct window *window = steady_window(1);
     /* As the JDK records it: the event's duration is the time to reach the safepoint. */
-    add_event(window, EVENT_SAFEPOINT_BEGIN, 600 * FIXTURE_MS, "", 0);
+    fixture_add_event(window, EVENT_SAFEPOINT_BEGIN, 600 * FIXTURE_MS, "", 0);
     assert_causes(window, "safepoint ");
 }
 

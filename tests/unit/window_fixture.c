@@ -435,3 +435,14 @@ void fixture_add_samples(struct window *window, enum sample_type type, enum thre
     while (count-- > 0)
         window_add_sample(window, &sample);
 }
+
+void fixture_add_event(struct window *window, enum event_type_id id, int64_t duration, const char *field,
+                       int64_t number)
+{
+    struct window_event event = {.type = event_type_find(id), .time = window->start, .duration = duration};
+    const struct event_field *fields[EVENT_MAX_VALUES];
+    union window_value values[EVENT_MAX_VALUES] = {0};
+    for (size_t i = 0; i < event_type_flatten(event.type, fields); i++)
+        values[i].number = strcmp(fields[i]->name, field) == 0 ? number : 0;
+    window_add_event(window, &event, values);
+}

@@ -27,3 +27,7 @@ void assert_same_window(const struct window *expected, const struct window *actu
 /* With no class in `frames`, they are a compiler thread's and have no stack. */
 void fixture_add_samples(struct window *window, enum sample_type type, enum thread_state state, const char *frames,
                          int64_t value, int count);
+
+/* At the window's start, with 0 in all other fields. */
+void fixture_add_event(struct window *window, enum event_type_id id, int64_t duration, const char *field,
+                       int64_t number);

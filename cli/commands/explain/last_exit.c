@@ -188,6 +188,21 @@ static bool has_successor(const struct runs *runs, const struct run *run)
     return false;
 }
 
+static double reading_of(const struct ending *ending, const char *gauge)
+{
+    size_t i = 0;
+    while (strcmp(gauges[i].name, gauge) != 0)
+        i++;
+    return (double)ending->readings[i].bytes;
+}
+
+/* The page cache fills any cgroup in time, so the JVM itself must have had most of it. */
+static bool had_filled_its_cgroup(const struct ending *ending)
+{
+    const double limit = reading_of(ending, "cgroup_limit");
+    return limit > 0 && reading_of(ending, "cgroup_used") >= 0.95 * limit && reading_of(ending, "rss") >= 0.9 * limit;
+}
+
 static void print_how(const struct ending *ending)
 {
     const char *how = ending->how.text;
@@ -209,6 +224,10 @@ static void print_how(const struct ending *ending)
     else if (strcmp(how, "oom_killed") == 0)
         buffer_printf(&text, "It ran out of memory, and the kernel killed it. OOM kills in its cgroup: %" PRId64 ".",
                       ending->oom_kills);
+    else if (strcmp(how, "killed") == 0 && had_filled_its_cgroup(ending))
+        buffer_append_text(&text,
+                           "It was killed, most likely for lack of memory: it had filled its cgroup. An OOM kill "
+                           "of the whole group leaves nobody to confirm that.");
     else if (strcmp(how, "killed") == 0)
         buffer_append_text(&text, "It was killed: by SIGKILL or another fatal signal, by abort() or _exit() in native "
                                   "code, or for lack of memory together with its exporter.");
