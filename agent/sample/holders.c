@@ -1,10 +1,8 @@
 #include "agent/sample/holders.h"
 
-#include "agent/base/guard/guard.h"
 #include "agent/base/mix.h"
 #include "agent/jvm/heap/unmounted.h"
 #include "agent/jvm/heap/virtual_thread.h"
-#include "agent/jvm/layout.h"
 #include "base/clock.h"
 
 /* The pause between two searches, for each thread that they look at: some hundred times as long as the look. */
@@ -76,25 +74,4 @@ bool thread_awaits(const struct thread *thread, struct lock *lock)
 
     return java_thread && heap_begin(&collections) && lock_awaited(java_thread, virtual_threads_are_used(), lock) &&
            heap_unmoved(collections);
-}
-
-/* A system call orders no loads. The fences keep the reads of the thread between the reads of its clock. */
-bool stillness_begin(const struct thread *thread, struct stillness *stillness)
-{
-    stillness->edition = atomic_load(&thread->edition);
-
-    const uintptr_t java_thread = atomic_load(&thread->java_thread);
-
-    stillness->cpu_time = java_thread ? thread_cpu_time(thread) : 0;
-    atomic_thread_fence(memory_order_acquire);
-
-    const uint32_t state = stillness->cpu_time ? guard_u32(java_thread + hotspot.thread.state) : 0;
-
-    return stillness->cpu_time && (state == hotspot.state.blocked || state == hotspot.state.in_native);
-}
-
-bool stillness_holds(const struct thread *thread, struct stillness stillness)
-{
-    atomic_thread_fence(memory_order_acquire);
-    return thread_cpu_time(thread) == stillness.cpu_time && atomic_load(&thread->edition) == stillness.edition;
 }

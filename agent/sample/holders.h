@@ -14,13 +14,3 @@ bool holder_is_thread(struct holder holder, const struct thread *thread);
 
 /* As lock_awaited(), but for a pause of the collector, when it returns false. */
 bool thread_awaits(const struct thread *thread, struct lock *lock);
-
-/* What proves that a thread has not run between two moments. */
-struct stillness {
-    uint64_t cpu_time;
-    uint32_t edition;
-};
-
-/* Return: false if it is running Java code or is in the JVM, so that its stack cannot be read. */
-bool stillness_begin(const struct thread *thread, struct stillness *stillness);
-bool stillness_holds(const struct thread *thread, struct stillness stillness);

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import wait_until
+from harness import native_library, wait_until
 
 
 def check_blame(jvm, figure, *arguments, flags=()):
@@ -113,6 +113,16 @@ def test_a_deadlock_is_told_for_as_long_as_it_lasts(jvm, sandbox, collector):
     program.wait()
 
     assert all("Embrace.want" in log["attributes"]["code.stacktrace"] for log in told())
+
+
+@pytest.mark.one_jdk
+@pytest.mark.unsanitized
+def test_a_deadlock_is_found_where_thread_clocks_are_coarse(jvm, sandbox):
+    program = embrace(jvm, "monitors", env={"LD_PRELOAD": native_library("coarse_clock.c")})
+    wait_until(lambda: sandbox.jvm_status()["deadlocked_threads"] == 2, "the deadlock to be found")
+    end(program)
+
+    assert {event["holder"]["javaName"] for event in sandbox.events("ringprof.Deadlock")} == {"left", "right"}
 
 
 def assert_no_deadlock(jvm, kind, windows):

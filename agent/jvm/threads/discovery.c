@@ -59,6 +59,12 @@ void discovery_hook(void)
     (void)imports_redirect(PATCH_PTHREAD_CREATE, (void *)create_entered, &real_create);
 }
 
+/* The clock is there only for a live thread of ours, whatever namespace /proc speaks of. A coarse one may be at 0. */
+static bool lives(pid_t tid)
+{
+    return clock_gettime(thread_cpu_clock(tid), &(struct timespec){0}) == 0;
+}
+
 void discovery_scan(void)
 {
     DIR *tasks = opendir(TASKS);
@@ -71,8 +77,7 @@ void discovery_scan(void)
         if (tid <= 0 || tid == agent_tid || thread_find(tid))
             continue;
         threads_lock();
-        /* The clock is there only for a live thread of ours, whatever namespace /proc speaks of. */
-        if (!thread_find(tid) && clock_ns(thread_cpu_clock(tid)))
+        if (!thread_find(tid) && lives(tid))
             (void)thread_add_found(tid);
         threads_unlock();
     }
@@ -88,7 +93,7 @@ static void remove_ended(void)
         if (!thread->found || !thread->tid || atomic_load(&thread->java_thread))
             continue;
         threads_lock();
-        if (thread->found && thread->tid && !thread_cpu_time(thread))
+        if (thread->found && thread->tid && !lives(thread->tid))
             thread_remove(thread);
         threads_unlock();
     }

@@ -13,11 +13,11 @@
 #include "agent/sample/obstacles.h"
 #include "agent/sample/sample.h"
 #include "agent/sample/source.h"
+#include "agent/sample/stillness.h"
 #include "agent/sources/wall/deadlock.h"
 #include "agent/sources/wall/glimpse.h"
 #include "agent/sources/wall/seek.h"
 #include "agent/walk/intern.h"
-#include "agent/walk/walk.h"
 
 #define DEBT_PATIENCE_NS (2 * NS_PER_S)
 #define NOMINAL_WAIT_NS (100 * NS_PER_MS)
@@ -184,12 +184,11 @@ static bool blame_still_holder(struct scratch *scratch, const struct contended *
 {
     struct stillness stillness;
 
-    if (!stillness_begin(thread, &stillness) || !holder_is_thread(lock_holder(&entry->lock), thread))
+    if (!stillness_begin(thread, &stillness) || !stillness_walk(scratch, &stillness) ||
+        !holder_is_thread(lock_holder(&entry->lock), thread))
         return false;
-    scratch_clear_stack(scratch);
-    (void)walk_java_frames(scratch, atomic_load(&thread->java_thread));
     link_capture(scratch, thread);
-    if (!stillness_holds(thread, stillness))
+    if (!stillness_holds(scratch, thread, &stillness))
         return false;
     write_blame(scratch, thread, &entry->lock, entry->weight);
     deadlock_look(scratch, thread, thread->java_id);

@@ -2,12 +2,14 @@
  * Locks change hands while they are read one by one, so a cycle counts only if it is read again between two readings of
  * each member's CPU clock. If no member has run, then all of it was true at once, and none of them can ever go on.
  * An unmounted virtual thread has no clock. It must be parked or blocked at both readings, with the very same frames.
+ * The same goes for a thread whose clock is coarse, and that clock must also stand still from one proof to the next.
  */
 #include "agent/sources/wall/deadlock.h"
 
 #include "agent/sample/event_record.h"
 #include "agent/sample/holders.h"
 #include "agent/sample/sample.h"
+#include "agent/sample/stillness.h"
 #include "agent/sources/wall/glimpse.h"
 #include "agent/sources/wall/seek.h"
 #include "agent/walk/unmounted.h"
@@ -39,7 +41,8 @@ static struct known {
     struct thread *thread;
     uint64_t java_id; /* 0 in a free place */
     uint64_t since, last_proved;
-    uint64_t window; /* the last that was told of it */
+    uint64_t window;   /* the last that was told of it */
+    uint64_t cpu_time; /* at the first proof */
 } known[MOST_KNOWN];
 
 static bool read_awaited(struct member *member)
@@ -112,7 +115,9 @@ static bool prove(struct scratch *scratch)
 
     for (struct member *member = cycle.members; member < end; member++) {
         member->digest = member->thread ? 0 : read_unmounted(scratch, member);
-        if (member->thread ? !stillness_begin(member->thread, &member->stillness) : !member->digest)
+        if (member->thread
+                ? !stillness_begin(member->thread, &member->stillness) || !stillness_walk(scratch, &member->stillness)
+                : !member->digest)
             return false;
     }
     if (!heap_begin(&collections))
@@ -121,7 +126,7 @@ static bool prove(struct scratch *scratch)
         if (!read_awaited(member) || !is_held_by(&member->lock, next_after(member)) || !waits_for_good(scratch, member))
             return false;
     for (const struct member *member = cycle.members; member < end; member++)
-        if (member->thread ? !stillness_holds(member->thread, member->stillness)
+        if (member->thread ? !stillness_holds(scratch, member->thread, &member->stillness)
                            : read_unmounted(scratch, member) != member->digest)
             return false;
     return heap_unmoved(collections);
@@ -163,12 +168,14 @@ static bool write_member(struct scratch *scratch, const struct member *member, u
 static void note_member(struct scratch *scratch, const struct member *member, uint64_t now)
 {
     const uint64_t window = atomic_load(&ring_file->seals->published) + 1;
+    const uint64_t cpu_time = member->thread ? member->stillness.cpu_time : 0;
     struct known *place = place_of(member->java_id);
 
     if (!place)
         return;
-    if (!place->java_id)
-        *place = (struct known){member->thread, member->java_id, now, now, 0};
+    if (!place->java_id ||
+        (place->since == place->last_proved && place->cpu_time != cpu_time && stillness_clocks_are_coarse()))
+        *place = (struct known){member->thread, member->java_id, now, now, 0, cpu_time};
     place->last_proved = now;
     if (place->since != now && place->window != window)
         place->window = write_member(scratch, member, now, now - place->since) ? window : 0;

@@ -11,16 +11,14 @@
 #include "agent/sample/interrupt.h"
 #include "agent/sample/link.h"
 #include "agent/sample/sample.h"
+#include "agent/sample/stillness.h"
 #include "agent/sources/wall/blame.h"
 #include "agent/walk/intern.h"
-#include "agent/walk/walk.h"
 #include "base/clock.h"
 #include "ring/ring.h"
 
 enum {
     REPEATS_PER_RECORD = 128,
-    CLOCK_READINGS = 32,
-    FINE_CLOCK_STEPS = 4,
 };
 
 /* How long a thread that was seen running may then keep us waiting for a signal. */
@@ -42,24 +40,6 @@ static struct {
     uint64_t interval;
     uint32_t visits;
 } round_state;
-
-/* A fine clock has moved at nearly every reading, since the reading itself takes time. */
-static bool clocks_are_coarse(void)
-{
-    static int steps = -1;
-    uint64_t last = 0;
-
-    if (steps < 0) {
-        steps = 0;
-        for (int i = 0; i < CLOCK_READINGS && steps < FINE_CLOCK_STEPS; i++) {
-            const uint64_t reading = clock_ns(thread_cpu_clock(current_tid()));
-
-            steps += reading != last;
-            last = reading;
-        }
-    }
-    return steps < FINE_CLOCK_STEPS;
-}
 
 bool visit_begin(uint64_t now, uint64_t weight, uint64_t interval)
 {
@@ -168,40 +148,18 @@ static enum ring_thread_state waiting_state(uintptr_t java_thread, uintptr_t inn
     return RING_STATE_BLOCKED;
 }
 
-static uint64_t digest_of(const struct scratch *scratch)
-{
-    uint64_t digest = scratch->word_count;
-
-    for (uint32_t i = 0; i < scratch->word_count; i++)
-        digest = (digest ^ scratch->words[i]) * UINT64_C(0x100000001b3);
-    return digest;
-}
-
-static bool walks_the_same(struct scratch *scratch, uintptr_t java_thread, uint32_t state)
-{
-    const uint64_t first = digest_of(scratch);
-
-    scratch_clear_stack(scratch);
-    (void)walk_java_frames(scratch, java_thread);
-    return digest_of(scratch) == first && guard_u32(java_thread + hotspot.thread.state) == state;
-}
-
 void visit(struct thread *thread)
 {
     struct scratch *scratch = round_state.scratch;
-    const uint32_t edition = atomic_load(&thread->edition);
-    const uintptr_t java_thread = atomic_load(&thread->java_thread);
-    const clockid_t clock = thread_cpu_clock(thread->tid);
-    const uint64_t cpu_time = java_thread ? clock_ns(clock) : 0;
-    const bool coarse = clocks_are_coarse();
-    const bool unchanged = !coarse && cpu_time == thread->wall.cpu_clock && edition == thread->wall.edition;
     struct sample sample = {.kind = RING_SAMPLE_WALL, .time = round_state.now, .weight = round_state.weight};
-    uint32_t state;
-    uintptr_t innermost;
+    struct stillness still;
 
-    /* A coarse clock may still be at 0 in a thread that lives. */
-    if (!(coarse ? java_thread : cpu_time) || callback_thread_is_agents(thread))
+    if (!stillness_begin(thread, &still) || callback_thread_is_agents(thread))
         return;
+
+    const bool unchanged = still.cpu_time == thread->wall.cpu_clock && still.edition == thread->wall.edition &&
+                           !stillness_clocks_are_coarse();
+
     round_state.visits++;
     if (atomic_load(&thread->wall.owed) && round_state.now - thread->wall.owed_since > OWED_PATIENCE_NS)
         visit_settle(thread);
@@ -213,26 +171,17 @@ void visit(struct thread *thread)
         return;
     }
     thread->wall.stack = 0;
-    thread->wall.cpu_clock = cpu_time;
-    thread->wall.edition = edition;
-    /* A system call orders no loads. These two fences keep the reads of the thread between the reads of its clock. */
-    atomic_thread_fence(memory_order_acquire);
-    state = guard_u32(java_thread + hotspot.thread.state);
-    if (state != hotspot.state.blocked && state != hotspot.state.in_native) {
-        owe(thread, edition);
-        return;
-    }
-    scratch_clear_stack(scratch);
-    innermost = walk_java_frames(scratch, java_thread);
-    if (coarse && !walks_the_same(scratch, java_thread, state)) {
-        owe(thread, edition);
+    thread->wall.cpu_clock = still.cpu_time;
+    thread->wall.edition = still.edition;
+    if (!stillness_walk(scratch, &still)) {
+        owe(thread, still.edition);
         return;
     }
     link_capture(scratch, thread);
-    sample.state = state == hotspot.state.in_native ? RING_STATE_NATIVE : waiting_state(java_thread, innermost);
-    atomic_thread_fence(memory_order_acquire);
-    if (clock_ns(clock) != cpu_time || atomic_load(&thread->edition) != edition) {
-        owe(thread, edition);
+    sample.state =
+        still.state == hotspot.state.in_native ? RING_STATE_NATIVE : waiting_state(still.java_thread, still.innermost);
+    if (!stillness_holds(scratch, thread, &still)) {
+        owe(thread, still.edition);
         return;
     }
     sample_write(scratch, thread, &sample);
