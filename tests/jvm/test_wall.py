@@ -72,6 +72,14 @@ def test_a_coarse_thread_clock_hides_no_change_of_stack(jvm, sandbox):
 
 
 @pytest.mark.one_jdk
+def test_a_second_park_at_the_same_depth_has_its_own_stack(jvm, sandbox):
+    truth = jvm.run("TwoNaps", "park", settings={"wall.throttle": "20ms"}).facts()
+
+    profile = sandbox.profile("wall")
+    assert {name: profile.under(f"TwoNaps.{name}") for name in truth} == pytest.approx(truth, rel=0.25), profile
+
+
+@pytest.mark.one_jdk
 def test_a_running_thread_has_its_stack_with_cpu_samples_off(jvm, sandbox):
     settings = {"cpu.enabled": False, "wall.throttle": "20ms"}
     truth = jvm.run("Waiters", native_library("sleeper.c"), 2, settings=settings).facts()

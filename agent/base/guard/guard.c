@@ -254,6 +254,11 @@ bool guard_ready(void)
     return now == GUARD_NOT_INSTALLED || (now == GUARD_OPEN && stay_first(SIGSEGV));
 }
 
+bool guard_was_ready(void)
+{
+    return atomic_load_explicit(&state, memory_order_relaxed) == GUARD_OPEN;
+}
+
 enum guard_state guard_tend(void)
 {
     if (atomic_load(&state) == GUARD_OPEN)

@@ -53,6 +53,9 @@ enum guard_state {
     GUARD_CRASHING,  /* the JVM's error reporter is at work */
 };
 
+/* As of the last check, which the agent's thread makes several times a second. No system call. Context: any. */
+bool guard_was_ready(void);
+
 /* For the agent's thread. It also sees to SIGBUS, which is too rare to be worth a check for each sample. */
 enum guard_state guard_tend(void);
 

@@ -100,6 +100,11 @@ bool heap_start(void)
     return is_readable;
 }
 
+bool heap_moves_in_pauses(void)
+{
+    return heap.moving == MOVES_IN_PAUSES;
+}
+
 /*
  * A pause sets the flag, counts itself, moves objects and clears the flag. The fences keep the reads of objects between
  * these two functions, and each reads the count on its outer side, so that no pause fits in unseen.

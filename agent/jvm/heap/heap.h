@@ -14,6 +14,9 @@
 /* Call once the JVM is running. Return: whether this heap can be read. */
 bool heap_start(void);
 
+/* Whether objects move only while the world is stopped. */
+bool heap_moves_in_pauses(void);
+
 /* Return: false if a collection has stopped the world; objects may then be half moved. */
 bool heap_begin(uint32_t *collections);
 

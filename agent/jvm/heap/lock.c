@@ -23,6 +23,7 @@ enum {
 static struct {
     uint32_t object, owner, stack_locker;                        /* in an ObjectMonitor */
     uint32_t thread_object, stack_size, locked_top, locked_base; /* in a JavaThread */
+    uint32_t current_object;                                     /* there too, once a thread can be virtual */
     uint32_t blocker, id;                                        /* in a Thread */
     uint32_t exclusive_owner;
     bool has_ids, has_lock_stacks;
@@ -52,6 +53,7 @@ bool locks_start(JNIEnv *jni)
     layout.owner = (uint32_t)structs_offset("ObjectMonitor::_owner");
     layout.stack_locker = (uint32_t)structs_offset("ObjectMonitor::_stack_locker");
     layout.thread_object = (uint32_t)structs_offset("JavaThread::_threadObj");
+    layout.current_object = (uint32_t)structs_offset("JavaThread::_vthread|JavaThread::_threadObj");
     layout.stack_size = (uint32_t)structs_offset("JavaThread::_stack_size|Thread::_stack_size");
     layout.has_ids = structs_offset("JavaThread::_monitor_owner_id") >= 0;
     layout.has_lock_stacks = lock_stack >= 0 && top >= 0 && base >= 0;
@@ -77,18 +79,39 @@ static uintptr_t object_at(uintptr_t address)
     return jvm_has(JVM_OBJECT_HANDLES) ? heap_handle(address) : guard_word(address);
 }
 
+static bool class_is_lock(uintptr_t class)
+{
+    const struct symbol name = class_name(class);
+    char text[LONGEST_LOCK_NAME] = "";
+
+    return name.length < sizeof(text) && guard_copy(text, name.text, name.length) && ring_class_is_lock(text);
+}
+
 bool lock_parked_for(uintptr_t thread, struct lock *lock)
 {
     const uintptr_t blocker = heap_field(thread, layout.blocker);
-    char text[LONGEST_LOCK_NAME] = "";
 
     if (!blocker)
         return false;
     *lock = (struct lock){.address = blocker, .class = heap_class(blocker)};
+    return class_is_lock(lock->class);
+}
 
-    const struct symbol name = class_name(lock->class);
+bool lock_own_park(uintptr_t java_thread, bool *is_lock)
+{
+    uint32_t collections;
 
-    return name.length < sizeof(text) && guard_copy(text, name.text, name.length) && ring_class_is_lock(text);
+    if (!heap_moves_in_pauses() || !heap_begin(&collections))
+        return false;
+
+    const uintptr_t thread = object_at(java_thread + layout.current_object);
+    const uintptr_t blocker = heap_unmoved(collections) ? heap_field(thread, layout.blocker) : 0;
+    const uintptr_t class = heap_unmoved(collections) ? heap_class(blocker) : 0;
+
+    if (!thread || !heap_unmoved(collections))
+        return false;
+    *is_lock = class && class_is_lock(class);
+    return true;
 }
 
 static bool read_monitor(uintptr_t monitor, struct lock *lock)

@@ -35,6 +35,15 @@ bool lock_awaited(uintptr_t java_thread, bool virtual_too, struct lock *lock);
  */
 uintptr_t lock_own_monitor(uintptr_t java_thread, uint64_t *owner);
 
+/*
+ * lock_own_park() - tell whether the calling thread is about to park for a lock, without entering the JVM.
+ *
+ * guard_was_ready() is enough here. Each address is shown to be current before it is followed, so a read can fault only
+ * if a whole collection, and the return of that memory to the kernel, fit between two instructions.
+ * Return: false if it cannot tell just now, or under this collector.
+ */
+bool lock_own_park(uintptr_t java_thread, bool *is_lock);
+
 /* As lock_awaited(), for a Thread object that has parked. */
 bool lock_parked_for(uintptr_t thread, struct lock *lock);
 

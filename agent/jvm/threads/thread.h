@@ -25,6 +25,7 @@ struct thread {
     uint8_t names_asked;
     uint32_t next_free;
     uint64_t java_id;
+    _Atomic uint32_t parks;          /* how often it has entered and left Unsafe.park(), so odd while it is there */
     _Atomic uint32_t timers_made[2]; /* in this slot, for each use: the latest's signals carry the count */
 
     struct {
@@ -51,6 +52,7 @@ struct thread {
         uint64_t cpu_clock; /* at the last visit */
         uint32_t edition;
         uint32_t generation;
+        uint32_t parks; /* when `stack` was walked */
         ring_ref stack;
         uint8_t state;
         bool linked;

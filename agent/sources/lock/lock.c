@@ -25,40 +25,43 @@ static uint64_t weigh(uint64_t waited, uint64_t now)
     return waited >= LONG_WAIT_NS ? waited : throttle_pick(&throttle, waited, throttle_pace(&throttle, now), now);
 }
 
-void wait_ended(jvmtiEnv *jvmti, JNIEnv *jni, enum ring_sample_kind kind, jobject lock, uint64_t start,
-                struct ring_awaited monitor)
+bool wait_is_picked(uint64_t start, struct sample *sample)
 {
     const uint64_t now = ring_now();
     const uint64_t waited = now - start;
 
     if (!waits_since())
-        return;
+        return false;
 
-    struct sample sample = {.kind = kind, .time = now, .weight = weigh(waited, now), .lock = monitor};
+    const uint64_t weight = weigh(waited, now);
 
     /* The thread may hold the lock by now, so all but a few waits end here. */
-    if (!sample.weight) {
+    if (!weight) {
         ring_count(ring_file, RING_COUNTER_LEFT_OUT_LOCK, 1);
-        return;
+        return false;
     }
-    sample.tally = (struct ring_tally){throttle_count(sample.weight, waited, now), waited};
+    *sample = (struct sample){.time = now, .weight = weight, .tally = {throttle_count(weight, waited, now), waited}};
+    return true;
+}
 
+void wait_record(jvmtiEnv *jvmti, JNIEnv *jni, jobject lock, struct sample *sample)
+{
     struct thread *thread = thread_current();
-    jclass class = (*jni)->ExceptionCheck(jni) ? NULL : (*jni)->GetObjectClass(jni, lock);
-    struct scratch *scratch = callback_capture(jvmti, thread, class, &sample);
+    jclass class = !lock || (*jni)->ExceptionCheck(jni) ? NULL : (*jni)->GetObjectClass(jni, lock);
+    struct scratch *scratch = callback_capture(jvmti, thread, class, sample);
 
     if (scratch) {
         struct lock parked_for;
 
-        if (kind == RING_SAMPLE_PARK && thread && locks_are_understood() && thread_awaits(thread, &parked_for))
-            sample.lock.address = parked_for.address;
-        sample_write(scratch, thread, &sample);
+        if (sample->kind == RING_SAMPLE_PARK && thread && locks_are_understood() && thread_awaits(thread, &parked_for))
+            sample->lock.address = parked_for.address;
+        sample_write(scratch, thread, sample);
         scratch_release(scratch);
     } else {
-        sample_lose(kind, sample.weight);
+        sample_lose(sample->kind, sample->weight);
     }
     ring_count(ring_file, RING_COUNTER_SAMPLES_LOCK, 1);
-    sample_charge(now);
+    sample_charge(sample->time);
 }
 
 static void follow_settings(JNIEnv *jni)

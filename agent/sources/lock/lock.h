@@ -4,8 +4,7 @@
 #include <jvmti.h>
 #include <stdbool.h>
 
-#include "ring/records.h"
-#include "schema/profile_types.h"
+#include "agent/sample/sample.h"
 
 /* For a JNI job: times the waits for monitors. Return: false if this JVM refuses. */
 bool monitors_watch(bool on);
@@ -19,6 +18,8 @@ bool parks_watch(JNIEnv *jni);
 /* When sampling was last turned on; 0 while it is off. Context: any. */
 uint64_t waits_since(void);
 
-/* For the thread that has waited since `start`, for `lock`. It never waits for another thread, but for a safepoint. */
-void wait_ended(jvmtiEnv *jvmti, JNIEnv *jni, enum ring_sample_kind kind, jobject lock, uint64_t start,
-                struct ring_awaited monitor);
+/* For the thread that has waited since `start`. Return: whether the wait is to be recorded, as `sample`. */
+bool wait_is_picked(uint64_t start, struct sample *sample);
+
+/* The caller sets the sample's kind, and its lock if it can. It never waits for another thread, but for a safepoint. */
+void wait_record(jvmtiEnv *jvmti, JNIEnv *jni, jobject lock, struct sample *sample);

@@ -109,11 +109,15 @@ static void JNICALL on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, job
 
     const uint64_t start = atomic_load_explicit(&wait->start, memory_order_relaxed);
     const struct ring_awaited awaited = wait->monitor;
+    struct sample sample;
 
     atomic_store_explicit(&wait->thread, 0, memory_order_release);
     /* An earlier one may be of another wait, whose end came while the events were off. */
-    if (start >= waits_since())
-        wait_ended(jvmti, jni, RING_SAMPLE_LOCK, monitor, start, awaited);
+    if (start >= waits_since() && wait_is_picked(start, &sample)) {
+        sample.kind = RING_SAMPLE_LOCK;
+        sample.lock = awaited;
+        wait_record(jvmti, jni, monitor, &sample);
+    }
 }
 
 bool monitors_watch(bool on)

@@ -1,7 +1,9 @@
 #include <stdatomic.h>
 
+#include "agent/base/guard/guard.h"
 #include "agent/base/own_code.h"
 #include "agent/jvm/capabilities.h"
+#include "agent/jvm/heap/lock.h"
 #include "agent/jvm/jvmti.h"
 #include "agent/jvm/natives.h"
 #include "agent/sources/lock/lock.h"
@@ -61,28 +63,71 @@ static bool is_lock(JNIEnv *jni, jobject blocker)
     return learn(jni, class);
 }
 
-/* Not inlined into the relay, where it would count as the application's work. */
-static __attribute__((noinline)) jobject awaited_lock(JNIEnv *jni)
+static jobject own_blocker(JNIEnv *jni)
 {
     jthread thread;
 
-    if (!waits_since() || (*jvmti)->GetCurrentThread(jvmti, &thread) != JVMTI_ERROR_NONE || !thread)
+    if ((*jvmti)->GetCurrentThread(jvmti, &thread) != JVMTI_ERROR_NONE || !thread)
         return NULL;
-
-    jobject blocker = (*jni)->GetObjectField(jni, thread, blocker_field);
-
-    return blocker && is_lock(jni, blocker) ? blocker : NULL;
+    return (*jni)->GetObjectField(jni, thread, blocker_field);
 }
 
-/* What can be found out beforehand is, while the thread has nothing better to do. */
+/* Most parks are a pool's waits for work, and asking the JVM about one takes four calls into it. */
+static bool awaits_lock(JNIEnv *jni, const struct thread *thread)
+{
+    const uintptr_t java_thread = thread ? atomic_load_explicit(&thread->java_thread, memory_order_relaxed) : 0;
+    bool answer;
+
+    if (java_thread && locks_are_understood() && guard_was_ready() && lock_own_park(java_thread, &answer))
+        return answer;
+
+    jobject blocker = own_blocker(jni);
+
+    return blocker && is_lock(jni, blocker);
+}
+
+/* Only the thread itself writes. The wall profile reads, to learn without a system call that it has stayed. */
+static void count_passage(struct thread *thread)
+{
+    if (thread)
+        atomic_store_explicit(&thread->parks, atomic_load_explicit(&thread->parks, memory_order_relaxed) + 1,
+                              memory_order_relaxed);
+}
+
+struct parking {
+    struct thread *thread;
+    uint64_t start; /* 0 unless it is a wait for a lock */
+};
+
+/* These two are not inlined into the relay, where they would count as the application's work. */
+static __attribute__((noinline)) struct parking before_park(JNIEnv *jni)
+{
+    /* A thread that was there before the agent would otherwise be searched for at each park. */
+    struct thread *thread = thread_enter(false);
+    const bool timed = waits_since() && awaits_lock(jni, thread);
+
+    count_passage(thread);
+    return (struct parking){thread, timed ? ring_now() : 0};
+}
+
+static __attribute__((noinline)) void after_park(JNIEnv *jni, struct parking parking)
+{
+    struct sample sample;
+
+    count_passage(parking.thread);
+    if (parking.start && wait_is_picked(parking.start, &sample)) {
+        sample.kind = RING_SAMPLE_PARK;
+        /* The caller has yet to clear the blocker. */
+        wait_record(jvmti, jni, (*jni)->ExceptionCheck(jni) ? NULL : own_blocker(jni), &sample);
+    }
+}
+
 static RELAY void JNICALL park(JNIEnv *jni, jobject unsafe, jboolean absolute, jlong time)
 {
-    jobject lock = awaited_lock(jni);
-    const uint64_t start = lock ? ring_now() : 0;
+    const struct parking parking = before_park(jni);
 
     ((park_function *)atomic_load(&real_park))(jni, unsafe, absolute, time);
-    if (lock)
-        wait_ended(jvmti, jni, RING_SAMPLE_PARK, lock, start, (struct ring_awaited){0});
+    after_park(jni, parking);
 }
 
 bool parks_watch(JNIEnv *jni)

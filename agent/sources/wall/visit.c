@@ -2,6 +2,7 @@
  * A thread's CPU clock tells all that matters here. If it has not moved since the last visit, the stack is the same.
  * If it has not moved across a walk, the walk is sound. Otherwise the thread is running, and is sampled by its own
  * next timer signal. A clock that moves only at a tick, as in gVisor, proves nothing, and then each visit walks twice.
+ * A thread that has stayed in one call of Unsafe.park() says so itself, which spares the system call for its clock.
  */
 #include "agent/sources/wall/visit.h"
 
@@ -94,6 +95,8 @@ static void repeat(struct thread *thread)
     memcpy(repeats->entries + repeats->count * entry_size(repeats), &entry, entry_size(repeats));
     if (++repeats->count == REPEATS_PER_RECORD)
         write_repeats(repeats);
+    if (thread->wall.may_await_lock)
+        thread->wall.may_await_lock = blame_note(thread, round_state.weight);
 }
 
 void visit_settle(struct thread *thread)
@@ -148,26 +151,46 @@ static enum ring_thread_state waiting_state(uintptr_t java_thread, uintptr_t inn
     return RING_STATE_BLOCKED;
 }
 
+static void count_visit(struct thread *thread)
+{
+    round_state.visits++;
+    if (atomic_load(&thread->wall.owed) && round_state.now - thread->wall.owed_since > OWED_PATIENCE_NS)
+        visit_settle(thread);
+}
+
+static bool can_repeat(const struct thread *thread)
+{
+    return thread->wall.stack && thread->wall.generation == round_state.scratch->generation &&
+           round_state.weight / NS_PER_US <= UINT32_MAX;
+}
+
+static bool has_stayed_parked(const struct thread *thread)
+{
+    return thread->wall.parks % 2 && thread->wall.parks == atomic_load(&thread->parks) &&
+           thread->wall.edition == atomic_load(&thread->edition);
+}
+
 void visit(struct thread *thread)
 {
     struct scratch *scratch = round_state.scratch;
     struct sample sample = {.kind = RING_SAMPLE_WALL, .time = round_state.now, .weight = round_state.weight};
     struct stillness still;
+    uint32_t parks;
 
+    if (has_stayed_parked(thread) && can_repeat(thread)) {
+        count_visit(thread);
+        repeat(thread);
+        return;
+    }
     if (!stillness_begin(thread, &still) || callback_thread_is_agents(thread))
         return;
 
     const bool unchanged = still.cpu_time == thread->wall.cpu_clock && still.edition == thread->wall.edition &&
                            !stillness_clocks_are_coarse();
 
-    round_state.visits++;
-    if (atomic_load(&thread->wall.owed) && round_state.now - thread->wall.owed_since > OWED_PATIENCE_NS)
-        visit_settle(thread);
-    if (unchanged && thread->wall.stack && thread->wall.generation == scratch->generation &&
-        sample.weight / NS_PER_US <= UINT32_MAX) {
+    count_visit(thread);
+    if (unchanged && can_repeat(thread)) {
         repeat(thread);
-        if (thread->wall.may_await_lock)
-            thread->wall.may_await_lock = blame_note(thread, sample.weight);
         return;
     }
     thread->wall.stack = 0;
@@ -178,6 +201,7 @@ void visit(struct thread *thread)
         return;
     }
     link_capture(scratch, thread);
+    parks = atomic_load(&thread->parks);
     sample.state =
         still.state == hotspot.state.in_native ? RING_STATE_NATIVE : waiting_state(still.java_thread, still.innermost);
     if (!stillness_holds(scratch, thread, &still)) {
@@ -191,6 +215,7 @@ void visit(struct thread *thread)
     if (unchanged && !scratch->virtual_thread && !scratch->provisional) {
         thread->wall.stack = intern_stack(scratch);
         thread->wall.generation = scratch->generation;
+        thread->wall.parks = sample.state == RING_STATE_PARKED ? parks : 0;
         thread->wall.state = (uint8_t)sample.state;
         thread->wall.linked = scratch->linked;
         thread->wall.link = scratch->link;

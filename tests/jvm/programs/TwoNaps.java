@@ -1,6 +1,14 @@
-/** TwoNaps: a thread that uses next to no CPU time sleeps in two places in turn. Prints the nanoseconds of each. */
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * TwoNaps [park]: a thread that uses next to no CPU time sleeps, or parks, in two places in turn. Prints the nanoseconds
+ * of each.
+ */
 public final class TwoNaps {
+    private static boolean parks;
+
     public static void main(String[] args) {
+        parks = args.length > 0;
         new Thread(TwoNaps::nap).start();
     }
 
@@ -18,10 +26,18 @@ public final class TwoNaps {
     }
 
     private static void first() throws InterruptedException {
-        Thread.sleep(1000);
+        rest();
     }
 
     private static void second() throws InterruptedException {
-        Thread.sleep(1000);
+        rest();
+    }
+
+    private static void rest() throws InterruptedException {
+        if (parks) {
+            LockSupport.parkNanos(1_000_000_000);
+        } else {
+            Thread.sleep(1000);
+        }
     }
 }
