@@ -40,6 +40,22 @@ def test_a_burst_keeps_to_the_rate_and_its_total(jvm, sandbox):
     assert {(site_of(event), event["objectClass"]["name"]) for event in events} == {("first", "[B"), ("second", "[J")}
 
 
+@pytest.mark.soak
+@pytest.mark.min_jdk(25)
+def test_lasting_pressure_wastes_fewer_reports_and_keeps_the_totals(jvm, sandbox, figure):
+    process = jvm.start("Allocate", 500, 5000, 1024, 100_000, settings=ALONE | {"window": "5s"}, flags=FLAGS)
+    facts = process.wait(600).facts()
+    profile = sandbox.profile("alloc")
+    ratios = [profile.under(f"Allocate.{site}") / facts[f"{site}.bytes"] for site in SITES]
+    counters = sandbox.counters()
+    reports = counters["samples.alloc"] + counters["left_out.alloc"]
+    each = (facts["first.bytes"] + facts["second.bytes"]) / reports / 2**20
+    figure(f"{ratios[0]:.2f} and {ratios[1]:.2f} of the truth, with a report for each {each:.1f} MiB")
+    assert ratios == pytest.approx([1, 1], rel=0.10)
+    # The interval is 2 MiB at most for the first ten seconds.
+    assert each > 2.1 or facts["elapsed"] < 15e9
+
+
 def site_of(event):
     return event["stackTrace"]["frames"][0]["method"]["name"]
 

@@ -17,9 +17,13 @@
 #include "agent/sources/alloc/weight.h"
 #include "base/clock.h"
 
+#define PRESSURE_NS (10 * NS_PER_S)
+
 enum {
     SHORTEST_INTERVAL = 16 << 10,
     EVENT_COST_NS = 350, /* what the JVM spends on getting to us and back */
+    MOST_STRETCH = 4,
+    FEWEST_KEPT = 400, /* in PRESSURE_NS */
 };
 
 static const jvmtiCapabilities capability = {.can_generate_sampled_object_alloc_events = 1};
@@ -29,6 +33,8 @@ static _Atomic uint32_t wanted; /* RING_SOURCE_ALLOC and RING_SOURCE_LIVE */
 static jvmtiEnv *sampler;
 static struct throttle throttle = {.unit = SHORTEST_INTERVAL};
 static _Atomic uint32_t interval = WEIGHT_JVM_INTERVAL;
+/* A burst needs many reports to be weighed well. Under lasting pressure they only go to waste, and this grows. */
+static _Atomic uint32_t stretch = 1;
 
 static void set_interval(uint32_t bytes)
 {
@@ -44,10 +50,11 @@ static void set_interval(uint32_t bytes)
 /* Under a rate, a few of the JVM's samples for each of ours; in steps, so that it seldom changes. */
 static uint32_t interval_for(struct pace pace)
 {
-    const uint64_t longest = weight_longest_interval() * (uint64_t)budget_slowdown();
+    const uint32_t stretched = atomic_load_explicit(&stretch, memory_order_relaxed);
+    const uint64_t longest = weight_longest_interval() * (uint64_t)(stretched * budget_slowdown());
     uint64_t bytes = pace.rate > 0 ? SHORTEST_INTERVAL : pace.threshold;
 
-    while (bytes * 4 <= pace.threshold)
+    while (bytes * (stretched > 1 ? 2 : 4) <= pace.threshold)
         bytes *= 2;
     return (uint32_t)(bytes < longest ? bytes : longest);
 }
@@ -177,6 +184,28 @@ static void configure(const struct conf *conf)
         jni_job_run(&job);
 }
 
+/* Only where the sampler is exact, since the errors of older ones grow with the interval. */
+static uint64_t tend(uint64_t now)
+{
+    static uint64_t next, last_kept, last_dropped;
+
+    if (now < next || !jvm_has(JVM_EXACT_HEAP_SAMPLER))
+        return SOURCE_IDLE;
+
+    const uint64_t kept = ring_counter(ring_file, RING_COUNTER_SAMPLES_ALLOC) - last_kept;
+    const uint64_t dropped = ring_counter(ring_file, RING_COUNTER_LEFT_OUT_ALLOC) - last_dropped;
+    const uint32_t stretched = atomic_load(&stretch);
+
+    if (kept < FEWEST_KEPT)
+        atomic_store(&stretch, 1);
+    else if (dropped > kept && stretched < MOST_STRETCH)
+        atomic_store(&stretch, 2 * stretched);
+    last_kept += kept;
+    last_dropped += dropped;
+    next = now + PRESSURE_NS;
+    return SOURCE_IDLE;
+}
+
 /* The JVM draws the distance to a thread's first sample as it makes the thread. */
 static void thread_added(struct thread *thread, bool own)
 {
@@ -184,4 +213,4 @@ static void thread_added(struct thread *thread, bool own)
     thread->alloc = (struct thread_allocation){.interval = atomic_load(&interval)};
 }
 
-const struct source alloc_source = {.configure = configure, .thread_added = thread_added};
+const struct source alloc_source = {.configure = configure, .tend = tend, .thread_added = thread_added};
