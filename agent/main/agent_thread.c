@@ -174,7 +174,8 @@ static uint64_t work(uint64_t now)
         tend_self_check();
     }
 
-    const uint64_t latest = now + (settings_are_dormant() && jni_jobs_are_done() ? DORMANT_SLEEP_NS : LONGEST_SLEEP_NS);
+    const bool is_dormant = settings_are_dormant() && jni_jobs_are_done();
+    const uint64_t latest = now + (is_dormant ? DORMANT_SLEEP_NS : LONGEST_SLEEP_NS * budget_chore_slowdown());
 
     return next < latest ? next : latest;
 }

@@ -11,12 +11,24 @@
 #define AGENT_MEMORY_NS (3.0 * NS_PER_S)
 #define CPUS_REREAD_NS (10 * NS_PER_S)
 
+enum {
+    CHORES_SPARED_UNTIL = 4,
+    MOST_CHORE_SLOWDOWN = 4, /* the agent's thread must still renew its heartbeat each second */
+};
+
 static _Atomic double slowdown = 1;
 static double share; /* of the usable CPUs */
 
 double budget_slowdown(void)
 {
     return atomic_load_explicit(&slowdown, memory_order_relaxed);
+}
+
+uint64_t budget_chore_slowdown(void)
+{
+    const uint64_t factor = (uint64_t)(budget_slowdown() / CHORES_SPARED_UNTIL) + 1;
+
+    return factor < MOST_CHORE_SLOWDOWN ? factor : MOST_CHORE_SLOWDOWN;
 }
 
 static double usable_cpus(uint64_t now)

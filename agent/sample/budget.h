@@ -16,6 +16,9 @@ void budget_tend(const struct conf *conf, uint64_t now);
 /* By how much each source must lengthen its period, or lower its rate; 1 while within budget. Context: any. */
 double budget_slowdown(void);
 
+/* How many times less often to do the work that goes by the clock. It is 1 until sampling has slowed a lot. */
+uint64_t budget_chore_slowdown(void);
+
 /* The CPUs that breakpoints may spend in traps, which no slowdown lessens. For the agent's thread. */
 double budget_trap_cpus(void);
 

@@ -1,6 +1,7 @@
 /* The JVM's events: safepoints, collections and the other groups of the setting `events`. */
 #include "agent/jvm/capabilities.h"
 #include "agent/jvm/jni_job.h"
+#include "agent/sample/budget.h"
 #include "agent/sample/source.h"
 #include "agent/sources/events/groups.h"
 #include "agent/sources/events/jdk8.h"
@@ -48,7 +49,7 @@ static void sample(uint64_t now)
 {
     if (event_admit_rare(CONF_EVENTS_PROCESS, 0))
         process_sample(now);
-    next_sample = now + NS_PER_S;
+    next_sample = now + NS_PER_S * budget_chore_slowdown();
 }
 
 static uint64_t tend(uint64_t now)

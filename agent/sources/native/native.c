@@ -1,6 +1,7 @@
 /* Native memory that is still held: sampled blocks from malloc() and its kin, followed until they are freed. */
 #include <stdio.h>
 
+#include "agent/sample/budget.h"
 #include "agent/sample/obstacles.h"
 #include "agent/sample/sample.h"
 #include "agent/sample/source.h"
@@ -72,7 +73,7 @@ static uint64_t tend(uint64_t now)
     pick_thin();
     /* Each window gets one as it opens, since it may be sealed early, and the last that it gets counts. */
     if (now >= next || seal != last_seal) {
-        next = now + SNAPSHOT_NS;
+        next = now + SNAPSHOT_NS * budget_chore_slowdown();
         if (snapshot_write(seal != last_seal))
             last_seal = seal;
     }
