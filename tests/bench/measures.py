@@ -19,6 +19,8 @@ P99_LATENCY = "p99 latency, µs"
 ADDED = {START_TIME, START_CPU, MEMORY, ANONYMOUS, CPU}
 RELATIVE = {THROUGHPUT, CPU_PER_OPERATION, MEDIAN_LATENCY, P99_LATENCY}
 
+EXPORTER_MEMORY = "Of the memory, the exporter's alone, MB"
+EXPORTER_PEAK = "The exporter's at its peak, MB"
 HANDLER_TIME = "Mean time in the handler, µs"
 WINDOW_SIZE = "A window under zstd, KB"
 COST = "All costs but the floor, % of the process's CPU"

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from measures import ANONYMOUS, MEMORY, Measures
+from measures import ANONYMOUS, EXPORTER_MEMORY, EXPORTER_PEAK, MEMORY, Measures
 
 # Bits of an entry of /proc/PID/pagemap: the page is present, and it is the file's own rather than a private copy.
 FILE_PAGE = 1 << 63 | 1 << 61
@@ -18,6 +18,11 @@ def anonymous_bytes(pid: int) -> int:
     found = re.search(r"^Anonymous: +(\d+) kB", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.MULTILINE)
     assert found, f"process {pid} has ended"
     return int(found[1]) * 1024
+
+
+def bytes_below_peak(pid: int) -> int:
+    sizes = dict(re.findall(r"^(VmHWM|VmRSS):\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text(), re.MULTILINE))
+    return (int(sizes["VmHWM"]) - int(sizes["VmRSS"])) * 1024
 
 
 def file_pages(pid: int, rings: Path) -> Iterator[Page]:
@@ -46,6 +51,7 @@ def memory(jvm: int, exporter: int | None, rings: Path) -> Measures:
     return {
         MEMORY: (total + own + ring) / 1e6,
         ANONYMOUS: (anonymous + own_anonymous) / 1e6,
-        "Of the memory, the exporter's alone, MB": own / 1e6,
+        EXPORTER_MEMORY: own / 1e6,
+        EXPORTER_PEAK: (own + bytes_below_peak(exporter)) / 1e6,
         "Of the memory, the ring file, MB": ring / 1e6,
     }

@@ -9,6 +9,7 @@ import costs
 import web
 import windows
 from harness import Process, Sandbox, wait_until
+from harness.receiver import Receiver
 from measures import CPU_PER_OPERATION, THROUGHPUT, Measures
 from memory import memory
 from profilers import DEFAULTS, NONE, Rates, Ringprof
@@ -47,6 +48,8 @@ class Steady:
     flags: tuple[str, ...] = ()
     idle: bool = False
     under_wrk: bool = False
+    # Whether ringprof has an endpoint, on loopback.
+    sends: bool = False
     # Whether the handler's time and the size are those of the JVM's first window.
     from_start: bool = False
     smoke_args: tuple[object, ...] | None = None
@@ -69,7 +72,13 @@ class Steady:
         return self.smoke_args if smoke and self.smoke_args else self.args
 
     def __call__(self, trial: Trial) -> Measures:
-        return Run(self, trial).measure()
+        if not self.sends:
+            return Run(self, trial).measure()
+        with Receiver() as receiver:
+            trial.sandbox.env["RINGPROF_OTLP_ENDPOINT"] = receiver.endpoint
+            measures = Run(self, trial).measure()
+        assert receiver.windows(), "no window has been sent"
+        return measures
 
 
 class Run:

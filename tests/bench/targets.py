@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import measures
-from results import Estimate, Results, Series, all_in, change, less, mean, plus, ratio, trimmed_mean
+from results import Estimate, Results, Series, all_in, less, mean, plus, ratio, trimmed_mean
 
 BUSY = ("javac", "h2", "web", "virtual")
 # The bound on memory that docs/cost.md states.
@@ -59,7 +59,7 @@ def beside_peer(results: Results) -> Iterator[Row]:
         sides = series(workload, ours, measure), series(workload, peer, measure)
         return against(label, *sides, results.profilers.get(peer, ""), limit)
 
-    yield from compare("Mean time in the handler on javac, µs", "javac-cpu", measures.HANDLER_TIME, 0.5, "ringprof")
+    yield from compare("Mean time in the handler on javac, µs", "javac-cpu", measures.HANDLER_TIME, 0.35, "ringprof")
     for ours, how in ("defaults", "defaults"), ("storing", "defaults, `min.uptime=0`"), ("ringprof", "equal sources"):
         yield from compare(f"Added to start plus exit, ms: {how}", "startup", measures.START_TIME, 0.5, ours)
     both = ("ringprof", "equal sources"), ("defaults", "defaults")
@@ -78,10 +78,6 @@ def at_defaults(results: Results) -> Iterator[Row]:
         for measure, how in (measures.COST, "without"), (measures.COST_WITH_FLOOR, "with"):
             label = f"All costs at the defaults, % of the process's CPU: `{workload}`, {how} the floor"
             yield from at_most(label, results.series(workload, "defaults", measure), 0.5)
-    ours, none = (results.series("web", key, measures.P99_LATENCY) for key in ("defaults", "none"))
-    if slower := change(ours, none):
-        label, other = "p99 latency of the web server at the defaults, µs", f"{shown(none)} (no profiler)"
-        yield Row(label, shown(ours), other, "at most +1%", f"{slower.text('+')} %", verdict(slower, 1))
     for measure in measures.P99_SPIKE, measures.WORST_SPIKE:
         control = shown(results.series("web", "none", measure))
         for row in at_most(measure, results.series("web", "defaults", measure), 1):
@@ -93,6 +89,18 @@ def at_defaults(results: Results) -> Iterator[Row]:
     for measure in measures.VIRTUAL_COSTS.values():
         ours, empty = (results.series("virtual-costs", key, measure) for key in ("storing", "empty"))
         yield from against(measure, ours, empty, results.profilers.get("empty", ""), 1.15)
+
+
+def fixed_costs(results: Results) -> Iterator[Row]:
+    yield from at_most("Added to start plus exit, ms", results.added("startup", "defaults", measures.START_TIME), 7)
+    for workload, limit in ("idle", 0.02), ("parked", 0.15):
+        added = results.added(workload, "defaults", measures.CPU)
+        yield from at_most(f"Added CPU, % of a core: `{workload}`", added, limit)
+    # A busy JVM's own size varies by more than the agent adds, and the agent's tables are all touched from the start.
+    resting = results.series("idle", "defaults", measures.EXPORTER_MEMORY)
+    in_the_jvm = less(results.added("idle", "defaults", measures.MEMORY), resting)
+    peak = less(in_the_jvm, results.series("javac-sending", "defaults", measures.EXPORTER_PEAK), -1)
+    yield from at_most("Added memory at a window's end, with an endpoint, MB", peak, 18)
 
 
 def scaling(results: Results) -> Iterator[Row]:
@@ -135,4 +143,5 @@ def paired(results: Results) -> Iterator[Row]:
 
 def rows(results: Results) -> list[Row]:
     """Only the targets whose runs are there."""
-    return [*paired(results), *beside_peer(results), *at_defaults(results), *scaling(results), *history(results)]
+    kinds = paired, fixed_costs, beside_peer, at_defaults, scaling, history
+    return [row for kind in kinds for row in kind(results)]

@@ -45,7 +45,7 @@ def test_intervals():
 def test_a_target_is_about_what_is_added(ours, verdict):
     peers = {"none": [50, 60, 50], "async": [100, 110, 100]}
     results = results_of("startup", measures.START_TIME, defaults=ours, **peers)
-    assert [row.verdict for row in targets.rows(results)] == [verdict]
+    assert [row.verdict for row in targets.beside_peer(results)] == [verdict]
 
 
 def test_the_floor_counts_for_each_signal(tmp_path):

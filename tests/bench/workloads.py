@@ -99,7 +99,7 @@ WORKLOADS = {
         seconds=0.6,
         turns=3,
     ),
-    "idle": Workload("20 threads parked 30 calls deep", parked(20), brief=(), side_by_side=True),
+    "idle": Workload("20 threads parked 30 calls deep", parked(20), brief=(NONE, DEFAULTS), side_by_side=True),
     "parked": Workload(
         "2,000 threads parked 30 calls deep",
         parked(2000),
@@ -115,6 +115,7 @@ WORKLOADS = {
         smoke=(RINGPROF, ASYNC, JFR),
     ),
     "javac": Workload("javac on Commons Math and Commons Lang", JAVAC, brief=(DEFAULTS,), smoke=(DEFAULTS,)),
+    "javac-sending": Workload("The same, sending over OTLP", replace(JAVAC, sends=True), (DEFAULTS,)),
     "h2": Workload("H2 in memory, with two clients", H2, brief=(DEFAULTS,), smoke=(DEFAULTS,)),
     "web": Workload(
         "Tomcat under wrk, with four connections", WEB, brief=(NONE, DEFAULTS, ASYNC, JFR), smoke=(DEFAULTS,)
