@@ -235,11 +235,13 @@ uint64_t cgroup_oom_kills(const char *root)
     return kills > 0 ? (uint64_t)kills : 0;
 }
 
-double cgroup_cpu_quota(void)
+double cgroup_usable_cpus(void)
 {
     struct cgroup_folder cpu = find("", "cpu");
+    const double quota = cpus_of(go_to_quota(&cpu));
+    const double cpus = machine_cpus();
 
-    return cpus_of(go_to_quota(&cpu));
+    return quota > 0 && quota < cpus ? quota : cpus;
 }
 
 uint64_t cgroup_memory_limit(void)

@@ -43,6 +43,8 @@ struct cgroup_use cgroup_read_use(const struct cgroup_meters *meters);
 /* The OOM kills in the group so far; 0 if not known. */
 uint64_t cgroup_oom_kills(const char *root);
 
-/* In CPUs, and in bytes; 0 if there is none. */
-double cgroup_cpu_quota(void);
+/* The quota in CPUs, or the number of CPUs that the process may run on if that is less. */
+double cgroup_usable_cpus(void);
+
+/* In bytes; 0 if there is none. */
 uint64_t cgroup_memory_limit(void);

@@ -5,7 +5,6 @@
 
 #include "base/cgroup.h"
 #include "base/clock.h"
-#include "base/machine.h"
 #include "base/thread.h"
 #include "lib/store/plan.h"
 #include "lib/util/memory.h"
@@ -21,14 +20,6 @@ enum {
     CLEARANCE_PARTS = 16, /* no step starts within this part of a window from either of its ends */
     STACK_SIZE = 1 << 20, /* musl's usual one is too small for the reader */
 };
-
-static double usable_cpus(void)
-{
-    const double quota = cgroup_cpu_quota();
-    const double cpus = machine_cpus();
-
-    return quota > 0 && quota < cpus ? quota : cpus;
-}
 
 /* Return: whether to go on. */
 static bool sleep_for(struct history *history, uint64_t ns)
@@ -61,7 +52,7 @@ static uint64_t time_to_clear(struct history *history)
 static bool rest(void *context)
 {
     struct history *history = context;
-    const double cpus = usable_cpus() * (history->compactor.pressed ? PRESSED_SHARE : CALM_SHARE);
+    const double cpus = cgroup_usable_cpus() * (history->compactor.pressed ? PRESSED_SHARE : CALM_SHARE);
     const uint64_t used = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     const double step = (double)(used - history->paid_ns);
 

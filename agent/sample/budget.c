@@ -4,7 +4,6 @@
 #include "agent/walk/scratch.h"
 #include "base/cgroup.h"
 #include "base/clock.h"
-#include "base/machine.h"
 
 #define TRAP_SHARE 0.5
 /* The exporter spends in bursts, so its cost is averaged over a window; ours over about this long. */
@@ -37,10 +36,7 @@ static double usable_cpus(uint64_t now)
     static double cpus;
 
     if (now >= next_reading) {
-        const double quota = cgroup_cpu_quota();
-
-        cpus = machine_cpus();
-        cpus = quota > 0 && quota < cpus ? quota : cpus;
+        cpus = cgroup_usable_cpus();
         next_reading = now + CPUS_REREAD_NS;
     }
     return cpus;
