@@ -2,7 +2,7 @@
 # make demo       profiles a small program that slows down, and says why
 # make test       runs the units, and the tests on the system's JDK; docs/testing.md has the other targets
 # make install    installs under PREFIX and DESTDIR; make dist writes the packages. See docs/install.md
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 ARCH ?= $(shell $(CC) -dumpmachine 2>/dev/null | cut -d- -f1)
 JOBS ?= $(shell nproc)
@@ -75,10 +75,10 @@ $(foreach layer,$(AGENT_LAYERS),$(eval $(call archive,pic,$(layer))))
 $(foreach layer,exporter cli/commands cli/common $(LIBRARY_LAYERS),$(eval $(call archive,obj,$(layer))))
 $(BUILD)/obj/lib/formats.a: $(PROTO_SOURCES:.c=.o)
 
-$(BUILD)/pic/%.o: %.c | $(BUILD)/dependencies-found
+$(BUILD)/pic/%.o: %.c Makefile | $(BUILD)/dependencies-found
 	$(call step,CC)$(CC) $(COMMON_FLAGS) $(CFLAGS) $(AGENT_FLAGS) -c -o $@ $<
 
-$(BUILD)/obj/%.o: %.c | $(BUILD)/dependencies-found $(PROTO_SOURCES)
+$(BUILD)/obj/%.o: %.c Makefile | $(BUILD)/dependencies-found $(PROTO_SOURCES)
 	$(call step,CC)$(CC) $(COMMON_FLAGS) $(CFLAGS) -c -o $@ $<
 
 $(PROTO_SOURCES): $(BUILD)/gen/%.pb-c.c: %.proto | $(BUILD)/dependencies-found

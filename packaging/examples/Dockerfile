@@ -1,7 +1,7 @@
 # An application's image with ringprof in it. Beside app.jar, with ringprof's image loaded:
 #   docker build -t app .
 #   docker run -e OTEL_EXPORTER_OTLP_ENDPOINT=http://collector:4318 app
-ARG RINGPROF=ringprof:0.1.0
+ARG RINGPROF=ringprof:0.2.0
 ARG RUNTIME=docker.io/library/eclipse-temurin:21-jre
 
 FROM ${RINGPROF} AS ringprof

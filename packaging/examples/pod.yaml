@@ -25,7 +25,7 @@ spec:
     runAsGroup: 65532
   initContainers:
     - name: ringprof
-      image: ringprof:0.1.0
+      image: ringprof:0.2.0
       args: [install, /ringprof]
       securityContext: &restricted
         allowPrivilegeEscalation: false
