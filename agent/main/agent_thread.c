@@ -7,7 +7,6 @@
 #include "agent/base/say.h"
 #include "agent/jvm/jni_job.h"
 #include "agent/jvm/threads/discovery.h"
-#include "agent/jvm/threads/thread.h"
 #include "agent/main/exporter.h"
 #include "agent/main/process_list.h"
 #include "agent/main/requests.h"
@@ -28,8 +27,6 @@
 #define LONGEST_SLEEP_NS (250 * NS_PER_MS)
 #define DORMANT_SLEEP_NS (5 * NS_PER_S)
 #define LIBRARY_CHECK_NS (30 * NS_PER_S)
-#define IDLE_READING_NS (5 * NS_PER_S)
-#define CROWD 500 /* threads */
 #define STACK_SIZE (512UL * 1024)
 
 enum agent_thread_state {
@@ -51,28 +48,13 @@ static void follow_clock(enum ring_counter counter, clockid_t clock, uint64_t *l
     *last = now > *last ? now : *last;
 }
 
-/* The kernel goes through every thread for that clock, which is then the largest cost of an idle crowd. */
-static bool process_clock_can_wait(uint64_t now)
-{
-    static uint64_t last_reading, last_samples;
-    const uint64_t samples = ring_counter(ring_file, RING_COUNTER_SAMPLES_CPU);
-
-    if (samples == last_samples && atomic_load(&ring_file->state->cpu_period_ns) && threads_java_count() > CROWD &&
-        now - last_reading < IDLE_READING_NS)
-        return true;
-    last_reading = now;
-    last_samples = samples;
-    return false;
-}
+static uint64_t process_cpu;
 
 static void beat(uint64_t now)
 {
-    static uint64_t process_cpu;
-
     atomic_store(&ring_file->state->epoch_offset, (int64_t)(clock_ns(CLOCK_REALTIME) - ring_now()));
     atomic_store(&ring_file->state->heartbeat, now);
-    if (atomic_load(&stopping) || !process_clock_can_wait(now))
-        follow_clock(RING_COUNTER_PROCESS_CPU_NS, CLOCK_PROCESS_CPUTIME_ID, &process_cpu);
+    follow_clock(RING_COUNTER_PROCESS_CPU_NS, CLOCK_PROCESS_CPUTIME_ID, &process_cpu);
 }
 
 static void alert_exporter(void)
