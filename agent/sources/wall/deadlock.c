@@ -164,18 +164,34 @@ static bool write_member(struct scratch *scratch, const struct member *member, u
     return (member->thread || read_unmounted(scratch, member)) && event_record_write(scratch, &event);
 }
 
+static uint64_t cpu_time_of(const struct member *member)
+{
+    return member->thread ? member->stillness.cpu_time : 0;
+}
+
+/* Under a coarse clock a proof can be false, and a member that has run since the first one shows that it was. */
+static bool first_proof_is_refuted(void)
+{
+    for (uint32_t i = 0; i < cycle.length && stillness_clocks_are_coarse(); i++) {
+        const struct known *place = place_of(cycle.members[i].java_id);
+
+        if (place && place->java_id && place->since == place->last_proved &&
+            place->cpu_time != cpu_time_of(&cycle.members[i]))
+            return true;
+    }
+    return false;
+}
+
 /* It is told from the second proof on, and then once in each window. */
-static void note_member(struct scratch *scratch, const struct member *member, uint64_t now)
+static void note_member(struct scratch *scratch, const struct member *member, uint64_t now, bool afresh)
 {
     const uint64_t window = atomic_load(&ring_file->seals->published) + 1;
-    const uint64_t cpu_time = member->thread ? member->stillness.cpu_time : 0;
     struct known *place = place_of(member->java_id);
 
     if (!place)
         return;
-    if (!place->java_id ||
-        (place->since == place->last_proved && place->cpu_time != cpu_time && stillness_clocks_are_coarse()))
-        *place = (struct known){member->thread, member->java_id, now, now, 0, cpu_time};
+    if (!place->java_id || afresh)
+        *place = (struct known){member->thread, member->java_id, now, now, 0, cpu_time_of(member)};
     place->last_proved = now;
     if (place->since != now && place->window != window)
         place->window = write_member(scratch, member, now, now - place->since) ? window : 0;
@@ -189,8 +205,11 @@ void deadlock_look(struct scratch *scratch, struct thread *holder, uint64_t java
     if ((place && place->java_id && now - place->last_proved < LOOK_EVERY_NS) || !follow(holder, java_id) ||
         !prove(scratch))
         return;
+
+    const bool afresh = first_proof_is_refuted();
+
     for (uint32_t i = 0; i < cycle.length; i++)
-        note_member(scratch, &cycle.members[i], now);
+        note_member(scratch, &cycle.members[i], now, afresh);
 }
 
 /* An interrupt can end one. Among many threads, the rounds would seldom come back to a member. */
