@@ -180,14 +180,21 @@ bool heap_weak_is_cleared(uintptr_t reference)
     return !guard_word(reference & -WORD);
 }
 
-uintptr_t heap_class(uintptr_t object)
+uintptr_t heap_class_in_place(uintptr_t object)
 {
     if (!object)
         return 0;
     if (heap.class_in_mark)
-        return decode(&heap.classes, compact_header(object) >> heap.class_in_mark);
+        return decode(&heap.classes, guard_word(object) >> heap.class_in_mark);
     return heap.classes.narrow ? decode(&heap.classes, guard_u32(object + CLASS_OFFSET))
                                : guard_word(object + CLASS_OFFSET);
+}
+
+uintptr_t heap_class(uintptr_t object)
+{
+    if (object && heap.class_in_mark)
+        return decode(&heap.classes, compact_header(object) >> heap.class_in_mark);
+    return heap_class_in_place(object);
 }
 
 uint32_t heap_array_length(uintptr_t array)

@@ -35,6 +35,9 @@ uintptr_t heap_field(uintptr_t object, uint32_t offset);
 /* The object's Klass. */
 uintptr_t heap_class(uintptr_t object);
 
+/* The same from one read of the header, which cannot lead elsewhere. It may be anything unless heap_unmoved(). */
+uintptr_t heap_class_in_place(uintptr_t object);
+
 /* An array's length, the address of its elements, and the object that an element refers to. */
 uint32_t heap_array_length(uintptr_t array);
 uintptr_t heap_array_start(uintptr_t array);

@@ -106,7 +106,7 @@ bool lock_own_park(uintptr_t java_thread, bool *is_lock)
 
     const uintptr_t thread = object_at(java_thread + layout.current_object);
     const uintptr_t blocker = heap_unmoved(collections) ? heap_field(thread, layout.blocker) : 0;
-    const uintptr_t class = heap_unmoved(collections) ? heap_class(blocker) : 0;
+    const uintptr_t class = heap_unmoved(collections) ? heap_class_in_place(blocker) : 0;
 
     if (!thread || !heap_unmoved(collections))
         return false;
