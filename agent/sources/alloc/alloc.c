@@ -200,6 +200,8 @@ static uint64_t tend(uint64_t now)
         atomic_store(&stretch, 1);
     else if (dropped > kept && stretched < MOST_STRETCH)
         atomic_store(&stretch, 2 * stretched);
+    else if (stretched > 1 && atomic_load(&interval) < stretched * weight_longest_interval())
+        atomic_store(&stretch, stretched / 2);
     last_kept += kept;
     last_dropped += dropped;
     next = now + PRESSURE_NS;
