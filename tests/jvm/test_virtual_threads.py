@@ -48,6 +48,7 @@ class Sample(NamedTuple):
     virtual: bool
     id: int
     stack: tuple[str, ...]
+    inlined_at_top: int
 
 
 def heap_flags(jvm, heap):
@@ -69,7 +70,10 @@ def read_samples(jvm):
     reader = jvm if type(jvm) is Jvm else Jvm(jvm.sandbox, jdks.pinned_jdk(21))
     printed = reader.run("PrintVirtualSamples", jvm.sandbox.recording(), flags=["-XX:TieredStopAtLevel=1"], agent=None)
     rows = (line.split("\t") for line in printed.stdout.splitlines())
-    samples = (Sample(event, virtual == "true", int(id), tuple(stack.split(";"))) for event, virtual, id, stack in rows)
+    samples = (
+        Sample(event, virtual == "true", int(id), tuple(stack.split(";")), int(inlined))
+        for event, virtual, id, stack, inlined in rows
+    )
     return [sample for sample in samples if sample.stack[0] != "[ringprof]"]
 
 
@@ -137,7 +141,8 @@ def chain_fault(sample):
     if len({name[:-1] for name in links}) > 1:
         return "two chains"
     # Between calls, compiled code may be credited to an inlined call that it is not going to make.
-    too_deep = len(links) > 30 and sample.stack[-1] != f"VirtualChains.{links[-1]}"
+    certain = sample.stack[: -max(1, sample.inlined_at_top)]
+    too_deep = sum(frame.startswith("VirtualChains.") and frame.endswith(("A", "B")) for frame in certain) > 30
     if too_deep or len(roots) > 1 or sample.stack.count(YIELD) > 1:
         return "frames twice"
     if roots and sample.id != UNKNOWN_ID and roots != [f"root{sample.id % 3}"]:

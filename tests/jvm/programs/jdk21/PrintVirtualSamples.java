@@ -8,7 +8,10 @@ import jdk.jfr.consumer.RecordedStackTrace;
 import jdk.jfr.consumer.RecordedThread;
 import jdk.jfr.consumer.RecordingFile;
 
-/** PrintVirtualSamples FILE: event type, whether the thread is virtual, its Java id and the stack, for each sample. */
+/**
+ * PrintVirtualSamples FILE: for each sample, the event type, whether the thread is virtual, its Java id, the stack, and
+ * how many frames at its top are inlined.
+ */
 public final class PrintVirtualSamples {
     public static void main(String[] args) throws IOException {
         Map<RecordedStackTrace, String> stacks = new IdentityHashMap<>();
@@ -18,11 +21,16 @@ public final class PrintVirtualSamples {
                 RecordedThread thread = event.hasField("sampledThread") ? event.getThread("sampledThread") : null;
                 if (thread != null) {
                     String stack = stacks.computeIfAbsent(
-                            event.getStackTrace(), unseen -> String.join(";", PrintSamples.rootFirst(event)));
+                            event.getStackTrace(),
+                            unseen -> String.join(";", PrintSamples.rootFirst(event)) + "\t" + inlinedAtTop(unseen));
                     out.println(event.getEventType().getName() + "\t" + thread.isVirtual() + "\t"
                             + thread.getJavaThreadId() + "\t" + stack);
                 }
             }
         }
+    }
+
+    private static long inlinedAtTop(RecordedStackTrace stack) {
+        return stack == null ? 0 : stack.getFrames().stream().takeWhile(top -> "Inlined".equals(top.getType())).count();
     }
 }
