@@ -143,7 +143,9 @@ def test_probes_as_root(jvm, figure):
 @one_jdk
 @pytest.mark.soak
 def test_every_tracepoint(jvm):
-    assert_probes_are_true(User(jvm, wrapper=with_tracefs()), tracepoints=10**6)
+    # Setting probes without a pause would spend the budget, and leave a brief recording with no CPU sample.
+    user = User(jvm, wrapper=with_tracefs(), settings={"budget.cpu": "100%"})
+    assert_probes_are_true(user, tracepoints=10**6)
 
 
 @one_jdk
