@@ -11,14 +11,9 @@ import pytest
 from harness import AGENT, EXPORTER, wait_until
 from harness.jvm import agent_option
 from harness.processes import TIMEOUT, descendants
-from harness.windows import assert_gapless, endings
+from harness.windows import assert_gapless, assert_nothing_left, endings
 
 pytestmark = pytest.mark.one_jdk
-
-
-def assert_nothing_left(sandbox):
-    wait_until(lambda: not sandbox.exporters(), "the exporters to exit")
-    assert not sandbox.store.exists() and not list(sandbox.rings.iterdir())
 
 
 @pytest.mark.parametrize("second", ["the same path", "a copy"])

@@ -12,7 +12,7 @@ import pytest
 from harness import wait_until
 from harness.jvm import agent_option
 from harness.receiver import Receiver
-from harness.windows import assert_gapless, endings
+from harness.windows import assert_gapless, assert_nothing_left, endings
 
 pytestmark = pytest.mark.one_jdk
 
@@ -37,10 +37,8 @@ def test_windows_have_no_gaps_and_the_last_is_there_when_the_jvm_exits(jvm, sand
 
 def test_a_short_lived_jvm_leaves_nothing(jvm, sandbox):
     jvm.run("Spin", 0.1, settings={"min.uptime": "10min"})
-    sandbox.settle()
 
-    assert not sandbox.store.exists()
-    assert not list(sandbox.rings.iterdir())
+    assert_nothing_left(sandbox)
 
 
 def test_full_rings_are_sealed_early_but_at_most_once_a_second(jvm, sandbox):

@@ -4,6 +4,7 @@ import struct
 from collections import defaultdict
 from itertools import pairwise
 
+from .processes import wait_until
 from .sandbox import Sandbox
 
 
@@ -24,6 +25,13 @@ def assert_gapless(sandbox: Sandbox) -> None:
     for windows in runs.values():
         assert [number for number, _, _ in windows] == list(range(1, len(windows) + 1))
         assert all(earlier[2] == later[1] for earlier, later in pairwise(windows)), windows
+
+
+def assert_nothing_left(sandbox: Sandbox) -> None:
+    """But for unwind tables, which a JVM may leave that a busy machine has kept for over a second."""
+    wait_until(lambda: not sandbox.exporters(), "the exporters to exit")
+    assert not sandbox.store.exists() or [path.name for path in sandbox.store.iterdir()] == [".unwind"]
+    assert not list(sandbox.rings.iterdir())
 
 
 def endings(sandbox: Sandbox) -> list[tuple[str, int]]:
