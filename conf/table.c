@@ -47,7 +47,8 @@ const struct conf_setting conf_settings[] = {
      .needs_restart = true, .agent_only = true,
      .help = "Attributes of every profile. Those of all sources are merged."},
     {"window", CONF_DURATION, FIELD(window_ns), .initial = "15s", .min = SECOND, .max = 10 * MINUTE,
-     .help = "How much time each stored and sent profile covers."},
+     .help =
+         "How much time each stored and sent profile covers. Unless it is set, a tight budget can stretch it to 60s."},
     {"min.uptime", CONF_DURATION, FIELD(min_uptime_ns), .initial = "1s", .max = 60 * MINUTE, .needs_restart = true,
      .help = "A JVM that exits normally before this stores and sends nothing."},
     {"exit.timeout", CONF_DURATION, FIELD(exit_timeout_ns), .initial = "2s", .max = 10 * MINUTE,

@@ -10,7 +10,7 @@
 uint64_t schedule_next(const struct schedule *schedule, const struct ring_file *file, const struct conf *conf)
 {
     const struct ring_state *state = file->state;
-    const uint64_t last = schedule->last_seal;
+    const uint64_t last = schedule->last_seal, stretch = atomic_load(&state->window_stretch);
 
     if (schedule->failed)
         return last + EARLY_GAP_NS;
@@ -20,5 +20,5 @@ uint64_t schedule_next(const struct schedule *schedule, const struct ring_file *
         return schedule->has_sealed ? last + EARLY_GAP_NS : last;
     if (!schedule->has_sealed && conf->min_uptime_ns > conf->window_ns)
         return last + conf->min_uptime_ns;
-    return last + conf->window_ns;
+    return last + conf->window_ns * (stretch > 1 ? stretch : 1);
 }

@@ -122,7 +122,8 @@ struct ring_state {
     _Atomic uint32_t starting;                /* 1 until sampling starts; a JVM that dies before then is as DISCARDED */
     _Atomic uint32_t sources;                 /* bits of enum ring_source */
     _Atomic uint32_t deadlocked_threads;
-    uint32_t reserved_agent[9];
+    _Atomic uint32_t window_stretch; /* a window lasts this many times `window`; 0 counts as 1 */
+    uint32_t reserved_agent[8];
     _Atomic uint32_t resident_kib; /* of the agent's tables; measured only while metrics are sent */
 
     /* Written by the exporter. */

@@ -4,8 +4,10 @@
 #include "agent/walk/scratch.h"
 #include "base/cgroup.h"
 #include "base/clock.h"
+#include "ring/control.h"
 
 #define TRAP_SHARE 0.5
+#define EXPORTER_SHARE 0.5
 /* The exporter spends in bursts, so its cost is averaged over a window; ours over about this long. */
 #define AGENT_MEMORY_NS (3.0 * NS_PER_S)
 #define CPUS_REREAD_NS (10 * NS_PER_S)
@@ -13,6 +15,7 @@
 enum {
     CHORES_SPARED_UNTIL = 4,
     MOST_CHORE_SLOWDOWN = 4, /* the agent's thread must still renew its heartbeat each second */
+    MOST_WINDOW_STRETCH = 4,
 };
 
 static _Atomic double slowdown = 1;
@@ -77,6 +80,35 @@ double budget_weigh(struct budget *budget, const struct budget_reading *reading)
     return wanted > 1 ? wanted : 1;
 }
 
+uint32_t budget_stretch(struct budget *budget, const struct budget_reading *reading)
+{
+    if (reading->windows > budget->windows) {
+        const double each =
+            (double)(reading->exporter_ns - budget->exporter_ns) / (double)(reading->windows - budget->windows);
+
+        /* A mean, since a window's cost may be counted just before or just after this reading. */
+        budget->window_cost_ns = (budget->window_cost_ns + each) / 2;
+        budget->windows = reading->windows;
+        budget->exporter_ns = reading->exporter_ns;
+    }
+
+    const double wanted =
+        1 + budget->window_cost_ns / (EXPORTER_SHARE * reading->allowed_cpus * (double)reading->window_ns);
+
+    return wanted < MOST_WINDOW_STRETCH ? (uint32_t)wanted : MOST_WINDOW_STRETCH;
+}
+
+/* Even an empty window has a cost, which no slowdown of sampling lessens. A length that the user chose stands. */
+static uint32_t stretch_window(const struct conf *conf, struct budget *budget, const struct budget_reading *reading)
+{
+    const uint32_t wanted = budget_stretch(budget, reading);
+    const uint32_t stretch = wanted > 1 && conf_level_of(conf, "window") == CONF_LEVEL_DEFAULT ? wanted : 1;
+
+    if (atomic_exchange(&ring_file->state->window_stretch, stretch) > stretch)
+        ring_bell(&ring_file->state->exporter_bell);
+    return stretch;
+}
+
 void budget_tend(const struct conf *conf, uint64_t now)
 {
     static struct budget budget;
@@ -90,6 +122,7 @@ void budget_tend(const struct conf *conf, uint64_t now)
         .exporter_ns = ring_counter(ring_file, RING_COUNTER_COST_EXPORTER_NS),
         .traps_ns = ring_counter(ring_file, RING_COUNTER_COST_TRAPS_NS),
         .window_ns = conf->window_ns,
+        .windows = atomic_load(&ring_file->seals->published),
         .slowdown = budget_slowdown(),
     };
 
@@ -97,6 +130,7 @@ void budget_tend(const struct conf *conf, uint64_t now)
         return;
     last = now;
     reading.allowed_cpus = usable_cpus(now) * (double)conf->budget.cpu_ppm / 1e6;
+    reading.window_ns *= stretch_window(conf, &budget, &reading);
     if (reading.slowdown > 1)
         ring_count(ring_file, RING_COUNTER_BUDGET_LIMITED_NS, reading.elapsed_ns);
     atomic_store_explicit(&slowdown, budget_weigh(&budget, &reading), memory_order_relaxed);

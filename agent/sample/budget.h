@@ -29,14 +29,20 @@ struct budget {
         double cpus; /* as it would be with no slowdown, with the past fading out */
     } agent, exporter;
     uint64_t last_traps_ns;
+    uint64_t windows, exporter_ns; /* as of the last window that budget_stretch() saw */
+    double window_cost_ns;
 };
 
 struct budget_reading {
     uint64_t agent_ns, exporter_ns, traps_ns; /* all that each has cost so far */
     uint64_t elapsed_ns, window_ns;
+    uint64_t windows; /* sealed so far */
     double allowed_cpus;
     double slowdown; /* in force since the last reading */
 };
 
 /* The arithmetic of budget_tend(). Return: the slowdown from now on. */
 double budget_weigh(struct budget *budget, const struct budget_reading *reading);
+
+/* Return: how many times `window_ns` a window must last for the exporter to need only half of the budget. */
+uint32_t budget_stretch(struct budget *budget, const struct budget_reading *reading);

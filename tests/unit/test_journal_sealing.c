@@ -192,6 +192,8 @@ static void seals_fall_due(void **state)
     schedule.has_sealed = true;
     run_record(0, &record, sizeof(record), bulk, sizeof(bulk));
     assert_int_equal(schedule_next(&schedule, run.jvm, &run.conf), 1000 + 5 * NS_PER_S);
+    run.jvm->state->window_stretch = 3;
+    assert_int_equal(schedule_next(&schedule, run.jvm, &run.conf), 1000 + 15 * NS_PER_S);
     run_record(1, &record, sizeof(record), bulk, sizeof(bulk));
     assert_int_equal(schedule_next(&schedule, run.jvm, &run.conf), 1000 + NS_PER_S);
     schedule.has_sealed = false;

@@ -70,6 +70,31 @@ TEST(the_slowdown_has_a_limit)
     assert_near(run(&process, 20, 1000, 0, 0), BUDGET_MOST_SLOWDOWN, 0);
 }
 
+/* Each costs `budgets` of what one window's time allows. Return: the stretch afterwards. */
+static uint32_t seal(struct process *process, int windows, double budgets)
+{
+    struct budget_reading *reading = &process->reading;
+
+    for (int i = 0; i < windows; i++) {
+        reading->exporter_ns += (uint64_t)(budgets * ALLOWED_CPUS * (double)reading->window_ns);
+        reading->windows++;
+        (void)budget_stretch(&process->budget, reading);
+    }
+    return budget_stretch(&process->budget, reading);
+}
+
+TEST(windows_lengthen_while_they_would_take_over_half_of_the_budget)
+{
+    struct process process = process_new();
+
+    assert_int_equal(seal(&process, 0, 0), 1);
+    assert_int_equal(seal(&process, 10, 0.45), 1);
+    assert_int_equal(seal(&process, 10, 0.55), 2);
+    assert_int_equal(seal(&process, 10, 1.4), 3);
+    assert_int_equal(seal(&process, 10, 100), 4);
+    assert_int_equal(seal(&process, 10, 0.1), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -78,6 +103,7 @@ int main(void)
         cmocka_unit_test(the_exporters_burst_is_spread_over_a_window),
         cmocka_unit_test(traps_take_their_part_of_the_budget_but_at_most_half),
         cmocka_unit_test(the_slowdown_has_a_limit),
+        cmocka_unit_test(windows_lengthen_while_they_would_take_over_half_of_the_budget),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
