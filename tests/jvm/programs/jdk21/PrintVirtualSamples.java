@@ -3,6 +3,7 @@ import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.IdentityHashMap;
 import java.util.Map;
+import java.util.Set;
 import jdk.jfr.consumer.RecordedEvent;
 import jdk.jfr.consumer.RecordedStackTrace;
 import jdk.jfr.consumer.RecordedThread;
@@ -10,7 +11,7 @@ import jdk.jfr.consumer.RecordingFile;
 
 /**
  * PrintVirtualSamples FILE: for each sample, the event type, whether the thread is virtual, its Java id, the stack, and
- * how many frames at its top are inlined.
+ * how many frames at its top are inlined or the kernel's.
  */
 public final class PrintVirtualSamples {
     public static void main(String[] args) throws IOException {
@@ -31,6 +32,7 @@ public final class PrintVirtualSamples {
     }
 
     private static long inlinedAtTop(RecordedStackTrace stack) {
-        return stack == null ? 0 : stack.getFrames().stream().takeWhile(top -> "Inlined".equals(top.getType())).count();
+        Set<String> kinds = Set.of("Inlined", "Kernel");
+        return stack == null ? 0 : stack.getFrames().stream().takeWhile(top -> kinds.contains(top.getType())).count();
     }
 }
