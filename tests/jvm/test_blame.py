@@ -65,18 +65,12 @@ def embrace(jvm, *kind, **options):
     return program
 
 
-def end(program):
-    program.send_line()
-    program.send_line()
-    program.wait()
-
-
 @pytest.mark.parametrize("kind", ["monitors", pytest.param("locks", marks=pytest.mark.one_jdk), "mixed"])
 def test_a_deadlock_is_recorded_with_each_threads_stack(jvm, sandbox, kind):
     program = embrace(jvm, kind)
     wait_until(lambda: sandbox.jvm_status()["deadlocked_threads"] == 2, "the deadlock to be found")
     assert "a deadlock of 2 threads" in sandbox.ringprof("status").stdout
-    end(program)
+    program.wait()
     events = sandbox.events("ringprof.Deadlock")
 
     assert {(e["eventThread"]["javaName"], e["holder"]["javaName"]) for e in events} == {
@@ -93,7 +87,7 @@ def test_so_is_one_of_virtual_threads(jvm, sandbox, kind):
     # Before JDK 24, each that holds or wants a monitor keeps its carrier.
     program = embrace(jvm, kind, "virtual", flags=["-Djdk.virtualThreadScheduler.parallelism=4"])
     wait_until(lambda: sandbox.jvm_status()["deadlocked_threads"] == 2, "the deadlock to be found")
-    end(program)
+    program.wait()
     events = sandbox.events("ringprof.Deadlock")
     pairs = {(e["eventThread"]["javaThreadId"], e["holder"]["javaThreadId"]) for e in events}
 
@@ -120,7 +114,7 @@ def test_a_deadlock_is_told_for_as_long_as_it_lasts(jvm, sandbox, collector):
 def test_a_deadlock_is_found_where_thread_clocks_are_coarse(jvm, sandbox):
     program = embrace(jvm, "monitors", env={"LD_PRELOAD": native_library("coarse_clock.c")})
     wait_until(lambda: sandbox.jvm_status()["deadlocked_threads"] == 2, "the deadlock to be found")
-    end(program)
+    program.wait()
 
     assert {event["holder"]["javaName"] for event in sandbox.events("ringprof.Deadlock")} == {"left", "right"}
 
@@ -128,7 +122,7 @@ def test_a_deadlock_is_found_where_thread_clocks_are_coarse(jvm, sandbox):
 def assert_no_deadlock(jvm, kind, windows):
     program = embrace(jvm, *kind.split())
     wait_until(lambda: len(jvm.sandbox.windows()) >= windows, "some windows", timeout=2 * windows + 60)
-    end(program)
+    program.wait()
 
     assert jvm.sandbox.profile("blame").total > 0 and not jvm.sandbox.events("ringprof.Deadlock")
 
