@@ -10,32 +10,13 @@ import subprocess
 import pytest
 
 from artifacts import EXAMPLES, VERSION, unpack_image, unpack_tarball
+from examples import environment_of, read_yaml
 from harness import ROOT, system_jdk, wait_until
 from harness.build import program_classpath
 from harness.processes import output_of
 from harness.receiver import Receiver, pyroscope_services
 from harness.tools import installed
 from roots import java_root, start_container
-
-DOWNWARD_API = {
-    "metadata.labels['app.kubernetes.io/name']": "checkout",
-    "metadata.name": "checkout-1",
-    "metadata.namespace": "shop",
-    "spec.nodeName": "node-7",
-}
-
-
-def read_yaml(path):
-    script = "import json, sys, yaml; json.dump(list(yaml.safe_load_all(open(sys.argv[1]))), sys.stdout)"
-    return json.loads(output_of("/usr/bin/python3", "-c", script, path))
-
-
-def environment_of(container):
-    env = {}
-    for entry in container["env"]:
-        value = entry.get("value") or DOWNWARD_API[entry["valueFrom"]["fieldRef"]["fieldPath"]]
-        env[entry["name"]] = re.sub(r"\$\((\w+)\)", lambda name: env[name[1]], value)
-    return env
 
 
 def mounts_of(container, volumes):
