@@ -79,7 +79,7 @@ static uintptr_t object_at(uintptr_t address)
     return jvm_has(JVM_OBJECT_HANDLES) ? heap_handle(address) : guard_word(address);
 }
 
-static bool class_is_lock(uintptr_t class)
+bool class_is_lock(uintptr_t class)
 {
     const struct symbol name = class_name(class);
     char text[LONGEST_LOCK_NAME] = "";

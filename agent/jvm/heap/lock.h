@@ -44,6 +44,9 @@ uintptr_t lock_own_monitor(uintptr_t java_thread, uint64_t *owner);
  */
 bool lock_own_park(uintptr_t java_thread, bool *is_lock);
 
+/* Whether a park whose blocker has this Klass is a wait for a lock. It needs no locks_start(). */
+bool class_is_lock(uintptr_t class);
+
 /* As lock_awaited(), for a Thread object that has parked. */
 bool lock_parked_for(uintptr_t thread, struct lock *lock);
 

@@ -1,5 +1,6 @@
 #include "agent/sources/wall/virtual.h"
 
+#include "agent/jvm/heap/lock.h"
 #include "agent/jvm/heap/unmounted.h"
 #include "agent/sample/sample.h"
 #include "agent/sample/source.h"
@@ -11,14 +12,9 @@
 #include "agent/walk/intern.h"
 #include "agent/walk/unmounted.h"
 #include "ring/ring.h"
-#include "schema/locks.h"
 
 /* While a collection's pause lasts, or the layout is being learnt. */
 #define RETRY_NS (5 * NS_PER_MS)
-
-enum {
-    LONGEST_LOCK_NAME = 96,
-};
 
 static bool wall_is_on, lock_is_on;
 
@@ -65,14 +61,8 @@ static enum ring_thread_state state_of(const struct scratch *scratch, const stru
  */
 static bool waits_for_lock(const struct unmounted *thread)
 {
-    char text[LONGEST_LOCK_NAME] = "";
-
-    if (!thread->blocker_class || (thread->state != UNMOUNTED_PARKED && thread->state != UNMOUNTED_READY))
-        return false;
-
-    const struct symbol name = class_name(thread->blocker_class);
-
-    return name.length < sizeof(text) && guard_copy(text, name.text, name.length) && ring_class_is_lock(text);
+    return thread->blocker_class && (thread->state == UNMOUNTED_PARKED || thread->state == UNMOUNTED_READY) &&
+           class_is_lock(thread->blocker_class);
 }
 
 static void write_samples(struct scratch *scratch, const struct path *key, const struct unmounted *thread,
