@@ -169,6 +169,25 @@ static struct quota go_to_quota(struct cgroup_folder *group)
     return tightest;
 }
 
+static int64_t throttled_time_in(const struct cgroup_folder *group, const char *text)
+{
+    return group->version == 1 ? number_after(text, "throttled_time ")
+                               : from_microseconds(number_after(text, "throttled_usec "));
+}
+
+/* Unlike cpu.stat, this file counts the time for which a quota on any group above held this one up. */
+static int64_t withheld_time(const struct cgroup_folder *group)
+{
+    char text[FILE_SIZE];
+
+    return throttled_time_in(group, text_of(group, "cpu.stat.local", "cpu.stat.local", text));
+}
+
+static int64_t larger(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
 int cgroup_version(const char *root)
 {
     const struct cgroup_folder cpu = find(root, "cpu");
@@ -202,23 +221,22 @@ struct cgroup_limits cgroup_read_limits(const char *root)
 
 void cgroup_find_meters(const char *root, struct cgroup_meters *meters)
 {
-    meters->cpu = find(root, "cpu");
-    (void)go_to_quota(&meters->cpu);
+    meters->quota = meters->cpu = find(root, "cpu");
+    (void)go_to_quota(&meters->quota);
     meters->memory = find(root, "memory");
 }
 
 struct cgroup_use cgroup_read_use(const struct cgroup_meters *meters)
 {
-    const struct cgroup_folder *cpu = &meters->cpu, *memory = &meters->memory;
+    const struct cgroup_folder *quota = &meters->quota, *memory = &meters->memory;
     const int64_t swap = number_in(memory, "memory.memsw.usage_in_bytes", "memory.swap.current");
     char buffer[FILE_SIZE];
-    const char *text = text_of(cpu, "cpu.stat", "cpu.stat", buffer);
+    const char *text = text_of(quota, "cpu.stat", "cpu.stat", buffer);
     struct cgroup_use use;
 
     use.periods = number_after(text, "nr_periods ");
     use.throttled_periods = number_after(text, "nr_throttled ");
-    use.throttled_time = cpu->version == 1 ? number_after(text, "throttled_time ")
-                                           : from_microseconds(number_after(text, "throttled_usec "));
+    use.throttled_time = larger(throttled_time_in(quota, text), withheld_time(&meters->cpu));
     use.memory = number_in(memory, "memory.usage_in_bytes", "memory.current");
     use.memory_and_swap = memory->version == 1 ? swap : sum(use.memory, swap);
     text = text_of(memory, "memory.failcnt", "memory.events", buffer);
@@ -235,13 +253,17 @@ uint64_t cgroup_oom_kills(const char *root)
     return kills > 0 ? (uint64_t)kills : 0;
 }
 
-double cgroup_usable_cpus(void)
+struct cgroup_supply cgroup_read_supply(const char *root)
 {
-    struct cgroup_folder cpu = find("", "cpu");
-    const double quota = cpus_of(go_to_quota(&cpu));
-    const double cpus = machine_cpus();
+    struct cgroup_folder group = find(root, "cpu");
+    struct cgroup_supply supply;
+    char text[FILE_SIZE];
 
-    return quota > 0 && quota < cpus ? quota : cpus;
+    supply.used_time = larger(0, from_microseconds(number_after(text_of(&group, "", "cpu.stat", text), "usage_usec ")));
+    supply.withheld_time = larger(0, withheld_time(&group));
+    supply.quota_cpus = cpus_of(go_to_quota(&group));
+    supply.seen_withheld_time = larger(0, throttled_time_in(&group, text_of(&group, "cpu.stat", "cpu.stat", text)));
+    return supply;
 }
 
 uint64_t cgroup_memory_limit(void)

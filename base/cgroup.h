@@ -15,8 +15,17 @@ struct cgroup_limits {
 };
 
 struct cgroup_use {
-    int64_t periods, throttled_periods, throttled_time;
+    int64_t periods, throttled_periods;
+    int64_t throttled_time; /* since Linux 6.6, also by a quota that is not visible */
     int64_t memory, memory_and_swap, memory_failures;
+};
+
+/* What the process's own group has been given of the CPUs, and denied. A figure that is not known is 0. */
+struct cgroup_supply {
+    double quota_cpus;
+    int64_t used_time;
+    int64_t withheld_time;      /* by any quota, on cgroup v2 since Linux 6.6 */
+    int64_t seen_withheld_time; /* by the tightest visible one */
 };
 
 /* A group's folder in the hierarchy of one controller. */
@@ -28,8 +37,8 @@ struct cgroup_folder {
 
 /* Where the use is read. Finding that takes more system calls than reading it does. */
 struct cgroup_meters {
-    struct cgroup_folder cpu; /* of the group whose quota binds */
-    struct cgroup_folder memory;
+    struct cgroup_folder quota; /* of the group whose quota binds */
+    struct cgroup_folder cpu, memory;
 };
 
 /* Return: 1 or 2; 0 if there are no controllers to read. */
@@ -43,8 +52,7 @@ struct cgroup_use cgroup_read_use(const struct cgroup_meters *meters);
 /* The OOM kills in the group so far; 0 if not known. */
 uint64_t cgroup_oom_kills(const char *root);
 
-/* The quota in CPUs, or the number of CPUs that the process may run on if that is less. */
-double cgroup_usable_cpus(void);
+struct cgroup_supply cgroup_read_supply(const char *root);
 
 /* In bytes; 0 if there is none. */
 uint64_t cgroup_memory_limit(void);

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/cgroup.h"
 #include "base/clock.h"
 #include "base/thread.h"
 #include "lib/store/plan.h"
@@ -52,7 +51,8 @@ static uint64_t time_to_clear(struct history *history)
 static bool rest(void *context)
 {
     struct history *history = context;
-    const double cpus = cgroup_usable_cpus() * (history->compactor.pressed ? PRESSED_SHARE : CALM_SHARE);
+    const double share = history->compactor.pressed ? PRESSED_SHARE : CALM_SHARE;
+    const double cpus = share * allowance_cpus(&history->allowance, "", ring_now());
     const uint64_t used = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     const double step = (double)(used - history->paid_ns);
 

@@ -4,12 +4,14 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/allowance.h"
 #include "lib/store/compact.h"
 #include "lib/store/retention.h"
 
 /* It must outlast the thread, which nobody waits for. Start from all zeros, but for `lock`. */
 struct history {
     struct compactor compactor; /* the thread's own */
+    struct allowance allowance; /* likewise */
     uint64_t paid_ns;           /* of the thread's CPU time: what it has already rested for */
     _Atomic uint64_t budget_ppm;
 

@@ -2,7 +2,7 @@
 
 #include "agent/base/say.h"
 #include "agent/walk/scratch.h"
-#include "base/cgroup.h"
+#include "base/allowance.h"
 #include "base/clock.h"
 #include "ring/control.h"
 
@@ -10,7 +10,6 @@
 #define EXPORTER_SHARE 0.5
 /* The exporter spends in bursts, so its cost is averaged over a window; ours over about this long. */
 #define AGENT_MEMORY_NS (3.0 * NS_PER_S)
-#define CPUS_REREAD_NS (10 * NS_PER_S)
 
 enum {
     CHORES_SPARED_UNTIL = 4,
@@ -35,14 +34,9 @@ uint64_t budget_chore_slowdown(void)
 
 static double usable_cpus(uint64_t now)
 {
-    static uint64_t next_reading;
-    static double cpus;
+    static struct allowance allowance;
 
-    if (now >= next_reading) {
-        cpus = cgroup_usable_cpus();
-        next_reading = now + CPUS_REREAD_NS;
-    }
-    return cpus;
+    return allowance_cpus(&allowance, "", now);
 }
 
 void budget_configure(const struct conf *conf)

@@ -23,11 +23,8 @@ const struct slice_of_time *scene_last_slice(const struct scene *scene)
 
 bool scene_is_starved(const struct scene *scene)
 {
-    const struct ledger *ledger = scene->ledger;
-    double running = 0;
-    for (size_t i = 0; i < ledger->slices.count; i++)
-        running += ledger->slices.items[i].role == ROLE_PERIOD ? ledger->slices.items[i].running_ns : 0;
-    return running >= 2 * ledger->accounts[ACCOUNT_CODE].value && scene_share(scene, running) >= STARVED_SHARE;
+    const double running = ledger_running_ns(scene->ledger);
+    return running >= 2 * scene->ledger->accounts[ACCOUNT_CODE].value && scene_share(scene, running) >= STARVED_SHARE;
 }
 
 double scene_carrierless(const struct scene *scene)

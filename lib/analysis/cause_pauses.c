@@ -173,10 +173,13 @@ bool find_throttling(struct scene *scene, struct cause *cause)
     const struct trend trend = trend_of(&scene->trends, ACCOUNT_THROTTLING, NULL);
     const bool stands_out = weigh_share(scene, cause, &trend, PAUSE_SHARE, 2 * HEAVY_SHARE);
     cause_summarise(cause, 1, "", " cores were withheld");
-    buffer_printf(cause_add_evidence(scene, cause, NULL),
-                  "The cgroup used up its CPU quota in %.0f of %.0f slices, and waited for %s",
-                  ledger->throttled_slices, ledger->cpu_slices,
-                  label_duration(ledger->accounts[ACCOUNT_THROTTLING].value).text);
+    struct buffer *text = cause_add_evidence(scene, cause, NULL);
+    if (ledger->throttled_slices > 0)
+        buffer_printf(text, "The cgroup used up its CPU quota in %.0f of %.0f slices, and waited",
+                      ledger->throttled_slices, ledger->cpu_slices);
+    else
+        buffer_append_text(text, "The CPU quota of a group above the container, such as a pod's, made it wait");
+    buffer_printf(text, " for %s", label_duration(ledger->accounts[ACCOUNT_THROTTLING].value).text);
     cause_add_sites(scene, cause, (struct site_choice){ACCOUNT_CODE, NULL, NULL, 1});
     return stands_out;
 }

@@ -110,6 +110,7 @@ static void count_event(struct ledger *ledger, const struct window *window, cons
         ledger->asked_collections += strcmp(window_event_text(window, event, "cause"), "System.gc()") == 0 ? count : 0;
     } else if (window_event_is(event, "jdk.CPULoad")) {
         ledger->load_readings++;
+        ledger->host_load += real_of(window, event, "machineTotal");
         ledger->others_load += real_of(window, event, "machineTotal") - real_of(window, event, "jvmUser") -
                                real_of(window, event, "jvmSystem");
     }

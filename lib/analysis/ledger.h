@@ -101,7 +101,8 @@ struct ledger {
     double warming_ns;     /* of the compiler in young JVMs, which is in no account */
     double asked_collections, collections;
     double cpu_slices, throttled_slices;
-    double others_load, load_readings; /* the sum of the host's load readings, less this JVM's part */
+    double load_readings;
+    double host_load, others_load; /* the sum of those readings, and the same less this JVM's part */
     size_t code_cache_full, deoptimizations;
     ARRAY(struct stretch) gaps; /* from ledger_find_gaps() */
     struct intern services;
@@ -123,6 +124,15 @@ int ledger_find_gaps(struct ledger *ledger, struct stretch asked);
 static inline double ledger_rate(const struct ledger *ledger, double value)
 {
     return ledger->sides[ROLE_PERIOD].seconds > 0 ? value / ledger->sides[ROLE_PERIOD].seconds : 0;
+}
+
+/* The period's wall time of threads that ran Java code, or were ready to. */
+static inline double ledger_running_ns(const struct ledger *ledger)
+{
+    double running = 0;
+    for (size_t i = 0; i < ledger->slices.count; i++)
+        running += ledger->slices.items[i].role == ROLE_PERIOD ? ledger->slices.items[i].running_ns : 0;
+    return running;
 }
 
 /* Whether other processes left so little of the host's CPUs that any thread may have had to wait for one. */

@@ -6,7 +6,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/allowance.h"
 #include "base/cgroup.h"
+#include "base/clock.h"
+#include "base/machine.h"
 #include "base/slice.h"
 #include "lib/util/array.h"
 #include "lib/util/file.h"
@@ -39,6 +42,7 @@ static const char *const files[] = {
     TOP "cpu/cpu.stat",
     TOP "memory/memory.limit_in_bytes",
     TOP "memory/memory.oom_control",
+    TOP "pod/cpu.stat.local",
 };
 static char root[] = "/dev/shm/ringprof-fuzz-XXXXXX";
 static int folder;
@@ -76,8 +80,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         require(fd >= 0 && file_write_all(fd, text.at, text.length) == 0 && close(fd) == 0);
     }
 
+    struct cgroup_meters meters;
+    struct allowance allowance = {.read_at = 1};
+
+    cgroup_find_meters(root, &meters);
+
     const struct cgroup_limits limits = cgroup_read_limits(root);
-    const struct cgroup_use use = cgroup_read_use(root);
+    const struct cgroup_use use = cgroup_read_use(&meters);
+    const double cpus = allowance_cpus(&allowance, root, 20 * NS_PER_S);
     const int64_t values[] = {limits.cpu_period,  limits.cpu_quota,      limits.cpu_shares,
                               limits.memory_soft, limits.memory,         limits.memory_and_swap,
                               use.periods,        use.throttled_periods, use.throttled_time,
@@ -85,6 +95,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     for (size_t i = 0; i < COUNT_OF(values); i++)
         require(values[i] >= -1);
+    require(cpus > 0 && cpus <= machine_cpus());
     require(cgroup_version(root) <= 2 && cgroup_oom_kills(root) <= INT64_MAX);
     return 0;
 }

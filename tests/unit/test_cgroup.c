@@ -5,7 +5,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/allowance.h"
 #include "base/cgroup.h"
+#include "base/clock.h"
+#include "base/machine.h"
 
 #define MIB (INT64_C(1) << 20)
 #define ROOT "."
@@ -99,6 +102,60 @@ static void the_tightest_limit_of_any_parent_binds(void **state)
     assert_int_equal(read_current_use().throttled_periods, 7);
 }
 
+struct metered {
+    struct allowance allowance;
+    uint64_t now;
+    double used, seen, withheld; /* seconds */
+};
+
+/* Lets ten seconds pass, with those amounts in cores. Return: the allowance, in hundredths of a core. */
+static int pass_time(struct metered *group, double used, double seen, double hidden)
+{
+    char text[128];
+
+    group->now += 10 * NS_PER_S;
+    group->used += 10 * used;
+    group->seen += 10 * seen;
+    group->withheld += 10 * (seen + hidden);
+    (void)snprintf(text, sizeof(text), "usage_usec %.0f\nthrottled_usec %.0f\n", group->used * 1e6, group->seen * 1e6);
+    plant("cpu.stat", text);
+    (void)snprintf(text, sizeof(text), "throttled_usec %.0f\n", group->withheld * 1e6);
+    plant("cpu.stat.local", text);
+    return (int)(100 * allowance_cpus(&group->allowance, ROOT, group->now) + 0.5);
+}
+
+static void a_hidden_quota_is_what_the_group_gets_while_it_binds(void **state)
+{
+    (void)state;
+    const int all = 100 * (int)machine_cpus();
+    struct metered group = {.withheld = 500};
+
+    plant("proc/self/cgroup", "0::/\n");
+    plant("cpu.max", "max 100000\n");
+    assert_int_equal(pass_time(&group, 0.3, 0, 0.7), all);
+    assert_int_equal(pass_time(&group, 0.3, 0, 0.01), all);
+    assert_int_equal(pass_time(&group, 0.3, 0, 0.7), 30);
+    assert_int_equal(read_current_use().throttled_time, 514100000000);
+    assert_int_equal(pass_time(&group, 0.01, 0, 0), 27);
+    assert_int_equal(pass_time(&group, 0.8, 0, 0), 80);
+    for (int i = 0; i < 3; i++)
+        assert_in_range(pass_time(&group, 0.01, 0, 0), 50, 80);
+    assert_int_equal(pass_time(&group, 0.01, 0, 0), all);
+    assert_int_equal(pass_time(&group, 0.01, 0, 0.5), 10);
+}
+
+static void a_visible_quota_is_not_taken_for_a_hidden_one(void **state)
+{
+    (void)state;
+    struct metered group = {0};
+
+    plant("proc/self/cgroup", "0::/\n");
+    plant("cpu.max", "50000 100000\n");
+    assert_int_equal(pass_time(&group, 0.2, 3, 0), 50);
+    assert_int_equal(pass_time(&group, 0.2, 3, 0.1), 50);
+    assert_int_equal(pass_time(&group, 0.2, 0, 0.8), 20);
+}
+
 static void oom_kills_are_read_from_either_version(void **state)
 {
     (void)state;
@@ -119,6 +176,8 @@ int main(void)
         CONF_TEST(version_1_is_preferred_on_a_hybrid_system),
         CONF_TEST(version_2_says_the_same),
         CONF_TEST(the_tightest_limit_of_any_parent_binds),
+        CONF_TEST(a_hidden_quota_is_what_the_group_gets_while_it_binds),
+        CONF_TEST(a_visible_quota_is_not_taken_for_a_hidden_one),
         CONF_TEST(oom_kills_are_read_from_either_version),
     };
 

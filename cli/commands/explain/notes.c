@@ -3,6 +3,8 @@
 #include "cli/common/units.h"
 
 #define WARMING_CORES 0.2
+#define UNSERVED_CORES 0.2
+#define SPARE_HOST_LOAD 0.5
 
 enum {
     GAPS_SHOWN = 5,
@@ -23,6 +25,20 @@ static size_t count_snapshots(const struct ledger *ledger, enum account account)
     return count;
 }
 
+/* Before Linux 6.6, this is all that shows of a quota on a group that a cgroup namespace hides. */
+static void note_unexplained_waits_for_a_cpu(struct buffer *lines, const struct ledger *ledger)
+{
+    const double used = ledger->accounts[ACCOUNT_CODE].value;
+    const double ready = ledger_running_ns(ledger);
+    if (ledger->has_type[SAMPLE_CPU] && ready >= 2 * used && share_of(ledger, ready - used) >= UNSERVED_CORES &&
+        ledger->host_load < SPARE_HOST_LOAD * ledger->load_readings && ledger->accounts[ACCOUNT_THROTTLING].value <= 0)
+        NOTE(
+            lines,
+            "Running threads got %.0f%% of the CPU time that they wanted, though the host had spare CPUs. A CPU set, a "
+            "hypervisor, or a quota on a group above the container can do that.",
+            100 * used / ready);
+}
+
 static void note_blind_spots(struct buffer *lines, const struct ledger *ledger)
 {
     static const struct {
@@ -41,6 +57,7 @@ static void note_blind_spots(struct buffer *lines, const struct ledger *ledger)
     if (ledger_is_crowded(ledger))
         NOTE(lines, "Other processes used %.0f%% of the host's CPUs, which slows every thread.",
              100 * ledger->others_load / ledger->load_readings);
+    note_unexplained_waits_for_a_cpu(lines, ledger);
     if (share_of(ledger, ledger->carrierless_ns) >= 1)
         NOTE(lines, "Virtual threads that waited for a carrier: %.2f on average.",
              share_of(ledger, ledger->carrierless_ns));
