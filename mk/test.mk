@@ -81,7 +81,7 @@ run-other-jdks: all
 	@$(MAKE_SERIAL) test-early-jdk EARLY_TESTS="$(BRIEF_TESTS)"
 
 # A sanitizer's runtime cannot share a process with the JVM, so the plain agent starts the sanitized exporter.
-MAKE_SANITIZED = $(MAKE_PARALLEL) BUILD=$(SANITIZED) CC=clang CFLAGS='$(SANITIZE)' WARNINGS=-w
+MAKE_SANITIZED = $(MAKE_PARALLEL) BUILD=$(SANITIZED) CC=clang CFLAGS='$(SANITIZE)' WARNINGS=-Werror
 run-sanitized: $(BUILD)/libringprof.so
 	@$(MAKE_SANITIZED) --keep-going $(SANITIZED)/ringprof-exporter $(SANITIZED)/ringprof run-units
 	cp $< $(SANITIZED)/
