@@ -221,7 +221,8 @@ static int record(struct recording *recording)
         await_last_chunk(recording);
     if (contact->has_lapsed)
         cli_message("this command was stopped for a while, and the JVM had its usual settings for part of that time");
-    if (ring_counter(contact->file, RING_COUNTER_BUDGET_LIMITED_NS) != limited_before)
+    recording->facts.was_over_budget = ring_counter(contact->file, RING_COUNTER_BUDGET_LIMITED_NS) != limited_before;
+    if (recording->facts.was_over_budget)
         cli_message("budget.cpu made samples rarer, but totals hold; for more samples add one such as budget.cpu=10%%");
     return record_windows_collect(windows, contact);
 }

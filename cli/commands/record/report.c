@@ -24,10 +24,12 @@ int record_explain_empty(const char *type, const struct record_facts *facts)
     const enum sample_type row = profile_type_named(type);
     const struct ring_probe_status *probe = record_find_probe(facts, type);
 
+    if (row != SAMPLE_PROBE && !facts->conf.samplers[row].enabled)
+        return cli_fail("no %s samples: that sampler is off; add %s.enabled=true", type, type);
     if (row != SAMPLE_PROBE)
-        return facts->conf.samplers[row].enabled
-                   ? cli_fail("no %s samples: %s", type, profile_types[row].why_empty)
-                   : cli_fail("no %s samples: that sampler is off; add %s.enabled=true", type, type);
+        return cli_fail("no %s samples: %s%s", type,
+                        facts->was_over_budget ? "budget.cpu made them too rare for so short a recording, or " : "",
+                        profile_types[row].why_empty);
     if (probe && probe->state != RING_PROBE_ACTIVE)
         return cli_fail("no hits of %s: %s", type, probe->detail);
     return cli_fail("no hits of %s: %s", type, profile_types[row].why_empty);

@@ -10,6 +10,7 @@ struct record_facts {
     struct conf conf;
     struct ring_probe_report probes[RING_MAX_PROBES];
     size_t probe_count;
+    bool was_over_budget;
 };
 
 /* NULL if that is no probe's name. */
