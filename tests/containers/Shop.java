@@ -1,5 +1,3 @@
-import java.lang.management.ManagementFactory;
-import java.lang.management.ThreadMXBean;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -11,9 +9,7 @@ import java.util.List;
  * works a tenth of the time and keeps native memory until it is killed, and prints "hot" and "now" at each step.
  */
 public final class Shop {
-    private static final ThreadMXBean THREADS = ManagementFactory.getThreadMXBean();
     private static final List<ByteBuffer> RECEIPTS = new ArrayList<>();
-    private static volatile long sink;
 
     public static void main(String[] args) throws InterruptedException {
         System.out.println("ready");
@@ -42,18 +38,6 @@ public final class Shop {
     }
 
     private static long checkout(long nanos) {
-        long start = THREADS.getCurrentThreadCpuTime();
-        long state = start | 1;
-        long used;
-        do {
-            for (int i = 0; i < 20_000; i++) {
-                state ^= state << 13;
-                state ^= state >>> 7;
-                state ^= state << 17;
-            }
-            used = THREADS.getCurrentThreadCpuTime() - start;
-        } while (used < nanos);
-        sink = state;
-        return used;
+        return Spin.hot(nanos);
     }
 }

@@ -16,6 +16,8 @@ from harness.processes import output_of
 from pods import VOLUMES, Pod
 
 HERE = Path(__file__).parent
+PROGRAMS = [*sorted(HERE.glob("*.java")), HERE.parent / "jvm/programs/Spin.java"]
+SUITES = ("trixie", "bookworm", "bullseye", "buster")
 
 CLEAR_AWAY = f"""
 podman rm --all --force --time=0
@@ -51,7 +53,7 @@ def pytest_terminal_summary(terminalreporter):
 def fill_payload(folder):
     """The application's image is a jlink'd JDK with its libraries and app.jar: no shell, /tmp or passwd file."""
     jdk, root = pinned_jdk(21), folder / "app"
-    classes = compile_java("guest", sorted(HERE.glob("*.java")), jdk, 21)
+    classes = compile_java("guest", PROGRAMS, jdk, 21)
     modules = ["--add-modules", "java.management", "--no-header-files", "--no-man-pages", "--generate-cds-archive"]
     output_of(jdk.tool("jlink"), *modules, "--output", root / "java")
     (root / "java/lib/server/classes_nocoops.jsa").unlink()
@@ -70,7 +72,7 @@ def fill_payload(folder):
 
 @pytest.fixture(scope="session")
 def payload(tmp_path_factory):
-    sources = [Path(__file__), HERE / "waits.c", *HERE.glob("*.java")]
+    sources = [Path(__file__), HERE / "waits.c", *PROGRAMS]
     folder = tmp_path_factory.mktemp("payload")
     shutil.copytree(cached("guest-payload", sources, pinned_jdk(21), fill_payload), folder, dirs_exist_ok=True)
     for path, name in ((IMAGE, "ringprof.tar"), (native_deb(), "ringprof.deb"), (HERE / "backend.py", "backend.py")):
@@ -82,9 +84,9 @@ def payload(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def booted(request, payload, tmp_path_factory):
-    kernels = [path for suite in ("bookworm", "bullseye", "buster") for path in FOLDER.glob(f"{suite}.vmlinuz")]
+    kernels = [path for suite in SUITES for path in FOLDER.glob(f"{suite}.vmlinuz")]
     if request.param == "oldest" and len(kernels) < 2:
-        pytest.skip("the mirror serves no older release than Debian 12")
+        pytest.skip("the mirror serves no older release than Debian 13")
     with Sandbox(tmp_path_factory.mktemp("guest")) as sandbox:
         guest = Guest(sandbox, kernels[0 if request.param == "newest" else -1], payload)
         assert guest.run("ls /sys/class/net; stat -f -c %T /sys/fs/cgroup").stdout.split() == ["lo", "cgroup2fs"]

@@ -7,7 +7,11 @@ import pytest
 
 from pods import STORE, VOLUMES, cpu_received, facts_of, received
 
-QUARTER_CORE = {"own": ["--cpus=0.25"], "parent": ["--cgroup-parent=pod.slice", "--cgroupns=host"]}
+QUARTER_CORE = {
+    "own": ["--cpus=0.25"],
+    "parent": ["--cgroup-parent=pod.slice", "--cgroupns=host"],
+    "hidden parent": ["--cgroup-parent=pod.slice", "--cgroupns=private"],
+}
 LIMIT_THE_PARENT = "systemctl start pod.slice && systemctl set-property --runtime pod.slice CPUQuota=25%"
 
 
@@ -77,16 +81,18 @@ def test_under_a_quarter_of_a_core_totals_are_true_and_the_budget_holds(guest, p
     assert share <= 0.011
 
 
-def test_under_a_quota_that_the_container_cannot_see_totals_are_true(guest, pod):
+@pytest.mark.each_kernel
+def test_a_quota_that_the_container_cannot_see_is_named_or_suggested(guest, pod):
     guest.run(LIMIT_THE_PARENT)
-    pid = pod.start("work 3", ["--cgroup-parent=pod.slice", "--cgroupns=private"], until="done")
-    causes = guest.run(f"ringprof explain {pid} --json").json()["causes"]
+    pid = pod.start("work 3", QUARTER_CORE["hidden parent"], until="done")
+    told = " ".join(guest.run(f"ringprof explain {pid}").stdout.split())
+    is_counted = guest.run("test -e /sys/fs/cgroup/pod.slice/cpu.stat.local", check=False).status == 0
     guest.run("podman stop --time=30 app")
 
     assert re.search(r"nr_throttled [1-9]", guest.run("cat /sys/fs/cgroup/pod.slice/cpu.stat").stdout)
     assert pod.stored_cpu().under("Shop.checkout") == pytest.approx(facts_of(pod.log())["hot"], rel=0.03)
-    if "throttling" not in [cause["cause"] for cause in causes]:
-        pytest.xfail("a cgroup namespace hides the parent's quota from the budget and from explain")
+    assert ("The CPU quota of a group above the container" in told) == is_counted, told
+    assert ("though the host had spare CPUs" in told) != is_counted, told
 
 
 def test_a_sidecar_delivers_what_a_killed_container_left(guest, pod):
