@@ -35,9 +35,13 @@ test-early-jdk: setup-wide all
 	@tests/tools/install early-jdk && TEST_BUILD=$(BUILD) $(PYTEST) --jdks=28 --tools $(EARLY_TESTS) || \
 		echo 'warning: the early JDK 28 could not be installed, or failed the tests above' >&2
 
+# These take ten minutes each however little they get done, so many run at once.
+TIMED_SOAKS := tests/jvm/test_soak.py tests/jvm/test_blame.py
+SOAK = TEST_BUILD=$(BUILD) $(PYTEST) --dist=worksteal --soak --jdks=all --tools
+
 soak: setup-wide
 	@$(MAKE_PARALLEL) all
-	TEST_BUILD=$(BUILD) $(PYTEST) --soak --jdks=all --tools
+	$(SOAK) $(TIMED_SOAKS:%=--ignore=%); others=$$?; $(SOAK) --numprocesses=10 $(TIMED_SOAKS) && exit $$others
 
 # Building Parca takes some ten minutes the first time.
 test-backends: setup-test
