@@ -155,17 +155,21 @@ static void copy_header(const char *line, size_t length, const char *name, char 
     snprintf(value, size, "%.*s", (int)(length - at), line + at);
 }
 
-static size_t take_header(char *line, size_t size, size_t count, void *context)
+void http_reply_take_header(struct http_reply *reply, const char *line, size_t length)
 {
-    struct transfer *transfer = context;
-    struct http_reply *reply = transfer->reply;
-    size_t length = size * count;
-
     copy_header(line, length, "Content-Type:", reply->content_type, sizeof(reply->content_type));
-    copy_header(line, length, "Retry-After:", transfer->retry_after, sizeof(transfer->retry_after));
     copy_header(line, length, "grpc-status:", reply->grpc.status, sizeof(reply->grpc.status));
     copy_header(line, length, "grpc-message:", reply->grpc.message, sizeof(reply->grpc.message));
     copy_header(line, length, "grpc-status-details-bin:", reply->grpc.details, sizeof(reply->grpc.details));
+}
+
+static size_t take_header(char *line, size_t size, size_t count, void *context)
+{
+    struct transfer *transfer = context;
+    size_t length = size * count;
+
+    http_reply_take_header(transfer->reply, line, length);
+    copy_header(line, length, "Retry-After:", transfer->retry_after, sizeof(transfer->retry_after));
     copy_header(line, length, "Date:", transfer->date, sizeof(transfer->date));
     return length;
 }

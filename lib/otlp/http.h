@@ -58,6 +58,9 @@ struct http_reply {
     } grpc; /* from the headers or the trailers */
 };
 
+/* Keeps the value of one line of a reply's head or trailer, if `reply` has a field for it. It needs no NUL. */
+void http_reply_take_header(struct http_reply *reply, const char *line, size_t length);
+
 struct http_client;
 
 /* Loads nothing yet. NULL when out of memory. */

@@ -47,7 +47,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct conf_reporter reporter = {check_error, NULL};
     static struct conf conf;
-    static struct conf_headers headers;
+    static struct conf_credentials credentials;
     char *variables[VARIABLES_MAX + 1] = {0};
     char *options = strndup((const char *)data, size);
     char *lines = strndup((const char *)data, size);
@@ -66,8 +66,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     /* The input must not choose which file is read. */
     conf_override_one(&conf, "otlp.headers.file", path, NULL);
-    conf_load_headers(&headers, &conf, variables, &reporter);
-    for (const char *line = NULL; (line = conf_next_header(&headers, line));)
+    conf_load_credentials(&credentials, &conf, (enum conf_signal)(size % CONF_SIGNAL_COUNT), variables, &reporter);
+    for (const char *line = NULL; (line = conf_next_header(&credentials.headers, line));)
         require(!slice_has_control(slice_of(line)));
 
     conf_read(&conf, (const char *)data, size);

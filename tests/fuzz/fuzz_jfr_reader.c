@@ -1,4 +1,4 @@
-/* Any bytes are read without harm, and what is read can be written in every format and read again. */
+/* Any bytes are read without harm, and what is read can be thinned, written in every format and read again. */
 #include <stdlib.h>
 
 #include "lib/drain/scrub.h"
@@ -7,6 +7,7 @@
 #include "lib/formats/jfr/writer.h"
 #include "lib/formats/otlp.h"
 #include "lib/formats/pprof.h"
+#include "lib/window/condense.h"
 #include "lib/window/merge.h"
 #include "lib/window/round.h"
 
@@ -60,6 +61,24 @@ static void scrub_twice(const uint8_t *data, size_t size)
     buffer_release(&twice);
 }
 
+/* As the store does with old windows. Their period comes from their names, which hold no time before 1970. */
+static void condense(const uint8_t *data, size_t size, const struct window *whole)
+{
+    if (whole->start < 0 || whole->end < whole->start || whole->end == INT64_MAX)
+        return;
+    struct condenser condenser = {.start = whole->start, .end = whole->end, .memory = window_memory(whole) / 3};
+    struct jfr_reader *reader = jfr_reader_new(data, size);
+    struct window *window;
+    for (int result; (result = jfr_reader_next(reader, &window)) != 0; window_free(window)) {
+        if (result == 1 && condenser_add(&condenser, window) != 0)
+            abort();
+    }
+    if (condenser_finish(&condenser) == 0)
+        write_all_formats(condenser.window);
+    condenser_release(&condenser);
+    jfr_reader_free(reader);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     scrub_twice(data, size);
@@ -72,8 +91,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (result == 1 ? window_merge(merged, window) != 0 : !*jfr_reader_failure(reader))
             abort();
     }
-    if (merged->samples.count || merged->events.count)
+    if (merged->samples.count || merged->events.count) {
+        condense(data, size, merged);
         write_all_formats(merged);
+    }
     window_free(merged);
     jfr_reader_free(reader);
     return 0;

@@ -20,11 +20,15 @@ static void require(bool condition)
         abort();
 }
 
-static void take_line(struct slice *input, char *text, size_t size)
+static void take_header(struct slice *input, const char *name, struct http_reply *reply)
 {
-    const struct slice line = slice_take(input, "\n");
+    const struct slice value = slice_take(input, "\n");
+    struct buffer line = {0};
 
-    snprintf(text, size, "%.*s", (int)line.length, line.at);
+    buffer_append_text(&line, name);
+    buffer_append(&line, value.at, value.length);
+    http_reply_take_header(reply, (const char *)line.data, line.size);
+    buffer_release(&line);
 }
 
 static void judge(const struct http_request *request, const struct http_reply *reply)
@@ -54,12 +58,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     conf_defaults(&conf);
     reply = (struct http_reply){0};
-    take_line(&input, status, sizeof(status));
+    const struct slice first = slice_take(&input, "\n");
+    snprintf(status, sizeof(status), "%.*s", (int)first.length, first.at);
     reply.status = strtol(status, NULL, 10);
-    take_line(&input, reply.content_type, sizeof(reply.content_type));
-    take_line(&input, reply.grpc.status, sizeof(reply.grpc.status));
-    take_line(&input, reply.grpc.message, sizeof(reply.grpc.message));
-    take_line(&input, reply.grpc.details, sizeof(reply.grpc.details));
+    take_header(&input, "content-type:", &reply);
+    take_header(&input, "grpc-status:", &reply);
+    take_header(&input, "grpc-message:", &reply);
+    take_header(&input, "grpc-status-details-bin:", &reply);
     buffer_append(&reply.body, input.at, input.length);
 
     request.transport = &http_transport;
