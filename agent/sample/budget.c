@@ -15,6 +15,7 @@ enum {
     CHORES_SPARED_UNTIL = 4,
     MOST_CHORE_SLOWDOWN = 4, /* the agent's thread must still renew its heartbeat each second */
     MOST_WINDOW_STRETCH = 4,
+    UNSTRETCHED_WINDOWS = 4, /* each has one snapshot, and it takes that many to name a leak in a JVM that dies young */
 };
 
 static _Atomic double slowdown = 1;
@@ -86,6 +87,9 @@ uint32_t budget_stretch(struct budget *budget, const struct budget_reading *read
         budget->exporter_ns = reading->exporter_ns;
     }
 
+    if (reading->windows < UNSTRETCHED_WINDOWS)
+        return 1;
+
     const double wanted =
         1 + budget->window_cost_ns / (EXPORTER_SHARE * reading->allowed_cpus * (double)reading->window_ns);
 
@@ -129,8 +133,7 @@ void budget_tend(const struct conf *conf, uint64_t now)
         ring_count(ring_file, RING_COUNTER_BUDGET_LIMITED_NS, reading.elapsed_ns);
     atomic_store_explicit(&slowdown, budget_weigh(&budget, &reading), memory_order_relaxed);
     if (budget_slowdown() >= BUDGET_MOST_SLOWDOWN && !said) {
-        say("budget.cpu cannot be met even by sampling %.0f times less often; raise it, lengthen window, or turn "
-            "sources off",
+        say("budget.cpu cannot be met even by sampling %.0f times less often; raise it, or turn sources off",
             BUDGET_MOST_SLOWDOWN);
         said = true;
     }

@@ -88,7 +88,9 @@ TEST(windows_lengthen_while_they_would_take_over_half_of_the_budget)
     struct process process = process_new();
 
     assert_int_equal(seal(&process, 0, 0), 1);
-    assert_int_equal(seal(&process, 10, 0.45), 1);
+    assert_int_equal(seal(&process, 3, 100), 1);
+    assert_int_equal(seal(&process, 1, 100), 4);
+    assert_int_equal(seal(&process, 20, 0.45), 1);
     assert_int_equal(seal(&process, 10, 0.55), 2);
     assert_int_equal(seal(&process, 10, 1.4), 3);
     assert_int_equal(seal(&process, 10, 100), 4);
