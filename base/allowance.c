@@ -5,8 +5,8 @@
 
 #define REREAD_NS (10 * NS_PER_S)
 #define BINDS_FOR_NS (60 * NS_PER_S)
-/* Of the time that the group used. Less may be how the kernel's two counts of throttling differ. */
-#define BINDING_SHARE 0.1
+/* Of the time that the group used, in two readings in a row. A burst of threads says little of how large a quota is. */
+#define BINDING_SHARE 0.25
 /* A group gets its whole quota only while it is busy, so one quiet reading says little. */
 #define FADING 0.9
 #define LEAST_GIVEN 0.1
@@ -21,9 +21,11 @@ static void weigh(struct allowance *allowance, const struct cgroup_supply *suppl
     const double used = (double)supply->used_time - (double)allowance->last.used_time;
     const double seen = (double)supply->seen_withheld_time - (double)allowance->last.seen_withheld_time;
     const double hidden = (double)supply->withheld_time - (double)allowance->last.withheld_time - seen;
+    const bool is_held_up = used > 0 && hidden >= BINDING_SHARE * larger(used, seen);
 
-    if (used > 0 && hidden >= BINDING_SHARE * larger(used, seen))
+    if (is_held_up && allowance->was_held_up)
         allowance->withheld_at = now;
+    allowance->was_held_up = is_held_up;
     if (allowance->withheld_at && now - allowance->withheld_at < BINDS_FOR_NS)
         allowance->given =
             larger(larger(used / (double)(now - allowance->read_at), FADING * allowance->given), LEAST_GIVEN);

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/cgroup.h"
 
 /* Start from all zeros. */
@@ -12,6 +14,7 @@ struct allowance {
     double given; /* in CPUs; 0 unless a hidden quota binds */
     uint64_t read_at, withheld_at;
     struct cgroup_supply last;
+    bool was_held_up; /* before the last reading */
 };
 
 /* Reads the cgroup at most once in ten seconds. `root` is as in cgroup.h. */

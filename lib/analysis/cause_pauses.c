@@ -174,12 +174,12 @@ bool find_throttling(struct scene *scene, struct cause *cause)
     const bool stands_out = weigh_share(scene, cause, &trend, PAUSE_SHARE, 2 * HEAVY_SHARE);
     cause_summarise(cause, 1, "", " cores were withheld");
     struct buffer *text = cause_add_evidence(scene, cause, NULL);
+    buffer_printf(text, "The cgroup waited for %s; ", label_duration(ledger->accounts[ACCOUNT_THROTTLING].value).text);
     if (ledger->throttled_slices > 0)
-        buffer_printf(text, "The cgroup used up its CPU quota in %.0f of %.0f slices, and waited",
-                      ledger->throttled_slices, ledger->cpu_slices);
+        buffer_printf(text, "it used up its CPU quota in %.0f of %.0f slices", ledger->throttled_slices,
+                      ledger->cpu_slices);
     else
-        buffer_append_text(text, "The CPU quota of a group above the container, such as a pod's, made it wait");
-    buffer_printf(text, " for %s", label_duration(ledger->accounts[ACCOUNT_THROTTLING].value).text);
+        buffer_append_text(text, "the CPU quota is that of a group above the container, such as a pod's");
     cause_add_sites(scene, cause, (struct site_choice){ACCOUNT_CODE, NULL, NULL, 1});
     return stands_out;
 }

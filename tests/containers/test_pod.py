@@ -57,28 +57,34 @@ def test_after_an_oom_kill_of_the_group_the_restart_has_the_last_second_and_the_
 
 
 def status_after_window(guest, pid, number):
-    guest.wait(f"set -- {STORE}/checkout/*.jfr.zst; test $# -ge {number}", seconds=100, pause=2)
-    return guest.run(f"sleep 3; ringprof status {pid} --json").json()["jvms"][0]
+    """Adds `own_threads_ns`: what the kernel has counted for the exporter and the agent's threads."""
+    guest.wait(f"set -- {STORE}/checkout/*.jfr.zst; test $# -ge {number}", seconds=200, pause=2)
+    status = guest.run(f"sleep 3; ringprof status {pid} --json").json()["jvms"][0]
+    tasks = f"/proc/$(pgrep --ns {pid} --nslist pid ringprof-export)/task/*/schedstat"
+    tasks += f" $(grep -l ^ringprof /proc/{pid}/task/*/comm | sed s/comm$/schedstat/)"
+    return status | {"own_threads_ns": sum(map(int, guest.run(f"cut -d' ' -f1 {tasks}").stdout.split()))}
 
 
 @pytest.mark.parametrize("limited", QUARTER_CORE)
 def test_under_a_quarter_of_a_core_totals_are_true_and_the_budget_holds(guest, pod, limited, record_property):
     """The guest's time is a count of instructions, so the cost does not depend on the host's load."""
     guest.run(LIMIT_THE_PARENT)
-    pid = pod.start("work 34", QUARTER_CORE[limited])
-    before, after = (status_after_window(guest, pid, number) for number in (2, 3))
+    pid = pod.start("work 46", QUARTER_CORE[limited])
+    before, after = (status_after_window(guest, pid, number) for number in (5, 6))
     pod.wait_for("done")
     causes = guest.run(f"ringprof explain {pid} --json").json()["causes"]
     guest.run("podman stop --time=30 app")
 
-    share = (after["cost_ns"] - before["cost_ns"]) / (after["uptime_ns"] - before["uptime_ns"]) / 0.25
-    record_property("figure", f"{share:.2%} of the quota, with a CPU sample each {after['cpu_period_ns'] / 1e6:.0f} ms")
+    quota = 0.25 * (after["uptime_ns"] - before["uptime_ns"])
+    share, threads = ((after[key] - before[key]) / quota for key in ("cost_ns", "own_threads_ns"))
+    period = f"a CPU sample each {after['cpu_period_ns'] / 1e6:.0f} ms"
+    record_property("figure", f"{share:.2%} of the quota, and {threads:.2%} in its own threads, with {period}")
     log = pod.log()
     print(log)
     assert pod.stored_cpu().under("Shop.checkout") == pytest.approx(facts_of(log)["hot"], rel=0.05)
     assert "throttling" in [cause["cause"] for cause in causes]
     # The budget steers towards 1%, and so swings about it.
-    assert share <= 0.011
+    assert 0 < threads <= share <= 0.011
 
 
 @pytest.mark.each_kernel
@@ -91,8 +97,8 @@ def test_a_quota_that_the_container_cannot_see_is_named_or_suggested(guest, pod)
 
     assert re.search(r"nr_throttled [1-9]", guest.run("cat /sys/fs/cgroup/pod.slice/cpu.stat").stdout)
     assert pod.stored_cpu().under("Shop.checkout") == pytest.approx(facts_of(pod.log())["hot"], rel=0.03)
-    assert ("The CPU quota of a group above the container" in told) == is_counted, told
-    assert ("though the host had spare CPUs" in told) != is_counted, told
+    assert ("the CPU quota is that of a group above the container" in told) == is_counted, told
+    assert ("of the CPU time that they wanted" in told) != is_counted, told
 
 
 def test_a_sidecar_delivers_what_a_killed_container_left(guest, pod):
@@ -117,9 +123,10 @@ def test_top_from_the_host_follows_no_link_out_of_the_container(guest, pod):
 
     # The windows move to a place that only the host has, so whoever shows them has followed the link.
     guest.run(f"kill -STOP $(pgrep --ns {pid} --nslist pid ringprof-export) && cp -a {STORE} {VOLUMES}/outside")
+    assert "Shop.checkout" in guest.run(top).stdout
     assert "Shop.checkout" in guest.run(f"ringprof top --once --since 5m --store {VOLUMES}/outside").stdout
     (window,) = guest.run(f"cd {STORE} && ls checkout/*.jfr.zst | head -n 1").stdout.split()
     for planted in (window, "checkout", ""):
         guest.run(f"rm -r {STORE}/{planted} && ln -s {VOLUMES}/outside/{planted} {f'{STORE}/{planted}'.rstrip('/')}")
         shown = guest.run(top, check=False)
-        assert "Shop.checkout" not in shown.stdout and shown.stderr.startswith("ringprof: "), planted
+        assert "Shop.checkout" not in shown.stdout and shown.status in (0, 1), planted

@@ -133,14 +133,17 @@ static void a_hidden_quota_is_what_the_group_gets_while_it_binds(void **state)
     plant("proc/self/cgroup", "0::/\n");
     plant("cpu.max", "max 100000\n");
     assert_int_equal(pass_time(&group, 0.3, 0, 0.7), all);
+    assert_int_equal(pass_time(&group, 0.3, 0, 0.7), all);
     assert_int_equal(pass_time(&group, 0.3, 0, 0.01), all);
+    assert_int_equal(pass_time(&group, 0.3, 0, 0.7), all);
     assert_int_equal(pass_time(&group, 0.3, 0, 0.7), 30);
-    assert_int_equal(read_current_use().throttled_time, 514100000000);
+    assert_int_equal(read_current_use().throttled_time, 528100000000);
     assert_int_equal(pass_time(&group, 0.01, 0, 0), 27);
     assert_int_equal(pass_time(&group, 0.8, 0, 0), 80);
     for (int i = 0; i < 3; i++)
         assert_in_range(pass_time(&group, 0.01, 0, 0), 50, 80);
     assert_int_equal(pass_time(&group, 0.01, 0, 0), all);
+    assert_int_equal(pass_time(&group, 0.01, 0, 0.5), all);
     assert_int_equal(pass_time(&group, 0.01, 0, 0.5), 10);
 }
 
@@ -152,7 +155,9 @@ static void a_visible_quota_is_not_taken_for_a_hidden_one(void **state)
     plant("proc/self/cgroup", "0::/\n");
     plant("cpu.max", "50000 100000\n");
     assert_int_equal(pass_time(&group, 0.2, 3, 0), 50);
-    assert_int_equal(pass_time(&group, 0.2, 3, 0.1), 50);
+    for (int i = 0; i < 3; i++)
+        assert_int_equal(pass_time(&group, 0.2, 3, 0.1), 50);
+    assert_int_equal(pass_time(&group, 0.2, 0, 0.8), 50);
     assert_int_equal(pass_time(&group, 0.2, 0, 0.8), 20);
 }
 

@@ -29,14 +29,13 @@ static size_t count_snapshots(const struct ledger *ledger, enum account account)
 static void note_unexplained_waits_for_a_cpu(struct buffer *lines, const struct ledger *ledger)
 {
     const double used = ledger->accounts[ACCOUNT_CODE].value;
-    const double ready = ledger_running_ns(ledger);
+    const double ready = ledger_running_ns(ledger) - ledger->carrierless_ns;
     if (ledger->has_type[SAMPLE_CPU] && ready >= 2 * used && share_of(ledger, ready - used) >= UNSERVED_CORES &&
         ledger->host_load < SPARE_HOST_LOAD * ledger->load_readings && ledger->accounts[ACCOUNT_THROTTLING].value <= 0)
-        NOTE(
-            lines,
-            "Running threads got %.0f%% of the CPU time that they wanted, though the host had spare CPUs. A CPU set, a "
-            "hypervisor, or a quota on a group above the container can do that.",
-            100 * used / ready);
+        NOTE(lines,
+             "Running threads got %.0f%% of the CPU time that they wanted, on a host that was %.0f%% busy on average. "
+             "Bursts of many threads, paging, a CPU set, or a quota on a group above the container can do that.",
+             100 * used / ready, 100 * ledger->host_load / ledger->load_readings);
 }
 
 static void note_blind_spots(struct buffer *lines, const struct ledger *ledger)
