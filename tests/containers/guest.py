@@ -2,6 +2,8 @@
 
 import base64
 import json
+import select
+import signal
 import socket
 import time
 from pathlib import Path
@@ -45,33 +47,43 @@ class Guest:
         command += ["-drive", f"id=payload,if=none,format=raw,file={disk}"]
         command += ["-device", "nvme,serial=disks", "-device", "nvme-ns,drive=root", "-device", "nvme-ns,drive=payload"]
         self._qemu = sandbox.start(command, start_new_session=False)
-        wait_until(lambda: not self._qemu.running or "Multi-User System" in self.console(), "the boot", PATIENCE)
+        wait_until(lambda: not self._nudge() or "Multi-User System" in self.console(), "the boot", PATIENCE)
         assert self._qemu.running, f"{self._qemu}\n{self.console()[-4000:]}"
         self._connect(control)
         self.run("mount /dev/nvme0n2 /payload")
 
-    def _connect(self, control: Path) -> None:
-        link = socket.socket(socket.AF_UNIX)
-        link.connect(str(control))
-        link.settimeout(2)
-        # What comes before the agent has opened its port is lost.
-        wait_until(lambda: self._answers(link), "the guest's agent", PATIENCE)
-        link.settimeout(PATIENCE)
-        self._link, self._replies = link, link.makefile("rb")
-        self._number = 0
+    def _nudge(self) -> bool:
+        """A qemu that counts instructions may sleep for good while its guest idles. Returns whether it runs."""
+        # It handles the signal by the time that it has made the console's file.
+        if self._qemu.running and self._console.exists():
+            self._qemu.signal(signal.SIGIO)
+        return self._qemu.running
 
-    @staticmethod
-    def _answers(link: socket.socket) -> bool:
-        link.sendall(b'{"execute": "guest-ping"}\n')
-        try:
-            return bool(link.recv(1, socket.MSG_PEEK))
-        except TimeoutError:
-            return False
+    def _connect(self, control: Path) -> None:
+        self._link, self._unread, self._number = socket.socket(socket.AF_UNIX), b"", 0
+        self._link.connect(str(control))
+        # What comes before the agent has opened its port is lost.
+        wait_until(self._answers, "the guest's agent", PATIENCE)
+
+    def _answers(self) -> bool:
+        self._link.sendall(b'{"execute": "guest-ping"}\n')
+        return self._has_written()
+
+    def _has_written(self) -> bool:
+        assert self._nudge(), f"{self._qemu}\n{self.console()[-4000:]}"
+        return bool(select.select([self._link], [], [], 2)[0])
+
+    def _next_reply(self) -> Any:
+        while b"\n" not in self._unread:
+            wait_until(self._has_written, "the guest's reply", PATIENCE)
+            self._unread += self._link.recv(1 << 16)
+        line, _, self._unread = self._unread.partition(b"\n")
+        return json.loads(line)
 
     def _call(self, name: str, **arguments: object) -> Any:
         self._number += 1
         self._link.sendall(json.dumps({"execute": name, "arguments": arguments, "id": self._number}).encode() + b"\n")
-        while (reply := json.loads(self._replies.readline())).get("id") != self._number:
+        while (reply := self._next_reply()).get("id") != self._number:
             pass
         assert "return" in reply, reply
         return reply["return"]
