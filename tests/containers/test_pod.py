@@ -119,14 +119,14 @@ def test_a_sidecar_delivers_what_a_killed_container_left(guest, pod):
 def test_top_from_the_host_follows_no_link_out_of_the_container(guest, pod):
     pid = pod.start("work 2", until="done")
     top = f"ringprof top {pid} --once --since 5m"
-    assert "Shop.checkout" in guest.run(top).stdout
+    assert "Spin.hot" in guest.run(top).stdout
 
     # The windows move to a place that only the host has, so whoever shows them has followed the link.
     guest.run(f"kill -STOP $(pgrep --ns {pid} --nslist pid ringprof-export) && cp -a {STORE} {VOLUMES}/outside")
-    assert "Shop.checkout" in guest.run(top).stdout
-    assert "Shop.checkout" in guest.run(f"ringprof top --once --since 5m --store {VOLUMES}/outside").stdout
+    assert "Spin.hot" in guest.run(top).stdout
+    assert "Spin.hot" in guest.run(f"ringprof top --once --since 5m --store {VOLUMES}/outside").stdout
     (window,) = guest.run(f"cd {STORE} && ls checkout/*.jfr.zst | head -n 1").stdout.split()
     for planted in (window, "checkout", ""):
         guest.run(f"rm -r {STORE}/{planted} && ln -s {VOLUMES}/outside/{planted} {f'{STORE}/{planted}'.rstrip('/')}")
         shown = guest.run(top, check=False)
-        assert "Shop.checkout" not in shown.stdout and shown.status in (0, 1), planted
+        assert "Spin.hot" not in shown.stdout and shown.status in (0, 1), planted
