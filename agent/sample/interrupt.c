@@ -12,6 +12,9 @@
 #include "agent/walk/walk.h"
 #include "base/clock.h"
 
+/* More than the kernel takes to deliver a signal that was pending. */
+#define BACK_TO_BACK_NS (50 * NS_PER_US)
+
 /* The kernel's struct sigevent; libcs disagree on how to name its thread id. */
 struct kernel_sigevent {
     uint64_t value;
@@ -43,6 +46,23 @@ void interrupt_resume_watches(struct paused_watches pause)
         interrupt_hooks.resume(pause);
 }
 
+/*
+ * A thread's CPU clock runs during a walk. If that outlasts the period, the next signal finds the thread at the same
+ * instruction, and another walk would keep it there for ever. That period was ours in any case.
+ */
+static bool follows_long_walk(const struct thread *thread, uint64_t time, uint64_t cpu_weight)
+{
+    return thread && cpu_weight && time - thread->cpu.long_walk_end < BACK_TO_BACK_NS;
+}
+
+static void note_if_long(struct thread *thread, uint64_t start, uint64_t cpu_weight)
+{
+    const uint64_t now = ring_now();
+
+    if (now - start >= cpu_weight / 2)
+        thread->cpu.long_walk_end = now;
+}
+
 void interrupt_sample(struct scratch *scratch, struct thread *thread, const ucontext_t *context, uint64_t time,
                       uint64_t cpu_weight)
 {
@@ -51,6 +71,7 @@ void interrupt_sample(struct scratch *scratch, struct thread *thread, const ucon
     struct sample sample = {.kind = RING_SAMPLE_CPU, .time = time, .weight = cpu_weight};
     /* (W) Acquire, pairs with (V) in the source of machine code. */
     locate_function *locate = atomic_load_explicit(&interrupt_hooks.locate, memory_order_acquire);
+    const bool walks = !follows_long_walk(thread, time, cpu_weight);
     struct ring_place place;
 
     if (!scratch && (cpu_weight || owed))
@@ -60,12 +81,17 @@ void interrupt_sample(struct scratch *scratch, struct thread *thread, const ucon
         sample_lose(RING_SAMPLE_WALL, owed);
         return;
     }
-    if (cpu_weight && locate) {
+    if (walks && cpu_weight && locate) {
         place = locate(scratch, context);
         sample.place = &place;
     }
-    walk_interrupted(scratch, java_thread, context);
-    link_capture(scratch, thread);
+    if (walks) {
+        walk_interrupted(scratch, java_thread, context);
+        link_capture(scratch, thread);
+    } else {
+        scratch_clear_stack(scratch);
+        scratch_mark(scratch, RING_MARK_OWN_WORK);
+    }
     if (cpu_weight) {
         sample_write(scratch, thread, &sample);
         ring_count(ring_file, RING_COUNTER_SAMPLES_CPU, 1);
@@ -83,9 +109,11 @@ void interrupt_sample(struct scratch *scratch, struct thread *thread, const ucon
 
     walked_function *walked = atomic_load_explicit(&interrupt_hooks.walked, memory_order_acquire);
 
-    if (walked && java_thread && guard_works_under(&context->uc_sigmask))
+    if (walks && walked && java_thread && guard_works_under(&context->uc_sigmask))
         walked(scratch, thread);
     scratch_release(scratch);
+    if (walks && thread && cpu_weight)
+        note_if_long(thread, time, cpu_weight);
 }
 
 static _Atomic int *timer_of(struct thread *thread, enum timer_use use)

@@ -85,6 +85,16 @@ def test_the_stub_that_rethrows_has_its_caller_once(jvm, sandbox):
     assert stacks and all(stack.count("Shapes.catchIt") <= 1 for stack in stacks)
 
 
+def test_a_walk_that_outlasts_the_period_lets_the_thread_go_on(jvm, sandbox):
+    """The walk of 2,000 frames takes about as long as this period. If each one led to the next, the JVM would hang."""
+    settings = FAST | {"cpu.engine": "perf", "cpu.throttle": "100us", "ring.size": "32MiB"}
+    process = jvm.run("Shapes", "deep", 0.2, settings=settings, flags=["-Xint"])
+    if "cpu.engine=perf cannot be used" in process.stderr:
+        pytest.skip("this kernel denies perf_event_open")
+
+    assert sandbox.profile().under("Shapes.descendFurther", "Spin.hot") > 0
+
+
 def assert_switching_has_true_callers(profile, figure):
     callers = {
         "Shapes.raise": "Shapes.fail",

@@ -37,6 +37,7 @@ struct thread {
         uint64_t last_seen;  /* by the search for idle threads */
         uint64_t sampled;    /* the weight of its samples so far */
         uint64_t perf_id;
+        uint64_t long_walk_end; /* by ring_now(): of the last walk that took half of its period or more */
         bool from_birth;
         bool masked;     /* it has been seen to block the timer's signal */
         bool every_tick; /* it is young, and was drawn to be sampled on each tick */
