@@ -12,8 +12,9 @@
 #include "agent/walk/walk.h"
 #include "base/clock.h"
 
-/* More than the kernel takes to deliver a signal that was pending. */
-#define BACK_TO_BACK_NS (50 * NS_PER_US)
+enum {
+    MOST_LONG_WALKS = 2, /* one alone may have been preempted */
+};
 
 /* The kernel's struct sigevent; libcs disagree on how to name its thread id. */
 struct kernel_sigevent {
@@ -48,19 +49,21 @@ void interrupt_resume_watches(struct paused_watches pause)
 
 /*
  * A thread's CPU clock runs during a walk. If that outlasts the period, the next signal finds the thread at the same
- * instruction, and another walk would keep it there for ever. That period was ours in any case.
+ * instruction, and walking each time would keep it there for ever. Such a period was ours in any case.
  */
-static bool follows_long_walk(const struct thread *thread, uint64_t time, uint64_t cpu_weight)
+static bool is_held_by_walks(const struct thread *thread, const ucontext_t *context)
 {
-    return thread && cpu_weight && time - thread->cpu.long_walk_end < BACK_TO_BACK_NS;
+    return thread && thread->long_walks.count >= MOST_LONG_WALKS && thread->long_walks.pc == context_pc(context) &&
+           thread->long_walks.sp == context_sp(context);
 }
 
-static void note_if_long(struct thread *thread, uint64_t start, uint64_t cpu_weight)
+static void note_walk(struct thread *thread, const ucontext_t *context, bool was_long)
 {
-    const uint64_t now = ring_now();
-
-    if (now - start >= cpu_weight / 2)
-        thread->cpu.long_walk_end = now;
+    if (!was_long || thread->long_walks.pc != context_pc(context) || thread->long_walks.sp != context_sp(context))
+        thread->long_walks.count = 0;
+    thread->long_walks.pc = context_pc(context);
+    thread->long_walks.sp = context_sp(context);
+    thread->long_walks.count += was_long;
 }
 
 void interrupt_sample(struct scratch *scratch, struct thread *thread, const ucontext_t *context, uint64_t time,
@@ -71,7 +74,7 @@ void interrupt_sample(struct scratch *scratch, struct thread *thread, const ucon
     struct sample sample = {.kind = RING_SAMPLE_CPU, .time = time, .weight = cpu_weight};
     /* (W) Acquire, pairs with (V) in the source of machine code. */
     locate_function *locate = atomic_load_explicit(&interrupt_hooks.locate, memory_order_acquire);
-    const bool walks = !follows_long_walk(thread, time, cpu_weight);
+    const bool walks = !is_held_by_walks(thread, context);
     struct ring_place place;
 
     if (!scratch && (cpu_weight || owed))
@@ -112,8 +115,8 @@ void interrupt_sample(struct scratch *scratch, struct thread *thread, const ucon
     if (walks && walked && java_thread && guard_works_under(&context->uc_sigmask))
         walked(scratch, thread);
     scratch_release(scratch);
-    if (walks && thread && cpu_weight)
-        note_if_long(thread, time, cpu_weight);
+    if (thread)
+        note_walk(thread, context, walks && ring_now() - time >= (cpu_weight ? cpu_weight : owed) / 2);
 }
 
 static _Atomic int *timer_of(struct thread *thread, enum timer_use use)

@@ -37,7 +37,6 @@ struct thread {
         uint64_t last_seen;  /* by the search for idle threads */
         uint64_t sampled;    /* the weight of its samples so far */
         uint64_t perf_id;
-        uint64_t long_walk_end; /* by ring_now(): of the last walk that took half of its period or more */
         bool from_birth;
         bool masked;     /* it has been seen to block the timer's signal */
         bool every_tick; /* it is young, and was drawn to be sampled on each tick */
@@ -45,6 +44,12 @@ struct thread {
         bool perf_aligning; /* its event counts the distance to `expiry`, rather than the period */
         _Atomic(void *) perf_pages;
     } cpu;
+
+    /* The latest walks in a row that took half of their period or more, all at one place. For its handlers alone. */
+    struct {
+        uintptr_t pc, sp;
+        uint32_t count;
+    } long_walks;
 
     struct {
         _Atomic int timer;
