@@ -93,13 +93,13 @@ static enum ring_probe_state start(struct probe *probe, struct textbuf *why)
     watchers_pause_here(false);
     if (kernel_event_needs_pmu(&watcher->event))
         probe->throttle.unit = PMU_UNIT;
-    allowance_start(&watcher->allowance, trap_ns, ring_now());
+    trap_allowance_start(&watcher->allowance, trap_ns, ring_now());
 
     const int err = watcher_start(watcher);
 
     if (!err)
         return RING_PROBE_ACTIVE;
-    allowance_stop(&watcher->allowance);
+    trap_allowance_stop(&watcher->allowance);
     kernel_event_explain(&watcher->event, err, why);
     return RING_PROBE_REFUSED;
 }
@@ -107,7 +107,7 @@ static enum ring_probe_state start(struct probe *probe, struct textbuf *why)
 static void remark(const struct probe *probe, uint64_t now, struct textbuf *out)
 {
     const struct symbol_search *search = &table[probe->index].search;
-    const struct allowance *allowance = &watchers[probe->index].allowance;
+    const struct trap_allowance *allowance = &watchers[probe->index].allowance;
     const uint64_t too_hot_at = atomic_load(&allowance->too_hot_at),
                    estimated_at = atomic_load(&allowance->estimated_at);
     const char *next = has_symbol(&probe->spec) ? "; " : "";

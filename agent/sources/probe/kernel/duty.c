@@ -32,20 +32,20 @@ static int64_t full_allowance(void)
     return (int64_t)(burst < LONGEST_BURST_NS ? burst : LONGEST_BURST_NS);
 }
 
-void allowance_start(struct allowance *allowance, uint64_t trap_ns, uint64_t now)
+void trap_allowance_start(struct trap_allowance *allowance, uint64_t trap_ns, uint64_t now)
 {
-    *allowance = (struct allowance){.trap_ns = trap_ns, .refilled_at = now, .woken_at = now};
+    *allowance = (struct trap_allowance){.trap_ns = trap_ns, .refilled_at = now, .woken_at = now};
     allowances += trap_ns != 0;
     atomic_store(&allowance->left_ns, full_allowance());
 }
 
-void allowance_stop(struct allowance *allowance)
+void trap_allowance_stop(struct trap_allowance *allowance)
 {
     allowances -= allowance->trap_ns != 0;
     allowance->trap_ns = 0;
 }
 
-bool allowance_tend(struct allowance *allowance, uint64_t now)
+bool trap_allowance_tend(struct trap_allowance *allowance, uint64_t now)
 {
     if (!allowance->trap_ns || now <= allowance->refilled_at)
         return false;
@@ -64,7 +64,7 @@ bool allowance_tend(struct allowance *allowance, uint64_t now)
     return atomic_load(&allowance->resting) != 0;
 }
 
-uint64_t allowance_next(const struct allowance *allowance, uint64_t now)
+uint64_t trap_allowance_next(const struct trap_allowance *allowance, uint64_t now)
 {
     const bool scarce = atomic_load(&allowance->resting) || now - atomic_load(&allowance->estimated_at) < RECENT_NS;
 
@@ -79,7 +79,7 @@ static uint64_t cpu_time_rested(const struct duty *duty, const struct thread *th
     return now > duty->rest_cpu_ns ? now - duty->rest_cpu_ns : 0;
 }
 
-static void pay(struct duty *duty, struct allowance *allowance, uint64_t count)
+static void pay(struct duty *duty, struct trap_allowance *allowance, uint64_t count)
 {
     const uint64_t cost = (count - duty->paid) * allowance->trap_ns;
 
@@ -90,7 +90,7 @@ static void pay(struct duty *duty, struct allowance *allowance, uint64_t count)
 }
 
 /* Over the slice, or over the watch's whole life if it has had none. */
-static void measure(struct duty *duty, struct allowance *allowance, const struct kernel_reading *reading)
+static void measure(struct duty *duty, struct trap_allowance *allowance, const struct kernel_reading *reading)
 {
     const double hits = (double)(reading->count - duty->slice_count);
     const double running = (double)(reading->running_ns - duty->slice_running_ns);
@@ -101,7 +101,7 @@ static void measure(struct duty *duty, struct allowance *allowance, const struct
     atomic_store(duty->too_hot ? &allowance->too_hot_at : &allowance->estimated_at, ring_now());
 }
 
-static void end_slice(struct duty *duty, struct allowance *allowance, const struct kernel_reading *reading)
+static void end_slice(struct duty *duty, struct trap_allowance *allowance, const struct kernel_reading *reading)
 {
     measure(duty, allowance, reading);
     duty->phase = DUTY_COUNTING;
@@ -109,7 +109,7 @@ static void end_slice(struct duty *duty, struct allowance *allowance, const stru
     duty->owed_each = duty->owed / (double)(reading->count - duty->slice_count + 1);
 }
 
-void duty_observe(struct duty *duty, struct allowance *allowance, const struct kernel_reading *reading,
+void duty_observe(struct duty *duty, struct trap_allowance *allowance, const struct kernel_reading *reading,
                   const struct thread *thread)
 {
     if (!allowance->trap_ns)
@@ -127,7 +127,7 @@ void duty_observe(struct duty *duty, struct allowance *allowance, const struct k
     }
 }
 
-void duty_wake(struct duty *duty, struct allowance *allowance, const struct kernel_reading *reading,
+void duty_wake(struct duty *duty, struct trap_allowance *allowance, const struct kernel_reading *reading,
                const struct thread *thread)
 {
     duty->phase = DUTY_SLICE;
@@ -158,7 +158,7 @@ uint64_t duty_take_owed(struct duty *duty)
     return owed;
 }
 
-uint64_t duty_end(struct duty *duty, struct allowance *allowance, const struct kernel_reading *reading,
+uint64_t duty_end(struct duty *duty, struct trap_allowance *allowance, const struct kernel_reading *reading,
                   const struct thread *thread)
 {
     pay(duty, allowance, reading->count);

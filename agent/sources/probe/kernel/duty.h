@@ -13,7 +13,7 @@
 #include "conf/perf_event.h"
 
 /* Of a probe. */
-struct allowance {
+struct trap_allowance {
     uint64_t trap_ns; /* 0 for an event that costs nothing between samples, and so is never limited */
     _Atomic int64_t left_ns;
     _Atomic uint32_t resting;
@@ -41,21 +41,21 @@ struct duty {
 };
 
 /* These are for the agent's thread. */
-void allowance_start(struct allowance *allowance, uint64_t trap_ns, uint64_t now);
-void allowance_stop(struct allowance *allowance);
+void trap_allowance_start(struct trap_allowance *allowance, uint64_t trap_ns, uint64_t now);
+void trap_allowance_stop(struct trap_allowance *allowance);
 
 /* Return: whether watches that rest are to wake. */
-bool allowance_tend(struct allowance *allowance, uint64_t now);
+bool trap_allowance_tend(struct trap_allowance *allowance, uint64_t now);
 
 /* Return: when to tend it next. */
-uint64_t allowance_next(const struct allowance *allowance, uint64_t now);
+uint64_t trap_allowance_next(const struct trap_allowance *allowance, uint64_t now);
 
 /* The context of the rest is that of one who has claimed the thread's watches. */
 
 /* Pays for the hits so far, and may change the phase. The caller keeps a watch that rests disabled. */
-void duty_observe(struct duty *duty, struct allowance *allowance, const struct kernel_reading *reading,
+void duty_observe(struct duty *duty, struct trap_allowance *allowance, const struct kernel_reading *reading,
                   const struct thread *thread);
-void duty_wake(struct duty *duty, struct allowance *allowance, const struct kernel_reading *reading,
+void duty_wake(struct duty *duty, struct trap_allowance *allowance, const struct kernel_reading *reading,
                const struct thread *thread);
 
 /* Return: the weight of a sample of `hits`, with its part of those that were not seen. */
@@ -63,7 +63,7 @@ uint64_t duty_weigh(struct duty *duty, uint64_t hits);
 
 /* Each returns the hits that were not seen, and that no sample is to take along any more. */
 uint64_t duty_take_owed(struct duty *duty);
-uint64_t duty_end(struct duty *duty, struct allowance *allowance, const struct kernel_reading *reading,
+uint64_t duty_end(struct duty *duty, struct trap_allowance *allowance, const struct kernel_reading *reading,
                   const struct thread *thread);
 
 /* Signals would drown a slice's measurement. */

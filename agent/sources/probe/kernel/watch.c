@@ -152,7 +152,7 @@ static void stop_locked(struct watcher *watcher)
         close_watch(watcher, thread_slot(i));
     /* Only now: a watch that handlers did not disable could make each of them bring on the next. */
     atomic_fetch_and(&at_work, ~(1U << watcher->probe->index));
-    allowance_stop(&watcher->allowance);
+    trap_allowance_stop(&watcher->allowance);
 }
 
 int watcher_start(struct watcher *watcher)
@@ -269,7 +269,7 @@ static void wake(struct watcher *watcher, struct watch *watch, const struct thre
 
 uint64_t watcher_tend(struct watcher *watcher, uint64_t now)
 {
-    const bool waking = allowance_tend(&watcher->allowance, now);
+    const bool waking = trap_allowance_tend(&watcher->allowance, now);
     const bool visiting = now >= watcher->next_visit;
 
     if (waking || visiting) {
@@ -294,5 +294,5 @@ uint64_t watcher_tend(struct watcher *watcher, uint64_t now)
             watcher->next_visit = now + SHORTEST_VISIT_NS + threads_count() * VISIT_NS_PER_THREAD;
         threads_unlock();
     }
-    return allowance_next(&watcher->allowance, now);
+    return trap_allowance_next(&watcher->allowance, now);
 }

@@ -35,7 +35,7 @@ struct watcher {
     struct probe *probe;
     struct kernel_event event;
     struct echo echo;
-    struct allowance allowance;
+    struct trap_allowance allowance;
     int signal;
     _Atomic int failure;   /* the negative errno of a thread that cannot be watched */
     struct watch *watches; /* by the index of the thread */
