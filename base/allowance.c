@@ -26,11 +26,15 @@ static void weigh(struct allowance *allowance, const struct cgroup_supply *suppl
     if (is_held_up && allowance->was_held_up)
         allowance->withheld_at = now;
     allowance->was_held_up = is_held_up;
-    if (allowance->withheld_at && now - allowance->withheld_at < BINDS_FOR_NS)
-        allowance->given =
-            larger(larger(used / (double)(now - allowance->read_at), FADING * allowance->given), LEAST_GIVEN);
-    else
-        allowance->given = 0;
+    allowance->most_used = larger(used / (double)(now - allowance->read_at), FADING * allowance->most_used);
+}
+
+/* Return: in CPUs; 0 unless a hidden quota binds. */
+static double hidden_quota(const struct allowance *allowance, uint64_t now)
+{
+    const bool binds = allowance->withheld_at && now - allowance->withheld_at < BINDS_FOR_NS;
+
+    return binds ? larger(allowance->most_used, LEAST_GIVEN) : 0;
 }
 
 static double within(double cpus, double limit)
@@ -45,9 +49,10 @@ double allowance_cpus(struct allowance *allowance, const char *root, uint64_t no
 
     const struct cgroup_supply supply = cgroup_read_supply(root);
 
-    if (allowance->read_at)
+    /* A file that could not be read gives no time at all. */
+    if (supply.used_time && allowance->last.used_time)
         weigh(allowance, &supply, now);
-    allowance->cpus = within(within(machine_cpus(), supply.quota_cpus), allowance->given);
+    allowance->cpus = within(within(machine_cpus(), supply.quota_cpus), hidden_quota(allowance, now));
     allowance->last = supply;
     allowance->read_at = now;
     return allowance->cpus;

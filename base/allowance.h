@@ -11,7 +11,7 @@
 /* Start from all zeros. */
 struct allowance {
     double cpus;
-    double given; /* in CPUs; 0 unless a hidden quota binds */
+    double most_used; /* in CPUs, of late */
     uint64_t read_at, withheld_at;
     struct cgroup_supply last;
     bool was_held_up; /* before the last reading */

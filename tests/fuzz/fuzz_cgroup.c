@@ -81,7 +81,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
 
     struct cgroup_meters meters;
-    struct allowance allowance = {.read_at = 1, .was_held_up = true};
+    struct allowance allowance = {.read_at = 1, .last.used_time = 1, .was_held_up = true};
 
     cgroup_find_meters(root, &meters);
 

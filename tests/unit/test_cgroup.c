@@ -144,7 +144,35 @@ static void a_hidden_quota_is_what_the_group_gets_while_it_binds(void **state)
         assert_in_range(pass_time(&group, 0.01, 0, 0), 50, 80);
     assert_int_equal(pass_time(&group, 0.01, 0, 0), all);
     assert_int_equal(pass_time(&group, 0.01, 0, 0.5), all);
+    assert_int_equal(pass_time(&group, 0.01, 0, 0.5), 43);
+    for (int i = 0; i < 20; i++)
+        pass_time(&group, 0.01, 0, 0.5);
     assert_int_equal(pass_time(&group, 0.01, 0, 0.5), 10);
+}
+
+static void a_burst_across_two_readings_counts_at_its_fastest(void **state)
+{
+    (void)state;
+    struct metered group = {0};
+
+    plant("proc/self/cgroup", "0::/\n");
+    pass_time(&group, 0.01, 0, 0);
+    pass_time(&group, 0.8, 0, 2);
+    assert_int_equal(pass_time(&group, 0.08, 0, 0.2), 72);
+}
+
+static void a_reading_that_failed_is_not_counted_from(void **state)
+{
+    (void)state;
+    struct metered group = {.used = 86400};
+
+    plant("proc/self/cgroup", "0::/\n");
+    for (int i = 0; i < 3; i++)
+        pass_time(&group, 0.3, 0, 0.7);
+    plant("cpu.stat", "");
+    group.now += 10 * NS_PER_S;
+    assert_true(allowance_cpus(&group.allowance, ROOT, group.now) < 0.31);
+    assert_int_equal(pass_time(&group, 0.3, 0, 0.7), 30);
 }
 
 static void a_visible_quota_is_not_taken_for_a_hidden_one(void **state)
@@ -182,6 +210,8 @@ int main(void)
         CONF_TEST(version_2_says_the_same),
         CONF_TEST(the_tightest_limit_of_any_parent_binds),
         CONF_TEST(a_hidden_quota_is_what_the_group_gets_while_it_binds),
+        CONF_TEST(a_burst_across_two_readings_counts_at_its_fastest),
+        CONF_TEST(a_reading_that_failed_is_not_counted_from),
         CONF_TEST(a_visible_quota_is_not_taken_for_a_hidden_one),
         CONF_TEST(oom_kills_are_read_from_either_version),
     };
