@@ -12,10 +12,6 @@
 #include "agent/walk/walk.h"
 #include "base/clock.h"
 
-enum {
-    MOST_LONG_WALKS = 2, /* one alone may have been preempted */
-};
-
 /* The kernel's struct sigevent; libcs disagree on how to name its thread id. */
 struct kernel_sigevent {
     uint64_t value;
@@ -47,25 +43,6 @@ void interrupt_resume_watches(struct paused_watches pause)
         interrupt_hooks.resume(pause);
 }
 
-/*
- * A thread's CPU clock runs during a walk. If that outlasts the period, the next signal finds the thread at the same
- * instruction, and walking each time would keep it there for ever. Such a period was ours in any case.
- */
-static bool is_held_by_walks(const struct thread *thread, const ucontext_t *context)
-{
-    return thread && thread->long_walks.count >= MOST_LONG_WALKS && thread->long_walks.pc == context_pc(context) &&
-           thread->long_walks.sp == context_sp(context);
-}
-
-static void note_walk(struct thread *thread, const ucontext_t *context, bool was_long)
-{
-    if (!was_long || thread->long_walks.pc != context_pc(context) || thread->long_walks.sp != context_sp(context))
-        thread->long_walks.count = 0;
-    thread->long_walks.pc = context_pc(context);
-    thread->long_walks.sp = context_sp(context);
-    thread->long_walks.count += was_long;
-}
-
 void interrupt_sample(struct scratch *scratch, struct thread *thread, const ucontext_t *context, uint64_t time,
                       uint64_t cpu_weight)
 {
@@ -74,10 +51,12 @@ void interrupt_sample(struct scratch *scratch, struct thread *thread, const ucon
     struct sample sample = {.kind = RING_SAMPLE_CPU, .time = time, .weight = cpu_weight};
     /* (W) Acquire, pairs with (V) in the source of machine code. */
     locate_function *locate = atomic_load_explicit(&interrupt_hooks.locate, memory_order_acquire);
-    const bool walks = !is_held_by_walks(thread, context);
+    const uint64_t weight = cpu_weight ? cpu_weight : owed;
+    const struct interrupted_at at = {context_pc(context), context_sp(context)};
+    const bool walks = !thread || !long_walks_hold(&thread->long_walks, at, weight);
     struct ring_place place;
 
-    if (!scratch && (cpu_weight || owed))
+    if (!scratch && weight)
         scratch = scratch_claim();
     if (!scratch) {
         sample_lose(RING_SAMPLE_CPU, cpu_weight);
@@ -116,7 +95,7 @@ void interrupt_sample(struct scratch *scratch, struct thread *thread, const ucon
         walked(scratch, thread);
     scratch_release(scratch);
     if (thread)
-        note_walk(thread, context, walks && ring_now() - time >= (cpu_weight ? cpu_weight : owed) / 2);
+        long_walks_note(&thread->long_walks, at, walks ? ring_now() - time : 0, weight);
 }
 
 static _Atomic int *timer_of(struct thread *thread, enum timer_use use)

@@ -86,7 +86,7 @@ def test_the_stub_that_rethrows_has_its_caller_once(jvm, sandbox):
 
 
 def test_a_walk_that_outlasts_the_period_lets_the_thread_go_on(jvm, sandbox):
-    """The walk of 2,000 frames takes about as long as this period. If each one led to the next, the JVM would hang."""
+    """The walk of 2,000 frames takes about as long as this period. Whether it is longer depends on the machine."""
     settings = FAST | {"cpu.engine": "perf", "cpu.throttle": "100us", "ring.size": "32MiB"}
     process = jvm.run("Shapes", "deep", 0.2, settings=settings, flags=["-Xint"])
     if "cpu.engine=perf cannot be used" in process.stderr:

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "agent/base/long_walks.h"
 #include "agent/jvm/threads/context.h"
 #include "base/clock.h"
 #include "ring/layout.h"
@@ -45,11 +46,7 @@ struct thread {
         _Atomic(void *) perf_pages;
     } cpu;
 
-    /* The latest walks in a row that took half of their period or more, all at one place. For its handlers alone. */
-    struct {
-        uintptr_t pc, sp;
-        uint32_t count;
-    } long_walks;
+    struct long_walks long_walks; /* for its handlers alone */
 
     struct {
         _Atomic int timer;
