@@ -69,6 +69,14 @@ def test_it_prints_a_table_of_each_type_asked_for_or_why_that_is_empty(shared_jv
     assert done.messages() == ["no lock samples: no thread had to wait for a lock"]
 
 
+def test_an_empty_table_names_the_budget_if_that_made_samples_rarer(jvm, sandbox):
+    program = ready(jvm, settings={"budget.cpu": "0.001%"})
+    wait_until(lambda: sandbox.jvm_status()["cpu_period_ns"] > 10 * MS, "the budget to bind")
+    done = sandbox.ringprof("record", program.pid, "--for", "2500ms", "--type", "lock", check=False)
+
+    assert "no lock samples: budget.cpu made them too rare for so short a recording, or no thread" in done.stderr
+
+
 def test_the_format_follows_the_name_and_the_length_is_as_asked(shared_jvm, partly_busy):
     output = shared_jvm.sandbox.new_path("result", ".jfr")
     shared_jvm.sandbox.ringprof("record", partly_busy.pid, "--for", "500ms", "-o", output)
