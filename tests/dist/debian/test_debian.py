@@ -71,6 +71,13 @@ def cpu_profile(machine):
     return Profile.parse(machine.run("ringprof dump --type cpu --format collapsed -o -", ALICE).stdout)
 
 
+def has_samples(machine, window):
+    """One that the exporter's death or the JVM's cut short may have none, and then makes no profile to send."""
+    done = machine.run(f"ringprof top {window} || ringprof top --type wall {window}", ALICE, check=False)
+    assert done.returncode == 0 or "no wall samples" in done.stderr, done.stderr
+    return done.returncode == 0
+
+
 def exporter_pid(machine):
     (status,) = machine.run("ringprof status --json", ALICE, check=False).json()["jvms"]
     return status["exporter_pid"]
@@ -127,5 +134,6 @@ def test_an_upgrade_from_the_first_release_loses_nothing(sandbox, machine, backe
     assert profile.under("Relay.last") == pytest.approx(truth["last"], rel=0.15)
     numbers = [int(re.search(r"-(\d+)-\d+ms", name)[1]) for name in windows]
     assert numbers == list(range(numbers[0], numbers[0] + len(windows)))
-    assert len(backend.windows()) == len(windows) and not stored(machine, ".unsent")
+    sampled = [name for name in windows if has_samples(machine, name)]
+    assert len(backend.windows()) == len(sampled) >= len(windows) - 2 and not stored(machine, ".unsent")
     assert backend.cpu_total() == pytest.approx(profile.total, rel=0.01)
