@@ -30,7 +30,13 @@ def output_of(*argv: object, with_stderr: bool = False, timeout: float = TIMEOUT
     """Runs a tool that must succeed, and returns what it printed."""
     words = [str(word) for word in argv]
     done = subprocess.run(
-        words, env=clean_environment(), stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=timeout
+        words,
+        env=clean_environment(),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+        start_new_session=True,  # Linux may share out the CPU by session, and each JVM under test has its own
     )
     assert done.returncode == 0, f"{shlex.join(words)} exited with {done.returncode}:\n{done.stdout}{done.stderr}"
     return done.stdout + done.stderr if with_stderr else done.stdout
