@@ -204,7 +204,7 @@ static enum segment_end walk_stub(struct walk *walk, const struct blob *blob, st
     if (context && (!walk->java_thread || guard_u32(walk->java_thread + hotspot.thread.state) == hotspot.state.in_vm))
         return SEGMENT_FAILED;
     if (symbol_starts_with((struct symbol){blob->name, UINT32_MAX}, "I2C/C2I"))
-        return arch_walk_adapter_caller(walk, frame, context);
+        return arch_walk_adapter_caller(walk, blob, frame, context);
     return walk_stub_caller(walk, blob, frame, context != NULL);
 }
 

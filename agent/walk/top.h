@@ -48,7 +48,8 @@ bool top_walk_bytecode(struct walk *walk, struct registers frame, uintptr_t bcp,
 enum segment_end arch_walk_interpreter(struct walk *walk, struct registers frame, const ucontext_t *context);
 
 /* Walks from the caller of an adapter. `context` is NULL if the adapter has called native code. */
-enum segment_end arch_walk_adapter_caller(struct walk *walk, struct registers frame, const ucontext_t *context);
+enum segment_end arch_walk_adapter_caller(struct walk *walk, const struct blob *adapters, struct registers frame,
+                                          const ucontext_t *context);
 
 /*
  * arch_called_without_frame() - whether the generated code at `frame` had no frame when it called native code.

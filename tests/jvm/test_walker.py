@@ -85,6 +85,19 @@ def test_the_stub_that_rethrows_has_its_caller_once(jvm, sandbox):
     assert stacks and all(stack.count("Shapes.catchIt") <= 1 for stack in stacks)
 
 
+@pytest.mark.min_jdk(11)
+def test_a_call_into_the_interpreter_is_not_placed_by_the_one_before(jvm, sandbox):
+    """The interpreter's sqrt leaves its caller's sp in a register, where the adapter of the next call finds it."""
+    rules = ["quiet", "exclude,java/lang/Math.sqrt", "option,Shapes.*,ccstrlist,DisableIntrinsic,_dsqrt"]
+    flags = [*MODES["C1 compiled"], "-XX:-Inline", "-XX:+UnlockDiagnosticVMOptions"]
+    flags += [f"-XX:CompileCommand={rule}" for rule in rules]
+    jvm.run("Shapes", "adapters", 2.5, settings=FAST, flags=flags)
+
+    adapting = sandbox.profile().where(re.compile("I2C/C2I"))
+    assert adapting.share("Shapes.roots", "Shapes.outerRoot") > 0.95, adapting
+    assert adapting.under("Shapes.innerRoot") == adapting.under("Shapes.outerRoot", "Shapes.innerRoot") > 0, adapting
+
+
 def test_a_walk_that_outlasts_the_period_lets_the_thread_go_on(jvm, sandbox):
     """The walk of 2,000 frames takes about as long as this period. Whether it is longer depends on the machine."""
     settings = FAST | {"cpu.engine": "perf", "cpu.throttle": "100us", "ring.size": "32MiB"}

@@ -38,13 +38,14 @@ static struct registers caller_with_sp(struct registers frame, uintptr_t sp)
     return caller_of_frameless(frame);
 }
 
-enum segment_end arch_walk_adapter_caller(struct walk *walk, struct registers frame, const ucontext_t *context)
+enum segment_end arch_walk_adapter_caller(struct walk *walk, const struct blob *adapters, struct registers frame,
+                                          const ucontext_t *context)
 {
     const uint32_t save_sender_sp = 0x910003e0U | (uint32_t)sender_register();
     struct registers caller = context ? caller_of_frameless(frame) : caller_by_frame_pointer(frame.fp);
 
     /* An adapter to the interpreter may push a frame to have its call site patched, and then lowers sp. */
-    for (uintptr_t i = 1; context && i <= ADAPTER_INSTRUCTIONS; i++) {
+    for (uintptr_t i = 1; context && i <= ADAPTER_INSTRUCTIONS && frame.pc - i * INSTRUCTION >= adapters->code; i++) {
         const uint32_t code = guard_u32(frame.pc - i * INSTRUCTION);
 
         if (code == save_sender_sp)

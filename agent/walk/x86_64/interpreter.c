@@ -4,7 +4,13 @@
 enum {
     /* The general registers and the flags. */
     SAVED_REGISTERS_REACH = 320,
+    PUSH_RAX = 0x50,
 };
+
+/* Four bytes of instructions each, as a little-endian number. */
+#define POP_RAX_MOV_R13_RSP 0xec8b4c58U
+#define LEA_R13_RSP 0x246c8d4cU
+#define STORE_RAX_AT_RSP 0x24048948U
 
 /* While a call to or from the interpreter is under way, r13 holds the sender's sp. */
 static bool is_sender_sp(uintptr_t value, uintptr_t sp)
@@ -12,7 +18,7 @@ static bool is_sender_sp(uintptr_t value, uintptr_t sp)
     return value >= sp && value - sp < ARGUMENT_REACH && value % WORD == 0;
 }
 
-/* Adapters and the interpreter's entry move the return address, and keep it in rax meanwhile. */
+/* The interpreter's entry moves the return address, and keeps it in rax meanwhile. */
 static void guess_call_in_progress(struct guesses *guesses, struct registers frame, const ucontext_t *context)
 {
     const uintptr_t sender_sp = context_register(context, REG_R13);
@@ -36,15 +42,45 @@ static void guess_patching(struct guesses *guesses, struct registers frame)
     }
 }
 
-enum segment_end arch_walk_adapter_caller(struct walk *walk, struct registers frame, const ucontext_t *context)
+/* The adapter to the interpreter comes last in its blob. Until it sets r13, that may hold an earlier call's sp. */
+static bool has_set_sender_sp(const struct blob *adapters, uintptr_t pc)
+{
+    for (uintptr_t at = pc - sizeof(uint32_t); at >= adapters->code && pc - at < ARGUMENT_REACH; at--)
+        if (guard_u32(at) == POP_RAX_MOV_R13_RSP || guard_u32(at) == LEA_R13_RSP)
+            return true;
+    return false;
+}
+
+/* Adapters move the return address too. Outside those few instructions, rax may hold an old one. */
+static void guess_adapting(struct guesses *guesses, const struct blob *adapters, struct registers frame,
+                           const ucontext_t *context)
+{
+    const uintptr_t rax = context_register(context, REG_RAX);
+    const uintptr_t sender_sp = context_register(context, REG_R13);
+
+    if (guard_u32(frame.pc - 1) == POP_RAX_MOV_R13_RSP) {
+        guess(guesses, rax, frame.sp, frame.fp);
+    } else if (has_set_sender_sp(adapters, frame.pc)) {
+        const bool is_in_rax =
+            frame.sp == sender_sp || guard_u8(frame.pc) == PUSH_RAX || guard_u32(frame.pc) == STORE_RAX_AT_RSP;
+
+        if (is_sender_sp(sender_sp, frame.sp))
+            guess(guesses, is_in_rax ? rax : guard_word(frame.sp), sender_sp, frame.fp);
+    } else {
+        guess_frame(guesses, caller_of_frameless(frame));
+        /* These are the callers of the adapter to compiled code, and fp alone finds their frames. */
+        if (code_is_interpreter(rax) || rax == code_ranges.call_stub_return)
+            guess(guesses, rax, frame.sp, frame.fp);
+    }
+}
+
+enum segment_end arch_walk_adapter_caller(struct walk *walk, const struct blob *adapters, struct registers frame,
+                                          const ucontext_t *context)
 {
     struct guesses guesses = {.count = 0};
 
-    if (context) {
-        guess_call_in_progress(&guesses, frame, context);
-        guess(&guesses, context_register(context, REG_RAX), frame.sp, frame.fp);
-        guess_frame(&guesses, caller_of_frameless(frame));
-    }
+    if (context)
+        guess_adapting(&guesses, adapters, frame, context);
     if (!guesses.count)
         guess_patching(&guesses, frame);
     return guesses_try(walk, &guesses, NULL);

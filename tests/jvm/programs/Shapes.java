@@ -25,6 +25,11 @@ public final class Shapes {
             case "rethrowing":
                 rethrowing();
                 break;
+            case "adapters":
+                while (Cpu.now() < deadline) {
+                    roots();
+                }
+                break;
             default:
                 switching();
         }
@@ -84,6 +89,21 @@ public final class Shapes {
                 sink = steps[i % steps.length].apply(i);
             }
         }
+    }
+
+    private static void roots() {
+        for (int i = 0; i < 10_000; i++) {
+            sink = (long) outerRoot(i);
+        }
+    }
+
+    /** These two have frames of one size, so that either fits where the other was. */
+    private static double outerRoot(double value) {
+        return innerRoot(Math.sqrt(value));
+    }
+
+    private static double innerRoot(double value) {
+        return Math.sqrt(Math.sqrt(value));
     }
 
     private static void rethrowing() {
