@@ -30,6 +30,7 @@ public final class StressAll {
     private static final Map<String, AtomicInteger> ROUNDS = new ConcurrentHashMap<>();
     private static final AtomicInteger JOBS = new AtomicInteger();
     private static final ThreadFactory VIRTUAL = virtualThreads();
+    private static final Lock REDEFINING = new ReentrantLock(true);
     private static Instrumentation instrumentation;
     private static String template;
     private static int scale;
@@ -63,7 +64,7 @@ public final class StressAll {
         repeat("overflows", 50, Steps::overflowStack);
         repeat("exceptions", 10, StressAll::throwAndAllocate);
         repeat("children", 250, StressAll::runChild);
-        repeat("collections", 500, System::gc);
+        repeat("collections", 500, StressAll::collect);
         System.out.println("ready");
         while (System.in.read() >= 0) {
             ROUNDS.forEach((name, rounds) -> System.out.println(name + "=" + rounds));
@@ -115,10 +116,25 @@ public final class StressAll {
             VIRTUAL.newThread(task).start();
         }
         if (number % 8 == 0) {
-            instrumentation.redefineClasses(new ClassDefinition(job.getClass(), jobBytes(number)));
+            redefine(job, number);
         }
         pool.shutdown();
         pool.awaitTermination(1, TimeUnit.DAYS);
+    }
+
+    private static void redefine(IntUnaryOperator job, int number) throws Exception {
+        REDEFINING.lock();
+        instrumentation.redefineClasses(new ClassDefinition(job.getClass(), jobBytes(number)));
+        REDEFINING.unlock();
+    }
+
+    /** On JDK 17 and 21, ZGC unloads nothing in a cycle that meets a redefinition, and on a busy machine all do. */
+    private static void collect() throws InterruptedException {
+        REDEFINING.lock();
+        System.gc();
+        REDEFINING.unlock();
+        Thread.sleep(500);
+        System.gc();
     }
 
     private static byte[] jobBytes(int number) {
@@ -152,7 +168,7 @@ public final class StressAll {
         runner.start();
         for (int i = 0; i < 3; i++) {
             Thread.sleep(20);
-            instrumentation.redefineClasses(new ClassDefinition(job.getClass(), jobBytes(number)));
+            redefine(job, number);
         }
         runner.interrupt();
         runner.join();
