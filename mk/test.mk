@@ -84,8 +84,10 @@ run-other-jdks: all
 	TEST_BUILD=$(BUILD) $(PYTEST) --jdks=11,21,26,27 --tools $(BRIEF_TESTS)
 	@$(MAKE_SERIAL) test-early-jdk EARLY_TESTS="$(BRIEF_TESTS)"
 
+# Some structs hold a record's header, or a buffer with room for its tail, before other members.
+SANITIZED_WARNINGS := -Werror -Wno-gnu-variable-sized-type-not-at-end
 # A sanitizer's runtime cannot share a process with the JVM, so the plain agent starts the sanitized exporter.
-MAKE_SANITIZED = $(MAKE_PARALLEL) BUILD=$(SANITIZED) CC=clang CFLAGS='$(SANITIZE)' WARNINGS=-Werror
+MAKE_SANITIZED = $(MAKE_PARALLEL) BUILD=$(SANITIZED) CC=clang CFLAGS='$(SANITIZE)' WARNINGS='$(SANITIZED_WARNINGS)'
 run-sanitized: $(BUILD)/libringprof.so
 	@$(MAKE_SANITIZED) --keep-going $(SANITIZED)/ringprof-exporter $(SANITIZED)/ringprof run-units
 	cp $< $(SANITIZED)/
