@@ -29,13 +29,6 @@ enum {
     RECENT_BITS = 11,
 };
 
-/* A stack is kept apart, since reading its frames overwrites the other buffer. */
-enum {
-    BUFFER_NAME,
-    BUFFER_STACK,
-    BUFFER_COUNT
-};
-
 struct resolver {
     const struct ring_file *file;
     struct native_symbols *symbols;
@@ -48,7 +41,8 @@ struct resolver {
         struct answer answer;
     } recent[1 << RECENT_BITS];            /* most frames of a stack were in the stacks before it */
     uint32_t frames[WINDOW_MAX_DEPTH + 1]; /* one too many, so that the window sees what it must cut */
-    union ring_name_buffer buffers[BUFFER_COUNT];
+    union ring_name_buffer name;
+    union ring_name_buffer stack; /* apart, since reading its frames overwrites `name` */
 };
 
 struct resolver *resolver_new(const struct ring_file *file, struct native_symbols *symbols, struct window *window)
@@ -89,7 +83,7 @@ static uint32_t marker(const struct resolver *resolver, uint32_t mark)
 
 static uint32_t add_method(struct resolver *resolver, uint32_t generation)
 {
-    const struct ring_name_method *name = &resolver->buffers[BUFFER_NAME].method;
+    const struct ring_name_method *name = &resolver->name.method;
     struct window_method method = {.modifiers = name->modifiers};
 
     method.name = window_add_text(resolver->window, name->text, name->name_length);
@@ -100,7 +94,7 @@ static uint32_t add_method(struct resolver *resolver, uint32_t generation)
 
 static uint32_t add_thread(const struct resolver *resolver)
 {
-    const struct ring_name_thread *name = &resolver->buffers[BUFFER_NAME].thread;
+    const struct ring_name_thread *name = &resolver->name.thread;
     struct window_thread thread = {
         .os_id = name->os_id,
         .java_id = (int64_t)((uint64_t)name->java_id_high << 32 | name->java_id_low),
@@ -122,7 +116,7 @@ static struct answer add_frame(struct resolver *resolver, const struct key *key)
         [RING_FRAME_NATIVE_METHOD] = FRAME_JAVA_NATIVE,
         [RING_FRAME_STUB] = FRAME_STUB,
     };
-    const struct ring_name_frame name = resolver->buffers[BUFFER_NAME].frame;
+    const struct ring_name_frame name = resolver->name.frame;
 
     if (name.name.detail >= COUNT_OF(kinds) || name.inlined_into >= key->ref) {
         resolver->damage++;
@@ -146,7 +140,7 @@ static struct answer work_out(struct resolver *resolver, const struct key *key)
         [RESOLVE_THREAD] = RING_NAME_THREAD, [RESOLVE_STACK] = RING_NAME_STACK, [USE_FRAME] = RING_NAME_FRAME,
         [USE_NATIVE] = RING_NAME_MAPPING,
     };
-    union ring_name_buffer *name = &resolver->buffers[key->use == RESOLVE_STACK ? BUFFER_STACK : BUFFER_NAME];
+    union ring_name_buffer *name = key->use == RESOLVE_STACK ? &resolver->stack : &resolver->name;
     struct window *window = resolver->window;
 
     if (ring_names_read(resolver->file, key->generation, key->ref, name) != kinds[key->use]) {
