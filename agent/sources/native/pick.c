@@ -8,6 +8,7 @@
 #include "agent/sample/sample.h"
 #include "agent/sample/throttle.h"
 #include "agent/sources/native/blocks.h"
+#include "agent/sources/native/callers.h"
 #include "agent/sources/native/stack_room.h"
 #include "agent/walk/intern.h"
 #include "agent/walk/walk.h"
@@ -18,10 +19,9 @@
 #define CANDIDATE_NS (50 * NS_PER_US)
 
 enum {
-    CALLER_GROUPS = 512,
     TOSSED_BELOW = 64, /* this part of a threshold */
-    GROUP_SHARE = 4,   /* one group gets this part of the rate at most */
-    GROUP_RATE = 8,
+    CALLER_SHARE = 4,  /* one caller gets this part of the rate at most */
+    CALLER_RATE = 8,
     /* Numbers of blocks. */
     ROOMY = 1024,   /* under this, newcomers are admitted more freely again */
     KEPT = 2048,    /* they are thinned to this */
@@ -34,10 +34,10 @@ enum {
 struct countdown countdowns[1 << COUNTDOWN_BITS];
 _Atomic bool picking;
 
-static struct throttle groups[CALLER_GROUPS], whole = {.unit = LEAST_MEAN}, admission;
+static struct throttle whole = {.unit = LEAST_MEAN}, admission;
 static _Atomic uint64_t least_bytes; /* the threshold of admission */
 static double rate;                  /* 0 if the setting is a size */
-/* Of GROUP_RATE. Changing the throttles' own rates would make their thresholds leap. */
+/* Of CALLER_RATE. Changing the throttles' own rates would make their thresholds leap. */
 static _Atomic double share;
 static pid_t process;
 
@@ -131,10 +131,9 @@ void pick_consider(uintptr_t address, uint64_t size, uintptr_t pc, uintptr_t sp,
     const uint64_t now = ring_now(), mean = draw_gap(own_countdown(), now);
     /* The depth of the stack tells apart the callers of a wrapper, such as the JVM's. */
     const uint64_t caller = mix(mix(mix(1, pc), thread_pointer() - sp), (uint64_t)__builtin_clzll(size));
-    struct throttle *group = &groups[caller % CALLER_GROUPS];
     const uint64_t bytes = mean || is_candidate(size) ? weigh(size, mean ? mean : LEAST_MEAN) : 0;
     struct block block = {
-        .bytes = admit(thin(&whole, 1, thin(group, share, bytes, now), now)),
+        .bytes = admit(thin(&whole, 1, thin(callers_throttle(caller), share, bytes, now), now)),
         .size = size < UINT32_MAX ? (uint32_t)size : UINT32_MAX,
         .born_ms = (uint32_t)(now / NS_PER_MS),
     };
@@ -151,12 +150,8 @@ void pick_configure(const struct conf_throttle *setting)
 {
     if (setting) {
         rate = setting->kind == CONF_THROTTLE_RATE ? (double)setting->value : 0;
-        share = rate / GROUP_SHARE / GROUP_RATE;
-        for (size_t i = 0; i < CALLER_GROUPS; i++) {
-            groups[i].unit = LEAST_MEAN;
-            throttle_set(&groups[i],
-                         &(struct conf_throttle){.kind = CONF_THROTTLE_RATE, .value = rate ? GROUP_RATE : 0});
-        }
+        share = rate / CALLER_SHARE / CALLER_RATE;
+        callers_configure(rate ? CALLER_RATE : 0, LEAST_MEAN);
         throttle_set(&whole, setting);
         process = getpid();
     }
@@ -171,7 +166,7 @@ void pick_share(uint64_t now)
         return;
     next = now + NS_PER_S / 8;
 
-    const double most = rate / GROUP_SHARE / GROUP_RATE, least = most < 0.5 ? most : 0.5;
+    const double most = rate / CALLER_SHARE / CALLER_RATE, least = most < 0.5 ? most : 0.5;
     const double wanted = share * (throttle_pace(&whole, now).threshold > 4 * LEAST_MEAN ? 0.8 : 1.1);
 
     share = wanted < least ? least : wanted > most ? most : wanted;
