@@ -21,9 +21,10 @@ public class NativeLeaks {
 
     static native void freeInPlugin(String path, boolean deep);
 
+    /** Large, because the error of an estimate falls with its bytes. */
     static long buffers() {
-        held.add(ByteBuffer.allocateDirect(200_000));
-        return 200_000;
+        held.add(ByteBuffer.allocateDirect(400_000));
+        return 400_000;
     }
 
     static void inflaters() {
