@@ -11,7 +11,7 @@ from test_asm import FLAGS as ASM_FLAGS
 from test_asm import asm, instructions
 from test_native_frames import FLAGS, GAP, share_with_run, table_pattern
 from test_virtual_threads import MODES, check_chains, heap_flags
-from test_walker import assert_switching_has_true_callers
+from test_walker import ADAPTING, assert_adapters_have_true_callers, assert_switching_has_true_callers
 
 pytestmark = pytest.mark.arm64
 
@@ -132,3 +132,10 @@ def test_virtual_threads_have_their_frozen_frames(sandbox, figure, version, heap
     jvm = EmulatedJvm(sandbox, version=version)
 
     check_chains(jvm, [*heap_flags(jvm, heap), *MODES[mode]], 5, 20_000, figure, settings={})
+
+
+def test_adapters_have_their_true_callers(sandbox):
+    """This release checks the callee's loader in each call, with a register pushed."""
+    EmulatedJvm(sandbox, version=21).run("Adapters", 4, flags=ADAPTING, timeout=PATIENCE)
+
+    assert_adapters_have_true_callers(sandbox.profile())

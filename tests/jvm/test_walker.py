@@ -20,6 +20,12 @@ MODES = {
     "C1 compiled": ["-XX:TieredStopAtLevel=1", "-Xbatch"],
     "JIT compiled": ["-XX:-TieredCompilation", "-Xbatch"],
 }
+ADAPTING = [
+    *MODES["JIT compiled"],
+    "-XX:-Inline",
+    "-XX:CompileCommand=quiet",
+    "-XX:CompileCommand=exclude,Adapters.interpreted*",
+]
 
 
 def marked_lines():
@@ -74,12 +80,15 @@ def test_stubs_prologues_and_exceptions_have_their_true_callers(jvm, sandbox, fi
     assert_switching_has_true_callers(sandbox.profile(), figure)
 
 
+def run_densely(jvm, *args, flags):
+    settings = FAST | {"cpu.engine": "perf", "cpu.throttle": "100us", "ring.size": "32MiB"}
+    if "cpu.engine=perf cannot be used" in jvm.run(*args, settings=settings, flags=flags).stderr:
+        pytest.skip("this kernel denies perf_event_open")
+
+
 def test_the_stub_that_rethrows_has_its_caller_once(jvm, sandbox):
     """One of its instructions runs with a copy of the return address pushed, so it takes many samples to meet it."""
-    settings = FAST | {"cpu.engine": "perf", "cpu.throttle": "100us", "ring.size": "32MiB"}
-    process = jvm.run("Shapes", "rethrowing", 3, settings=settings, flags=["-XX:-Inline", "-Xbatch"])
-    if "cpu.engine=perf cannot be used" in process.stderr:
-        pytest.skip("this kernel denies perf_event_open")
+    run_densely(jvm, "Shapes", "rethrowing", 3, flags=["-XX:-Inline", "-Xbatch"])
 
     stacks = sandbox.profile().where(re.compile("rethrow")).stacks
     assert stacks and all(stack.count("Shapes.catchIt") <= 1 for stack in stacks)
@@ -98,12 +107,23 @@ def test_a_call_into_the_interpreter_is_not_placed_by_the_one_before(jvm, sandbo
     assert adapting.under("Shapes.innerRoot") == adapting.under("Shapes.outerRoot", "Shapes.innerRoot") > 0, adapting
 
 
+def assert_adapters_have_true_callers(profile):
+    adapting = profile.where(re.compile("I2C/C2I"))
+    loop = ("Adapters.main", "Adapters.interpretedLoop")
+    callers = {stack[:-1] for stack in adapting.stacks if stack[-1].startswith("I2C/C2I") and loop[1] in stack}
+    assert callers == {loop, (*loop, "Adapters.callsInterpreter")}, adapting
+    assert adapting.share("[unwalkable]") < 0.02, adapting
+
+
+def test_adapters_have_their_true_callers(jvm, sandbox):
+    run_densely(jvm, "Adapters", 2, flags=ADAPTING)
+
+    assert_adapters_have_true_callers(sandbox.profile())
+
+
 def test_a_walk_that_outlasts_the_period_lets_the_thread_go_on(jvm, sandbox):
     """The walk of 2,000 frames takes about as long as this period. Whether it is longer depends on the machine."""
-    settings = FAST | {"cpu.engine": "perf", "cpu.throttle": "100us", "ring.size": "32MiB"}
-    process = jvm.run("Shapes", "deep", 0.2, settings=settings, flags=["-Xint"])
-    if "cpu.engine=perf cannot be used" in process.stderr:
-        pytest.skip("this kernel denies perf_event_open")
+    run_densely(jvm, "Shapes", "deep", 0.2, flags=["-Xint"])
 
     assert sandbox.profile().under("Shapes.descendFurther", "Spin.hot") > 0
 

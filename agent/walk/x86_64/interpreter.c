@@ -11,6 +11,7 @@ enum {
 #define POP_RAX_MOV_R13_RSP 0xec8b4c58U
 #define LEA_R13_RSP 0x246c8d4cU
 #define STORE_RAX_AT_RSP 0x24048948U
+#define ALIGN_RSP 0xf0e48348U
 
 /* While a call to or from the interpreter is under way, r13 holds the sender's sp. */
 static bool is_sender_sp(uintptr_t value, uintptr_t sp)
@@ -67,9 +68,13 @@ static void guess_adapting(struct guesses *guesses, const struct blob *adapters,
         if (is_sender_sp(sender_sp, frame.sp))
             guess(guesses, is_in_rax ? rax : guard_word(frame.sp), sender_sp, frame.fp);
     } else {
-        guess_frame(guesses, caller_of_frameless(frame));
         /* These are the callers of the adapter to compiled code, and fp alone finds their frames. */
-        if (code_is_interpreter(rax) || rax == code_ranges.call_stub_return)
+        const bool may_be_in_rax = code_is_interpreter(rax) || rax == code_ranges.call_stub_return;
+
+        /* Once that adapter has made room for arguments, rsp may point at an earlier call's return address. */
+        if (!may_be_in_rax || guard_u32(frame.pc) != ALIGN_RSP)
+            guess_frame(guesses, caller_of_frameless(frame));
+        if (may_be_in_rax)
             guess(guesses, rax, frame.sp, frame.fp);
     }
 }
