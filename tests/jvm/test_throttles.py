@@ -11,10 +11,10 @@ from harness.users import available
 CPU_ONLY = {"wall.enabled": False}
 
 
-def assert_totals_hold(sandbox, truth):
+def assert_totals_hold(sandbox, truth, rel=0.10):
     profile = sandbox.profile()
-    assert profile.under("Workers.work") == pytest.approx(truth["work"], rel=0.10), profile
-    assert profile.total == pytest.approx(truth["process"], rel=0.10), profile
+    assert profile.under("Workers.work") == pytest.approx(truth["work"], rel=rel), profile
+    assert profile.total == pytest.approx(truth["process"], rel=rel), profile
 
 
 @pytest.mark.one_jdk
@@ -36,13 +36,16 @@ def test_a_tight_budget_samples_less_and_keeps_totals(jvm, sandbox):
 
 
 @pytest.mark.one_jdk
-@pytest.mark.parametrize("engine", ["auto", "perf"])
-def test_threads_that_began_before_the_period_grew_keep_their_totals(jvm, sandbox, engine):
-    """Each ends within a period or so, and that is by then far longer than the one that it began with."""
+@pytest.mark.parametrize(("engine", "rel"), [("auto", 0.10), ("perf", 0.25)], ids=["auto", "perf"])
+def test_threads_that_began_before_the_period_grew_keep_their_totals(jvm, sandbox, engine, rel):
+    """Each ends within a period or so, and that is by then far longer than the one that it began with.
+
+    One sample can weigh a tenth of the total, and only timers make up for chance from the clocks of threads that end.
+    """
     process = jvm.run("Workers", 200, 200, 30, settings={"cpu.engine": engine, "budget.cpu": "0.1%"})
 
     assert sandbox.counters()["budget.limited_ns"] > 0
-    assert_totals_hold(sandbox, process.facts())
+    assert_totals_hold(sandbox, process.facts(), rel)
 
 
 @pytest.mark.one_jdk
