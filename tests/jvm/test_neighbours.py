@@ -148,7 +148,7 @@ def test_a_library_that_profiles_by_sigprof_keeps_its_counts(jvm, sandbox, order
         program.wait_for("has taken SIGPROF")
     program.wait()
 
-    assert program.facts()["own_profile"] == pytest.approx(program.facts()["own_clock"], rel=0.2)
+    assert program.facts()["own_profile"] == pytest.approx(program.facts()["own_clock"], rel=0.1)
     assert_hot_is_right(sandbox, program)
 
 
