@@ -10,7 +10,8 @@ import pytest
 from harness import AGENT, Profile, denying, jfr_events, native_library, wait_until
 from harness.windows import assert_gapless, endings
 
-FAST = {"cpu.throttle": "2ms"}
+# The default budget would lengthen this period, until one sample was a tenth of a short step.
+FAST = {"cpu.throttle": "2ms", "budget.cpu": "100%"}
 
 
 def neighbour():
