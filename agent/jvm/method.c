@@ -69,6 +69,16 @@ bool method_names(const struct method *method, struct method_names *names)
     return names->holder.length && names->name.length && symbol_starts_with(names->descriptor, "(");
 }
 
+/* The JVM keeps one Symbol for each text. */
+bool method_is_namesake(uintptr_t one, uintptr_t other)
+{
+    struct method a, b;
+
+    return one && other && method_read(one, &a) && method_read(other, &b) &&
+           pool_symbol(&a, a.name_index).text == pool_symbol(&b, b.name_index).text &&
+           pool_symbol(&a, a.signature_index).text == pool_symbol(&b, b.signature_index).text;
+}
+
 static uint64_t mix_symbol(uint64_t hash, struct symbol symbol)
 {
     uint32_t done = 0;

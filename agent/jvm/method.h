@@ -63,6 +63,9 @@ static inline uint16_t method_modifiers(const struct method *method)
 /* Checks the method thoroughly on the way. Return: false if it is none. */
 bool method_names(const struct method *method, struct method_names *names);
 
+/* Whether two Methods have one name and descriptor, so that either may override or redefine the other. */
+bool method_is_namesake(uintptr_t one, uintptr_t other);
+
 /* Differs, but for chance, between any two methods that differ in name, descriptor, class name or size. */
 uint64_t method_fingerprint(const struct method *method);
 

@@ -33,7 +33,10 @@ enum call_fit segment_call_fit(const struct blob *caller, uintptr_t pc, const st
     if (called.address == callee->blob || (called.is_nmethod && nmethod_method(called.address) == callee->method))
         return CALL_FITS;
     /* Stubs, method handles' linkers and a method's own stubs all pass a call on. */
-    return !called.is_nmethod || !called.frame_size || target >= nmethod_stubs(&called) ? CALL_MAY_FIT : CALL_UNFIT;
+    if (!called.is_nmethod || !called.frame_size || target >= nmethod_stubs(&called))
+        return CALL_MAY_FIT;
+    /* While the callee runs, another thread may bind the call to that of another class, or to a redefined one. */
+    return method_is_namesake(nmethod_method(called.address), callee->method) ? CALL_MAY_FIT : CALL_UNFIT;
 }
 
 static bool is_above(const struct walk *walk, uintptr_t address, uintptr_t floor)

@@ -121,6 +121,14 @@ def test_adapters_have_their_true_callers(jvm, sandbox):
     assert_adapters_have_true_callers(sandbox.profile())
 
 
+def test_a_caller_stays_when_its_call_is_bound_to_another_class(jvm, sandbox):
+    rules = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Rebound*.*"]
+    jvm.run("Rebound", 0.5, settings=FAST, flags=["-Xbatch", "-XX:-UseOnStackReplacement", *rules])
+
+    copying = sandbox.profile("cpu", "--thread", "copier").where(re.compile("arraycopy"))
+    assert copying.share("java.lang.Thread.run", "Rebound.dispatch", "Rebound$Copying.run") > 0.98, copying
+
+
 def test_a_walk_that_outlasts_the_period_lets_the_thread_go_on(jvm, sandbox):
     """The walk of 2,000 frames takes about as long as this period. Whether it is longer depends on the machine."""
     run_densely(jvm, "Shapes", "deep", 0.2, flags=["-Xint"])
