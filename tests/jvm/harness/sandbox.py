@@ -128,11 +128,12 @@ class Sandbox:
         return sum(float(event["duration"].removeprefix("PT")[:-1]) for event in self.events("ringprof.Window"))
 
     def close(self) -> None:
+        # First, since a leak check that is under way complains when its process is killed.
+        reports = [*self.dir.rglob("hs_err_pid*.log"), *self.dir.glob("sanitizer.*")]
         for process in self._started:
             process.kill()
         wait_until(self._end_orphans, "the test's processes to end")
         self._ring_folder.remove()
-        reports = [*self.dir.rglob("hs_err_pid*.log"), *self.dir.glob("sanitizer.*")]
         assert not reports, f"{reports[0]}:\n{reports[0].read_text(errors='replace')[:6000]}"
 
     def _descendants(self) -> list[Descendant]:
