@@ -237,8 +237,15 @@ int marker_claim(const char *path, struct marker *marker)
     int error = flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK ? -EAGAIN : read_open(fd, marker);
     if (!error)
         return fd;
-    close(fd);
+    marker_release(fd);
     return error;
+}
+
+/* A child that was forked meanwhile shares the lock, so closing alone would keep the window from its next signal. */
+void marker_release(int fd)
+{
+    (void)flock(fd, LOCK_UN);
+    close(fd);
 }
 
 int marker_remove(const char *path)

@@ -89,8 +89,9 @@ int marker_remove(const char *path);
 /* -ENOENT if there is none; -EBADMSG if damaged; -ENOTSUP for a later version; -EPERM if no file of this user's. */
 int marker_read(const char *path, struct marker *marker);
 
-/* Locks and reads it. Return: a descriptor, whose closing unlocks; -EAGAIN if another has it; or as marker_read(). */
+/* Locks and reads it. Return: a descriptor for marker_release(); -EAGAIN if another has it; or as marker_read(). */
 int marker_claim(const char *path, struct marker *marker);
+void marker_release(int fd);
 
 /* Records progress in a claimed marker, or removes it once no signal is outstanding. */
 int marker_update(int fd, const char *path, const struct marker *marker);

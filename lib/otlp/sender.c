@@ -388,5 +388,5 @@ void sender_send(struct sender *sender, struct unsent *unsent, struct verdict *v
         verdict_set(verdict, OUTCOME_UNREADABLE, "dropped %s from memory: it was meant for another endpoint",
                     unsent->path);
     if (fd >= 0)
-        close(fd);
+        marker_release(fd);
 }

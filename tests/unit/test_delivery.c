@@ -260,6 +260,22 @@ static void test_claimed_window_is_left_to_its_holder(void **state)
     assert_int_equal(attempt(), OUTCOME_NONE);
 }
 
+static void test_claim_ends_although_a_child_has_its_descriptor(void **state)
+{
+    struct marker marker = store_marked();
+    const int fd = marker_claim(buffer_text(&path), &marker), inherited = dup(fd);
+
+    (void)state;
+    assert_true(inherited >= 0);
+    marker_release(fd);
+
+    const int next = marker_claim(buffer_text(&path), &marker);
+
+    assert_true(next >= 0);
+    marker_release(next);
+    close(inherited);
+}
+
 static void test_search_sorts_out_markers(void **state)
 {
     struct marker marker = store_marked();
@@ -449,6 +465,7 @@ int main(void)
         TEST(test_refused_part_goes_again_only_for_an_operator),
         TEST(test_signal_that_is_not_ours_keeps_the_marker),
         TEST(test_claimed_window_is_left_to_its_holder),
+        TEST(test_claim_ends_although_a_child_has_its_descriptor),
         TEST(test_search_sorts_out_markers),
         TEST(test_link_in_place_of_a_window_is_not_sent),
         TEST(test_recovered_window_goes_where_its_jvm_would_have_sent_it),
